@@ -1,0 +1,17 @@
+// Builds dist/. The JavaScript is bundled so that the SQL in migrations/ travels inside it as strings.
+import { execSync } from "node:child_process";
+import { rmSync } from "node:fs";
+import { build } from "esbuild";
+
+rmSync("dist", { recursive: true, force: true });
+await build({
+  entryPoints: ["src/index.ts", "src/objects.ts"],
+  outdir: "dist",
+  bundle: true,
+  splitting: true, // the entry points must share one copy of the app's registry
+  format: "esm",
+  platform: "neutral",
+  packages: "external",
+  loader: { ".sql": "text" },
+});
+execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
