@@ -1,0 +1,99 @@
+import type { Clock } from "./clock.ts";
+import { asError } from "./errors.ts";
+import type { Attributes, Effect, Entry, Identity, Write } from "./journal.ts";
+import { preview, previewError } from "./json.ts";
+import { nextAttemptAt, type RetryPolicy } from "./retry.ts";
+import type { StepScope } from "./scope.ts";
+import { StintError } from "./stint-error.ts";
+import { encode, encodeError } from "./values.ts";
+
+/** Work with side effects. Each attempt is counted in storage before it starts. */
+export interface StepCall extends Identity {
+  body(step: StepScope): unknown;
+  retry: RetryPolicy;
+  timeoutMs?: number;
+  onInterrupt: "retry" | "fail";
+  /** The span's attributes, given the result if the attempt succeeded. By default, the result itself. */
+  describe?(result?: unknown): Attributes;
+  /** Stands in for the error when deciding whether and when to retry. The original is what is recorded. */
+  judge?(error: Error): Error;
+  /** Called when an attempt fails, before that is committed. */
+  onFailure?(): void;
+}
+
+/** A decision with no side effects of its own: a value to remember, or something to wait for. */
+export interface RecordCall extends Identity {
+  decide(): Decision | Promise<Decision>;
+}
+
+export type Decision = ({ value: unknown } | { wakeAt: number | null }) & { ref?: string; effect?: Effect };
+
+export type Call = StepCall | RecordCall;
+
+export function identityOf({ key, kind, name }: Identity): Identity {
+  return { key, kind, name };
+}
+
+/** Runs one attempt at a step, and says what to write. Never throws. */
+export async function attempt(
+  call: StepCall,
+  body: () => unknown,
+  controller: AbortController,
+  failures: number,
+  clock: Clock,
+): Promise<Write> {
+  const aborted = Promise.withResolvers<never>();
+  controller.signal.addEventListener("abort", () => aborted.reject(controller.signal.reason));
+  const timeOut = () =>
+    controller.abort(
+      new StintError("timed_out", `"${call.name}" timed out after ${call.timeoutMs} ms. Its outcome is unknown.`),
+    );
+  const cancelTimeout = call.timeoutMs === undefined ? undefined : clock.after(call.timeoutMs, timeOut);
+
+  try {
+    const result = await Promise.race([aborted.promise, body()]);
+    return success(call, result, call.describe?.(result) ?? { output: preview(result) });
+  } catch (thrown) {
+    const error = asError(thrown);
+    call.onFailure?.();
+    const wakeAt = nextAttemptAt(call.judge?.(error) ?? error, failures + 1, call.retry, clock);
+    if (wakeAt === null) return failure(call, error);
+    return { op: "backoff", key: call.key, wakeAt, attributes: describeFailure(call, error) };
+  } finally {
+    cancelTimeout?.();
+  }
+}
+
+/** Makes a decision, and says what to write. Never throws. */
+export async function decide(call: RecordCall): Promise<Write> {
+  try {
+    const decision = await call.decide();
+    const { ref, effect } = decision;
+    return "value" in decision
+      ? { ...success(call, decision.value, {}), ref, effect }
+      : { op: "wait", ...identityOf(call), wakeAt: decision.wakeAt, ref, effect };
+  } catch (thrown) {
+    return failure(call, asError(thrown));
+  }
+}
+
+/** The write that gives up on a step that was cut off and must not run again, if this is one. */
+export function refuseRerun(call: StepCall, entry: Entry | undefined): Write | undefined {
+  if (entry?.state !== "running" || call.onInterrupt !== "fail") return undefined;
+  const message = `"${call.name}" was interrupted while it ran, and was not run again. Its outcome is unknown: check whether it took effect before repeating it.`;
+  return failure(call, new StintError("outcome_unknown", message));
+}
+
+function success(call: Call, result: unknown, attributes: Attributes): Write & { op: "settle" } {
+  const value = encode(result, `The result of "${call.name}"`);
+  return { op: "settle", ...identityOf(call), ok: true, value, attributes };
+}
+
+function failure(call: Call, error: Error): Write {
+  const attributes = describeFailure(call, error);
+  return { op: "settle", ...identityOf(call), ok: false, value: encodeError(error), attributes };
+}
+
+function describeFailure(call: Call, error: Error): Attributes {
+  return { ...("describe" in call && call.describe?.()), error: previewError(error) };
+}

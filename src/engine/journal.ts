@@ -1,0 +1,76 @@
+import type { Json } from "./json.ts";
+import type { Encoded } from "./values.ts";
+
+export type EntryKind = "step" | "llm" | "tool" | "verdict" | "wait" | "trigger" | "subtask";
+
+export interface Identity {
+  key: string;
+  kind: EntryKind;
+  name: string;
+}
+
+/**
+ * One durable call. A step goes `running`, then `backoff` and `ready` for each retry. A wait is `waiting`.
+ * Both end `succeeded` or `failed`, and never change again.
+ */
+export interface Entry extends Identity {
+  state: "running" | "backoff" | "ready" | "waiting" | "succeeded" | "failed";
+  /** Attempts that started. More than `failures` accounts for, if some were interrupted. */
+  attempts: number;
+  failures: number;
+  /** When the latest attempt, or the wait, began. */
+  startedAt: number;
+  /** The end of a backoff or a sleep, or the deadline of any other wait. */
+  wakeAt: number | null;
+  /** Its place in the order of completions. The end of a backoff takes a number too, so that it counts as news. */
+  seq: number | null;
+  /** What it waits for or started: a run's id. */
+  ref: string | null;
+  /** Bytes in its value. */
+  size: number;
+}
+
+export type Attributes = Record<string, Json>;
+
+/** A message for the host to send if, and only if, the write commits. The engine does not look inside. */
+export interface Effect {
+  to: string;
+  message: unknown;
+  value?: Encoded;
+}
+
+export interface LogLine {
+  /** The same on every replay. */
+  id: string;
+  /** The attempt that logged it, if it comes from inside a step. */
+  within: { key: string; attempt: number } | null;
+  at: number;
+  message: string;
+  attributes: Attributes;
+}
+
+/** Every write is idempotent, since a remote journal may be sent one twice. */
+export type Write =
+  | ({ op: "attempt"; attempt: number } & Identity)
+  | { op: "backoff"; key: string; wakeAt: number; attributes: Attributes }
+  | ({ op: "wait"; wakeAt: number | null; ref?: string; effect?: Effect } & Identity)
+  | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes; ref?: string; effect?: Effect } & Identity)
+  | { op: "log"; line: LogLine; ordinal?: number };
+
+/** What an execution starts from. */
+export interface Snapshot {
+  entries: Entry[];
+  /** How many lines logged outside steps are already recorded. A replay skips that many. */
+  logged: number;
+}
+
+/** All that the engine knows of its host. The truth is a `Ledger`, in this object or across a call. */
+export interface Journal {
+  /** Commits the writes together, then returns the entries numbered after `cursor`, in order. */
+  commit(writes: Write[], cursor: number): Promise<Entry[]>;
+  read(key: string): Promise<Encoded>;
+}
+
+export function isSettled(entry: Entry | undefined): boolean {
+  return entry?.state === "succeeded" || entry?.state === "failed";
+}

@@ -1,0 +1,236 @@
+import type { Clock } from "./clock.ts";
+import {
+  type Attributes,
+  type Effect,
+  type Entry,
+  type Identity,
+  isSettled,
+  type LogLine,
+  type Snapshot,
+  type Write,
+} from "./journal.ts";
+import { previewError } from "./json.ts";
+import { StintError } from "./stint-error.ts";
+import { type Encoded, encodeError } from "./values.ts";
+
+/** How many times in a row work may be interrupted, with nothing completed in between, and still be resumed. */
+export const INTERRUPTION_BUDGET = 5;
+
+export interface Counters {
+  interruptions: number;
+  logged: number;
+}
+
+/** Synchronous storage. The host wraps each call to the ledger in one transaction. */
+export interface LedgerStore {
+  entries(): Entry[];
+  put(entry: Entry, value?: Encoded): void;
+  value(key: string): Encoded;
+  counters(): Counters | undefined;
+  setCounters(counters: Counters): void;
+}
+
+export type SpanStatus = "running" | "ok" | "error" | "interrupted" | "canceled";
+
+/** Told of each change inside its transaction, so nothing is sent or traced twice, or lost. */
+export interface LedgerObserver {
+  effect(effect: Effect): void;
+  span(entry: Entry, status: SpanStatus, attributes: Attributes): void;
+  log(line: LogLine): void;
+  /** Nobody waits for this entry any longer. */
+  abandon(entry: Entry): void;
+}
+
+/** The authority on one journal: it numbers completions, fires timers and keeps the interruption budget. */
+export class Ledger {
+  readonly #entries = new Map<string, Entry>();
+  /** Numbered entries by `seq - 1`, with holes where one was renumbered. */
+  readonly #numbered: (Entry | undefined)[] = [];
+  readonly #timers = new Map<string, number>();
+  #wakeAt: number | null | undefined;
+  #counters: Counters;
+
+  constructor(
+    private readonly store: LedgerStore,
+    private readonly clock: Clock,
+    private readonly observer: LedgerObserver,
+  ) {
+    for (const entry of store.entries()) this.#index(entry);
+    this.#counters = store.counters() ?? { interruptions: 0, logged: 0 };
+  }
+
+  /** The highest number given so far. */
+  get cursor(): number {
+    return this.#numbered.length;
+  }
+
+  /** When the next timer is due. */
+  get wakeAt(): number | null {
+    if (this.#wakeAt === undefined) {
+      this.#wakeAt = null;
+      for (const time of this.#timers.values()) this.#wakeAt = Math.min(time, this.#wakeAt ?? time);
+    }
+    return this.#wakeAt;
+  }
+
+  snapshot(): Snapshot {
+    return { entries: [...this.#entries.values()], logged: this.#counters.logged };
+  }
+
+  get(key: string): Entry | undefined {
+    return this.#entries.get(key);
+  }
+
+  since(cursor: number): Entry[] {
+    return this.#numbered.slice(cursor).filter((entry) => entry !== undefined);
+  }
+
+  read(key: string): Encoded {
+    return this.store.value(key);
+  }
+
+  /** Overdue timers are numbered first. Otherwise a late alarm would change who wins a race. */
+  commit(writes: Write[]): void {
+    this.#fireTimers();
+    for (const write of writes) this.#apply(write);
+  }
+
+  /** Completes a wait from outside. Does nothing if it is unknown or already over. */
+  resolve(key: string, ok: boolean, value: Encoded, attributes: Attributes): void {
+    this.#fireTimers();
+    const entry = this.#entries.get(key);
+    if (entry?.state === "waiting") this.#settle(entry, ok, value, attributes);
+  }
+
+  /** Counts an interruption. Returns the error to end with if the budget is spent. */
+  interrupt(): StintError | undefined {
+    const interruptions = this.#counters.interruptions + 1;
+    this.#count({ interruptions });
+    if (interruptions <= INTERRUPTION_BUDGET) return undefined;
+    return new StintError(
+      "crashed",
+      `The work was interrupted ${interruptions} times in a row without finishing a step, so Stint gave up. Look for code that runs out of memory or CPU, and split it into smaller steps.`,
+    );
+  }
+
+  /** The function is over: lets go of whatever is still outstanding. */
+  close(): void {
+    for (const entry of this.#entries.values()) {
+      if (entry.state === "waiting") this.observer.abandon(entry);
+      if (entry.state === "waiting" || entry.state === "running") this.observer.span(entry, "canceled", {});
+    }
+  }
+
+  #apply(write: Write): void {
+    if (write.op === "log") {
+      if (write.ordinal !== undefined) this.#count({ logged: Math.max(write.ordinal, this.#counters.logged) });
+      this.observer.log(write.line);
+      return;
+    }
+    const entry = this.#entries.get(write.key);
+    if (isSettled(entry)) return;
+
+    switch (write.op) {
+      case "attempt": {
+        if (entry && entry.attempts >= write.attempt) return;
+        if (entry?.state === "running") this.observer.span(entry, "interrupted", {});
+        this.#put({
+          ...this.#blank(write),
+          failures: entry?.failures ?? 0,
+          attempts: write.attempt,
+          seq: entry?.seq ?? null,
+        });
+        return;
+      }
+      case "backoff": {
+        if (entry?.state !== "running") return;
+        this.#put({ ...entry, state: "backoff", failures: entry.failures + 1, wakeAt: write.wakeAt });
+        this.observer.span(entry, "error", write.attributes);
+        return;
+      }
+      case "wait": {
+        if (entry) return;
+        const waiting: Entry = {
+          ...this.#blank(write),
+          state: "waiting",
+          wakeAt: write.wakeAt,
+          ref: write.ref ?? null,
+        };
+        this.#put(waiting);
+        this.observer.span(waiting, "running", {});
+        break;
+      }
+      case "settle":
+        this.#settle(
+          entry ?? { ...this.#blank(write), ref: write.ref ?? null },
+          write.ok,
+          write.value,
+          write.attributes,
+        );
+    }
+    if (write.effect) this.observer.effect(write.effect);
+  }
+
+  #fireTimers(): void {
+    const now = this.clock.now();
+    if (this.wakeAt === null || this.wakeAt > now) return;
+
+    const due = [...this.#timers].filter(([, time]) => time <= now).sort(([, a], [, b]) => a - b);
+    for (const [key] of due) {
+      const entry = this.#entries.get(key) as Entry;
+      if (entry.state === "backoff") {
+        this.#put({ ...entry, state: "ready", wakeAt: null, seq: this.cursor + 1 });
+      } else if (entry.kind === "wait") {
+        this.#settle(entry, true, undefined, {});
+      } else {
+        const error = new StintError("timed_out", `"${entry.name}" did not finish in time. Its outcome is unknown.`);
+        this.observer.abandon(entry);
+        this.#settle(entry, false, encodeError(error), { error: previewError(error) });
+      }
+    }
+  }
+
+  #settle(entry: Entry, ok: boolean, value: Encoded | undefined, attributes: Attributes): void {
+    const state = ok ? "succeeded" : "failed";
+    this.#put({ ...entry, state, wakeAt: null, seq: this.cursor + 1, size: value?.length ?? 0 }, value);
+    if (this.#counters.interruptions > 0) this.#count({ interruptions: 0 });
+    this.observer.span(entry, ok ? "ok" : "error", attributes);
+  }
+
+  #blank({ key, kind, name }: Identity): Entry {
+    const startedAt = this.clock.now();
+    return {
+      key,
+      kind,
+      name,
+      state: "running",
+      attempts: 0,
+      failures: 0,
+      startedAt,
+      wakeAt: null,
+      seq: null,
+      ref: null,
+      size: 0,
+    };
+  }
+
+  #put(entry: Entry, value?: Encoded): void {
+    this.store.put(entry, value);
+    this.#index(entry);
+  }
+
+  #index(entry: Entry): void {
+    const previous = this.#entries.get(entry.key);
+    this.#entries.set(entry.key, entry);
+    if (previous?.seq) this.#numbered[previous.seq - 1] = undefined;
+    if (entry.seq) this.#numbered[entry.seq - 1] = entry;
+
+    if (entry.wakeAt !== null) this.#timers.set(entry.key, entry.wakeAt);
+    if (entry.wakeAt !== null || this.#timers.delete(entry.key)) this.#wakeAt = undefined;
+  }
+
+  #count(change: Partial<Counters>): void {
+    this.#counters = { ...this.#counters, ...change };
+    this.store.setCounters(this.#counters);
+  }
+}

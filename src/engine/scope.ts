@@ -1,0 +1,71 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Call } from "./call.ts";
+import type { Clock } from "./clock.ts";
+import type { Attributes } from "./journal.ts";
+import type { RetryPolicy } from "./retry.ts";
+
+/** The running function's side of its execution. */
+export interface Caller {
+  /** Names the journal, and so seeds its idempotency keys. */
+  readonly id: string;
+  /** What the host wants durable calls to know about it. */
+  readonly owner: unknown;
+  readonly clock: Clock;
+  /** The default for its steps. */
+  readonly retry: RetryPolicy;
+  /** Aborted when the function is over, stopped or cancelled. */
+  readonly signal: AbortSignal;
+  /** Takes the explicit key, or the next one for this name. */
+  takeKey(name: string, explicit?: string): string;
+  /** Whether an earlier execution journaled this key. */
+  has(key: string): boolean;
+  call<T>(call: Call, activity?: Activity): Promise<T>;
+  open(): Activity;
+  log(message: string, attributes: Attributes, step?: StepScope): void;
+  /** Records a remark about an entry. However often it is made, the trace shows it once. */
+  flag(key: string, message: string): void;
+  /** Starts nothing more, lets running steps commit, and ends the execution so that the host replays it. */
+  drain(): void;
+}
+
+/** Library code, such as the AI SDK's loop, that makes durable calls with work of its own in between. */
+export interface Activity {
+  /** Marks a durable call as outstanding. Returns a function that marks it delivered. */
+  enter(): () => void;
+  close(): void;
+}
+
+export interface StepScope {
+  key: string;
+  attempt: number;
+  idempotencyKey: string;
+  signal: AbortSignal;
+  /** Counts uses of a name within this attempt, from 0. */
+  count(name: string): number;
+}
+
+export interface Scope {
+  caller: Caller;
+  activity?: Activity;
+  /** Set inside a step's body, where nothing more is journaled. */
+  step?: StepScope;
+}
+
+const storage = new AsyncLocalStorage<Scope>();
+
+export function currentScope(): Scope | undefined {
+  return storage.getStore();
+}
+
+export function inScope<T>(scope: Scope, body: () => T): T {
+  return storage.run(scope, body);
+}
+
+export function counter(): (name: string) => number {
+  const counts = new Map<string, number>();
+  return (name) => {
+    const count = counts.get(name) ?? 0;
+    counts.set(name, count + 1);
+    return count;
+  };
+}

@@ -1,0 +1,103 @@
+import { type Duration, toMilliseconds } from "./duration.ts";
+import { type RetryOptions, type RetryPolicy, retryPolicy } from "./retry.ts";
+import { currentScope, type Scope } from "./scope.ts";
+import { quote, StintError } from "./stint-error.ts";
+
+export interface KeyOption {
+  /** Identifies the call in the journal, in place of its name and position. Unique within a run. */
+  key?: string;
+}
+
+export interface StepOptions extends KeyOption {
+  /** Defaults to the task's. */
+  retry?: RetryOptions;
+  /** For each attempt. */
+  timeout?: Duration;
+  /** After a crash or deploy cut the step off: run it again (the default), or fail with `outcome_unknown`. */
+  onInterrupt?: "retry" | "fail";
+}
+
+export interface StepContext {
+  /** Aborted on a timeout, a stop or a cancel, and when the step loses a race. */
+  signal: AbortSignal;
+  /** From 1. */
+  attempt: number;
+  /** The same for every attempt at this step. Pass it to services that accept one. */
+  idempotencyKey: string;
+}
+
+const MAX_NAME_LENGTH = 256;
+/** `setTimeout` fires at once past this. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** Runs `body` and records its result. Once recorded, it never runs again: a replay gets the result at once. */
+export function step<T>(
+  name: string,
+  body: (context: StepContext) => T | Promise<T>,
+  options: StepOptions = {},
+): Promise<T> {
+  return durably(`step(${quote(String(name))})`, ({ caller, activity, step: outer }) => {
+    if (typeof body !== "function") {
+      throw new StintError("invalid_call", 'step() takes a name and a function: step("search", () => search(topic)).');
+    }
+    const run = ({ signal, attempt, idempotencyKey }: StepContext) => body({ signal, attempt, idempotencyKey });
+    if (outer) {
+      const idempotencyKey = `${outer.idempotencyKey}/${options.key ?? `${name}#${outer.count(name)}`}`;
+      return Promise.resolve(run({ ...outer, idempotencyKey }));
+    }
+    const policy = stepPolicy(options, caller.retry);
+    return caller.call({ kind: "step", name, key: keyFor({ caller }, name, options), body: run, ...policy }, activity);
+  });
+}
+
+export function stepPolicy({ retry, timeout, onInterrupt = "retry" }: StepOptions, defaults: RetryPolicy) {
+  if (onInterrupt !== "retry" && onInterrupt !== "fail") {
+    throw new StintError("invalid_call", `onInterrupt is ${quote(String(onInterrupt))}. Use "retry" or "fail".`);
+  }
+  const timeoutMs = timeout === undefined ? undefined : Math.min(toMilliseconds(timeout), MAX_TIMEOUT_MS);
+  return { retry: retryPolicy(retry, defaults), timeoutMs, onInterrupt };
+}
+
+export function keyFor({ caller }: Scope, name: string, { key }: KeyOption): string {
+  for (const text of key === undefined ? [name] : [name, key]) {
+    if (typeof text !== "string" || text.length === 0 || text.length > MAX_NAME_LENGTH) {
+      const message = `A step's name or key must be a string of 1 to ${MAX_NAME_LENGTH} characters, not ${quote(String(text))}.`;
+      throw new StintError("invalid_call", message);
+    }
+  }
+  return caller.takeKey(name, key);
+}
+
+/** Makes a durable call synchronously, so that keys follow the order of the calls. A mistake becomes a rejection. */
+export function durably<T>(what: string, call: (scope: Scope) => Promise<T>): Promise<T> {
+  const scope = currentScope();
+  try {
+    if (scope) return call(scope);
+    throw new StintError("invalid_call", `${what} only works inside a task or an agent. Move it into a task's run().`);
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+/** Like `durably`, for a call that suspends. A step's body cannot be resumed half way, so it cannot make one. */
+export function suspending<T>(what: string, call: (scope: Scope) => Promise<T>): Promise<T> {
+  return durably(what, (scope) => {
+    if (!scope.step) return call(scope);
+    throw new StintError(
+      "invalid_call",
+      `${what} cannot wait inside a step or a plain tool. Move it out of the step, or make the tool a task and use asTool().`,
+    );
+  });
+}
+
+/** For Stint's own functions that work anywhere: a step inside a run, else a plain call. The result is not traced. */
+export async function journaled<T>(name: string, body: () => Promise<T>): Promise<T> {
+  const scope = currentScope();
+  if (!scope || scope.step) return body();
+  const { caller, activity } = scope;
+  const policy = stepPolicy({}, caller.retry);
+  return caller.call(
+    { kind: "step", name, key: caller.takeKey(name), body, describe: () => ({}), ...policy },
+    activity,
+  );
+}

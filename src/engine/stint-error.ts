@@ -1,0 +1,56 @@
+export type ErrorCode =
+  // The request
+  | "invalid_request"
+  | "invalid_json"
+  | "invalid_payload"
+  | "too_large"
+  | "limit_exceeded"
+  | "unauthorized"
+  | "token_expired"
+  | "forbidden"
+  | "not_found"
+  | "unknown_agent"
+  | "unknown_task"
+  | "chat_not_found"
+  | "run_not_found"
+  | "message_not_found"
+  | "approval_not_found"
+  | "chat_conflict"
+  | "chat_busy"
+  | "approval_pending"
+  | "approval_conflict"
+  // The app's code or configuration
+  | "invalid_definition"
+  | "invalid_duration"
+  | "invalid_cron"
+  | "invalid_value"
+  | "invalid_call"
+  | "journal_mismatch"
+  | "missing_binding"
+  // The work
+  | "timed_out"
+  | "outcome_unknown"
+  | "crashed"
+  | "canceled"
+  | "turn_failed"
+  | "lease_lost"
+  | "unavailable"
+  | "internal_error";
+
+/** A refusal or failure that comes from Stint itself. The message names the cause and the fix. */
+export class StintError extends Error {
+  override name = "StintError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** Quotes someone else's text for an error message, cut to a readable length. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+}

@@ -1,0 +1,69 @@
+import type { Entry, Journal, Write } from "./journal.ts";
+import { MAX_VALUE_BYTES } from "./values.ts";
+
+const MAX_BATCH_WRITES = 500;
+
+/** Sends an execution's writes to its journal in order, one batch at a time, and passes on the news that comes back. */
+export class Writer {
+  #queue: { write?: Write; done(): void }[] = [];
+  #sending = false;
+  #closed = false;
+
+  constructor(
+    private readonly journal: Journal,
+    public cursor: number,
+    private readonly onNews: (entries: Entry[]) => void,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  get busy(): boolean {
+    return this.#sending;
+  }
+
+  /** Resolves once committed, and never if the journal is lost. Without a write, it only asks for news. */
+  send(write?: Write): Promise<void> {
+    return new Promise((done) => {
+      if (this.#closed) return;
+      this.#queue.push({ write, done });
+      if (this.#sending) return;
+      this.#sending = true;
+      queueMicrotask(() => this.#flush().catch(this.onError));
+    });
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#queue = [];
+  }
+
+  async #flush(): Promise<void> {
+    while (this.#queue.length > 0) {
+      const batch = this.#queue.splice(0, this.#batchLength());
+      const news = await this.journal.commit(
+        batch.flatMap(({ write }) => write ?? []),
+        this.cursor,
+      );
+      if (this.#closed) return;
+      this.cursor = news.at(-1)?.seq ?? this.cursor;
+      this.#sending = this.#queue.length > 0;
+      this.onNews(news);
+      for (const { done } of batch) done();
+      if (!this.#sending) return;
+    }
+  }
+
+  /** A batch may cross a call between objects, which carries at most 32 MiB. */
+  #batchLength(): number {
+    let bytes = 0;
+    const end = this.#queue.findIndex(({ write }, index) => {
+      bytes += write ? weigh(write) : 0;
+      return index > 0 && (bytes > MAX_VALUE_BYTES || index >= MAX_BATCH_WRITES);
+    });
+    return end === -1 ? this.#queue.length : end;
+  }
+}
+
+function weigh(write: Write): number {
+  const value = "value" in write ? write.value.length : 0;
+  return value + ("effect" in write ? (write.effect?.value?.length ?? 0) : 0);
+}

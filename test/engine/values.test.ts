@@ -1,0 +1,76 @@
+import { describe, expect, test } from "vitest";
+import { toMilliseconds } from "../../src/engine/duration.ts";
+import { preview, toJson } from "../../src/engine/json.ts";
+import { decode, encode, encodeError } from "../../src/engine/values.ts";
+
+describe("durations", () => {
+  test.each([
+    ["90s", 90_000],
+    ["1h30m", 5_400_000],
+    [" 1 Hour, 30 MINS ", 5_400_000],
+    ["1.5h", 5_400_000],
+    ["2w", 1_209_600_000],
+    ["0s", 0],
+    [{ minutes: 5, seconds: 1 }, 301_000],
+  ])("%j", (duration, ms) => expect(toMilliseconds(duration)).toBe(ms));
+
+  test.each(["", "soon", "90", 90, "1h 30", "-5s", "1,5h", "1 month", {}, null, { minutes: -1 }, { fortnights: 1 }])(
+    "%j is refused, with examples",
+    (duration) => expect(() => toMilliseconds(duration)).toThrow(/is not a duration.*"1h30m"/),
+  );
+
+  test("there is a longest", () => expect(() => toMilliseconds("3651d")).toThrow("limit of 3650 days"));
+});
+
+describe("stored values", () => {
+  test("format 1 stays readable", () => {
+    const stored =
+      '1[{"at":1,"ids":2,"big":4,"bytes":5},["Date","2026-01-02T00:00:00.000Z"],["Set",3],7,["BigInt","9"],["Uint8Array",6],["ArrayBuffer","AQI="]]';
+    const value = { at: new Date("2026-01-02"), ids: new Set([7]), big: 9n, bytes: new Uint8Array([1, 2]) };
+    expect(decode(new TextEncoder().encode(stored))).toEqual(value);
+    expect(new TextDecoder().decode(encode(value, "It"))).toBe(stored);
+  });
+
+  test("a view of a buffer stores only its own bytes", () => {
+    expect(encode(new Uint8Array(1_000_000).subarray(0, 4), "It").length).toBeLessThan(100);
+  });
+
+  test("a value that cannot be stored is named, with its path", () => {
+    expect(() => encode({ reply: { body: new WeakMap() } }, "The result")).toThrow(/The result.*\.reply\.body/);
+  });
+
+  test("any error can be stored", () => {
+    const error = Object.assign(new Error("outer", { cause: new TypeError("inner") }), { socket: () => {}, code: 7 });
+    error.cause.cause = error;
+    expect(decode(encodeError(error))).toMatchObject({ message: "outer", code: 7, cause: { message: "inner" } });
+    expect(decode(encodeError("text")).message).toBe("text");
+    expect(decode(encodeError({ message: "plain", status: 500 }))).toMatchObject({ message: "plain", status: 500 });
+  });
+});
+
+describe("values as JSON", () => {
+  test("rich types follow the HTTP API's rules", () => {
+    const value = {
+      date: new Date(0),
+      big: 1n,
+      map: new Map([["a", 1]]),
+      set: new Set([1]),
+      bytes: new Uint8Array([255]),
+    };
+    expect(toJson(value)).toEqual({
+      date: "1970-01-01T00:00:00.000Z",
+      big: "1",
+      map: [["a", 1]],
+      set: [1],
+      bytes: "/w==",
+    });
+  });
+
+  test("a preview is bounded, and marks what it cut", () => {
+    for (const huge of ["x".repeat(1e7), Array(1e6).fill("word"), new Uint8Array(1e7)]) {
+      const json = JSON.stringify(preview({ huge }));
+      expect(json.length).toBeLessThan(20_000);
+      expect(json).toContain("[cut]");
+    }
+  });
+});
