@@ -1,0 +1,132 @@
+import { clock, earliest } from "./clock.ts";
+import { report } from "./env.ts";
+import { mailCourier } from "./mail.ts";
+import type { Migrations } from "./migrations.ts";
+import { type Courier, Outbox } from "./outbox.ts";
+import { Storage } from "./storage.ts";
+
+/** While work executes, the alarm is never further away than this, so a crash is noticed within 5 s. */
+const WATCHDOG_MS = 4000;
+const PAUSE_AFTER_FAULT_MS = 30_000;
+
+export interface HostOptions {
+  migrations?: Migrations;
+  /** For lanes that are not another object's address. */
+  couriers?: Record<string, Courier>;
+  /** When the object next has something to do, from its stored state alone. 0 means now. */
+  dueAt(): number | null;
+  /** Does what is due. Starts work, but does not wait for it. */
+  wake(): void;
+}
+
+/** What every object is built on: transactions, the outbox, and the one alarm, which is derived and never set by hand. */
+export class Host {
+  readonly storage: Storage;
+  readonly outbox: Outbox;
+  #transaction: { last: Set<() => void>; after: (() => void)[] } | undefined;
+  /** What the alarm is set to. Unknown after a wake. */
+  #armed: number | null | undefined;
+  #watchdogAt = 0;
+  #pausedUntil = 0;
+
+  constructor(
+    private readonly ctx: DurableObjectState,
+    private readonly options: HostOptions,
+  ) {
+    this.storage = new Storage(ctx.storage, options.migrations ?? {});
+    this.outbox = new Outbox(
+      this.storage,
+      (lane) => options.couriers?.[lane] ?? mailCourier,
+      (change) => this.commit(change),
+    );
+  }
+
+  /**
+   * Makes a change, its letters and its alarm durable together. Nested calls join the outer one.
+   *
+   * Refuse bad requests before calling this. Memory mirrors storage and cannot be rolled back, so if `change`
+   * throws, the object resets and rebuilds itself from what was last committed.
+   */
+  commit<T>(change: () => T): T {
+    if (this.#transaction) return change();
+    const transaction = { last: new Set<() => void>(), after: [] as (() => void)[] };
+    this.#transaction = transaction;
+    let result: T;
+    try {
+      this.storage.create();
+      result = this.ctx.storage.transactionSync(() => {
+        const value = change();
+        for (const callback of transaction.last) {
+          transaction.last.delete(callback);
+          callback();
+        }
+        return value;
+      });
+    } catch (error) {
+      report("a write failed, so the object is resetting", error);
+      this.ctx.abort("Stint could not write to this object's storage.");
+      throw error;
+    } finally {
+      this.#transaction = undefined;
+    }
+    this.#settle();
+    for (const callback of transaction.after) callback();
+    return result;
+  }
+
+  /** Runs once at the end of this commit, however often it is asked for: many changes, one row written. */
+  last(callback: () => void): void {
+    this.commit(() => this.#transaction?.last.add(callback));
+  }
+
+  /** Runs when the commit in progress is over. Whatever it sends, the output gate holds until the writes are durable. */
+  after(callback: () => void): void {
+    if (this.#transaction) this.#transaction.after.push(callback);
+    else callback();
+  }
+
+  /** Keeps the object awake for work that outlives the event that started it. */
+  background(work: Promise<unknown>): void {
+    this.ctx.waitUntil(work.catch((error) => report("background work failed", error)));
+  }
+
+  /** Resolves once everything committed so far would survive a crash. */
+  durable(): Promise<void> {
+    return this.ctx.storage.sync();
+  }
+
+  /** The due time of work in progress. It holds still until it passes, because each move of the alarm is a billed row. */
+  watchdog(): number {
+    const now = clock.now();
+    if (this.#watchdogAt <= now) this.#watchdogAt = now + WATCHDOG_MS;
+    return this.#watchdogAt;
+  }
+
+  /** The alarm handler. It never throws: after six throws, the runtime would stop calling it for good. */
+  alarm(): void {
+    if (!this.storage.exists) return;
+    this.#armed = undefined;
+    try {
+      this.options.wake();
+    } catch (error) {
+      report("an alarm failed", error);
+      this.#pausedUntil = clock.now() + PAUSE_AFTER_FAULT_MS;
+    }
+    this.#settle();
+  }
+
+  #settle(): void {
+    for (const delivery of this.outbox.flush()) this.background(delivery);
+
+    const work = this.options.dueAt();
+    const due = earliest(
+      work === null ? null : Math.max(work, this.#pausedUntil),
+      this.outbox.dueAt(() => this.watchdog()),
+    );
+    if (due === this.#armed) return;
+    this.#armed = due;
+    // Not awaited: with no await since the writes, the alarm commits with them.
+    if (due === null) void this.ctx.storage.deleteAlarm();
+    else void this.ctx.storage.setAlarm(Math.max(due - clock.skew, Date.now()));
+  }
+}

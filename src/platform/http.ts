@@ -1,0 +1,88 @@
+import { Buffer } from "node:buffer";
+import { z } from "@hono/zod-openapi";
+import { type ErrorCode, StintError } from "../engine/stint-error.ts";
+import { report } from "./env.ts";
+
+const STATUSES: Partial<Record<ErrorCode, number>> = {
+  invalid_request: 400,
+  invalid_json: 400,
+  invalid_payload: 400,
+  invalid_value: 400,
+  invalid_duration: 400,
+  unauthorized: 401,
+  token_expired: 401,
+  forbidden: 403,
+  not_found: 404,
+  unknown_agent: 404,
+  unknown_task: 404,
+  chat_not_found: 404,
+  run_not_found: 404,
+  message_not_found: 404,
+  approval_not_found: 404,
+  chat_conflict: 409,
+  chat_busy: 409,
+  approval_pending: 409,
+  approval_conflict: 409,
+  too_large: 413,
+  limit_exceeded: 429,
+  unavailable: 503,
+};
+
+/** What a client may be told. Anything unforeseen goes to the Worker's log, not to the client. */
+export function refusalOf(error: unknown): StintError {
+  if (error instanceof StintError) return error;
+  report("a request failed", error);
+  return new StintError("internal_error", "Stint hit an unexpected error. The Worker's log has the details.");
+}
+
+export function refusalResponse(error: unknown): Response {
+  const { code, message } = refusalOf(error);
+  return Response.json({ error: { code, message } }, { status: STATUSES[code] ?? 500 });
+}
+
+const errorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) }).openapi("Error");
+
+function content<Schema extends z.ZodType>(schema: Schema) {
+  return { "application/json": { schema } };
+}
+
+export function jsonBody<Schema extends z.ZodType>(schema: Schema) {
+  return { required: true, content: content(schema) };
+}
+
+export const refusals = { default: { description: "A refusal, with its cause and fix", content: content(errorBody) } };
+
+export function responds<Schema extends z.ZodType>(description: string, schema: Schema) {
+  return { 200: { description, content: content(schema) }, ...refusals };
+}
+
+export function pageQuery(defaultLimit: number, maxLimit: number) {
+  return z.object({
+    limit: z.coerce.number().int().min(1).max(maxLimit).default(defaultLimit),
+    cursor: z.string().max(1000).optional(),
+  });
+}
+
+export function pageOf<Schema extends z.ZodType>(item: Schema) {
+  return z.object({ data: z.array(item), nextCursor: z.string().nullable() });
+}
+
+export interface Page<Item> {
+  data: Item[];
+  nextCursor: string | null;
+}
+
+export function writeCursor(position: unknown): string {
+  return Buffer.from(JSON.stringify(position)).toString("base64url");
+}
+
+export function readCursor<Position>(cursor: string, schema: z.ZodType<Position>): Position {
+  try {
+    return schema.parse(JSON.parse(Buffer.from(cursor, "base64url").toString()));
+  } catch {
+    throw new StintError("invalid_request", "That cursor is not from this list. Pass nextCursor exactly as it came.");
+  }
+}
+
+/** JSON of any shape. */
+export const anyJson = z.any();

@@ -1,0 +1,72 @@
+import type { ZodType } from "zod";
+import { quote, StintError } from "../engine/stint-error.ts";
+
+/** The stock chat transports send the whole history, attachments included, with every message. */
+export const MAX_REQUEST_BYTES = 24 * 1024 * 1024;
+const MAX_NESTING = 100;
+
+export function requestTooLarge(): StintError {
+  return new StintError(
+    "too_large",
+    "The request is over the limit of 24 MiB. Send less: upload files elsewhere and pass their URLs, and in a chat send only the newest messages, as the server keeps the history.",
+  );
+}
+
+/** Refuses JSON that is nested deeply enough to overflow the stack of whatever walks it. */
+export function checkNesting(json: string): void {
+  let depth = 0;
+  for (let index = 0, inString = false; index < json.length; index++) {
+    const character = json[index];
+    if (character === '"') inString = !inString;
+    else if (inString) index += character === "\\" ? 1 : 0;
+    else if (character === "]" || character === "}") depth--;
+    else if ((character === "[" || character === "{") && ++depth > MAX_NESTING) {
+      throw new StintError("too_large", `The JSON is nested over ${MAX_NESTING} levels deep. Flatten it.`);
+    }
+  }
+}
+
+interface Issue {
+  message: string;
+  path?: readonly (PropertyKey | { key: PropertyKey })[] | undefined;
+}
+
+/** The first few problems that a schema found, as `path: message`. */
+export function describeIssues(issues: readonly Issue[]): string {
+  const lines = issues.slice(0, 5).map(({ message, path = [] }) => {
+    const where = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
+    return (where ? `${where}: ${message}` : message).slice(0, 300);
+  });
+  return lines.join("; ") + (issues.length > 5 ? `; and ${issues.length - 5} more` : "");
+}
+
+export function invalidRequest(issues: readonly Issue[]): StintError {
+  return new StintError("invalid_request", `The request is not valid. Fix ${describeIssues(issues)}`);
+}
+
+/** For input that did not come through a route, which would have checked it. */
+export function checkInput<Output>(schema: ZodType<Output>, input: unknown): Output {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  throw invalidRequest(result.error.issues);
+}
+
+/** An option that is misspelt, or that Stint does not have, must not be quietly ignored. */
+export function checkOptions(what: string, options: object, known: string[]): void {
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  throw new StintError("invalid_definition", `${what} has no option ${quote(unknown)}. It takes: ${known.join(", ")}.`);
+}
+
+/** What agents and tasks have in common: an id that can stand in a URL, and a function. */
+export function checkDefinition(what: string, definition: { id: unknown; run: unknown }, others: string[]): void {
+  const { id, run } = definition;
+  if (typeof id !== "string" || !/^\w[\w.:-]{0,127}$/.test(id)) {
+    const message = `${quote(String(id))} is not a valid ${what} id. Use 1 to 128 letters, digits and _ . : -, such as "send-email".`;
+    throw new StintError("invalid_definition", message);
+  }
+  if (typeof run !== "function") {
+    throw new StintError("invalid_definition", `The ${what} ${quote(id)} has no run function. Add one.`);
+  }
+  checkOptions(`The ${what} ${quote(id)}`, definition, ["id", "run", ...others]);
+}

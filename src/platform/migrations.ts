@@ -1,0 +1,25 @@
+import init from "../../migrations/object/0001_init.sql";
+
+/** SQL files by name, in the order to apply them. A released one never changes: add another. */
+export type Migrations = Record<string, string>;
+
+export const objectMigrations: Migrations = { "object/0001_init": init };
+
+/** `PRAGMA user_version` is refused in Durable Objects and on Turso, so a table lists what has been applied. */
+export const CREATE_APPLIED = "CREATE TABLE IF NOT EXISTS stint_migrations (name TEXT PRIMARY KEY) WITHOUT ROWID";
+export const LIST_APPLIED = "SELECT name FROM stint_migrations";
+
+export interface Statement {
+  sql: string;
+  params: unknown[];
+}
+
+/** To run in one transaction. If two writers race, the loser fails on the primary key and changes nothing. */
+export function pendingStatements(migrations: Migrations, applied: unknown[]): Statement[] {
+  return Object.entries(migrations)
+    .filter(([name]) => !applied.includes(name))
+    .flatMap(([name, file]) => [
+      { sql: "INSERT INTO stint_migrations (name) VALUES (?)", params: [name] },
+      ...file.split(/;\s*$/m).flatMap((sql) => (sql.trim() ? [{ sql, params: [] }] : [])),
+    ]);
+}

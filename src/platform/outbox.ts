@@ -1,0 +1,161 @@
+import { and, asc, count, eq, lte, min, sum } from "drizzle-orm";
+import type { Encoded } from "../engine/values.ts";
+import { clock } from "./clock.ts";
+import { report } from "./env.ts";
+import { outbox } from "./schema.ts";
+import { jsonBytes, parseBytes, type Storage } from "./storage.ts";
+
+export interface Letter<Message = unknown> {
+  message: Message;
+  value?: Encoded;
+}
+
+export interface Courier {
+  /** How long a letter waits for others to travel with. */
+  delayMs: number;
+  /** May be called again with letters that were already taken. */
+  deliver(lane: string, letters: Letter[]): Promise<void>;
+}
+
+interface Lane {
+  /** Positions from `head` up to `next` are stored. */
+  head: number;
+  next: number;
+  bytes: number;
+  dueAt: number;
+  tries: number;
+}
+
+const MAX_BATCH_LETTERS = 100;
+const MAX_BATCH_BYTES = 1_000_000;
+const MAX_LANES_AT_ONCE = 16;
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 300_000;
+
+/**
+ * What an object has to tell others. A letter commits with the change that caused it, and is retried until taken.
+ * Each receiver has a lane: in order within it, and a receiver that is down delays no other.
+ */
+export class Outbox {
+  readonly #lanes = new Map<string, Lane>();
+  readonly #sending = new Set<string>();
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly courierFor: (lane: string) => Courier,
+    private readonly commit: (change: () => void) => void,
+  ) {
+    if (!storage.exists) return;
+    // Beside a lone min(), SQLite takes the plain columns from the row that has the minimum.
+    const { lane, position, size, dueAt, tries } = outbox;
+    const columns = { lane, dueAt, tries, head: min(position), letters: count(), bytes: sum(size) };
+    for (const row of storage.db.select(columns).from(outbox).groupBy(lane).all()) {
+      const head = Number(row.head);
+      this.#lanes.set(row.lane, { ...row, head, next: head + row.letters, bytes: Number(row.bytes) });
+    }
+  }
+
+  /** Call inside a commit. */
+  post(name: string, { message, value }: Letter): void {
+    const dueAt = clock.now() + this.courierFor(name).delayMs;
+    const lane = this.#lanes.get(name) ?? { head: 0, next: 0, bytes: 0, dueAt, tries: 0 };
+    const position = lane.next++;
+    const json = jsonBytes(message);
+    const size = json.length + (value?.length ?? 0);
+    const ref = `outbox/${name}/${position}`;
+    const { db, large } = this.storage;
+    const stored = { body: large.pack(ref, json), value: value && large.pack(`${ref}/value`, value) };
+    db.insert(outbox)
+      .values({ lane: name, position, size, dueAt, tries: 0, ...stored })
+      .run();
+    lane.bytes += size;
+    this.#lanes.set(name, lane);
+  }
+
+  backlog(name: string): number {
+    return this.#lanes.get(name)?.bytes ?? 0;
+  }
+
+  /** While letters are on their way, the watchdog stands in case this object dies. */
+  dueAt(watchdog: () => number): number | null {
+    if (this.#sending.size >= MAX_LANES_AT_ONCE) return watchdog();
+    let due: number | null = null;
+    for (const [name, lane] of this.#lanes) {
+      const time = this.#sending.has(name) ? watchdog() : lane.dueAt;
+      due = Math.min(time, due ?? time);
+    }
+    return due;
+  }
+
+  /** Starts the deliveries that are due. Each ends in a commit, and so in another call of this. */
+  flush(): Promise<void>[] {
+    const now = clock.now();
+    const started: Promise<void>[] = [];
+    for (const [name, lane] of this.#lanes) {
+      if (this.#sending.size >= MAX_LANES_AT_ONCE) break;
+      if (lane.dueAt > now || this.#sending.has(name)) continue;
+      this.#sending.add(name);
+      started.push(this.#deliver(name, lane));
+    }
+    return started;
+  }
+
+  async #deliver(name: string, lane: Lane): Promise<void> {
+    let conclude: () => void;
+    try {
+      const { letters, bytes } = this.#batch(name);
+      const more = lane.head + letters.length < lane.next;
+      await this.courierFor(name).deliver(name, letters);
+      conclude = () => this.#remove(name, lane, letters.length, bytes, more);
+    } catch (error) {
+      if (lane.tries === 0) report(`could not deliver to ${name}, and will keep trying`, error);
+      conclude = () => this.#postpone(name, lane);
+    }
+    this.#sending.delete(name);
+    this.commit(conclude);
+  }
+
+  #batch(name: string): { letters: Letter[]; bytes: number } {
+    const { db, large } = this.storage;
+    const inLane = eq(outbox.lane, name);
+    const sizes = db.select({ size: outbox.size }).from(outbox).where(inLane).orderBy(asc(outbox.position));
+    let length = 0;
+    let bytes = 0;
+    for (const { size } of sizes.limit(MAX_BATCH_LETTERS).all()) {
+      if (length > 0 && bytes + size > MAX_BATCH_BYTES) break;
+      length++;
+      bytes += size;
+    }
+    const rows = db.select().from(outbox).where(inLane).orderBy(asc(outbox.position)).limit(length).all();
+    const letters = rows.map(({ position, body, value }) => ({
+      message: parseBytes(large.unpack(`outbox/${name}/${position}`, body)),
+      value: value ? large.unpack(`outbox/${name}/${position}/value`, value) : undefined,
+    }));
+    return { letters, bytes };
+  }
+
+  #remove(name: string, lane: Lane, length: number, bytes: number, more: boolean): void {
+    const { db, large } = this.storage;
+    for (const end = lane.head + length; lane.head < end; lane.head++) {
+      large.drop(`outbox/${name}/${lane.head}`);
+      large.drop(`outbox/${name}/${lane.head}/value`);
+    }
+    db.delete(outbox)
+      .where(and(eq(outbox.lane, name), lte(outbox.position, lane.head - 1)))
+      .run();
+    lane.bytes -= bytes;
+    lane.tries = 0;
+    lane.dueAt = clock.now() + (more ? 0 : this.courierFor(name).delayMs);
+    if (lane.head === lane.next) this.#lanes.delete(name);
+  }
+
+  /** The backoff is stored on the lane's first letter, so the object can hibernate through it. */
+  #postpone(name: string, lane: Lane): void {
+    lane.dueAt = clock.now() + Math.min(FIRST_RETRY_MS * 2 ** lane.tries++, LONGEST_RETRY_MS);
+    this.storage.db
+      .update(outbox)
+      .set({ dueAt: lane.dueAt, tries: lane.tries })
+      .where(and(eq(outbox.lane, name), eq(outbox.position, lane.head)))
+      .run();
+  }
+}

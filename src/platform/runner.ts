@@ -1,0 +1,131 @@
+import { type Ending, Execution } from "../engine/execution.ts";
+import type { Write } from "../engine/journal.ts";
+import { Ledger, type LedgerObserver } from "../engine/ledger.ts";
+import type { RetryPolicy } from "../engine/retry.ts";
+import { clock, earliest } from "./clock.ts";
+import type { Host } from "./host.ts";
+import { JournalStore } from "./journal-store.ts";
+import type { Cancel, Result } from "./mail.ts";
+import type { Letter } from "./outbox.ts";
+import type { Owner } from "./owner.ts";
+
+/** Each `on…` is called inside a commit. */
+export interface Job {
+  owner: Owner;
+  retry: RetryPolicy;
+  main(signal: AbortSignal): unknown;
+  onWrite(writes: Write[]): void;
+  /** Only waits are left, and the function has heard of everything up to `cursor`. */
+  onRest(cursor: number): void;
+  onEnd(ending: Ending): void;
+}
+
+/**
+ * An object's journal, and the execution of a function over it in this object.
+ * An execution at rest stays in memory but holds nothing open: if the object hibernates, it is replayed.
+ */
+export class Runner {
+  readonly ledger: Ledger;
+  #execution: Execution | undefined;
+  #heard = 0;
+  #letSleep: (() => void) | undefined;
+
+  constructor(
+    private readonly host: Host,
+    readonly journalId: string,
+    tracing: Pick<LedgerObserver, "span" | "log">,
+  ) {
+    this.ledger = new Ledger(new JournalStore(host.storage), clock, {
+      ...tracing,
+      effect: ({ to, ...letter }) => host.outbox.post(to, letter),
+      abandon: ({ ref }) => {
+        if (ref) host.outbox.post(`run:${ref}`, { message: { type: "cancel" } satisfies Cancel });
+      },
+    });
+  }
+
+  get live(): boolean {
+    return this.#execution !== undefined;
+  }
+
+  /** `restedAt` is the cursor that `onRest` gave, or null if the function is supposed to be executing. */
+  dueAt(restedAt: number | null): number | null {
+    const heard = this.live ? this.#heard : restedAt;
+    if (heard === null || this.ledger.cursor > heard) return 0;
+    return earliest(this.ledger.wakeAt, restedAt === null ? this.host.watchdog() : null);
+  }
+
+  /** Call inside a commit. A `recovery` waits until its interruption is safely counted, as it may crash again at once. */
+  start(job: Job, { recovery = false } = {}): void {
+    const { host, ledger } = this;
+    this.#heard = ledger.cursor;
+    const execution = new Execution({
+      id: this.journalId,
+      owner: job.owner,
+      retry: job.retry,
+      snapshot: ledger.snapshot(),
+      clock,
+      journal: {
+        read: async (key) => ledger.read(key),
+        commit: async (writes, cursor) =>
+          host.commit(() => {
+            this.#stayAwake();
+            ledger.commit(writes);
+            job.onWrite(writes);
+            this.#heard = ledger.cursor;
+            return ledger.since(cursor);
+          }),
+      },
+      onIdle: () => {
+        host.commit(() => job.onRest(execution.cursor));
+        this.#letSleep?.();
+      },
+    });
+    this.#execution = execution;
+    this.#stayAwake();
+
+    const run = async () => {
+      if (recovery) await host.durable();
+      if (this.#execution !== execution) return;
+      const ending = await execution.run(() => job.main(execution.signal));
+      if (this.#execution !== execution) return;
+      host.commit(() => {
+        this.stop();
+        job.onEnd(ending);
+      });
+    };
+    // Not handed to waitUntil: it never settles if the function suspends, and would keep the object awake.
+    host.after(() => void run());
+  }
+
+  /** Passes news on to the live execution. */
+  poll(): void {
+    this.#execution?.poll();
+  }
+
+  /** Call inside a commit. A result for a journal that is gone is dropped. */
+  receive({ message, value }: Letter<Result>): void {
+    if (message.journalId === this.journalId && value) {
+      this.ledger.resolve(message.key, message.ok, value, message.attributes);
+    }
+  }
+
+  /** Fences the execution off at once. Its abort listeners are the user's code, so they run after the commit. */
+  stop(reason?: Error): void {
+    const execution = this.#execution;
+    const letSleep = this.#letSleep;
+    this.#execution = undefined;
+    this.host.after(() => execution?.close(reason));
+    letSleep?.();
+  }
+
+  #stayAwake(): void {
+    if (this.#letSleep) return;
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.#letSleep = () => {
+      this.#letSleep = undefined;
+      resolve();
+    };
+    this.host.background(promise);
+  }
+}

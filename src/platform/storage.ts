@@ -1,0 +1,76 @@
+import { eq } from "drizzle-orm";
+import { type DrizzleSqliteDODatabase, drizzle } from "drizzle-orm/durable-sqlite";
+import { LargeValues } from "./large-values.ts";
+import { CREATE_APPLIED, LIST_APPLIED, type Migrations, objectMigrations, pendingStatements } from "./migrations.ts";
+import { records } from "./schema.ts";
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
+
+export function jsonBytes(value: unknown): Uint8Array {
+  return encoder.encode(JSON.stringify(value));
+}
+
+export function parseBytes<T>(bytes: Uint8Array): T {
+  return JSON.parse(decoder.decode(bytes));
+}
+
+/** An object's SQLite. Its tables are made on the first write, so asking about an unknown id stores nothing. */
+export class Storage {
+  readonly db: DrizzleSqliteDODatabase;
+  readonly large: LargeValues;
+  #exists = false;
+
+  constructor(
+    private readonly storage: DurableObjectStorage,
+    private readonly migrations: Migrations,
+  ) {
+    this.db = drizzle(storage);
+    this.large = new LargeValues(this.db);
+    if (storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'stint_migrations'").toArray().length > 0) {
+      this.create();
+    }
+  }
+
+  get exists(): boolean {
+    return this.#exists;
+  }
+
+  /** Creates the tables, or brings them up to date. */
+  create(): void {
+    if (this.#exists) return;
+    const { sql } = this.storage;
+    this.storage.transactionSync(() => {
+      sql.exec(CREATE_APPLIED);
+      const applied = [...sql.exec(LIST_APPLIED).raw()].flat();
+      for (const statement of pendingStatements({ ...objectMigrations, ...this.migrations }, applied)) {
+        sql.exec(statement.sql, ...statement.params);
+      }
+    });
+    this.#exists = true;
+  }
+
+  read(name: string): Uint8Array | undefined {
+    const row = this.#exists ? this.db.select().from(records).where(eq(records.name, name)).get() : undefined;
+    return row && this.large.unpack(`record/${name}`, row.body);
+  }
+
+  write(name: string, value: Uint8Array): void {
+    const body = this.large.pack(`record/${name}`, value);
+    this.db.insert(records).values({ name, body }).onConflictDoUpdate({ target: records.name, set: { body } }).run();
+  }
+
+  delete(name: string): void {
+    this.large.drop(`record/${name}`);
+    this.db.delete(records).where(eq(records.name, name)).run();
+  }
+
+  readJson<T>(name: string): T | undefined {
+    const bytes = this.read(name);
+    return bytes && parseBytes<T>(bytes);
+  }
+
+  writeJson(name: string, value: unknown): void {
+    this.write(name, jsonBytes(value));
+  }
+}

@@ -1,0 +1,117 @@
+import { z } from "@hono/zod-openapi";
+import { and, asc, desc, eq, gte, lt, type SQL, sql } from "drizzle-orm";
+import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { iso } from "../platform/clock.ts";
+import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import type { Address } from "../platform/owner.ts";
+import { approvals, chats, runs, spans } from "./schema.ts";
+import { db, unwrapped } from "./store.ts";
+
+interface Paging {
+  limit: number;
+  cursor?: string;
+}
+
+/** Well under the 10 MB that a libSQL server will answer with. */
+const MAX_TRACE_PAGE_CHARACTERS = 2_000_000;
+const MAX_OVERDUE = 200;
+
+function matches(column: SQLiteColumn, value: string | undefined): SQL | undefined {
+  return value === undefined ? undefined : eq(column, value);
+}
+
+async function newestFirst<Table extends typeof runs | typeof chats | typeof approvals>(
+  table: Table,
+  { limit, cursor }: Paging,
+  filters: (SQL | undefined)[],
+): Promise<Page<Table["$inferSelect"]>> {
+  const after = cursor === undefined ? undefined : readCursor(cursor, z.tuple([z.number(), z.string()]));
+  const query = db
+    .select()
+    .from(table as typeof runs)
+    .where(and(...filters, after && sql`(${table.createdAt}, ${table.id}) < (${after[0]}, ${after[1]})`))
+    .orderBy(desc(table.createdAt), desc(table.id))
+    .limit(limit + 1);
+  const rows = await unwrapped(query);
+  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  return { data: rows.slice(0, limit), nextCursor: last ? writeCursor([last.createdAt, last.id]) : null };
+}
+
+export async function listRuns(query: Paging & { task?: string; status?: string }) {
+  const page = await newestFirst(runs, query, [matches(runs.task, query.task), matches(runs.status, query.status)]);
+  const data = page.data.map(({ revision, dueAt, task, createdAt, startedAt, finishedAt, ...run }) => ({
+    ...run,
+    taskIdentifier: task,
+    createdAt: iso(createdAt),
+    startedAt: iso(startedAt),
+    finishedAt: iso(finishedAt),
+  }));
+  return { ...page, data };
+}
+
+export async function listChats(query: Paging & { owner?: string; agent?: string }) {
+  const page = await newestFirst(chats, query, [matches(chats.owner, query.owner), matches(chats.agent, query.agent)]);
+  const data = page.data.map(({ revision, dueAt, createdAt, updatedAt, ...chat }) => ({
+    ...chat,
+    createdAt: iso(createdAt),
+    updatedAt: iso(updatedAt),
+  }));
+  return { ...page, data };
+}
+
+export async function listApprovals(query: Paging & { status: string; chatId?: string }) {
+  const filters = [matches(approvals.status, query.status), matches(approvals.chatId, query.chatId)];
+  const page = await newestFirst(approvals, query, filters);
+  const data = page.data.map(({ revision, createdAt, expiresAt, resolvedAt, ...approval }) => ({
+    ...approval,
+    requestedAt: iso(createdAt),
+    expiresAt: iso(expiresAt),
+    resolvedAt: iso(resolvedAt),
+  }));
+  return { ...page, data };
+}
+
+/** The spans of a run or chat and of everything beneath it, oldest first. */
+export async function readTrace(path: string, { limit, cursor }: Paging) {
+  const after = cursor === undefined ? undefined : readCursor(cursor, z.tuple([z.number(), z.number()]));
+  const { ordinal, startedAt, size } = spans;
+  const beneath = and(gte(spans.path, path), lt(spans.path, `${path}~`));
+  const index = await unwrapped(
+    db
+      .select({ ordinal, startedAt, size })
+      .from(spans)
+      .where(and(beneath, after && sql`(${startedAt}, ${ordinal}) > (${after[0]}, ${after[1]})`))
+      .orderBy(asc(startedAt), asc(ordinal))
+      .limit(limit + 1),
+  );
+
+  let characters = 0;
+  const chosen = index.slice(0, limit).filter((row) => {
+    characters += row.size;
+    return characters - row.size < MAX_TRACE_PAGE_CHARACTERS;
+  });
+  const rows = await unwrapped(
+    db
+      .select()
+      .from(spans)
+      .where(sql`${ordinal} IN (SELECT value FROM json_each(${JSON.stringify(chosen.map((row) => row.ordinal))}))`)
+      .orderBy(asc(startedAt), asc(ordinal)),
+  );
+  const last = index.length > chosen.length ? chosen.at(-1) : undefined;
+  return {
+    data: rows.map(({ id, parentId, kind, name, status, startedAt, endedAt, attributes }) => {
+      return { id, parentId, kind, name, status, startedAt: iso(startedAt), endedAt: iso(endedAt), attributes };
+    }),
+    nextCursor: last ? writeCursor([last.startedAt, last.ordinal]) : null,
+  };
+}
+
+/** A sample of the objects whose work was due before `time`. At random, so that busy ones cannot hide a stuck one. */
+export async function findOverdue(time: number): Promise<Address[]> {
+  const find = async (kind: "run" | "chat", table: typeof runs | typeof chats) => {
+    const query = db.select({ id: table.id }).from(table).where(lt(table.dueAt, time));
+    const rows = await unwrapped(query.orderBy(sql`random()`).limit(MAX_OVERDUE));
+    return rows.map(({ id }): Address => `${kind}:${id}`);
+  };
+  return [...(await find("run", runs)), ...(await find("chat", chats))];
+}
