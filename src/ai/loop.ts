@@ -1,0 +1,54 @@
+import type { Call } from "../engine/call.ts";
+import { inScope, type Scope } from "../engine/scope.ts";
+
+/** The key of a tool's step: beneath the call, and the model step that asked for it. */
+export function toolKey(callKey: string, modelStep: number, toolCallId: string): string {
+  return `${callKey}/${modelStep}/${toolCallId}`;
+}
+
+/** An approved tool is keyed by its approval alone, so no number of calls or replays can run it twice. */
+export function approvedToolKey(approvalId: string): string {
+  return `approved/${approvalId}`;
+}
+
+/**
+ * One `streamText` or `generateText`. It takes one key, and numbers its model and tool steps beneath it.
+ * It carries its own scope, because the ambient one cannot be trusted across the SDK's streams.
+ */
+export class Loop {
+  readonly scope: Required<Pick<Scope, "caller" | "activity">>;
+  /** The latest model step. Before the first, the SDK runs tools that an earlier response had approved. */
+  modelStep = -1;
+
+  constructor(
+    { caller, activity: outer }: Scope,
+    readonly key: string,
+  ) {
+    const activity = caller.open();
+    // Made from a hook of another loop, this one counts as that loop's outstanding call.
+    const leave = outer?.enter();
+    const close = () => {
+      activity.close();
+      leave?.();
+    };
+    this.scope = { caller, activity: { enter: activity.enter, close } };
+  }
+
+  nextModelKey(): string {
+    return `${this.key}/${++this.modelStep}`;
+  }
+
+  toolKey(toolCallId: string): string {
+    return toolKey(this.key, this.modelStep, toolCallId);
+  }
+
+  call<T>(call: Call): Promise<T> {
+    const { caller, activity } = this.scope;
+    caller.takeKey(call.name, call.key);
+    return caller.call(call, activity);
+  }
+
+  bind<Args extends unknown[], Result>(callback: (...args: Args) => Result): (...args: Args) => Result {
+    return (...args) => inScope(this.scope, () => callback(...args));
+  }
+}

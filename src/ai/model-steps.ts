@@ -1,0 +1,146 @@
+import { createHash } from "node:crypto";
+import { gateway, type LanguageModel, wrapLanguageModel } from "ai";
+import { digest } from "../engine/ids.ts";
+import type { RetryPolicy } from "../engine/retry.ts";
+import type { Loop } from "./loop.ts";
+import { describeModelCall } from "./model-spans.ts";
+import { judge, recordable, revive, withoutCookies } from "./provider-errors.ts";
+import type { GenerateResult, Model, ModelParams, StreamPart, StreamResult } from "./provider-types.ts";
+import { distinctCallIds, type Recording, record } from "./recording.ts";
+
+/** So that a provider which stalls for ever does not hold a chat, or bill for its object, for ever. */
+const MODEL_TIMEOUT_MS = 15 * 60_000;
+
+/** Makes each call of a model a step of `loop`. */
+export function durableModel(model: LanguageModel, loop: Loop, retry: RetryPolicy): Model {
+  const resolved =
+    typeof model === "string" ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(model) : model;
+  return wrapLanguageModel({
+    model: resolved,
+    middleware: {
+      wrapGenerate: ({ model, params }) => generate({ loop, model, params, retry }),
+      wrapStream: ({ model, params }) => stream({ loop, model, params, retry }),
+    },
+  });
+}
+
+interface ModelCall {
+  loop: Loop;
+  model: Model;
+  params: ModelParams;
+  retry: RetryPolicy;
+}
+
+function generate(call: ModelCall): Promise<GenerateResult> {
+  return modelStep(call, {
+    async run(params) {
+      const { request, response, content, ...result } = await call.model.doGenerate(params);
+      const { body, headers, ...metadata } = response ?? {};
+      const kept = { ...metadata, headers: withoutCookies(headers) };
+      return { ...result, content: distinctCallIds(content), response: kept };
+    },
+    parts: ({ content, finishReason, usage }) => [...content, { type: "finish", finishReason, usage }],
+  });
+}
+
+/**
+ * Streams live, and on a replay from the journal. Once the SDK holds a stream, a failed attempt cannot be taken back
+ * out of it. So the execution is drained instead, and its replay makes the next attempt with a clean slate.
+ */
+function stream(call: ModelCall): Promise<StreamResult> {
+  const { caller } = call.loop.scope;
+  const opened = Promise.withResolvers<StreamResult>();
+  let output: Output | undefined;
+  const open = (response: StreamResult["response"]) => {
+    const created = createOutput();
+    opened.resolve({ stream: created.stream, response });
+    return created;
+  };
+
+  modelStep<Recording & Pick<StreamResult, "response">>(call, {
+    async run(params, signal) {
+      const result = await call.model.doStream(params);
+      signal.throwIfAborted();
+      const response = { headers: withoutCookies(result.response?.headers) };
+      output = open(response);
+      const recording = await record(result.stream, call.loop.bind(output.write), { clock: caller.clock, signal });
+      return { ...recording, response };
+    },
+    parts: ({ shown, held }) => [...shown, ...held],
+    streaming: () => output !== undefined,
+  }).then(({ shown, held, response }) => {
+    const { write, close } = output ?? open(response);
+    for (const part of output ? held : [...shown, ...held]) write(part);
+    close();
+  }, opened.reject);
+  return opened.promise;
+}
+
+interface ModelWork<Result> {
+  run(params: ModelParams, signal: AbortSignal): Promise<Result>;
+  parts(result: Result): Parameters<typeof describeModelCall>[2];
+  streaming?(): boolean;
+}
+
+async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work: ModelWork<Result>): Promise<Result> {
+  type Stored = { result: Result; prompt: string };
+  const { caller } = loop.scope;
+  const key = loop.nextModelKey();
+  const streaming = () => work.streaming?.() ?? false;
+  let replayed = true;
+
+  const stored = await loop
+    .call<Stored>({
+      kind: "llm",
+      name: model.modelId,
+      key,
+      retry,
+      timeoutMs: MODEL_TIMEOUT_MS,
+      onInterrupt: "retry",
+      async body(step): Promise<Stored> {
+        replayed = false;
+        const signal = params.abortSignal ? AbortSignal.any([step.signal, params.abortSignal]) : step.signal;
+        try {
+          return { result: await work.run({ ...params, abortSignal: signal }, signal), prompt: hashPrompt(params) };
+        } catch (error) {
+          const calledOff = params.abortSignal?.aborted && { isRetryable: false };
+          throw Object.assign(recordable(error, { streaming: streaming() }), calledOff);
+        }
+      },
+      describe: (stored) => describeModelCall(model, params, stored ? work.parts((stored as Stored).result) : []),
+      judge: (error) => judge(error, caller.clock.now()),
+      onFailure: () => streaming() && caller.drain(),
+    })
+    .catch((error) => Promise.reject(revive(error)));
+
+  if (replayed && stored.prompt !== hashPrompt(params)) {
+    caller.flag(key, "This model call was replayed with another prompt. Build the prompt only from steps' results.");
+  }
+  return stored.result;
+}
+
+function hashPrompt({ prompt }: ModelParams): string {
+  const hashBytes = (_: string, value: unknown) =>
+    value instanceof Uint8Array ? createHash("sha256").update(value).digest("hex") : value;
+  return digest(JSON.stringify(prompt, hashBytes));
+}
+
+interface Output {
+  stream: ReadableStream<StreamPart>;
+  write(part: StreamPart): void;
+  close(): void;
+}
+
+/** A stream to push into, which ignores what comes after its reader has gone. */
+function createOutput(): Output {
+  let controller: ReadableStreamDefaultController<StreamPart> | undefined;
+  const stream = new ReadableStream<StreamPart>({
+    start(created) {
+      controller = created;
+    },
+    cancel() {
+      controller = undefined;
+    },
+  });
+  return { stream, write: (part) => controller?.enqueue(part), close: () => controller?.close() };
+}

@@ -1,0 +1,67 @@
+import type { InferToolInput, ToolSet } from "ai";
+import { type Duration, toMilliseconds } from "../engine/duration.ts";
+import { DEFAULT_RETRY } from "../engine/retry.ts";
+import { type StepOptions, stepPolicy } from "../engine/step.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { checkOptions } from "../platform/input.ts";
+import type { Auth } from "../platform/owner.ts";
+
+/** Decides whether someone may answer an approval. `operator` is true for the secret key. */
+export type ApproverFunction<Input = unknown> = (request: {
+  auth: Auth;
+  operator: boolean;
+  input: Input;
+}) => boolean | Promise<boolean>;
+
+export interface ToolPolicy<Input = unknown> extends Pick<StepOptions, "timeout"> {
+  /** Who may answer its approvals: whoever may write to the chat (the default), only an operator, or a function. */
+  approver?: "participant" | "operator" | ApproverFunction<Input>;
+  /** An approval that is unanswered for this long expires, and the tool does not run. By default it never does. */
+  approvalTimeout?: Duration;
+  /** Without this, a tool gets one attempt. */
+  retry?: StepOptions["retry"];
+  /** After a crash or deploy cut the tool off. Defaults to "fail" if a person approved it, else "retry". */
+  onInterrupt?: StepOptions["onInterrupt"];
+}
+
+export type ToolPolicies<Tools extends ToolSet = ToolSet> = {
+  [Name in keyof Tools]?: ToolPolicy<InferToolInput<Tools[Name]>>;
+};
+
+/** The approval that the server holds for a call, which alone lets it run. */
+export interface Grant {
+  approvalId: string;
+  toolCallId: string;
+  toolName: string;
+  input: unknown;
+}
+
+const FIELDS = ["approver", "approvalTimeout", "retry", "timeout", "onInterrupt"];
+
+/** A misspelt policy would leave a tool open to the wrong approver, so every one is checked before the model runs. */
+export function readPolicies(policies: ToolPolicies = {}, tools: ToolSet = {}): Map<string, ToolPolicy> {
+  const checked = new Map<string, ToolPolicy>();
+  for (const [name, policy = {}] of Object.entries(policies) as [string, ToolPolicy][]) {
+    const refuse = (problem: string) =>
+      new StintError("invalid_definition", `toolPolicy for ${quote(name)}: ${problem}`);
+    if (!Object.hasOwn(tools, name)) {
+      throw refuse(`there is no such tool. The tools are: ${Object.keys(tools).join(", ") || "none"}.`);
+    }
+    checkOptions(`toolPolicy for ${quote(name)}`, policy, FIELDS);
+    const { approver = "participant", approvalTimeout } = policy;
+    if (approver !== "participant" && approver !== "operator" && typeof approver !== "function") {
+      throw refuse('approver must be "participant", "operator" or a function.');
+    }
+    if (approvalTimeout !== undefined) toMilliseconds(approvalTimeout);
+    toolStepPolicy(policy);
+    checked.set(name, policy);
+  }
+  return checked;
+}
+
+export function toolStepPolicy({ retry, timeout, onInterrupt }: ToolPolicy = {}, approved = false) {
+  return stepPolicy(
+    { retry: retry ?? { maxAttempts: 1 }, timeout, onInterrupt: onInterrupt ?? (approved ? "fail" : "retry") },
+    DEFAULT_RETRY,
+  );
+}

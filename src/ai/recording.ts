@@ -1,0 +1,99 @@
+import type { Clock } from "../engine/clock.ts";
+import type { StreamPart } from "./provider-types.ts";
+
+const MERGE_WINDOW_MS = 16;
+
+type Delta = StreamPart & { type: "text-delta" | "reasoning-delta" | "tool-input-delta" };
+
+function isDelta(part: StreamPart | undefined): part is Delta {
+  return part?.type === "text-delta" || part?.type === "reasoning-delta" || part?.type === "tool-input-delta";
+}
+
+/** Appends a part, merging it into the last one if both are deltas of the same text. */
+function append(parts: StreamPart[], part: StreamPart): void {
+  const last = parts.at(-1);
+  if (isDelta(part) && isDelta(last) && last.type === part.type && last.id === part.id) {
+    parts[parts.length - 1] = { ...last, ...(part.providerMetadata && part), delta: last.delta + part.delta };
+  } else {
+    parts.push(part);
+  }
+}
+
+/** Two calls with one id would share a journal key and a part of the message, so the later one is renamed. */
+export function distinctCallIds<Part extends { type: string }>(parts: Part[]): Part[] {
+  const seen = new Set<unknown>();
+  return parts.map((part) => {
+    if (part.type !== "tool-call" || !("toolCallId" in part)) return part;
+    let { toolCallId } = part;
+    while (seen.has(toolCallId)) toolCallId = `${toolCallId}_${seen.size}`;
+    seen.add(toolCallId);
+    return { ...part, toolCallId };
+  });
+}
+
+export interface Recording {
+  /** Passed on while the model ran. */
+  shown: StreamPart[];
+  /** What would set off a tool, an approval or the next step. Passed on only once the model's step has committed. */
+  held: StreamPart[];
+}
+
+/**
+ * Reads a provider's stream to its end. The first delta is passed on at once, and those that follow are merged for a
+ * moment first: `streamText` spends far more time on each part than on its length.
+ */
+export async function record(
+  stream: ReadableStream<StreamPart>,
+  show: (part: StreamPart) => void,
+  { clock, signal }: { clock: Clock; signal: AbortSignal },
+): Promise<Recording> {
+  const shown: StreamPart[] = [];
+  const held: StreamPart[] = [];
+  const merging: StreamPart[] = [];
+  let cancelWindow: (() => void) | undefined;
+
+  const flush = () => {
+    for (const part of merging.splice(0)) {
+      show(part);
+      if (part.type !== "raw" && part.type !== "ping") append(shown, part);
+    }
+  };
+  const closeWindow = () => {
+    cancelWindow = merging.length > 0 ? clock.after(MERGE_WINDOW_MS, closeWindow) : undefined;
+    flush();
+  };
+
+  const reader = stream.getReader();
+  const cancel = () => void reader.cancel(signal.reason).catch(() => {});
+  signal.addEventListener("abort", cancel);
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) {
+      const part = next.value;
+      if (part.type === "error") throw part.error;
+      if (mustWait(part)) {
+        held.push(part);
+      } else if (!isDelta(part) || part.delta !== "" || part.providerMetadata) {
+        append(merging, part);
+        if (isDelta(part) && cancelWindow) continue;
+        if (isDelta(part)) cancelWindow = clock.after(MERGE_WINDOW_MS, closeWindow);
+        flush();
+      }
+    }
+    signal.throwIfAborted();
+    if (!held.some((part) => part.type === "finish")) throw new Error("The model's stream ended before it finished.");
+    flush();
+    return { shown, held: distinctCallIds(held) };
+  } finally {
+    cancelWindow?.();
+    signal.removeEventListener("abort", cancel);
+    cancel();
+  }
+}
+
+function mustWait(part: StreamPart): boolean {
+  return (
+    part.type === "finish" ||
+    part.type === "tool-approval-request" ||
+    (part.type === "tool-call" && !part.providerExecuted)
+  );
+}

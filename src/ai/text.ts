@@ -1,0 +1,153 @@
+import * as sdk from "ai";
+import { retryPolicy } from "../engine/retry.ts";
+import { currentScope, type Scope } from "../engine/scope.ts";
+import { type KeyOption, keyFor } from "../engine/step.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { Loop } from "./loop.ts";
+import { durableModel } from "./model-steps.ts";
+import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
+import { durableTools } from "./tool-steps.ts";
+import { durableApproval } from "./verdicts.ts";
+
+type Context = Record<string, unknown>;
+type Output = sdk.OutputInterface;
+
+interface StintOptions<Tools extends sdk.ToolSet> extends KeyOption {
+  toolPolicy?: ToolPolicies<NoInfer<Tools>>;
+}
+
+type Options = Parameters<typeof sdk.streamText>[0] & StintOptions<sdk.ToolSet>;
+type Part = sdk.TextStreamPart<sdk.ToolSet>;
+
+/** What a chat needs from the stream that its agent returned. */
+export interface DurableStream {
+  key: string;
+  tools: sdk.ToolSet | undefined;
+  policies: Map<string, ToolPolicy>;
+  /** Passes on every part, from the first. Resolves at the end of the stream. */
+  follow(listener: (part: Part) => void): Promise<void>;
+}
+
+const durableStreams = new WeakMap<object, DurableStream>();
+
+export function asDurableStream(result: unknown): DurableStream | undefined {
+  return durableStreams.get(result as object);
+}
+
+/** The AI SDK's `streamText`. In a task or an agent, each model call and each tool call becomes a step. */
+export function streamText<
+  Tools extends sdk.ToolSet,
+  RuntimeContext extends Context = Context,
+  Out extends Output = sdk.OutputInterface<string, string, never>,
+>(
+  options: Parameters<typeof sdk.streamText<Tools, RuntimeContext, Out>>[0] & StintOptions<Tools>,
+): sdk.StreamTextResult<Tools, RuntimeContext, Out>;
+export function streamText(options: Options): unknown {
+  const scope = currentScope();
+  if (!scope || scope.step) return sdk.streamText(plain(options));
+
+  const { loop, policies, durable } = prepare("streamText", scope, options);
+  const parts: Part[] = [];
+  let listen = (part: Part): void => void parts.push(part);
+  let result: ReturnType<typeof sdk.streamText>;
+  try {
+    result = sdk.streamText({
+      // The SDK's default prints the error with its whole request. The trace has it instead.
+      onError: () => {},
+      ...durable,
+      streamRetries: undefined,
+      onChunk(event) {
+        listen(event.chunk);
+        return durable.onChunk?.(event);
+      },
+    });
+  } catch (error) {
+    loop.scope.activity.close();
+    throw error;
+  }
+
+  // Always read to the end: steps must not depend on whether, or how fast, the caller reads.
+  let failure: { error: unknown } | undefined;
+  const onError = (error: unknown) => {
+    failure ??= { error };
+  };
+  const ended = result.consumeStream({ onError }).then(loop.scope.activity.close);
+  durableStreams.set(result, {
+    key: loop.key,
+    tools: options.tools,
+    policies,
+    async follow(listener) {
+      // The SDK swallows what its callbacks throw.
+      listen = (part) => {
+        try {
+          listener(part);
+        } catch (error) {
+          onError(error);
+        }
+      };
+      for (const part of parts.splice(0)) listen(part);
+      await ended;
+      if (failure) throw failure.error;
+    },
+  });
+  return result;
+}
+
+/** The AI SDK's `generateText`. In a task or an agent, each model call and each tool call becomes a step. */
+export function generateText<
+  Tools extends sdk.ToolSet,
+  RuntimeContext extends Context = Context,
+  Out extends Output = sdk.OutputInterface<string, string>,
+>(
+  options: Parameters<typeof sdk.generateText<Tools, RuntimeContext, Out>>[0] & StintOptions<Tools>,
+): Promise<sdk.GenerateTextResult<Tools, RuntimeContext, Out>>;
+export async function generateText(options: object): Promise<unknown> {
+  type GenerateOptions = Parameters<typeof sdk.generateText>[0];
+  const scope = currentScope();
+  if (!scope || scope.step) return sdk.generateText(plain(options as Options) as GenerateOptions);
+
+  const { loop, durable } = prepare("generateText", scope, options as Options);
+  const result = await sdk.generateText(durable as GenerateOptions).finally(loop.scope.activity.close);
+  for (const part of result.content) {
+    if (part.type === "tool-approval-request" && !part.isAutomatic) {
+      const message = `${quote(part.toolCall.toolName)} needs approval, and did not run: only the stream that a chat agent returns can ask a person. Move the tool there.`;
+      throw new StintError("invalid_call", message);
+    }
+  }
+  return result;
+}
+
+function plain({ key, toolPolicy, ...options }: Options): Options {
+  return options as Options;
+}
+
+function prepare(name: string, scope: Scope, options: Options) {
+  const { caller } = scope;
+  const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep } = options;
+  const policies = readPolicies(options.toolPolicy, tools);
+  const retry = retryPolicy({ maxAttempts: maxRetries === undefined ? undefined : maxRetries + 1 }, caller.retry);
+  const loop = new Loop(scope, keyFor(scope, name, options));
+  try {
+    const callbacks = Object.entries(options).filter(([, value]) => typeof value === "function");
+    const durable = {
+      ...plain(options),
+      ...Object.fromEntries(callbacks.map(([option, callback]) => [option, loop.bind(callback as () => unknown)])),
+      model: durableModel(model, loop, retry),
+      tools: tools && durableTools(tools, loop, policies),
+      toolApproval: tools && durableApproval(toolApproval, loop),
+      maxRetries: 0,
+      abortSignal: abortSignal ? AbortSignal.any([abortSignal, caller.signal]) : caller.signal,
+      // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
+      prepareStep:
+        prepareStep &&
+        loop.bind(async (step: Parameters<typeof prepareStep>[0]) => {
+          const prepared = await prepareStep({ ...step, model });
+          return prepared?.model ? { ...prepared, model: durableModel(prepared.model, loop, retry) } : prepared;
+        }),
+    } as Options;
+    return { loop, policies, durable };
+  } catch (error) {
+    loop.scope.activity.close();
+    throw error;
+  }
+}

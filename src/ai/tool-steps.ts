@@ -1,0 +1,135 @@
+import { isDeepEqualData, type Tool, type ToolExecutionOptions, type ToolSet } from "ai";
+import type { Call } from "../engine/call.ts";
+import { preview, toJson } from "../engine/json.ts";
+import type { Caller, Scope } from "../engine/scope.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { encode } from "../engine/values.ts";
+import { type Auth, ownerOf } from "../platform/owner.ts";
+import { approvedToolKey, type Loop } from "./loop.ts";
+import { type Grant, type ToolPolicy, toolStepPolicy } from "./policy.ts";
+
+declare module "ai" {
+  interface ToolExecutionOptions<CONTEXT> {
+    /** Under Stint: the same for every attempt at this call. Pass it to services that accept one. */
+    idempotencyKey?: string;
+    /** Under Stint: whoever sent the message or triggered the run. Never the approver. */
+    auth?: Auth;
+  }
+}
+
+type Options = ToolExecutionOptions<unknown>;
+type Execute = (input: unknown, options: Options) => unknown;
+
+/** For tools that wait rather than work, such as a task's `asTool()`: what to journal in place of running `execute`. */
+export const waitingTools = new WeakMap<
+  object,
+  (input: unknown, call: { scope: Scope; key: string; timeoutMs: number | undefined }) => Call
+>();
+
+/** Makes each execution of these tools a step of `loop`. */
+export function durableTools(tools: ToolSet, loop: Loop, policies: Map<string, ToolPolicy>): ToolSet {
+  const wrap = (name: string, tool: Tool): Tool => {
+    if (!tool.execute) return tool;
+    const run = (input: unknown, options: Options, onProgress?: (output: unknown) => void) =>
+      runTool(loop, { name, tool, policy: policies.get(name), input, options, onProgress });
+    const execute = isAsyncGenerator(tool.execute)
+      ? (input: unknown, options: Options) => withProgress((onProgress) => run(input, options, onProgress))
+      : run;
+    return { ...tool, execute, toModelOutput: tool.toModelOutput ?? toModelOutput } as Tool;
+  };
+  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, wrap(name, tool)]));
+}
+
+interface ToolCall {
+  name: string;
+  tool: Tool;
+  policy: ToolPolicy | undefined;
+  input: unknown;
+  options: Options;
+  onProgress?: (output: unknown) => void;
+}
+
+const approvedRuns = new WeakMap<Caller, Map<string, Promise<unknown>>>();
+
+async function runTool(loop: Loop, call: ToolCall): Promise<unknown> {
+  if (loop.modelStep >= 0) return loop.call(toolStep(loop, call, loop.toolKey(call.options.toolCallId), false));
+
+  // No model has spoken yet, so the SDK is acting on an approval that it found in `messages`. That is not proof.
+  const { caller } = loop.scope;
+  const grant = (caller.owner as { grants?: Grant[] }).grants?.find(
+    ({ toolCallId, toolName, input }) =>
+      toolCallId === call.options.toolCallId && toolName === call.name && isDeepEqualData(input, toJson(call.input)),
+  );
+  if (!grant) {
+    throw new StintError("forbidden", `${quote(call.name)} did not run: the server holds no approval for this call.`);
+  }
+  const key = approvedToolKey(grant.approvalId);
+  const runs = approvedRuns.get(caller) ?? new Map<string, Promise<unknown>>();
+  approvedRuns.set(caller, runs);
+  if (!runs.has(key)) runs.set(key, loop.call(toolStep(loop, call, key, true)));
+  return runs.get(key);
+}
+
+function toolStep(loop: Loop, call: ToolCall, key: string, approved: boolean): Call {
+  const { name, tool, input, options } = call;
+  const execute = tool.execute as Execute;
+  const policy = toolStepPolicy(call.policy, approved);
+  const waiting = waitingTools.get(execute);
+  if (waiting) return waiting(input, { scope: loop.scope, key, timeoutMs: policy.timeoutMs });
+
+  return {
+    kind: "tool",
+    name,
+    key,
+    ...policy,
+    describe: (output) => ({ input: preview(input), ...(output !== undefined && { output: preview(output) }) }),
+    async body({ signal, idempotencyKey }) {
+      const abortSignal = options.abortSignal ? AbortSignal.any([signal, options.abortSignal]) : signal;
+      const { auth } = ownerOf(loop.scope);
+      const result = execute.call(tool, input, { ...options, abortSignal, idempotencyKey, auth });
+      if (!isAsyncIterable(result)) return storable(await result);
+      let last: unknown;
+      for await (last of result) call.onProgress?.(last);
+      return storable(last);
+    },
+  };
+}
+
+/** Tools often return a library's class instance. By now the side effect has happened, so keep its JSON rather than fail. */
+function storable(output: unknown): unknown {
+  try {
+    encode(output, "A tool's output");
+    return output;
+  } catch (error) {
+    if (error instanceof StintError && error.code === "too_large") {
+      throw new StintError("too_large", `The tool ran, but its result was lost. ${error.message}`);
+    }
+    return toJson(output);
+  }
+}
+
+/** The model sees the same JSON that the transcript stores, on this turn and on later ones. */
+const toModelOutput: Tool["toModelOutput"] = ({ output }) =>
+  typeof output === "string" ? { type: "text", value: output } : { type: "json", value: toJson(output) };
+
+/** Yields the latest progress while `run` is live, and then its result, which the SDK takes as final. */
+async function* withProgress(
+  run: (onProgress: (output: unknown) => void) => Promise<unknown>,
+): AsyncGenerator<unknown> {
+  let next = Promise.withResolvers<{ progress: unknown }>();
+  const result = run((progress) => next.resolve({ progress })).then((output) => ({ output }));
+  for (;;) {
+    const event = await Promise.race([result, next.promise]);
+    if ("output" in event) return yield event.output;
+    next = Promise.withResolvers();
+    yield event.progress;
+  }
+}
+
+function isAsyncGenerator(execute: object): boolean {
+  return Object.prototype.toString.call(execute) === "[object AsyncGeneratorFunction]";
+}
+
+function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return typeof (value as AsyncIterable<unknown> | undefined)?.[Symbol.asyncIterator] === "function";
+}

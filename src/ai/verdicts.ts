@@ -1,0 +1,47 @@
+import type { GenericToolApprovalFunction, ToolApprovalConfiguration, ToolApprovalStatus, ToolSet } from "ai";
+import type { Loop } from "./loop.ts";
+
+type Context = Record<string, unknown>;
+type Configuration = ToolApprovalConfiguration<ToolSet, Context> | undefined;
+type Decide = GenericToolApprovalFunction<ToolSet, never, Context>;
+type Request = Parameters<Decide>[0];
+
+/**
+ * Journals whether each call needs approval. If a replay could decide otherwise, after a deploy or a change in the
+ * data behind the rule, a call that is waiting for a person would run without one, or one that ran would be offered again.
+ */
+export function durableApproval(configuration: Configuration, loop: Loop): Decide {
+  return (request) => {
+    const { toolName, toolCallId } = request.toolCall;
+    const { caller } = loop.scope;
+    const toolKey = loop.toolKey(toolCallId);
+    const key = `${toolKey}?`;
+    const rule = ruleFor(configuration, request);
+    if (!caller.has(key) && (!rule || caller.has(toolKey))) return "not-applicable";
+    return loop.call({ kind: "verdict", name: toolName, key, decide: async () => ({ value: await rule?.() }) });
+  };
+}
+
+/** The SDK's own precedence: a function for all tools, then the tool's entry, then its `needsApproval`. */
+function ruleFor(
+  configuration: Configuration,
+  request: Request,
+): (() => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>) | undefined {
+  if (typeof configuration === "function") return () => configuration(request);
+
+  const { toolCall, tools, messages, runtimeContext } = request;
+  const { toolName, toolCallId, input } = toolCall;
+  const context = (request.toolsContext as Record<string, never> | undefined)?.[toolName] as never;
+  const entry = configuration && Object.hasOwn(configuration, toolName) ? configuration[toolName] : undefined;
+  if (typeof entry === "function") {
+    return () => entry(input as never, { toolCallId, messages, toolContext: context, runtimeContext });
+  }
+  if (entry) return () => entry;
+
+  const needsApproval = tools?.[toolName]?.needsApproval;
+  if (!needsApproval) return undefined;
+  return async () =>
+    needsApproval === true || (await needsApproval(input as never, { toolCallId, messages, context }))
+      ? "user-approval"
+      : "not-applicable";
+}
