@@ -1,0 +1,65 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import type { MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import { type Authenticated, authenticate } from "../auth/authenticate.ts";
+import { addAuthRoutes } from "../auth/routes.ts";
+import { addChatRoutes } from "../chat/routes.ts";
+import { addStreamRoutes } from "../chat/stream-routes.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { namespace, OBJECT_CLASSES } from "../platform/calls.ts";
+import { queue, secretKey } from "../platform/env.ts";
+import { refusalResponse } from "../platform/http.ts";
+import { checkNesting, invalidRequest, MAX_REQUEST_BYTES, requestTooLarge } from "../platform/input.ts";
+import { addTaskRoutes } from "../tasks/routes.ts";
+
+/** The HTTP API. Every route is behind authentication, and every error has one shape. */
+export function createApi(basePath: string): OpenAPIHono<Authenticated> {
+  const root = new OpenAPIHono<Authenticated>({
+    defaultHook(result) {
+      if (!result.success) throw invalidRequest(result.error.issues);
+    },
+  });
+  root.onError((error) => refusalResponse(error instanceof HTTPException ? unreadableBody(error) : error));
+  root.notFound(({ req }) => {
+    const message = `There is no route ${req.method} ${quote(req.path)}. ${basePath}/v1/openapi.json lists them.`;
+    return refusalResponse(new StintError("not_found", message));
+  });
+
+  const api = root.basePath(basePath) as OpenAPIHono<Authenticated>;
+  const tooLarge = () => refusalResponse(requestTooLarge());
+  api.use("/v1/*", admit, bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }), limitNesting);
+  addStreamRoutes(api);
+  addChatRoutes(api);
+  addTaskRoutes(api);
+  addAuthRoutes(api);
+
+  api.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
+  api.doc31("/v1/openapi.json", {
+    openapi: "3.1.0",
+    info: { title: "Stint", version: "1" },
+    security: [{ bearer: [] }],
+  });
+  return api;
+}
+
+/** A missing binding fails every request, at once, rather than some run at three in the morning. */
+const admit: MiddlewareHandler<Authenticated> = async (c, next) => {
+  secretKey();
+  c.set("principal", await authenticate(c.req.raw));
+  for (const name of OBJECT_CLASSES) namespace(name);
+  queue();
+  await next();
+};
+
+const limitNesting: MiddlewareHandler = async (c, next) => {
+  if (c.req.raw.body) checkNesting(await c.req.text());
+  await next();
+};
+
+/** Hono's own exceptions all come from reading a body. */
+function unreadableBody({ status }: HTTPException): StintError {
+  return status === 415
+    ? new StintError("invalid_request", "The body must be JSON. Send the header `Content-Type: application/json`.")
+    : new StintError("invalid_json", "The body is not valid JSON. Check its quotes, commas and brackets.");
+}

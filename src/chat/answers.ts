@@ -1,0 +1,127 @@
+import type { Principal } from "../auth/principal.ts";
+import { toJson } from "../engine/json.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import type { Approval } from "./approvals.ts";
+import { mayAnswer } from "./approvers.ts";
+import type { Chat } from "./chat.ts";
+import { asTool, type Part, type ToolPart } from "./message/parts.ts";
+import type { ToolAnswer } from "./questions.ts";
+import { type Copy, checkToolOutput } from "./requests.ts";
+
+export interface ApprovalAnswer {
+  id: string;
+  approved: boolean;
+  reason?: string;
+  /** Who answered, if an operator says so. */
+  actor?: string;
+}
+
+export interface Answers {
+  approvals: ApprovalAnswer[];
+  calls: Map<string, ToolAnswer>;
+}
+
+/** Picks the answers out of a client's copy of a message. Its inputs, and its outputs for server tools, are never read. */
+export function answersIn(chat: Chat, copy: Copy): Answers {
+  const tools = toolsOf(copy.parts);
+  const turn = chat.turn?.reply.id === copy.id ? chat.turn : undefined;
+  const pending = turn?.questions.pending.map(({ id }) => id) ?? [];
+  const automatic = toolsOf(chat.message(copy.id)?.parts ?? []).filter(({ approval }) => approval?.isAutomatic);
+
+  const approvals = tools.flatMap(({ state, approval }): ApprovalAnswer[] => {
+    if (approval?.approved === undefined || automatic.some((part) => part.approval?.id === approval.id)) return [];
+    const claimed = state === "approval-responded" || pending.includes(approval.id);
+    return claimed ? [{ id: approval.id, approved: approval.approved, reason: approval.reason }] : [];
+  });
+
+  const calls = new Map<string, ToolAnswer>();
+  for (const id of turn?.questions.pendingCalls ?? []) {
+    const withId = (parts: ToolPart[]) => parts.filter(({ toolCallId }) => toolCallId === id);
+    // Where a provider reuses ids, an earlier step's result must not be taken for this one's.
+    const part = withId(tools)[withId(toolsOf(turn?.reply.parts ?? [])).length - 1];
+    if (part?.state === "output-error") calls.set(id, { errorText: part.errorText ?? "The tool failed." });
+    if (part?.state !== "output-available" || part.preliminary) continue;
+    checkToolOutput(part.output);
+    calls.set(id, { output: toJson(part.output) });
+  }
+  return { approvals, calls };
+}
+
+/** Takes all of the answers, or refuses all of them. Repeating an answer changes nothing. */
+export async function applyAnswers(chat: Chat, principal: Principal, { approvals, calls }: Answers): Promise<void> {
+  for (const approval of stillPending(chat, approvals).keys()) {
+    const { turn } = chat;
+    if (!turn || (await mayAnswer(approval, principal, () => turn.policies()))) continue;
+    const who = approval.approver === "operator" ? "an operator, with the secret key" : "someone its approver accepts";
+    const message = `You may not answer the approval for ${quote(approval.toolName)}. It must be answered by ${who}.`;
+    throw new StintError("forbidden", message);
+  }
+
+  // Asked again, because an approval can expire or be stopped while an approver function is awaited.
+  const fresh = stillPending(chat, approvals);
+  const { turn } = chat;
+  if (!turn || (fresh.size === 0 && calls.size === 0)) return;
+  chat.commit(() => {
+    for (const [approval, { approved, reason, actor }] of fresh) {
+      const who = (principal.operator ? actor : undefined) ?? actorOf(principal);
+      turn.questions.resolve(approval, { status: approved ? "approved" : "denied", reason, actor: who });
+    }
+    for (const [id, answer] of calls) turn.questions.answerCall(id, answer);
+    turn.answered();
+  });
+}
+
+/** A waiting message supersedes the approvals that its sender could have denied, and otherwise goes on waiting. */
+export async function supersede(chat: Chat): Promise<void> {
+  const { turn } = chat;
+  if (!turn || !chat.needsReview) return;
+  const { response } = turn.state;
+  const senders = new Map(
+    chat.inbox.all().map(({ sender }) => [JSON.stringify([sender.auth, sender.operator]), sender]),
+  );
+  const superseders = new Map<string, Principal>();
+  for (const approval of turn.questions.pending) {
+    for (const sender of senders.values()) {
+      if (superseders.has(approval.id)) break;
+      if (await mayAnswer(approval, sender, () => turn.policies())) superseders.set(approval.id, sender);
+    }
+  }
+  if (chat.turn !== turn || turn.state.response !== response) return;
+
+  chat.commit(() => {
+    const reason = "The person sent a new message instead of answering.";
+    for (const approval of turn.questions.pending) {
+      const sender = superseders.get(approval.id);
+      if (sender) turn.questions.resolve(approval, { status: "superseded", reason, actor: actorOf(sender) });
+    }
+    turn.questions.withdrawCalls(reason);
+    turn.markReviewed(true);
+    turn.answered({ superseded: true });
+  });
+}
+
+export function actorOf({ auth, operator }: Principal): string | null {
+  return auth.subject ?? (operator ? "operator" : null);
+}
+
+function stillPending(chat: Chat, answers: ApprovalAnswer[]): Map<Approval, ApprovalAnswer> {
+  chat.expireApprovals();
+  const pending = new Map<Approval, ApprovalAnswer>();
+  for (const answer of answers) {
+    const approval = chat.approvals.get(answer.id);
+    if (!approval) {
+      const message = `This chat has no approval ${quote(answer.id)}, so nothing ran. Answer one of its pendingApprovals.`;
+      throw new StintError("approval_not_found", message);
+    }
+    if (approval.status === "pending") pending.set(approval, answer);
+    else if (approval.status !== (answer.approved ? "approved" : "denied")) {
+      const message = `The approval for ${quote(approval.toolName)} is already ${approval.status}, so this answer was refused. Reload the chat to see the outcome.`;
+      throw new StintError("approval_conflict", message);
+    }
+  }
+  return pending;
+}
+
+function toolsOf(parts: Part[]): ToolPart[] {
+  return parts.flatMap((part) => asTool(part) ?? []);
+}

@@ -1,0 +1,155 @@
+import type { UIMessageChunk, WebSocketChatTransportResponse } from "ai";
+import { isExpired, type Principal, tokenExpired } from "../auth/principal.ts";
+import { type ErrorCode, StintError } from "../engine/stint-error.ts";
+import type { Part } from "./message/parts.ts";
+import type { Closing } from "./state.ts";
+
+const MAX_SOCKETS = 500;
+const MAX_FOLLOWS = 16;
+
+/** The stock protocol's frames. The stock client ignores the `code` that Stint adds to errors. */
+export type Frame = WebSocketChatTransportResponse & { code?: ErrorCode };
+
+/** Who opened a socket, and for what. */
+export interface Visitor {
+  principal: Principal;
+  chatId: string;
+  agent: string;
+}
+
+/** Kept with the socket, so that a request can finish after the object has hibernated in the middle of it. */
+interface Attachment extends Visitor {
+  follows: Follow[];
+}
+
+interface Follow {
+  requestId: string;
+  messageId: string;
+  /** Of the next chunk. The client requires them to run from 0 with no gaps. */
+  sequence: number;
+}
+
+/** What a request gets: chunks now, and then either the rest of a message as it is made, or nothing more. */
+export interface Opening {
+  chunks: UIMessageChunk[];
+  follow?: string;
+}
+
+/** The chat's sockets, and which message each of their requests is following. */
+export class Audience {
+  #sockets: Map<WebSocket, Attachment> | undefined;
+
+  constructor(private readonly ctx: DurableObjectState) {}
+
+  get #all(): Map<WebSocket, Attachment> {
+    this.#sockets ??= new Map(this.ctx.getWebSockets().map((socket) => [socket, socket.deserializeAttachment()]));
+    return this.#sockets;
+  }
+
+  /** Returns the client's end. */
+  admit(visitor: Visitor): WebSocket {
+    if (this.#all.size >= MAX_SOCKETS) {
+      throw new StintError(
+        "limit_exceeded",
+        `A chat takes at most ${MAX_SOCKETS} connections. Close some, and try again.`,
+      );
+    }
+    const { 0: client, 1: socket } = new WebSocketPair();
+    const attachment = { ...visitor, follows: [] };
+    socket.serializeAttachment(attachment);
+    this.ctx.acceptWebSocket(socket);
+    this.#all.set(socket, attachment);
+    return client;
+  }
+
+  visitor(socket: WebSocket): Visitor {
+    return this.#all.get(socket) ?? socket.deserializeAttachment();
+  }
+
+  leave(socket: WebSocket, code = 1000, reason?: string): void {
+    this.#all.delete(socket);
+    try {
+      socket.close(code, reason);
+    } catch {} // already closed
+  }
+
+  requireRoom(socket: WebSocket): void {
+    if ((this.#all.get(socket)?.follows.length ?? 0) < MAX_FOLLOWS) return;
+    throw new StintError(
+      "limit_exceeded",
+      `A socket follows at most ${MAX_FOLLOWS} replies at once. Wait for one to end.`,
+    );
+  }
+
+  /** Acknowledges a request. */
+  open(socket: WebSocket, requestId: string, { chunks, follow: messageId }: Opening): void {
+    const attachment = this.#all.get(socket);
+    if (!attachment) return;
+    this.detach(socket, requestId);
+    const follow = { requestId, messageId: messageId ?? "", sequence: 0 };
+    this.send(socket, { type: "start", requestId });
+    this.#write(socket, follow, chunks);
+    if (messageId === undefined) return this.send(socket, { type: "end", requestId });
+    attachment.follows.push(follow);
+    socket.serializeAttachment(attachment);
+  }
+
+  /** Stops sending to a request. The turn goes on. */
+  detach(socket: WebSocket, requestId: string): void {
+    const attachment = this.#all.get(socket);
+    const index = attachment?.follows.findIndex((follow) => follow.requestId === requestId) ?? -1;
+    if (index === -1) return;
+    attachment?.follows.splice(index, 1);
+    socket.serializeAttachment(attachment);
+  }
+
+  broadcast(messageId: string, chunks: UIMessageChunk[]): void {
+    for (const [socket, attachment, follow] of this.#following(messageId)) {
+      this.#write(socket, follow, chunks);
+      socket.serializeAttachment(attachment);
+    }
+  }
+
+  close(messageId: string, parts: Part[], closing: Closing): void {
+    for (const [socket, , follow] of this.#following(messageId)) {
+      this.#write(socket, follow, closingChunks(messageId, parts, closing));
+      this.send(socket, { type: "end", requestId: follow.requestId });
+      this.detach(socket, follow.requestId);
+    }
+  }
+
+  refuse(socket: WebSocket, requestId: string, { code, message }: StintError): void {
+    this.send(socket, { type: "error", requestId, errorText: message, code });
+    if (code === "token_expired") this.leave(socket, 1008, "The token has expired.");
+  }
+
+  send(socket: WebSocket, frame: Frame): void {
+    try {
+      socket.send(JSON.stringify(frame));
+    } catch {
+      this.leave(socket); // a tab that has vanished must not disturb the others
+    }
+  }
+
+  #write(socket: WebSocket, follow: Follow, chunks: UIMessageChunk[]): void {
+    const { requestId } = follow;
+    for (const chunk of chunks) this.send(socket, { type: "chunk", requestId, sequence: follow.sequence++, chunk });
+  }
+
+  *#following(messageId: string): Generator<[WebSocket, Attachment, Follow]> {
+    for (const [socket, attachment] of this.#all) {
+      for (const follow of attachment.follows.filter((candidate) => candidate.messageId === messageId)) {
+        if (isExpired(attachment.principal)) this.refuse(socket, follow.requestId, tokenExpired());
+        else yield [socket, attachment, follow];
+      }
+    }
+  }
+}
+
+export function closingChunks(messageId: string, parts: Part[], closing: Closing): UIMessageChunk[] {
+  // The client shows a step's start only along with the next change. A second `start` counts as one.
+  const flush: UIMessageChunk[] = parts.at(-1)?.type === "step-start" ? [{ type: "start", messageId }] : [];
+  if ("error" in closing) return [...flush, { type: "error", errorText: closing.error }];
+  const stepEnd: UIMessageChunk[] = parts.length > 0 ? [{ type: "finish-step" }] : [];
+  return [...flush, ...stepEnd, { type: "finish", finishReason: closing.finishReason }];
+}

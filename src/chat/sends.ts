@@ -1,0 +1,124 @@
+import { isDeepEqualData, type UIMessage } from "ai";
+import type { Principal } from "../auth/principal.ts";
+import { randomId } from "../engine/ids.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { clock } from "../platform/clock.ts";
+import { answersIn, applyAnswers, supersede } from "./answers.ts";
+import { closingChunks, type Opening } from "./audience.ts";
+import type { Chat } from "./chat.ts";
+import { catchUp } from "./message/diff.ts";
+import { asTool } from "./message/parts.ts";
+import type { Copy, Intent } from "./requests.ts";
+import type { Closing } from "./state.ts";
+
+/** For this long after a response ends, a resume still replays it, for the client that dropped just before. */
+const RESUME_WINDOW_MS = 5 * 60_000;
+
+type MessageIntent = Exclude<Intent, { type: "answer" }>;
+
+/** Carries out a send, and returns the id of the assistant message that answers it. */
+export async function send(chat: Chat, sender: Principal, intent: Intent): Promise<string> {
+  if (intent.type === "answer") {
+    const answers = answersIn(chat, intent.copy);
+    if (chat.message(intent.copy.id)?.role !== "assistant") throw messageNotFound(intent.copy.id);
+    await applyAnswers(chat, sender, answers);
+    return intent.copy.id;
+  }
+
+  const earlier = replyToRepeat(chat, intent);
+  if (earlier) return earlier;
+
+  const incoming = { message: intent.message, replyId: randomId("msg"), sender, clientData: intent.clientData };
+  const known = chat.transcript.find(intent.message.id);
+  if (known) {
+    requireIdle(chat);
+    // Regenerating answers the server's copy of the message, whatever the client says that it was.
+    const message = intent.type === "edit" ? intent.message : (chat.transcript.at(known.position) as UIMessage);
+    chat.commit(() => {
+      chat.transcript.truncate(known.position);
+      chat.accept({ ...incoming, message });
+    });
+    return incoming.replyId;
+  }
+
+  if (chat.turn) chat.inbox.requireRoom(intent.message);
+  if (intent.copy && intent.copy.id === chat.turn?.reply.id) {
+    // These ride along with the message. If they are late or not the sender's to give, the message still counts.
+    await applyAnswers(chat, sender, answersIn(chat, intent.copy)).catch((error) => {
+      if (!(error instanceof StintError)) throw error;
+    });
+  }
+  chat.accept(incoming);
+  await supersede(chat);
+  return incoming.replyId;
+}
+
+/** If this send is one that was taken before, the reply that it got. */
+function replyToRepeat(chat: Chat, { type, message }: MessageIntent): string | undefined {
+  const queued = chat.inbox.replyTo(message.id);
+  if (queued && type === "edit") requireIdle(chat);
+  if (queued) return queued;
+
+  const known = chat.transcript.find(message.id);
+  if (known?.role === "assistant" || message.id === chat.turn?.reply.id || chat.inbox.awaits(message.id)) {
+    throw new StintError(
+      "invalid_request",
+      `The id ${quote(message.id)} is an assistant message's. Give yours a new id.`,
+    );
+  }
+  if (!known) return undefined;
+
+  const position = known.position + 1;
+  const turn = chat.turn?.state.position === position ? chat.turn : undefined;
+  const latest = turn !== undefined || (!chat.turn && position === chat.transcript.length - 1);
+  const unchanged = () => isDeepEqualData(chat.transcript.at(known.position)?.parts, message.parts);
+  const repeat =
+    type === "message" ||
+    (type === "edit" && latest && unchanged()) ||
+    (type === "regenerate" && turn !== undefined && turn.state.phase.is !== "paused");
+  return repeat ? (turn?.reply.id ?? chat.transcript.at(position)?.id) : undefined;
+}
+
+function requireIdle({ turn }: Chat): void {
+  if (!turn) return;
+  throw turn.questions.pending.length > 0
+    ? new StintError(
+        "approval_pending",
+        "An approval is pending. Answer it, or stop the chat, before changing its history.",
+      )
+    : new StintError(
+        "chat_busy",
+        "A reply is in progress. Wait for it, or stop the chat, before changing its history.",
+      );
+}
+
+export function messageNotFound(id: string): StintError {
+  const message = `This chat has no assistant message ${quote(id)}, so nothing ran. The server keeps the history: send a user message, or answer one of its own.`;
+  return new StintError("message_not_found", message);
+}
+
+/** The message that a resume should replay, if any. */
+export function resumable({ turn, state: { last } }: Chat): string | undefined {
+  if (turn && turn.state.phase.is !== "paused") return turn.reply.id;
+  return last && clock.now() - last.at < RESUME_WINDOW_MS ? last.messageId : undefined;
+}
+
+/** What to send a client that wants a message, given the copy that it has. */
+export function opening(chat: Chat, messageId: string, copy?: Copy): Opening {
+  if (chat.inbox.awaits(messageId)) return { chunks: [], follow: messageId };
+  const message = chat.message(messageId);
+  if (!message) throw messageNotFound(messageId);
+  const chunks = catchUp(message, copy?.parts);
+  const turn = chat.turn?.reply.id === messageId ? chat.turn : undefined;
+  if (turn && turn.state.phase.is !== "paused") return { chunks, follow: messageId };
+
+  const { last } = chat.state;
+  let closing: Closing = last?.messageId === messageId ? last : { finishReason: "stop" };
+  // The stock client sends again, in a tight loop, if a reply leaves its message looking ready to continue.
+  if (copy && message.parts.some((part) => asTool(part)?.state === "approval-responded")) {
+    closing = { error: "Your answer is recorded. The reply will go on once its other tool calls are answered too." };
+  } else if (copy && !turn && chunks.length === 1) {
+    closing = { finishReason: "interrupted" };
+  }
+  return { chunks: [...chunks, ...closingChunks(messageId, message.parts, closing)] };
+}

@@ -1,0 +1,50 @@
+import { approvedToolKey, toolKey } from "../ai/loop.ts";
+import { toJson } from "../engine/json.ts";
+import type { Ledger } from "../engine/ledger.ts";
+import { decode } from "../engine/values.ts";
+import { asTool, cutOff, isText, STAGE, stageOf, type ToolPart, withError, withOutput } from "./message/parts.ts";
+import type { Reply } from "./reply.ts";
+
+interface Ended {
+  ledger: Ledger | undefined;
+  streamKey: string | null;
+  /** How many parts the message had when this response began. */
+  baseLength: number;
+  /** Calls to leave open, because someone may yet answer them. */
+  questions: string[];
+}
+
+/**
+ * Closes whatever a response left open, however it ended. Each tool call gets its true result from the journal:
+ * a model that is told a refund did not run, when it did, will ask for it again.
+ */
+export function settleReply(reply: Reply, { ledger, streamKey, baseLength, questions }: Ended): void {
+  let modelStep = -1;
+  for (const [index, part] of reply.parts.entries()) {
+    if (part.type === "step-start" && index >= baseLength) modelStep++;
+    if (isText(part) && part.state === "streaming") reply.update(index, cutOff(part));
+
+    const tool = asTool(part);
+    if (!tool || stageOf(tool) === STAGE.settled || questions.includes(tool.toolCallId)) continue;
+    // A provider may deliver its own tool's result in a later step.
+    if (tool.providerExecuted && questions.length > 0) continue;
+    const key =
+      index < baseLength
+        ? approvedToolKey(tool.approval?.id ?? "")
+        : toolKey(streamKey ?? "", modelStep, tool.toolCallId);
+    reply.update(index, trueResult(tool, key, ledger));
+  }
+}
+
+function trueResult(part: ToolPart, key: string, ledger: Ledger | undefined): ToolPart {
+  const entry = ledger?.get(key);
+  if (ledger && entry?.state === "succeeded") return withOutput(part, toJson(decode(ledger.read(key))));
+  if (ledger && entry?.state === "failed") return withError(part, (decode(ledger.read(key)) as Error).message);
+  if (part.approval?.approved === false) return { ...part, state: "output-denied" };
+  return withError(
+    part,
+    entry || (part.providerExecuted && stageOf(part) > STAGE.streaming)
+      ? "The response ended while this tool was running. Its outcome is unknown: check whether it took effect before repeating it."
+      : "The response ended before this tool started, so it did not run.",
+  );
+}

@@ -1,0 +1,46 @@
+// The Worker that the tests run: an ordinary Stint app, beside routes of its own that let a test look inside.
+import { env, exports } from "cloudflare:workers";
+import * as stint from "stint";
+import * as objects from "stint/objects";
+import { toJson } from "../../src/engine/json.ts";
+import { clock } from "../../src/platform/clock.ts";
+import { agents } from "./agents.ts";
+import { probe, probed } from "./probes.ts";
+import { aborts, tasks, unlisted } from "./tasks.ts";
+
+export const StintChat = probed(objects.StintChat);
+export const StintRun = probed(objects.StintRun);
+export const StintScheduler = probed(objects.StintScheduler);
+export const StintTraces = probed(objects.StintTraces);
+export const { StintGate, StintSettings } = objects;
+
+clock.skew = env.SKEW ?? 0;
+const app = stint.createApp({ agents, tasks, basePath: env.BASE_PATH, runOn: env.RUN_ON });
+const queue = { mode: env.QUEUE_MODE ?? "deliver", seen: [] };
+
+const routes = {
+  "/test/probe": (body) => probe(exports, body),
+  "/test/skew": ({ skew }) => Object.assign(clock, { skew }).skew,
+  "/test/queue": (change) => Object.assign(queue, change),
+  "/test/aborts": () => aborts,
+  "/test/deliver": ({ bodies }) => app.queue({ messages: bodies.map((body) => ({ body, ack() {} })) }),
+  /** Calls Stint in process, as a team's own handler would. */
+  async "/test/call"({ path, args }) {
+    const [owner, method] = path.split(".");
+    const target = stint[owner] ?? [...tasks, unlisted].find(({ id }) => id === owner);
+    return target[method](...args).catch(({ code, message }) => ({ code, message }));
+  },
+};
+
+export default {
+  async fetch(request, env, ctx) {
+    const route = routes[new URL(request.url).pathname];
+    return route ? Response.json(toJson(await route(await request.json()))) : app.fetch(request, env, ctx);
+  },
+  async queue(batch) {
+    queue.seen.push(...batch.messages.map(({ body }) => body.runId));
+    if (queue.mode === "double") await Promise.all([app.queue(batch), app.queue(batch)]);
+    if (queue.mode === "deliver") await app.queue(batch);
+  },
+  scheduled: app.scheduled,
+};

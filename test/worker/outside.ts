@@ -1,0 +1,16 @@
+import { env } from "cloudflare:workers";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+
+/** The scripted model for a scope, reached through a real provider package. */
+export function model(scope) {
+  return createOpenAICompatible({ name: "scripted", baseURL: env.WORLD, apiKey: env.PROVIDER_API_KEY })(scope);
+}
+
+/** A side effect, which the world writes in its ledger. */
+export async function effect(scope, name, details = {}, signal = undefined) {
+  const body = JSON.stringify({ scope, name, ...details });
+  const response = await fetch(`${env.WORLD}/effect`, { method: "POST", body, signal });
+  const result = await response.json();
+  if (!response.ok) throw new Error(result);
+  return result;
+}
