@@ -1,6 +1,7 @@
 import type { InferToolInput, ToolSet } from "ai";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
+import type { Caller } from "../engine/scope.ts";
 import { type StepOptions, stepPolicy } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { checkOptions } from "../platform/input.ts";
@@ -34,6 +35,11 @@ export interface Grant {
   toolCallId: string;
   toolName: string;
   input: unknown;
+}
+
+/** Undefined where there is nobody to ask for an approval. */
+export function grantsOf(caller: Caller): Grant[] | undefined {
+  return (caller.owner as { grants?: Grant[] }).grants;
 }
 
 const FIELDS = ["approver", "approvalTimeout", "retry", "timeout", "onInterrupt"];

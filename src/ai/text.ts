@@ -2,10 +2,9 @@ import * as sdk from "ai";
 import { retryPolicy } from "../engine/retry.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
-import { quote, StintError } from "../engine/stint-error.ts";
 import { Loop } from "./loop.ts";
 import { durableModel } from "./model-steps.ts";
-import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
+import { grantsOf, readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { durableTools } from "./tool-steps.ts";
 import { durableApproval } from "./verdicts.ts";
 
@@ -107,14 +106,7 @@ export async function generateText(options: object): Promise<unknown> {
   if (!scope || scope.step) return sdk.generateText(plain(options as Options) as GenerateOptions);
 
   const { loop, durable } = prepare("generateText", scope, options as Options);
-  const result = await sdk.generateText(durable as GenerateOptions).finally(loop.scope.activity.close);
-  for (const part of result.content) {
-    if (part.type === "tool-approval-request" && !part.isAutomatic) {
-      const message = `${quote(part.toolCall.toolName)} needs approval, and did not run: only the stream that a chat agent returns can ask a person. Move the tool there.`;
-      throw new StintError("invalid_call", message);
-    }
-  }
-  return result;
+  return sdk.generateText(durable as GenerateOptions).finally(loop.scope.activity.close);
 }
 
 function plain({ key, toolPolicy, ...options }: Options): Options {
@@ -126,6 +118,7 @@ function prepare(name: string, scope: Scope, options: Options) {
   const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep } = options;
   const policies = readPolicies(options.toolPolicy, tools);
   const retry = retryPolicy({ maxAttempts: maxRetries === undefined ? undefined : maxRetries + 1 }, caller.retry);
+  const canAsk = name === "streamText" && grantsOf(caller) !== undefined;
   const loop = new Loop(scope, keyFor(scope, name, options));
   try {
     const callbacks = Object.entries(options).filter(([, value]) => typeof value === "function");
@@ -134,7 +127,7 @@ function prepare(name: string, scope: Scope, options: Options) {
       ...Object.fromEntries(callbacks.map(([option, callback]) => [option, loop.bind(callback as () => unknown)])),
       model: durableModel(model, loop, retry),
       tools: tools && durableTools(tools, loop, policies),
-      toolApproval: tools && durableApproval(toolApproval, loop),
+      toolApproval: tools && durableApproval(toolApproval, loop, { canAsk }),
       maxRetries: 0,
       abortSignal: abortSignal ? AbortSignal.any([abortSignal, caller.signal]) : caller.signal,
       // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.

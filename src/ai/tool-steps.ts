@@ -6,7 +6,7 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { type Auth, ownerOf } from "../platform/owner.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
-import { type Grant, type ToolPolicy, toolStepPolicy } from "./policy.ts";
+import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
 
 declare module "ai" {
   interface ToolExecutionOptions<CONTEXT> {
@@ -56,7 +56,7 @@ async function runTool(loop: Loop, call: ToolCall): Promise<unknown> {
 
   // No model has spoken yet, so the SDK is acting on an approval that it found in `messages`. That is not proof.
   const { caller } = loop.scope;
-  const grant = (caller.owner as { grants?: Grant[] }).grants?.find(
+  const grant = grantsOf(caller)?.find(
     ({ toolCallId, toolName, input }) =>
       toolCallId === call.options.toolCallId && toolName === call.name && isDeepEqualData(input, toJson(call.input)),
   );

@@ -1,4 +1,5 @@
 import type { GenericToolApprovalFunction, ToolApprovalConfiguration, ToolApprovalStatus, ToolSet } from "ai";
+import { quote, StintError } from "../engine/stint-error.ts";
 import type { Loop } from "./loop.ts";
 
 type Context = Record<string, unknown>;
@@ -10,15 +11,22 @@ type Request = Parameters<Decide>[0];
  * Journals whether each call needs approval. If a replay could decide otherwise, after a deploy or a change in the
  * data behind the rule, a call that is waiting for a person would run without one, or one that ran would be offered again.
  */
-export function durableApproval(configuration: Configuration, loop: Loop): Decide {
-  return (request) => {
+export function durableApproval(configuration: Configuration, loop: Loop, { canAsk }: { canAsk: boolean }): Decide {
+  return async (request) => {
     const { toolName, toolCallId } = request.toolCall;
     const { caller } = loop.scope;
     const toolKey = loop.toolKey(toolCallId);
     const key = `${toolKey}?`;
     const rule = ruleFor(configuration, request);
     if (!caller.has(key) && (!rule || caller.has(toolKey))) return "not-applicable";
-    return loop.call({ kind: "verdict", name: toolName, key, decide: async () => ({ value: await rule?.() }) });
+
+    const decide = async () => ({ value: await rule?.() });
+    const verdict = await loop.call<ToolApprovalStatus>({ kind: "verdict", name: toolName, key, decide });
+    const asks = (typeof verdict === "object" ? verdict?.type : verdict) === "user-approval";
+    // Before the first model step, the SDK is only checking again a call that was already answered.
+    if (!asks || canAsk || loop.modelStep < 0) return verdict;
+    const message = `${quote(toolName)} needs approval, and did not run: only the stream that a chat agent returns can ask a person. Move the tool there.`;
+    throw new StintError("invalid_call", message);
   };
 }
 

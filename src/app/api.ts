@@ -15,18 +15,17 @@ import { addTaskRoutes } from "../tasks/routes.ts";
 
 /** The HTTP API. Every route is behind authentication, and every error has one shape. */
 export function createApi(basePath: string): OpenAPIHono<Authenticated> {
-  const root = new OpenAPIHono<Authenticated>({
+  const api = new OpenAPIHono<Authenticated>({
     defaultHook(result) {
       if (!result.success) throw invalidRequest(result.error.issues);
     },
-  });
-  root.onError((error) => refusalResponse(error instanceof HTTPException ? unreadableBody(error) : error));
-  root.notFound(({ req }) => {
+  }).basePath(basePath) as OpenAPIHono<Authenticated>;
+  api.onError((error) => refusalResponse(error instanceof HTTPException ? unreadableBody(error) : error));
+  api.notFound(({ req }) => {
     const message = `There is no route ${req.method} ${quote(req.path)}. ${basePath}/v1/openapi.json lists them.`;
     return refusalResponse(new StintError("not_found", message));
   });
 
-  const api = root.basePath(basePath) as OpenAPIHono<Authenticated>;
   const tooLarge = () => refusalResponse(requestTooLarge());
   api.use("/v1/*", admit, bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }), limitNesting);
   addStreamRoutes(api);

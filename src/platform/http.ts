@@ -57,7 +57,7 @@ export function responds<Schema extends z.ZodType>(description: string, schema: 
 }
 
 export function pageQuery(defaultLimit: number, maxLimit: number) {
-  return z.object({
+  return z.strictObject({
     limit: z.coerce.number().int().min(1).max(maxLimit).default(defaultLimit),
     cursor: z.string().max(1000).optional(),
   });

@@ -5,7 +5,7 @@ import * as objects from "stint/objects";
 import { toJson } from "../../src/engine/json.ts";
 import { clock } from "../../src/platform/clock.ts";
 import { agents } from "./agents.ts";
-import { probe, probed } from "./probes.ts";
+import { expireTimers, probe, probed } from "./probes.ts";
 import { aborts, tasks, unlisted } from "./tasks.ts";
 
 export const StintChat = probed(objects.StintChat);
@@ -15,6 +15,7 @@ export const StintTraces = probed(objects.StintTraces);
 export const { StintGate, StintSettings } = objects;
 
 clock.skew = env.SKEW ?? 0;
+const runningNow = clock.now;
 const app = stint.createApp({ agents, tasks, basePath: env.BASE_PATH, runOn: env.RUN_ON });
 const queue = { mode: env.QUEUE_MODE ?? "deliver", seen: [] };
 
@@ -22,6 +23,11 @@ const routes = {
   "/test/probe": (body) => probe(exports, body),
   "/test/skew": ({ skew }) => Object.assign(clock, { skew }).skew,
   "/test/queue": (change) => Object.assign(queue, change),
+  "/test/expire": ({ ms }) => expireTimers(ms),
+  "/test/freeze"({ frozen }) {
+    const time = clock.now();
+    clock.now = frozen ? () => time : runningNow;
+  },
   "/test/aborts": () => aborts,
   "/test/deliver": ({ bodies }) => app.queue({ messages: bodies.map((body) => ({ body, ack() {} })) }),
   /** Calls Stint in process, as a team's own handler would. */

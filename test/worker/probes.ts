@@ -1,79 +1,47 @@
 import { clock } from "../../src/platform/clock.ts";
+import { around, metered } from "./meter.ts";
 
 /** By object name. They live in the isolate, so they outlast an object's reset. */
-const meters = new Map();
 const crashes = new Map();
 
-let timers = 0;
+/** Stint's timers that have yet to fire. A timer belongs to the request that set it, so hurrying one takes a promise. */
+const timers = new Set();
 const { after } = clock;
 clock.after = (ms, callback) => {
-  let pending = true;
-  const done = () => {
-    timers -= pending ? 1 : 0;
-    pending = false;
-  };
-  timers++;
-  const cancel = after(ms, () => {
-    done();
-    callback();
-  });
+  const hurried = Promise.withResolvers();
+  const timer = { ms, hurry: hurried.resolve };
+  const fire = () => timers.delete(timer) && callback();
+  const cancel = after(ms, fire);
+  timers.add(timer);
+  hurried.promise.then(cancel).then(fire);
   return () => {
-    done();
+    timers.delete(timer);
     cancel();
   };
 };
 
-/** Counts what Cloudflare bills: rows written, alarms included. Returns the object's meter. */
-function attach(ctx) {
-  const { storage } = ctx;
-  const { name } = ctx.id;
-  const meter = meters.get(name) ?? { rowsWritten: 0, alarms: 0, starts: 0, awake: 0 };
-  meters.set(name, meter);
-  meter.starts++;
-  meter.awake = 0;
-
-  const around = (target, method, wrapper) => {
-    const original = target[method].bind(target);
-    target[method] = (...args) => wrapper(() => original(...args), ...args);
-  };
-  around(storage.sql, "exec", (exec, sql) => {
-    if (/^insert into "entries"/.test(sql) && crashes.get(name)?.shift()) ctx.abort("a planned crash");
-    const cursor = exec();
-    meter.rowsWritten += cursor.rowsWritten;
-    return cursor;
-  });
-  for (const method of ["setAlarm", "deleteAlarm"]) around(storage, method, (call) => ++meter.rowsWritten && call());
-  around(ctx, "waitUntil", (call, promise) => {
-    meter.awake++;
-    promise.finally(() => meter.awake--);
-    call();
-  });
-  return meter;
+/** Fires the timers of this length now. */
+export function expireTimers(ms) {
+  for (const timer of timers) if (timer.ms === ms) timer.hurry();
 }
 
 /** Adds what tests need to see and do to one of Stint's classes. */
 export function probed(Base) {
-  return class extends Base {
-    #meter;
-
+  return class extends metered(Base) {
     constructor(ctx, env) {
-      const meter = attach(ctx);
       super(ctx, env);
-      this.#meter = meter;
-    }
-
-    alarm() {
-      this.#meter.alarms++;
-      return super.alarm();
+      around(ctx.storage.sql, "exec", (exec, sql) => {
+        if (/^insert into "entries"/.test(sql) && crashes.get(ctx.id.name)?.shift()) ctx.abort("a planned crash");
+        return exec();
+      });
     }
 
     async inspect() {
-      const alarm = await this.ctx.storage.getAlarm();
-      return { ...this.#meter, timers, alarmInMs: alarm && alarm - Date.now() };
+      return { ...(await super.inspect()), timers: timers.size };
     }
 
     ring() {
-      return super.alarm();
+      return Base.prototype.alarm.call(this);
     }
 
     loseAlarm() {

@@ -136,6 +136,17 @@ const writer = task({
   },
 });
 
+const chatty = task({
+  id: "chatty",
+  run: ({ lines }) =>
+    step("chatter", async () => {
+      for (let line = 0; line < lines; line++) {
+        logger.info("line", { text: "x".repeat(15_000) });
+        if (line % 20 === 0) await scheduler.wait(0);
+      }
+    }),
+});
+
 const echo = task({ id: "echo", run: (payload) => payload });
 const rich = task({
   id: "rich",
@@ -147,5 +158,15 @@ const scheduled = Object.entries(env.SCHEDULES ?? {}).map(([id, cron]) =>
   schedules.task({ id, cron, run: (payload) => step("fire", () => effect("schedules", id, { payload })) }),
 );
 
-export const tasks = [...Object.values(scripts), ...hosted, ...scheduled, research, writer, echo, rich, endless];
+export const tasks = [
+  ...Object.values(scripts),
+  ...hosted,
+  ...scheduled,
+  research,
+  writer,
+  chatty,
+  echo,
+  rich,
+  endless,
+];
 export const unlisted = task({ id: "unlisted", run: () => {} });

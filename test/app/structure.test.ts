@@ -1,0 +1,60 @@
+import { globSync, readFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+import { getTableColumns, getTableName, isTable } from "drizzle-orm";
+import { expect, test } from "vitest";
+import * as chat from "../../src/chat/schema.ts";
+import { CREATE_APPLIED, objectMigrations, pendingStatements } from "../../src/platform/migrations.ts";
+import * as platform from "../../src/platform/schema.ts";
+import * as schedules from "../../src/schedules/schema.ts";
+import * as traces from "../../src/traces/schema.ts";
+
+const importsOf = (file) => [...readFileSync(file, "utf8").matchAll(/ from "([^"]+)";/g)].map(([, path]) => path);
+
+test("imports point one way", () => {
+  const layers = ["engine", "platform", "ai", "auth", "traces", "tasks", "schedules", "chat", "app"];
+  for (const [rank, layer] of layers.entries()) {
+    for (const file of globSync(`src/${layer}/**/*.ts`)) {
+      const above = importsOf(file).filter((path) => layers.indexOf(path.match(/^(?:\.\.\/)+(\w+)\//)?.[1]) > rank);
+      expect(above, file).toEqual([]);
+    }
+  }
+});
+
+test("the engine knows nothing of Cloudflare or the AI SDK", () => {
+  const packages = globSync("src/engine/*.ts")
+    .flatMap(importsOf)
+    .filter((path) => !/^(\.\/|node:)/.test(path));
+  expect(packages).toEqual(["devalue"]);
+});
+
+test("the example Workers use only the public API", () => {
+  expect(
+    globSync("workers/**/*.{ts,tsx}")
+      .flatMap(importsOf)
+      .filter((path) => path.includes("src/")),
+  ).toEqual([]);
+});
+
+test.each([
+  ["object", platform, objectMigrations],
+  ["chat", chat, chat.chatMigrations],
+  ["scheduler", schedules, schedules.schedulerMigrations],
+  ["traces", traces, traces.traceMigrations],
+])("the SQL in migrations/%s makes the tables that its drizzle schema describes", (folder, schema, migrations) => {
+  expect(Object.keys(migrations).map((name) => `migrations/${name}.sql`)).toEqual(
+    globSync(`migrations/${folder}/*.sql`).sort(),
+  );
+  const db = new DatabaseSync(":memory:");
+  db.exec(CREATE_APPLIED);
+  for (const { sql, params } of pendingStatements(migrations, [])) db.prepare(sql).run(...params);
+  expect(pendingStatements(migrations, Object.keys(migrations))).toEqual([]);
+
+  for (const table of Object.values(schema).filter(isTable)) {
+    const actual = db.prepare("SELECT * FROM pragma_table_info(?)").all(getTableName(table));
+    expect(actual.map(({ name, type, notnull, pk }) => [name, type.toLowerCase(), notnull + pk > 0]).sort()).toEqual(
+      Object.values(getTableColumns(table))
+        .map((column) => [column.name, column.getSQLType(), column.notNull])
+        .sort(),
+    );
+  }
+});

@@ -1,0 +1,43 @@
+/** By object name. They live in the isolate, so they outlast an object's reset or hibernation. */
+const meters = new Map();
+
+export function around(target, method, wrapper) {
+  const original = target[method].bind(target);
+  target[method] = (...args) => wrapper(() => original(...args), ...args);
+}
+
+/** Makes a Durable Object class count what Cloudflare bills: rows written, alarms included, and time held awake. */
+export function metered(Base) {
+  return class extends Base {
+    #meter;
+
+    constructor(ctx, env) {
+      const meter = meters.get(ctx.id.name) ?? { rowsWritten: 0, alarms: 0, starts: 0 };
+      meters.set(ctx.id.name, Object.assign(meter, { starts: meter.starts + 1, awake: 0 }));
+      around(ctx.storage.sql, "exec", (exec) => {
+        const cursor = exec();
+        meter.rowsWritten += cursor.rowsWritten;
+        return cursor;
+      });
+      for (const method of ["setAlarm", "deleteAlarm"])
+        around(ctx.storage, method, (call) => ++meter.rowsWritten && call());
+      around(ctx, "waitUntil", (call, promise) => {
+        meter.awake++;
+        promise.finally(() => meter.awake--);
+        call();
+      });
+      super(ctx, env);
+      this.#meter = meter;
+    }
+
+    alarm() {
+      this.#meter.alarms++;
+      return super.alarm();
+    }
+
+    async inspect() {
+      const alarm = await this.ctx.storage.getAlarm();
+      return { ...this.#meter, alarmInMs: alarm && alarm - Date.now() };
+    }
+  };
+}

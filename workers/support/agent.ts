@@ -1,0 +1,41 @@
+import { isStepCount, tool } from "ai";
+import { chat, logger } from "stint";
+import { z } from "zod";
+import { chooseModel } from "./model.ts";
+import { findOrder } from "./shop.ts";
+import { research } from "./tasks.ts";
+
+const orderId = z.string().describe("The order's number, such as 1042");
+
+const lookupOrder = tool({
+  description: "Look up an order",
+  inputSchema: z.object({ orderId }),
+  execute: ({ orderId }) => findOrder(orderId),
+});
+
+const refund = tool({
+  description: "Refund an order. The customer is asked to confirm before it happens.",
+  inputSchema: z.object({ orderId, amount: z.number().positive().describe("In dollars") }),
+  // No money moves in this example. A real one would pass `idempotencyKey` on to its payment service.
+  execute({ orderId, amount }, { idempotencyKey, auth }) {
+    const order = findOrder(orderId);
+    if (amount > order.total) throw new Error(`Order ${order.orderId} only came to $${order.total}.`);
+    logger.info("Refunding", { orderId, amount, customer: auth?.subject });
+    return { orderId: order.orderId, amount, receipt: `R-${idempotencyKey?.slice(-6).toUpperCase()}` };
+  },
+});
+
+export const support = chat.agent({
+  id: "support",
+  run: ({ messages, streamText }) =>
+    streamText({
+      model: chooseModel().model,
+      instructions:
+        "You are the support agent of a small outdoor shop. Look an order up before you refund it. Use the research tool for questions about policies or products. Be brief, and write plain text.",
+      messages,
+      stopWhen: isStepCount(10),
+      tools: { lookupOrder, refund, research: research.asTool() },
+      toolApproval: { refund: "user-approval" },
+      toolPolicy: { refund: { approvalTimeout: "3d" } },
+    }),
+});

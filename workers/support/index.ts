@@ -1,0 +1,35 @@
+import { Hono } from "hono";
+import { getCookie, setCookie } from "hono/cookie";
+import { sha256 } from "hono/utils/crypto";
+import { auth, createApp, runs } from "stint";
+import { support } from "./agent.ts";
+import { chooseModel } from "./model.ts";
+import { digest, research } from "./tasks.ts";
+
+export * from "stint/objects";
+
+const stint = createApp({ agents: [support], tasks: [research, digest] });
+const site = new Hono();
+
+// Stands in for your own sign-in: every browser is a customer, known by a cookie. The token reaches only that
+// customer's chats with this one agent.
+site.post("/api/session", async (c) => {
+  const visitor = getCookie(c, "visitor") ?? crypto.randomUUID();
+  setCookie(c, "visitor", visitor, { httpOnly: true, sameSite: "Strict", maxAge: 30 * 86_400 });
+  const token = await auth.createPublicToken({
+    subject: `visitor-${(await sha256(visitor))?.slice(0, 24)}`,
+    scopes: { read: { agents: [support.id] }, write: { agents: [support.id] } },
+  });
+  const { label, offline } = chooseModel();
+  return c.json({ token, model: { label, offline } });
+});
+
+site.get("/api/digest", async (c) => {
+  const [latest] = (await runs.list({ task: digest.id, status: "COMPLETED", limit: 1 })).data;
+  return c.json(latest ? (await runs.retrieve(latest.id)).output : null);
+});
+
+site.all("/v1/*", (c) => stint.fetch(c.req.raw, c.env, c.executionCtx));
+site.onError((error, c) => c.json({ error: { message: error.message } }, 500));
+
+export default { ...stint, fetch: site.fetch };

@@ -1,0 +1,59 @@
+import { generateId, type UIMessage } from "ai";
+import { useEffect, useState } from "react";
+import { createRoot } from "react-dom/client";
+import { Conversation } from "./conversation.tsx";
+import { type Digest, getDigest, getMessages, getSession, type Session } from "./server.ts";
+
+function Page({ chatId, model, history }: { chatId: string; model: Session["model"]; history: UIMessage[] }) {
+  return (
+    <>
+      <header className="top">
+        <h1>Stint support</h1>
+        <span className={model.offline ? "model offline" : "model"}>{model.label}</span>
+        <a href="/">New chat</a>
+      </header>
+      {model.offline && (
+        <p className="banner">
+          These replies come from a script, not an AI. For a real model, put <code>OPENAI_API_KEY</code> or{" "}
+          <code>ANTHROPIC_API_KEY</code> in <code>.dev.vars</code>.
+        </p>
+      )}
+      <Conversation chatId={chatId} history={history} />
+      <DigestLine />
+    </>
+  );
+}
+
+function DigestLine() {
+  const [digest, setDigest] = useState<Digest | null>(null);
+  useEffect(() => {
+    const refresh = () => getDigest().then(setDigest, () => {});
+    void refresh();
+    const timer = setInterval(refresh, 5000);
+    return () => clearInterval(timer);
+  }, []);
+
+  if (!digest) return <p className="digest">The scheduled digest has not run yet. It runs every minute.</p>;
+  const time = new Date(digest.at).toLocaleTimeString([], { timeStyle: "short" });
+  return (
+    <p className="digest">
+      Scheduled digest at {time} · chats: {digest.chats} · approvals pending: {digest.pendingApprovals}
+    </p>
+  );
+}
+
+// The chat's id lives in the address, so a reload comes back to it.
+const chatId = new URLSearchParams(location.search).get("chat") || generateId();
+history.replaceState(null, "", `?chat=${encodeURIComponent(chatId)}`);
+
+const root = createRoot(document.getElementById("root") as HTMLElement);
+try {
+  const { model } = await getSession();
+  root.render(<Page chatId={chatId} model={model} history={await getMessages(chatId)} />);
+} catch (error) {
+  root.render(
+    <p className="notice error" role="alert">
+      This chat could not be opened. {(error as Error).message} <a href="/">Start a new chat</a>
+    </p>,
+  );
+}
