@@ -7,6 +7,15 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { checkOptions } from "../platform/input.ts";
 import type { Auth } from "../platform/owner.ts";
 
+declare module "ai" {
+  interface ToolExecutionOptions<CONTEXT> {
+    /** Under Stint: the same for every attempt at this call. Pass it to services that accept one. */
+    idempotencyKey?: string;
+    /** Under Stint: whoever sent the message or triggered the run. Never the approver. */
+    auth?: Auth;
+  }
+}
+
 /** Decides whether someone may answer an approval. `operator` is true for the secret key. */
 export type ApproverFunction<Input = unknown> = (request: {
   auth: Auth;

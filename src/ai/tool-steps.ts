@@ -4,18 +4,9 @@ import { preview, toJson } from "../engine/json.ts";
 import type { Caller, Scope } from "../engine/scope.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
-import { type Auth, ownerOf } from "../platform/owner.ts";
+import { ownerOf } from "../platform/owner.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
 import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
-
-declare module "ai" {
-  interface ToolExecutionOptions<CONTEXT> {
-    /** Under Stint: the same for every attempt at this call. Pass it to services that accept one. */
-    idempotencyKey?: string;
-    /** Under Stint: whoever sent the message or triggered the run. Never the approver. */
-    auth?: Auth;
-  }
-}
 
 type Options = ToolExecutionOptions<unknown>;
 type Execute = (input: unknown, options: Options) => unknown;

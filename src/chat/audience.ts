@@ -89,8 +89,8 @@ export class Audience {
     const follow = { requestId, messageId: messageId ?? "", sequence: 0 };
     this.send(socket, { type: "start", requestId });
     this.#write(socket, follow, chunks);
-    if (messageId === undefined) return this.send(socket, { type: "end", requestId });
-    attachment.follows.push(follow);
+    if (messageId === undefined) this.send(socket, { type: "end", requestId });
+    else attachment.follows.push(follow);
     socket.serializeAttachment(attachment);
   }
 

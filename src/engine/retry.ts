@@ -58,5 +58,5 @@ export function nextAttemptAt(error: Error, failures: number, policy: RetryPolic
   if (error instanceof RetryAfterError) {
     delay = error.retryAfter instanceof Date ? error.retryAfter.getTime() - clock.now() : error.retryAfter;
   }
-  return clock.now() + Math.round(Math.min(delay > 0 ? delay : 0, MAX_DURATION_MS));
+  return clock.now() + Math.round(Math.min(Math.max(delay || 0, 0), MAX_DURATION_MS));
 }

@@ -7,6 +7,7 @@ import { Storage } from "./storage.ts";
 
 /** While work executes, the alarm is never further away than this, so a crash is noticed within 5 s. */
 const WATCHDOG_MS = 4000;
+const MOMENT_MS = 1000;
 const PAUSE_AFTER_FAULT_MS = 30_000;
 
 export interface HostOptions {
@@ -28,6 +29,7 @@ export class Host {
   #armed: number | null | undefined;
   #watchdogAt = 0;
   #pausedUntil = 0;
+  #timing = false;
 
   constructor(
     private readonly ctx: DurableObjectState,
@@ -119,14 +121,28 @@ export class Host {
     for (const delivery of this.outbox.flush()) this.background(delivery);
 
     const work = this.options.dueAt();
-    const due = earliest(
-      work === null ? null : Math.max(work, this.#pausedUntil),
-      this.outbox.dueAt(() => this.watchdog()),
-    );
+    const due = earliest(work === null ? null : Math.max(work, this.#pausedUntil), this.#lettersDueAt());
     if (due === this.#armed) return;
     this.#armed = due;
     // Not awaited: with no await since the writes, the alarm commits with them.
     if (due === null) void this.ctx.storage.deleteAlarm();
     else void this.ctx.storage.setAlarm(Math.max(due - clock.skew, Date.now()));
+  }
+
+  /** Letters that are due in a moment go by timer, under the watchdog: moving the alarm for them would cost more. */
+  #lettersDueAt(): number | null {
+    const due = this.outbox.dueAt(() => this.watchdog());
+    if (due === null || due - clock.now() > MOMENT_MS || due >= this.watchdog()) return due;
+    if (!this.#timing) {
+      this.#timing = true;
+      const moment = new Promise<void>((resolve) => clock.after(Math.max(due - clock.now(), 0), resolve));
+      this.background(
+        moment.then(() => {
+          this.#timing = false;
+          this.#settle();
+        }),
+      );
+    }
+    return this.watchdog();
   }
 }

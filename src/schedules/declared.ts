@@ -20,6 +20,9 @@ export interface ScheduledTaskOptions<Output> extends TaskOptions<SchedulePayloa
   cron?: string | CronSpec;
 }
 
+// biome-ignore lint/suspicious/noConfusingVoidType: `void` is what lets `trigger()` be called with no argument
+type ManualPayload = Partial<SchedulePayload> | void;
+
 export interface Declared extends Required<CronSpec> {
   id: string;
   task: TaskDefinition;
@@ -29,7 +32,7 @@ const crons = new WeakMap<object, Required<CronSpec>>();
 
 export const schedules = {
   /** A task that runs on a cron. Triggered by hand, whatever its payload leaves out is filled in. */
-  task<Output>({ cron, ...options }: ScheduledTaskOptions<Output>): Task<Partial<SchedulePayload> | void, Output> {
+  task<Output>({ cron, ...options }: ScheduledTaskOptions<Output>): Task<ManualPayload, Output> {
     const spec = cron === undefined ? undefined : readCron(cron);
     const schema = z
       .object({
@@ -40,7 +43,7 @@ export const schedules = {
         externalId: z.string().optional(),
       })
       .prefault({});
-    const defined = task({ ...options, schema: schema as z.ZodType<SchedulePayload, Partial<SchedulePayload> | void> });
+    const defined = task({ ...options, schema: schema as z.ZodType<SchedulePayload, ManualPayload> });
     if (spec) crons.set(taskDefinition(defined), spec);
     return defined;
   },

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { SECRET, useApp } from "../harness/app.ts";
+import { SECRET, sharedApp } from "../harness/app.ts";
 import { rawSocket } from "../harness/socket.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { gate } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 const status = async (method, path, token, body) => (await app.request(method, path, { token, body })).status;
 const hello = () => ({ messages: [userMessage("Hi")] });
 

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { rawSocket } from "../harness/socket.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { gate } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 const MIB = 1024 * 1024;
 const TRIGGER = "/v1/tasks/echo/trigger";
 const withParts = (parts) => ({ messages: [{ id: "m", role: "user", parts }] });

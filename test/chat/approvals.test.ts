@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { SECRET, useApp } from "../harness/app.ts";
+import { SECRET, sharedApp } from "../harness/app.ts";
 import { TRANSPORTS, textOf, toolOf, userMessage } from "../harness/stock-client.ts";
 import { callTool, gate, reasoning } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 const DAY = 86_400_000;
 const refund = callTool("refund", { amount: 20 });
 

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { describe, expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { TRANSPORTS } from "../harness/stock-client.ts";
 import { callTool, gate, reasoning } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 
 /** A transport whose connection breaks after its `limit`th chunk, once. */
 function breaking(transport, limit) {

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { PROVIDER_KEY, useApp } from "../harness/app.ts";
+import { PROVIDER_KEY, sharedApp } from "../harness/app.ts";
 import { TRANSPORTS, textOf, userMessage } from "../harness/stock-client.ts";
 import { callTool, drop, gate, httpError, reasoning } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 
 describe.each(TRANSPORTS)("over the stock %s transport", (kind) => {
   test("a conversation is streamed, stored, and given back to the model", async () => {

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { TRANSPORTS, toolOf } from "../harness/stock-client.ts";
 import { callTool, gate, httpError } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 const lastResult = (chat) =>
   chat
     .prompts()

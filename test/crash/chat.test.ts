@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { SECRET, useApp } from "../harness/app.ts";
+import { SECRET, sharedApp } from "../harness/app.ts";
 import { TRANSPORTS, textOf, toolOf, userMessage } from "../harness/stock-client.ts";
 import { callTool, gate } from "../harness/world.ts";
 
 // `app.crash()` SIGKILLs workerd and starts it again on the same state.
-const app = useApp();
+const app = sharedApp();
 const refund = callTool("refund", { amount: 20 });
 const toolResult = (chat) =>
   chat

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { callTool } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 
 test("promise 6: whatever waits or idles has no timer and no early alarm, and really hibernates", async () => {
   const scope = crypto.randomUUID();

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { gate } from "../harness/world.ts";
 
 // `app.crash()` SIGKILLs workerd and starts it again on the same state. Whatever was on the local queue is lost.
-const app = useApp();
+const app = sharedApp();
 const names = (run) => run.effects().map(({ name }) => name);
 
 function start(actions, plans = {}, task = "script") {

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { seeded } from "./programs.ts";
 import { suite } from "./suite.ts";
 
-const app = useApp();
+const app = sharedApp();
 
 describe.each(["object", "consumer"])("in a run's %s", (place) => {
   test.each(Object.keys(suite))("%s", async (name) => {

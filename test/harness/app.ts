@@ -147,7 +147,7 @@ export class TestApp {
 }
 
 /** One app for all the tests of a file. */
-export function useApp(options) {
+export function sharedApp(options) {
   const app = new TestApp();
   beforeAll(async () => void (await app.start(typeof options === "function" ? options() : options)));
   afterAll(() => app.stop());

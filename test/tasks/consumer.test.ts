@@ -1,8 +1,8 @@
 import { afterEach, expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { gate } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 const names = (run) => run.effects().map(({ name }) => name);
 const queue = (change = {}) => app.post("/test/queue", change);
 const deliver = (run) => app.post("/test/deliver", { bodies: [{ stint: "slice", runId: run.id }] });

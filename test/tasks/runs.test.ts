@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { useApp } from "../harness/app.ts";
+import { sharedApp } from "../harness/app.ts";
 import { callTool, drop, gate, httpError } from "../harness/world.ts";
 
-const app = useApp();
+const app = sharedApp();
 const DAY = 86_400_000;
 const names = (run) => run.effects().map(({ name }) => name);
 const call = (path, ...args) => app.post("/test/call", { path, args });

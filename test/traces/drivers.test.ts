@@ -1,6 +1,6 @@
 import { createClient } from "@libsql/client/web";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { PROVIDER_KEY, SECRET, useApp } from "../harness/app.ts";
+import { PROVIDER_KEY, SECRET, sharedApp } from "../harness/app.ts";
 import { Sqld } from "../harness/sqld.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { callTool, httpError } from "../harness/world.ts";
@@ -28,7 +28,7 @@ async function allPages(app, path) {
 }
 
 describe.each(["embedded", "libSQL"])("the %s trace store", (driver) => {
-  const app = useApp(() => ({ bindings: driver === "libSQL" ? { LIBSQL_URL: sqld.url } : {} }));
+  const app = sharedApp(() => ({ bindings: driver === "libSQL" ? { LIBSQL_URL: sqld.url } : {} }));
 
   test("one trace follows a turn through its model calls, tools, approval and subtask, with nothing twice", async () => {
     const scope = crypto.randomUUID();
@@ -158,7 +158,7 @@ describe.each(["embedded", "libSQL"])("the %s trace store", (driver) => {
 });
 
 describe("promise 8: while the trace store is down", () => {
-  const app = useApp(() => ({ bindings: { LIBSQL_URL: sqld.url, LIBSQL_AUTH_TOKEN: "libsql-token-0123456789" } }));
+  const app = sharedApp(() => ({ bindings: { LIBSQL_URL: sqld.url, LIBSQL_AUTH_TOKEN: "libsql-token-0123456789" } }));
   const backlog = async (address) =>
     (await app.probe(address, "sql", "SELECT max(tries) AS tries FROM outbox"))[0].tries;
 

@@ -33,7 +33,7 @@ const routes = {
   /** Calls Stint in process, as a team's own handler would. */
   async "/test/call"({ path, args }) {
     const [owner, method] = path.split(".");
-    const target = stint[owner] ?? [...tasks, unlisted].find(({ id }) => id === owner);
+    const target = { ...stint }[owner] ?? [...tasks, unlisted].find(({ id }) => id === owner);
     return target[method](...args).catch(({ code, message }) => ({ code, message }));
   },
 };
