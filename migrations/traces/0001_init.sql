@@ -3,6 +3,8 @@ CREATE TABLE stint_runs (
   id TEXT PRIMARY KEY,
   revision INTEGER NOT NULL,
   task TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  tags TEXT NOT NULL,
   status TEXT NOT NULL,
   parent_run_id TEXT,
   chat_id TEXT,
@@ -22,6 +24,19 @@ CREATE INDEX stint_runs_task ON stint_runs (task, created_at, id);
 CREATE INDEX stint_runs_status ON stint_runs (status, created_at, id);
 
 CREATE INDEX stint_runs_due ON stint_runs (due_at) WHERE due_at IS NOT NULL;
+
+CREATE INDEX stint_runs_live ON stint_runs (task, version) WHERE finished_at IS NULL;
+
+CREATE TABLE stint_tags (
+  id TEXT PRIMARY KEY,
+  revision INTEGER NOT NULL,
+  tag TEXT NOT NULL,
+  run_id TEXT NOT NULL
+);
+
+CREATE INDEX stint_tags_tag ON stint_tags (tag, run_id);
+
+CREATE INDEX stint_tags_run ON stint_tags (run_id);
 
 CREATE TABLE stint_chats (
   id TEXT PRIMARY KEY,
@@ -43,7 +58,8 @@ CREATE INDEX stint_chats_due ON stint_chats (due_at) WHERE due_at IS NOT NULL;
 CREATE TABLE stint_approvals (
   id TEXT PRIMARY KEY,
   revision INTEGER NOT NULL,
-  chat_id TEXT NOT NULL,
+  chat_id TEXT,
+  run_id TEXT,
   tool_name TEXT NOT NULL,
   input TEXT,
   status TEXT NOT NULL,
@@ -55,6 +71,8 @@ CREATE TABLE stint_approvals (
 );
 
 CREATE INDEX stint_approvals_status ON stint_approvals (status, created_at, id);
+
+CREATE INDEX stint_approvals_run ON stint_approvals (run_id) WHERE run_id IS NOT NULL;
 
 CREATE TABLE stint_spans (
   ordinal INTEGER PRIMARY KEY,

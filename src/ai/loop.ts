@@ -19,6 +19,8 @@ export class Loop {
   readonly scope: Required<Pick<Scope, "caller" | "activity">>;
   /** The latest model step. Before the first, the SDK runs tools that an earlier response had approved. */
   modelStep = -1;
+  /** The keys of the tool steps that a person approved while this loop waited. */
+  readonly approved = new Set<string>();
 
   constructor(
     { caller, activity: outer }: Scope,

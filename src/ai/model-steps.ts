@@ -87,6 +87,7 @@ async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work
   const { caller } = loop.scope;
   const key = loop.nextModelKey();
   const streaming = () => work.streaming?.() ?? false;
+  const once = carriesApproval(params);
   let replayed = true;
 
   const stored = await loop
@@ -94,9 +95,9 @@ async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work
       kind: "llm",
       name: model.modelId,
       key,
-      retry,
+      retry: once ? { ...retry, maxAttempts: 1 } : retry,
       timeoutMs: MODEL_TIMEOUT_MS,
-      onInterrupt: "retry",
+      onInterrupt: once ? "fail" : "retry",
       async body(step): Promise<Stored> {
         replayed = false;
         const signal = params.abortSignal ? AbortSignal.any([step.signal, params.abortSignal]) : step.signal;
@@ -114,9 +115,18 @@ async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work
     .catch((error) => Promise.reject(revive(error)));
 
   if (replayed && stored.prompt !== hashPrompt(params)) {
-    caller.flag(key, "This model call was replayed with another prompt. Build the prompt only from steps' results.");
+    caller.remarks.flag(
+      key,
+      "This model call was replayed with another prompt. Build the prompt only from steps' results.",
+    );
   }
   return stored.result;
+}
+
+/** For a tool that the provider runs, the model call is the execution, and one approval allows one. */
+function carriesApproval({ prompt }: ModelParams): boolean {
+  const last = prompt.at(-1);
+  return last?.role === "tool" && last.content.some((part) => part.type === "tool-approval-response" && part.approved);
 }
 
 function hashPrompt({ prompt }: ModelParams): string {

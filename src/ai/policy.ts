@@ -24,7 +24,7 @@ export type ApproverFunction<Input = unknown> = (request: {
 }) => boolean | Promise<boolean>;
 
 export interface ToolPolicy<Input = unknown> extends Pick<StepOptions, "timeout"> {
-  /** Who may answer its approvals: whoever may write to the chat (the default), only an operator, or a function. */
+  /** Who may answer its approvals: whoever may write to the chat or run (the default), only an operator, or a function. */
   approver?: "participant" | "operator" | ApproverFunction<Input>;
   /** An approval that is unanswered for this long expires, and the tool does not run. By default it never does. */
   approvalTimeout?: Duration;
@@ -46,7 +46,7 @@ export interface Grant {
   input: unknown;
 }
 
-/** Undefined where there is nobody to ask for an approval. */
+/** Undefined outside a chat. */
 export function grantsOf(caller: Caller): Grant[] | undefined {
   return (caller.owner as { grants?: Grant[] }).grants;
 }
@@ -63,15 +63,23 @@ export function readPolicies(policies: ToolPolicies = {}, tools: ToolSet = {}): 
       throw refuse(`there is no such tool. The tools are: ${Object.keys(tools).join(", ") || "none"}.`);
     }
     checkOptions(`toolPolicy for ${quote(name)}`, policy, FIELDS);
-    const { approver = "participant", approvalTimeout } = policy;
-    if (approver !== "participant" && approver !== "operator" && typeof approver !== "function") {
-      throw refuse('approver must be "participant", "operator" or a function.');
-    }
-    if (approvalTimeout !== undefined) toMilliseconds(approvalTimeout);
+    approverKind(policy.approver);
+    if (policy.approvalTimeout !== undefined) toMilliseconds(policy.approvalTimeout);
     toolStepPolicy(policy);
     checked.set(name, policy);
   }
   return checked;
+}
+
+export function approverKind(
+  approver: ToolPolicy["approver"] = "participant",
+): "participant" | "operator" | "function" {
+  if (typeof approver === "function") return "function";
+  if (approver === "participant" || approver === "operator") return approver;
+  throw new StintError(
+    "invalid_definition",
+    `approver is ${quote(String(approver))}. Use "participant", "operator" or a function.`,
+  );
 }
 
 export function toolStepPolicy({ retry, timeout, onInterrupt }: ToolPolicy = {}, approved = false) {

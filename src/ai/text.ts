@@ -4,7 +4,8 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
 import { Loop } from "./loop.ts";
 import { durableModel } from "./model-steps.ts";
-import { grantsOf, readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
+import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
+import { withModelOutputs } from "./stored-results.ts";
 import { durableTools } from "./tool-steps.ts";
 import { durableApproval } from "./verdicts.ts";
 
@@ -118,7 +119,6 @@ function prepare(name: string, scope: Scope, options: Options) {
   const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep } = options;
   const policies = readPolicies(options.toolPolicy, tools);
   const retry = retryPolicy({ maxAttempts: maxRetries === undefined ? undefined : maxRetries + 1 }, caller.retry);
-  const canAsk = name === "streamText" && grantsOf(caller) !== undefined;
   const loop = new Loop(scope, keyFor(scope, name, options));
   try {
     const callbacks = Object.entries(options).filter(([, value]) => typeof value === "function");
@@ -127,16 +127,19 @@ function prepare(name: string, scope: Scope, options: Options) {
       ...Object.fromEntries(callbacks.map(([option, callback]) => [option, loop.bind(callback as () => unknown)])),
       model: durableModel(model, loop, retry),
       tools: tools && durableTools(tools, loop, policies),
-      toolApproval: tools && durableApproval(toolApproval, loop, { canAsk }),
+      toolApproval: tools && durableApproval(toolApproval, loop, { streaming: name === "streamText", policies }),
       maxRetries: 0,
       abortSignal: abortSignal ? AbortSignal.any([abortSignal, caller.signal]) : caller.signal,
-      // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
-      prepareStep:
-        prepareStep &&
-        loop.bind(async (step: Parameters<typeof prepareStep>[0]) => {
-          const prepared = await prepareStep({ ...step, model });
-          return prepared?.model ? { ...prepared, model: durableModel(prepared.model, loop, retry) } : prepared;
-        }),
+      // The server's own record is the proof of an approval, and its ids are not the ones that the SDK would sign.
+      experimental_toolApprovalSecret: undefined,
+      prepareStep: loop.bind(async (step: Parameters<NonNullable<typeof prepareStep>>[0]) => {
+        const converting = step.stepNumber === 0 && Object.values(tools ?? {}).some((tool) => tool.toModelOutput);
+        const history = tools && converting ? { messages: await withModelOutputs(step.messages, tools) } : {};
+        // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
+        const prepared = await prepareStep?.({ ...step, ...history, model });
+        const chosen = prepared?.model && { model: durableModel(prepared.model, loop, retry) };
+        return { ...prepared, ...(!prepared?.messages && history), ...chosen };
+      }),
     } as Options;
     return { loop, policies, durable };
   } catch (error) {

@@ -1,10 +1,12 @@
 import { isDeepEqualData, type Tool, type ToolExecutionOptions, type ToolSet } from "ai";
 import type { Call } from "../engine/call.ts";
+import { asError } from "../engine/errors.ts";
 import { preview, toJson } from "../engine/json.ts";
 import type { Caller, Scope } from "../engine/scope.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { ownerOf } from "../platform/owner.ts";
+import { redact } from "../platform/secrets.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
 import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
 
@@ -14,7 +16,11 @@ type Execute = (input: unknown, options: Options) => unknown;
 /** For tools that wait rather than work, such as a task's `asTool()`: what to journal in place of running `execute`. */
 export const waitingTools = new WeakMap<
   object,
-  (input: unknown, call: { scope: Scope; key: string; timeoutMs: number | undefined }) => Call
+  {
+    call(input: unknown, place: { scope: Scope; key: string; timeoutMs: number | undefined }): Call;
+    /** The tool's output, from the entry's value. */
+    output(value: unknown): unknown;
+  }
 >();
 
 /** Makes each execution of these tools a step of `loop`. */
@@ -22,7 +28,9 @@ export function durableTools(tools: ToolSet, loop: Loop, policies: Map<string, T
   const wrap = (name: string, tool: Tool): Tool => {
     if (!tool.execute) return tool;
     const run = (input: unknown, options: Options, onProgress?: (output: unknown) => void) =>
-      runTool(loop, { name, tool, policy: policies.get(name), input, options, onProgress });
+      runTool(loop, { name, tool, policy: policies.get(name), input, options, onProgress }).then(
+        waitingTools.get(tool.execute as object)?.output,
+      );
     const execute = isAsyncGenerator(tool.execute)
       ? (input: unknown, options: Options) => withProgress((onProgress) => run(input, options, onProgress))
       : run;
@@ -43,7 +51,10 @@ interface ToolCall {
 const approvedRuns = new WeakMap<Caller, Map<string, Promise<unknown>>>();
 
 async function runTool(loop: Loop, call: ToolCall): Promise<unknown> {
-  if (loop.modelStep >= 0) return loop.call(toolStep(loop, call, loop.toolKey(call.options.toolCallId), false));
+  if (loop.modelStep >= 0) {
+    const key = loop.toolKey(call.options.toolCallId);
+    return loop.call(toolStep(loop, call, key, loop.approved.has(key)));
+  }
 
   // No model has spoken yet, so the SDK is acting on an approval that it found in `messages`. That is not proof.
   const { caller } = loop.scope;
@@ -66,7 +77,7 @@ function toolStep(loop: Loop, call: ToolCall, key: string, approved: boolean): C
   const execute = tool.execute as Execute;
   const policy = toolStepPolicy(call.policy, approved);
   const waiting = waitingTools.get(execute);
-  if (waiting) return waiting(input, { scope: loop.scope, key, timeoutMs: policy.timeoutMs });
+  if (waiting) return waiting.call(input, { scope: loop.scope, key, timeoutMs: policy.timeoutMs });
 
   return {
     kind: "tool",
@@ -77,11 +88,18 @@ function toolStep(loop: Loop, call: ToolCall, key: string, approved: boolean): C
     async body({ signal, idempotencyKey }) {
       const abortSignal = options.abortSignal ? AbortSignal.any([signal, options.abortSignal]) : signal;
       const { auth } = ownerOf(loop.scope);
-      const result = execute.call(tool, input, { ...options, abortSignal, idempotencyKey, auth });
-      if (!isAsyncIterable(result)) return storable(await result);
-      let last: unknown;
-      for await (last of result) call.onProgress?.(last);
-      return storable(last);
+      try {
+        const result = execute.call(tool, input, { ...options, abortSignal, idempotencyKey, auth });
+        if (!isAsyncIterable(result)) return storable(await result);
+        let last: unknown;
+        for await (last of result) call.onProgress?.(last);
+        return storable(last);
+      } catch (thrown) {
+        // Its message goes to the model and the browser.
+        const error = asError(thrown);
+        const message = redact(String(error.message));
+        throw message === error.message ? error : Object.defineProperty(error, "message", { value: message });
+      }
     },
   };
 }

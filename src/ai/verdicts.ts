@@ -1,6 +1,15 @@
-import type { GenericToolApprovalFunction, ToolApprovalConfiguration, ToolApprovalStatus, ToolSet } from "ai";
+import {
+  type GenericToolApprovalFunction,
+  isDeepEqualData,
+  type ToolApprovalConfiguration,
+  type ToolApprovalStatus,
+  type ToolSet,
+} from "ai";
+import { toJson } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { refusalForModel, waitForApproval } from "./approval-wait.ts";
 import type { Loop } from "./loop.ts";
+import { grantsOf, type ToolPolicy } from "./policy.ts";
 
 type Context = Record<string, unknown>;
 type Configuration = ToolApprovalConfiguration<ToolSet, Context> | undefined;
@@ -11,7 +20,11 @@ type Request = Parameters<Decide>[0];
  * Journals whether each call needs approval. If a replay could decide otherwise, after a deploy or a change in the
  * data behind the rule, a call that is waiting for a person would run without one, or one that ran would be offered again.
  */
-export function durableApproval(configuration: Configuration, loop: Loop, { canAsk }: { canAsk: boolean }): Decide {
+export function durableApproval(
+  configuration: Configuration,
+  loop: Loop,
+  { streaming, policies }: { streaming: boolean; policies: Map<string, ToolPolicy> },
+): Decide {
   return async (request) => {
     const { toolName, toolCallId } = request.toolCall;
     const { caller } = loop.scope;
@@ -24,10 +37,30 @@ export function durableApproval(configuration: Configuration, loop: Loop, { canA
     const verdict = await loop.call<ToolApprovalStatus>({ kind: "verdict", name: toolName, key, decide });
     const asks = (typeof verdict === "object" ? verdict?.type : verdict) === "user-approval";
     // Before the first model step, the SDK is only checking again a call that was already answered.
-    if (!asks || canAsk || loop.modelStep < 0) return verdict;
-    const message = `${quote(toolName)} needs approval, and did not run: only the stream that a chat agent returns can ask a person. Move the tool there.`;
+    if (!asks || loop.modelStep < 0) return verdict;
+    if (grantsOf(caller) === undefined) return askInRun(loop, request, policies.get(toolName));
+    if (streaming) return verdict;
+    const message = `${quote(toolName)} needs approval, and did not run: in a chat, only the stream that the agent returns can ask a person. Move the tool there, or into a task.`;
     throw new StintError("invalid_call", message);
   };
+}
+
+/** A run has no message to pause, so the loop itself waits, and then hands the SDK the answer as a ready verdict. */
+async function askInRun(
+  loop: Loop,
+  { toolCall }: Request,
+  policy: ToolPolicy | undefined,
+): Promise<ToolApprovalStatus> {
+  const { toolName: name, toolCallId, input } = toolCall;
+  const toolKey = loop.toolKey(toolCallId);
+  const asking = { key: `${toolKey}!`, name, input, policy };
+  const { approved, reason, shown } = await waitForApproval(loop.scope.caller, (call) => loop.call(call), asking);
+  if (!approved) return { type: "denied", reason: refusalForModel(reason) };
+  // A deploy can change how the recorded call is parsed.
+  if (!isDeepEqualData(shown, toJson(input)))
+    return { type: "denied", reason: refusalForModel("Its input has changed.") };
+  loop.approved.add(toolKey);
+  return "approved";
 }
 
 /** The SDK's own precedence: a function for all tools, then the tool's entry, then its `needsApproval`. */

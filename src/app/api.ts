@@ -2,18 +2,23 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
+import { addApprovalRoutes } from "../approvals/routes.ts";
 import { type Authenticated, authenticate } from "../auth/authenticate.ts";
 import { addAuthRoutes } from "../auth/routes.ts";
 import { addChatRoutes } from "../chat/routes.ts";
 import { addStreamRoutes } from "../chat/stream-routes.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { addCallbackRoute, addQueueRoutes, addTokenRoutes } from "../gates/routes.ts";
 import { namespace, OBJECT_CLASSES } from "../platform/calls.ts";
 import { queue, secretKey } from "../platform/env.ts";
 import { refusalResponse } from "../platform/http.ts";
 import { checkNesting, invalidRequest, MAX_REQUEST_BYTES, requestTooLarge } from "../platform/input.ts";
+import { addScheduleRoutes } from "../schedules/routes.ts";
+import { addLiveRoutes } from "../tasks/live-routes.ts";
 import { addTaskRoutes } from "../tasks/routes.ts";
+import { addRunRoutes } from "../tasks/run-routes.ts";
 
-/** The HTTP API. Every route is behind authentication, and every error has one shape. */
+/** The HTTP API. Every route but a token's callback is behind authentication, and every error has one shape. */
 export function createApi(basePath: string): OpenAPIHono<Authenticated> {
   const api = new OpenAPIHono<Authenticated>({
     defaultHook(result) {
@@ -27,11 +32,13 @@ export function createApi(basePath: string): OpenAPIHono<Authenticated> {
   });
 
   const tooLarge = () => refusalResponse(requestTooLarge());
-  api.use("/v1/*", admit, bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }), limitNesting);
-  addStreamRoutes(api);
-  addChatRoutes(api);
-  addTaskRoutes(api);
-  addAuthRoutes(api);
+  const limitBody = [bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }), limitNesting];
+  api.use("/v1/waitpoints/:id/callback/:secret", ...limitBody);
+  addCallbackRoute(api);
+
+  api.use("/v1/*", admit, ...limitBody);
+  const capabilities = [addStreamRoutes, addChatRoutes, addTaskRoutes, addRunRoutes, addLiveRoutes, addQueueRoutes];
+  for (const add of [...capabilities, addTokenRoutes, addScheduleRoutes, addApprovalRoutes, addAuthRoutes]) add(api);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
   api.doc31("/v1/openapi.json", {

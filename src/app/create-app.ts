@@ -1,28 +1,39 @@
 import { type Agent, agentDefinition, agents } from "../chat/agent.ts";
+import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
+import { mapFew } from "../platform/in-order.ts";
 import { checkOptions } from "../platform/input.ts";
 import { wakeObject } from "../platform/mail.ts";
-import type { Place } from "../platform/owner.ts";
+import type { Address, Place } from "../platform/owner.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
 import { tickSchedules } from "../schedules/object.ts";
+import { bulkTask } from "../tasks/bulk.ts";
 import { consume, isHint } from "../tasks/consumer.ts";
 import { checkPlace, tasks } from "../tasks/definition.ts";
+import { HOOK_NAMES, type Hooks } from "../tasks/hook-types.ts";
+import { hooksTask } from "../tasks/hooks.ts";
+import { settings } from "../tasks/settings.ts";
 import { type AnyTask, taskDefinition } from "../tasks/task.ts";
-import { findOverdue } from "../traces/queries.ts";
+import { findOverdue, findParked } from "../traces/queries.ts";
 import { createApi } from "./api.ts";
 
 /** An alarm can be a minute late. Past this, it is taken for lost. */
 const OVERDUE_MS = 2 * 60_000;
 
-export interface AppOptions {
+/** Its hooks apply to every task, after the task's own. */
+export interface AppOptions extends Hooks {
   agents?: Agent[];
   tasks?: AnyTask[];
   /** Put before every route: "/stint" gives "/stint/v1/…". */
   basePath?: string;
   /** Where steps execute, for tasks that do not say. */
   runOn?: Place;
+  /** Where the app is reached, such as "https://api.example.com", for the URLs of waitpoint tokens. */
+  publicUrl?: string;
+  /** How long a finished run, or a token, is kept. Default 30 days. */
+  retention?: Duration;
 }
 
 /** A Worker's handlers. Export it as the default, or call them from your own. */
@@ -35,20 +46,26 @@ export interface App {
 }
 
 export function createApp(options: AppOptions = {}): App {
-  checkOptions("createApp", options, ["agents", "tasks", "basePath", "runOn"]);
+  checkOptions("createApp", options, ["agents", "tasks", "basePath", "runOn", "publicUrl", "retention", ...HOOK_NAMES]);
   checkPlace(options.runOn);
   agents.set((options.agents ?? []).map(agentDefinition));
-  tasks.set((options.tasks ?? []).map(taskDefinition));
-  tasks.defaultPlace = options.runOn;
-  const api = createApi(readBasePath(options.basePath));
-  let armed = declaredSchedules().length === 0;
+  tasks.set((options.tasks ?? []).map(taskDefinition), [hooksTask, bulkTask]);
+  Object.assign(settings, {
+    runOn: options.runOn,
+    hooks: options,
+    retentionMs: readRetention(options.retention),
+    publicUrl: readPublicUrl(options.publicUrl),
+    basePath: readBasePath(options.basePath),
+  } satisfies typeof settings);
+  const api = createApi(settings.basePath);
+  let armed = tasks.all().length === 0;
 
   return {
     async fetch(request, env, ctx) {
-      // Cron triggers never fire under `wrangler dev`, so an isolate's first request starts the scheduler's own alarm.
+      // Cron triggers never fire under `wrangler dev`, so an isolate's first request does what a deploy calls for.
       if (!armed) {
         armed = true;
-        const arming = tickSchedules().catch((error) => {
+        const arming = Promise.all([declaredSchedules().length > 0 && tickSchedules(), wakeParked()]).catch((error) => {
           armed = false;
           report("could not start the schedules", error);
         });
@@ -68,18 +85,47 @@ export function createApp(options: AppOptions = {}): App {
     },
 
     async scheduled({ scheduledTime }) {
-      await Promise.all([tickSchedules(scheduledTime), wakeOverdue()]);
+      await Promise.all([tickSchedules(scheduledTime), wakeOverdue(), wakeParked()]);
     },
   };
 }
 
 /** The last resort for an object whose alarm was lost. */
-async function wakeOverdue(): Promise<void> {
+function wakeOverdue(): Promise<void> {
+  return wakeAll(findOverdue(clock.now() - OVERDUE_MS));
+}
+
+/** A parked run has no alarm, so something must tell it that its version is back. */
+function wakeParked(): Promise<void> {
+  return wakeAll(findParked(tasks.versions()));
+}
+
+async function wakeAll(finding: Promise<Address[]>): Promise<void> {
   try {
-    await Promise.allSettled((await findOverdue(clock.now() - OVERDUE_MS)).map(wakeObject));
+    await mapFew(await finding, (address) =>
+      wakeObject(address).catch((error) => report(`could not wake ${address}`, error)),
+    );
   } catch (error) {
-    report("could not look for overdue work", error);
+    report("could not look for work to wake", error);
   }
+}
+
+function readRetention(given: Duration = "30d"): number {
+  const ms = toMilliseconds(given);
+  if (ms >= 60_000) return ms;
+  throw new StintError(
+    "invalid_definition",
+    "retention must be at least a minute, or a run could not be read when it ends.",
+  );
+}
+
+function readPublicUrl(given: string | undefined): string | undefined {
+  const url = given?.trim().replace(/\/+$/, "");
+  if (url === undefined || (/^https?:\/\//i.test(url) && URL.canParse(url))) return url;
+  throw new StintError(
+    "invalid_definition",
+    `publicUrl is ${quote(url)}. Use a full URL, such as "https://api.example.com".`,
+  );
 }
 
 function readBasePath(given = ""): string {

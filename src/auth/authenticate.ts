@@ -24,11 +24,20 @@ export async function authenticate(request: Request): Promise<Principal> {
   );
 }
 
-export function isUpgrade(request: Request): boolean {
+export function requireUpgrade(request: Request): void {
+  if (isUpgrade(request)) return;
+  throw new StintError("invalid_request", "This route only opens a WebSocket. Connect to it with ws:// or wss://.");
+}
+
+function isUpgrade(request: Request): boolean {
   return request.headers.get("upgrade")?.toLowerCase() === "websocket";
 }
 
 function isSecretKey(candidate: string): boolean {
+  return isSameSecret(candidate, secretKey());
+}
+
+export function isSameSecret(candidate: string, secret: string): boolean {
   const hash = (text: string) => createHash("sha256").update(text).digest();
-  return timingSafeEqual(hash(candidate), hash(secretKey()));
+  return timingSafeEqual(hash(candidate), hash(secret));
 }

@@ -4,7 +4,7 @@ import { clock } from "../platform/clock.ts";
 import { type Auth, NOBODY } from "../platform/owner.ts";
 
 const ids = z.array(z.string().min(1).max(256)).max(100).optional();
-const resources = z.strictObject({ chats: ids, agents: ids, runs: ids, tasks: ids }).optional();
+const resources = z.strictObject({ chats: ids, agents: ids, runs: ids, tasks: ids, tags: ids }).optional();
 export const scopesSchema = z.strictObject({ read: resources, write: resources });
 
 export type Scopes = z.infer<typeof scopesSchema>;
@@ -47,10 +47,16 @@ export function requireChat(principal: Principal, action: Action, chat: ChatIden
   if (!mayUseChat(principal, action, chat)) throw forbidden(action, "chats", chat.id);
 }
 
-export function requireRun(principal: Principal, action: Action, run: { id: string; task?: string }): void {
+export function requireRun(
+  principal: Principal,
+  action: Action,
+  run: { id: string; task?: string; tags?: string[] },
+): void {
+  if (isExpired(principal)) throw tokenExpired();
   // Being allowed to trigger a task does not extend to cancelling other people's runs of it.
   const byTask = action === "read" && run.task !== undefined && grants(principal, action, "tasks", run.task);
-  if (!byTask && !grants(principal, action, "runs", run.id)) throw forbidden(action, "runs", run.id);
+  const byTag = run.tags?.some((tag) => grants(principal, action, "tags", tag));
+  if (!byTask && !byTag && !grants(principal, action, "runs", run.id)) throw forbidden(action, "runs", run.id);
 }
 
 export function requireTrigger(principal: Principal, task: string): void {

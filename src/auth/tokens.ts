@@ -2,10 +2,11 @@ import { createHmac } from "node:crypto";
 import { z } from "@hono/zod-openapi";
 import { errors, jwtVerify, SignJWT } from "jose";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
+import { randomId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { secretKey } from "../platform/env.ts";
-import { anyJson } from "../platform/http.ts";
+import { anyJson, duration } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import type { Auth } from "../platform/owner.ts";
 import { type Principal, type Scopes, scopesSchema, tokenExpired } from "./principal.ts";
@@ -18,9 +19,7 @@ export const tokenOptionsSchema = z.strictObject({
   scopes: scopesSchema,
   subject: z.string().min(1).max(256).optional(),
   claims: z.record(z.string(), anyJson).optional(),
-  expiresIn: z
-    .union([z.string(), z.record(z.string(), z.number())], 'Expected a duration with its unit, such as "15m"')
-    .optional(),
+  expiresIn: duration.optional(),
 });
 
 export interface PublicTokenOptions {
@@ -47,9 +46,16 @@ async function key(): Promise<CryptoKey> {
   return signingKey;
 }
 
+/** A secret that opens one thing, such as a token's callback URL. */
+export function secretFor(purpose: string): string {
+  return createHmac("sha256", secretKey()).update(`stint:secret:${purpose}`).digest("hex").slice(0, 40);
+}
+
 export async function signToken(options: PublicTokenOptions): Promise<string> {
   const { scopes, subject, claims = {}, expiresIn = "1h" } = checkInput(tokenOptionsSchema, options);
-  const token = await new SignJWT({ scopes, claims, sub: subject })
+  // An `agents` scope reaches its subject's chats. Holders with no subject must not count as one person.
+  const anonymous = scopes.read?.agents || scopes.write?.agents ? randomId("anonymous") : undefined;
+  const token = await new SignJWT({ scopes, claims, sub: subject ?? anonymous })
     .setProtectedHeader({ alg: "HS256" })
     .setAudience(AUDIENCE)
     .setExpirationTime(Math.ceil((clock.now() + toMilliseconds(expiresIn)) / 1000))

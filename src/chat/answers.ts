@@ -1,20 +1,18 @@
+import {
+  type ApprovalAnswer,
+  actorOf,
+  mayAnswer,
+  requireApprover,
+  resolutionOf,
+  stillPending,
+} from "../approvals/answering.ts";
+import type { Approval } from "../approvals/store.ts";
 import type { Principal } from "../auth/principal.ts";
 import { toJson } from "../engine/json.ts";
-import { quote, StintError } from "../engine/stint-error.ts";
-import type { Approval } from "./approvals.ts";
-import { mayAnswer } from "./approvers.ts";
 import type { Chat } from "./chat.ts";
 import { asTool, type Part, type ToolPart } from "./message/parts.ts";
 import type { ToolAnswer } from "./questions.ts";
 import { type Copy, checkToolOutput } from "./requests.ts";
-
-export interface ApprovalAnswer {
-  id: string;
-  approved: boolean;
-  reason?: string;
-  /** Who answered, if an operator says so. */
-  actor?: string;
-}
 
 export interface Answers {
   approvals: ApprovalAnswer[];
@@ -49,23 +47,17 @@ export function answersIn(chat: Chat, copy: Copy): Answers {
 
 /** Takes all of the answers, or refuses all of them. Repeating an answer changes nothing. */
 export async function applyAnswers(chat: Chat, principal: Principal, { approvals, calls }: Answers): Promise<void> {
-  for (const approval of stillPending(chat, approvals).keys()) {
+  for (const approval of pendingAmong(chat, approvals).keys()) {
     const { turn } = chat;
-    if (!turn || (await mayAnswer(approval, principal, () => turn.policies()))) continue;
-    const who = approval.approver === "operator" ? "an operator, with the secret key" : "someone its approver accepts";
-    const message = `You may not answer the approval for ${quote(approval.toolName)}. It must be answered by ${who}.`;
-    throw new StintError("forbidden", message);
+    if (turn) await requireApprover(approval, principal, () => turn.approverOf(approval.toolName));
   }
 
   // Asked again, because an approval can expire or be stopped while an approver function is awaited.
-  const fresh = stillPending(chat, approvals);
+  const fresh = pendingAmong(chat, approvals);
   const { turn } = chat;
   if (!turn || (fresh.size === 0 && calls.size === 0)) return;
   chat.commit(() => {
-    for (const [approval, { approved, reason, actor }] of fresh) {
-      const who = (principal.operator ? actor : undefined) ?? actorOf(principal);
-      turn.questions.resolve(approval, { status: approved ? "approved" : "denied", reason, actor: who });
-    }
+    for (const [approval, answer] of fresh) turn.questions.resolve(approval, resolutionOf(answer, principal));
     for (const [id, answer] of calls) turn.questions.answerCall(id, answer);
     turn.answered();
   });
@@ -83,7 +75,8 @@ export async function supersede(chat: Chat): Promise<void> {
   for (const approval of turn.questions.pending) {
     for (const sender of senders.values()) {
       if (superseders.has(approval.id)) break;
-      if (await mayAnswer(approval, sender, () => turn.policies())) superseders.set(approval.id, sender);
+      if (await mayAnswer(approval, sender, () => turn.approverOf(approval.toolName)))
+        superseders.set(approval.id, sender);
     }
   }
   if (chat.turn !== turn || turn.state.response !== response) return;
@@ -100,26 +93,14 @@ export async function supersede(chat: Chat): Promise<void> {
   });
 }
 
-export function actorOf({ auth, operator }: Principal): string | null {
-  return auth.subject ?? (operator ? "operator" : null);
-}
-
-function stillPending(chat: Chat, answers: ApprovalAnswer[]): Map<Approval, ApprovalAnswer> {
+function pendingAmong(chat: Chat, answers: ApprovalAnswer[]): Map<Approval, ApprovalAnswer> {
   chat.expireApprovals();
-  const pending = new Map<Approval, ApprovalAnswer>();
-  for (const answer of answers) {
-    const approval = chat.approvals.get(answer.id);
-    if (!approval) {
-      const message = `This chat has no approval ${quote(answer.id)}, so nothing ran. Answer one of its pendingApprovals.`;
-      throw new StintError("approval_not_found", message);
-    }
-    if (approval.status === "pending") pending.set(approval, answer);
-    else if (approval.status !== (answer.approved ? "approved" : "denied")) {
-      const message = `The approval for ${quote(approval.toolName)} is already ${approval.status}, so this answer was refused. Reload the chat to see the outcome.`;
-      throw new StintError("approval_conflict", message);
-    }
-  }
-  return pending;
+  return new Map(
+    answers.flatMap((answer) => {
+      const approval = stillPending(chat.approvals, answer);
+      return approval ? [[approval, answer] as const] : [];
+    }),
+  );
 }
 
 function toolsOf(parts: Part[]): ToolPart[] {

@@ -6,19 +6,11 @@ import { journaled } from "../engine/step.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import { type Page, pageQuery, readCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
-import { listApprovals, listChats } from "../traces/queries.ts";
+import { listChats } from "../traces/queries.ts";
 import { agents } from "./agent.ts";
 import type { StintChat } from "./object.ts";
 import { identifier } from "./requests.ts";
-import {
-  type ApprovalResource,
-  answerBody,
-  approvalListQuery,
-  type ChatResource,
-  type ChatSummary,
-  chatListQuery,
-  createChatBody,
-} from "./resources.ts";
+import { type ChatResource, type ChatSummary, chatListQuery, createChatBody } from "./resources.ts";
 
 export const messagesQuery = pageQuery(100, 1000);
 
@@ -69,24 +61,4 @@ export const chats = {
   /** Newest first, from the trace store, which may lag by a second or two. */
   list: (query: Paging & { owner?: string; agent?: string } = {}): Promise<Page<ChatSummary>> =>
     journaled("chats.list", () => listChats(checkInput(chatListQuery, query)) as Promise<Page<ChatSummary>>),
-};
-
-export const approvals = {
-  /** Answers as an operator. */
-  answer: (
-    { chatId, id }: { chatId: string; id: string },
-    answer: { approved: boolean; reason?: string; actor?: string },
-  ): Promise<ApprovalResource> =>
-    journaled("approvals.answer", () =>
-      callChat(chatId, (chat) => chat.answerApproval(OPERATOR, chatId, { id, ...checkInput(answerBody, answer) })),
-    ),
-
-  /** The pending ones by default. From the trace store, which may lag by a second or two. */
-  list: (
-    query: Paging & { status?: ApprovalResource["status"]; chatId?: string } = {},
-  ): Promise<Page<ApprovalResource>> =>
-    journaled(
-      "approvals.list",
-      () => listApprovals(checkInput(approvalListQuery, query)) as Promise<Page<ApprovalResource>>,
-    ),
 };

@@ -1,10 +1,10 @@
 import type { UIMessageChunk, WebSocketChatTransportResponse } from "ai";
 import { isExpired, type Principal, tokenExpired } from "../auth/principal.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
+import { accept, closeQuietly } from "../platform/sockets.ts";
 import type { Part } from "./message/parts.ts";
 import type { Closing } from "./state.ts";
 
-const MAX_SOCKETS = 500;
 const MAX_FOLLOWS = 16;
 
 /** The stock protocol's frames. The stock client ignores the `code` that Stint adds to errors. */
@@ -46,20 +46,11 @@ export class Audience {
     return this.#sockets;
   }
 
-  /** Returns the client's end. */
-  admit(visitor: Visitor): WebSocket {
-    if (this.#all.size >= MAX_SOCKETS) {
-      throw new StintError(
-        "limit_exceeded",
-        `A chat takes at most ${MAX_SOCKETS} connections. Close some, and try again.`,
-      );
-    }
-    const { 0: client, 1: socket } = new WebSocketPair();
+  admit(visitor: Visitor): Response {
     const attachment = { ...visitor, follows: [] };
-    socket.serializeAttachment(attachment);
-    this.ctx.acceptWebSocket(socket);
+    const { socket, response } = accept(this.ctx, attachment);
     this.#all.set(socket, attachment);
-    return client;
+    return response;
   }
 
   visitor(socket: WebSocket): Visitor {
@@ -68,9 +59,7 @@ export class Audience {
 
   leave(socket: WebSocket, code = 1000, reason?: string): void {
     this.#all.delete(socket);
-    try {
-      socket.close(code, reason);
-    } catch {} // already closed
+    closeQuietly(socket, code, reason);
   }
 
   requireRoom(socket: WebSocket): void {

@@ -1,11 +1,11 @@
 import type { UIMessage } from "ai";
+import { Approvals } from "../approvals/store.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { Tracer } from "../traces/tracer.ts";
-import { Approvals } from "./approvals.ts";
 import type { Audience } from "./audience.ts";
 import { Inbox, type Incoming } from "./inbox.ts";
-import type { ChatState, ChatStatus, Closing } from "./state.ts";
+import { type ChatState, type ChatStatus, type Closing, chatPath } from "./state.ts";
 import { Transcript } from "./transcript.ts";
 import { Turn, type TurnContext } from "./turn.ts";
 
@@ -29,7 +29,11 @@ export class Chat {
     this.#tracer = new Tracer(host);
     this.transcript = new Transcript(host.storage);
     this.inbox = new Inbox(host.storage);
-    this.approvals = new Approvals(host.storage, this.#tracer, state.id);
+    this.approvals = new Approvals(host.storage, this.#tracer, {
+      chatId: state.id,
+      runId: null,
+      path: chatPath(state.id),
+    });
     this.#context = {
       chat: state,
       host,

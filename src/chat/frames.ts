@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { asError } from "../engine/errors.ts";
-import { StintError } from "../engine/stint-error.ts";
-import { checkInput, checkNesting, MAX_REQUEST_BYTES, requestTooLarge } from "../platform/input.ts";
+import { checkInput, checkNesting, MAX_REQUEST_BYTES, parseJson, requestTooLarge } from "../platform/input.ts";
 import { type Intent, readIntent, sendBody } from "./requests.ts";
 
 const envelope = z.looseObject({
@@ -16,7 +14,7 @@ export type ClientFrame = { requestId: string } & ({ type: "send"; intent: Inten
 export function readFrame(text: string): ClientFrame {
   if (text.length > MAX_REQUEST_BYTES) throw requestTooLarge();
   checkNesting(text);
-  const frame = checkInput(envelope, parse(text));
+  const frame = checkInput(envelope, parseJson(text, "The frame"));
   const { type, requestId } = frame;
   if (type !== "send") return { type, requestId };
   return {
@@ -29,13 +27,4 @@ export function readFrame(text: string): ClientFrame {
 /** A refusal must name its request, or the client would wait for ever. This finds the id even in a broken frame. */
 export function requestIdIn(text: string): string {
   return /"requestId"\s*:\s*"([^"\\]{1,128})"/.exec(text)?.[1] ?? "";
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    const message = `The frame is not valid JSON (${asError(error).message.slice(0, 200)}). Send the frames of the AI SDK's WebSocketChatTransport.`;
-    throw new StintError("invalid_json", message);
-  }
 }

@@ -1,44 +1,46 @@
 import { DurableObject } from "cloudflare:workers";
+import { type ApprovalAnswer, actorOf } from "../approvals/answering.ts";
+import { approvalMigrations } from "../approvals/schema.ts";
+import type { Approval } from "../approvals/store.ts";
 import { type Action, mayUseChat, type Principal, requireChat } from "../auth/principal.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
 import { earliest } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { refusalOf, refusalResponse, writeCursor } from "../platform/http.ts";
+import { InOrder } from "../platform/in-order.ts";
 import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
+import { visitorOf } from "../platform/sockets.ts";
 import { traceCouriers } from "../traces/tracer.ts";
-import { type ApprovalAnswer, actorOf, applyAnswers, supersede } from "./answers.ts";
-import type { Approval } from "./approvals.ts";
+import { applyAnswers, supersede } from "./answers.ts";
 import { Audience, type Visitor } from "./audience.ts";
 import { Chat } from "./chat.ts";
 import { type ClientFrame, readFrame, requestIdIn } from "./frames.ts";
-import { toApprovalResource, toChatResource } from "./resources.ts";
+import { toChatResource } from "./resources.ts";
 import { chatMigrations } from "./schema.ts";
 import { messageNotFound, opening, resumable, send } from "./sends.ts";
 import type { ChatState } from "./state.ts";
 
-export const VISITOR_HEADER = "x-stint-visitor";
-
 /** One for each chat. It checks who is asking, and leaves the rest to `Chat`. */
 export class StintChat extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
-    migrations: chatMigrations,
+    migrations: { ...chatMigrations, ...approvalMigrations },
     couriers: traceCouriers,
     dueAt: () => {
-      const reviewAt = this.#commands > 0 ? this.#host.watchdog() : 0;
+      const reviewAt = this.#commands.busy ? this.#host.watchdog() : 0;
       return earliest(this.#chat?.dueAt(), this.#chat?.needsReview ? reviewAt : null);
     },
     wake: () => {
       const chat = this.#chat;
       chat?.wake();
-      if (chat?.needsReview) this.#host.background(this.#inOrder(() => supersede(chat)));
+      if (chat?.needsReview) this.#host.background(this.#commands.run(() => supersede(chat)));
     },
   });
   readonly #audience = new Audience(this.ctx);
   #chat = this.#load();
-  #lastCommand: Promise<unknown> = Promise.resolve();
-  #commands = 0;
+  /** Commands can await an approver function. They still take effect in the order in which they arrived. */
+  readonly #commands = new InOrder();
 
   override alarm(): void {
     this.#host.alarm();
@@ -52,7 +54,7 @@ export class StintChat extends DurableObject {
     return answer(() => {
       const turn = this.#chat?.turn;
       const results = letters.filter((letter): letter is Letter<Result> => letter.message.type === "result");
-      if (turn) for (const result of results) this.#host.commit(() => turn.receive(result));
+      if (turn) for (const result of results) this.#host.receive(() => turn.receive(result));
     });
   }
 
@@ -92,21 +94,21 @@ export class StintChat extends DurableObject {
 
   answerApproval(principal: Principal, id: string, given: ApprovalAnswer) {
     return answer(() =>
-      this.#inOrder(async () => {
+      this.#commands.run(async () => {
         const chat = this.#require(principal, "write", id);
         await applyAnswers(chat, principal, { approvals: [given], calls: new Map() });
-        return toApprovalResource(id, chat.approvals.get(given.id) as Approval);
+        return chat.approvals.describe(chat.approvals.get(given.id) as Approval);
       }),
     );
   }
 
   /** Opens a socket. Only the Worker can call this, and it has authenticated the visitor. */
   override fetch(request: Request): Response {
-    const visitor: Visitor = JSON.parse(decodeURIComponent(request.headers.get(VISITOR_HEADER) ?? ""));
+    const visitor = visitorOf<Visitor>(request);
     try {
       const identity = this.#chat?.state ?? { id: visitor.chatId, agent: visitor.agent };
       this.#admit(visitor, mayUseChat(visitor.principal, "write", identity) ? "write" : "read");
-      return new Response(null, { status: 101, webSocket: this.#audience.admit(visitor) });
+      return this.#audience.admit(visitor);
     } catch (error) {
       return refusalResponse(error);
     }
@@ -116,7 +118,7 @@ export class StintChat extends DurableObject {
     const text = typeof data === "string" ? data : new TextDecoder().decode(data);
     try {
       const frame = readFrame(text);
-      await this.#inOrder(() => this.#handle(socket, frame));
+      await this.#commands.run(() => this.#handle(socket, frame));
     } catch (error) {
       this.#audience.refuse(socket, requestIdIn(text), refusalOf(error));
     }
@@ -172,14 +174,6 @@ export class StintChat extends DurableObject {
       "chat_not_found",
       `There is no chat ${quote(id)}. Send it a first message, or POST /v1/chats.`,
     );
-  }
-
-  /** Commands can await an approver function. They still take effect in the order in which they arrived. */
-  #inOrder<T>(command: () => Promise<T>): Promise<T> {
-    this.#commands++;
-    const result = this.#lastCommand.then(command).finally(() => this.#commands--);
-    this.#lastCommand = result.catch(() => {});
-    return result;
   }
 
   #load(): Chat | undefined {

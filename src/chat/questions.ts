@@ -1,10 +1,11 @@
-import type { Grant, ToolPolicy } from "../ai/policy.ts";
+import { EXPIRED } from "../ai/approval-wait.ts";
+import { approverKind, type Grant, type ToolPolicy } from "../ai/policy.ts";
+import type { Approval, Approvals, Resolution } from "../approvals/store.ts";
 import { toMilliseconds } from "../engine/duration.ts";
 import { clock, earliest } from "../platform/clock.ts";
-import type { Approval, Approvals, Resolution } from "./approvals.ts";
 import { STAGE, stageOf, type ToolPart, toolName, withAnswer, withError, withOutput } from "./message/parts.ts";
 import type { Reply } from "./reply.ts";
-import type { TurnState } from "./state.ts";
+import { type TurnState, turnSpanId } from "./state.ts";
 
 export type ToolAnswer = { output: unknown } | { errorText: string };
 
@@ -38,26 +39,26 @@ export class Questions {
 
   /** Every call that this response asked about, answered or not. */
   get callIds(): string[] {
-    return [...this.asked.map(({ toolCallId }) => toolCallId), ...this.turn().clientCalls];
+    return [...this.asked.map(({ callId }) => callId), ...this.turn().clientCalls];
   }
 
   get grants(): Grant[] {
     const granted = this.turn().granted.flatMap((id) => this.approvals.get(id) ?? []);
-    return granted.map(({ id, toolCallId, toolName, input }) => ({ approvalId: id, toolCallId, toolName, input }));
+    return granted.map(({ id, callId, toolName, input }) => ({ approvalId: id, toolCallId: callId, toolName, input }));
   }
 
   get expiresAt(): number | null {
     return earliest(...this.pending.map(({ expiresAt }) => expiresAt));
   }
 
-  ask(id: string, part: ToolPart, { approver = "participant", approvalTimeout }: ToolPolicy = {}): void {
+  ask(id: string, part: ToolPart, { approver, approvalTimeout }: ToolPolicy = {}): void {
     this.approvals.request({
       id,
-      messageId: this.reply.id,
-      toolCallId: part.toolCallId,
+      parentSpanId: turnSpanId(this.reply.id),
+      callId: part.toolCallId,
       toolName: toolName(part),
       input: part.input,
-      approver: typeof approver === "function" ? "function" : approver,
+      approver: approverKind(approver),
       expiresAt: approvalTimeout === undefined ? null : clock.now() + toMilliseconds(approvalTimeout),
     });
   }
@@ -65,7 +66,7 @@ export class Questions {
   resolve(approval: Approval, resolution: Resolution): void {
     this.approvals.resolve(approval, resolution);
     const { status, reason } = resolution;
-    this.reply.updateCall(approval.toolCallId, (part) => withAnswer(part, status === "approved", reason));
+    this.reply.updateCall(approval.callId, (part) => withAnswer(part, status === "approved", reason));
   }
 
   /** Only for a call that is the client's to answer, and is not still waiting for approval. */
@@ -79,7 +80,7 @@ export class Questions {
   expire(): void {
     const due = this.pending.filter(({ expiresAt }) => expiresAt !== null && expiresAt <= clock.now());
     for (const approval of due) {
-      this.resolve(approval, { status: "expired", reason: "The approval expired before anyone answered." });
+      this.resolve(approval, { status: "expired", reason: EXPIRED });
     }
   }
 

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { UIMessage } from "ai";
+import { reasonText } from "../approvals/resources.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson } from "../platform/http.ts";
@@ -15,7 +16,6 @@ export const identifier = z
   .min(1)
   .max(200)
   .regex(/^[^\p{Cc}\p{Cs}]*$/u, "Must not contain control characters");
-export const reasonText = z.string().max(10_000);
 
 /** What both stock transports send. The history in it is the client's own, and is mostly ignored. */
 export const sendBody = z.object({
@@ -35,7 +35,9 @@ const userPart = z.union(
       type: z.literal("file"),
       mediaType: z.string().max(256),
       filename: z.string().max(1024).optional(),
-      url: z.string().refine((url) => /^(data|https?):/i.test(url) && URL.canParse(url), "Must be a data or https URL"),
+      url: z
+        .string()
+        .refine((url) => /^(data:[^,]*,|https?:)/i.test(url) && URL.canParse(url), "Must be a data or https URL"),
     }),
     z.object({ type: z.templateLiteral(["data-", z.string()]), id: z.string().optional(), data: anyJson }),
   ],

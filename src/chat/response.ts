@@ -1,17 +1,14 @@
 import { type FinishReason, toUIMessageChunk, type UIMessage, type UIMessageChunk } from "ai";
 import type { Grant, ToolPolicy } from "../ai/policy.ts";
 import { asDurableStream, type DurableStream, streamText } from "../ai/text.ts";
-import { Execution } from "../engine/execution.ts";
 import type { Ledger } from "../engine/ledger.ts";
 import { DEFAULT_RETRY, type RetryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { clock, within } from "../platform/clock.ts";
 import type { Owner } from "../platform/owner.ts";
+import { recall } from "../platform/recall.ts";
 import { agents } from "./agent.ts";
 import { toModelMessages } from "./message/model-view.ts";
 import { type ChatState, chatPath, journalId, type TurnState } from "./state.ts";
-
-const RECALL_LIMIT_MS = 10_000;
 
 /** Everything that one response is a function of. It is the same on every replay. */
 export interface ResponseInput {
@@ -65,31 +62,10 @@ export async function readChunks(stream: DurableStream, take: (chunk: UIMessageC
   return finishReason;
 }
 
-/**
- * An approver function lives in the agent's code, and the object may have slept since it last ran. This gets the
- * policies back by replaying the agent as far as its `streamText`, over a journal that refuses all new work.
- */
-export async function recallPolicies(input: ResponseInput, ledger: Ledger): Promise<Map<string, ToolPolicy>> {
-  const recalled = Promise.withResolvers<Map<string, ToolPolicy>>();
-  const execution = new Execution({
-    id: journalId(input.turn),
-    owner: responseOwner(input),
-    retry: responseRetry(input),
-    snapshot: ledger.snapshot(),
-    clock,
-    journal: {
-      read: async (key) => ledger.read(key),
-      async commit(writes) {
-        if (writes.every(({ op }) => op === "log")) return [];
-        throw new Error("The agent now takes a step that it did not take when it asked.");
-      },
-    },
-    onIdle: () => recalled.reject(new Error("The agent now waits before it returns its stream.")),
-  });
-  const main = async () => {
-    recalled.resolve((await runAgent(input, execution.signal)).policies);
-    execution.close();
-  };
-  void execution.run(main).then((ending) => recalled.reject("error" in ending ? ending.error : undefined));
-  return within(RECALL_LIMIT_MS, () => recalled.promise).finally(() => execution.close());
+/** The policies of the agent's stream, when the object has slept since it ran. */
+export function recallPolicies(input: ResponseInput, ledger: Ledger): Promise<Map<string, ToolPolicy>> {
+  const identity = { id: journalId(input.turn), owner: responseOwner(input), retry: responseRetry(input) };
+  return recall(ledger, identity, (found) => ({
+    main: async (signal) => found((await runAgent(input, signal)).policies),
+  }));
 }

@@ -1,22 +1,13 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
 import { requireOperator } from "../auth/principal.ts";
 import { anyJson, jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
-import { listApprovals, listChats, readTrace } from "../traces/queries.ts";
+import { listChats, readTrace } from "../traces/queries.ts";
 import { traceQuery, traceResponses } from "../traces/resources.ts";
 import { callChat, createChat, messagesQuery, readMessages } from "./api.ts";
 import { identifier } from "./requests.ts";
-import {
-  type ApprovalResource,
-  answerBody,
-  approvalListQuery,
-  approvalResource,
-  type ChatSummary,
-  chatListQuery,
-  chatResource,
-  chatSummary,
-  createChatBody,
-} from "./resources.ts";
+import { type ChatSummary, chatListQuery, chatResource, chatSummary, createChatBody } from "./resources.ts";
 import { chatPath } from "./state.ts";
 
 const params = z.object({ chatId: identifier });
@@ -104,20 +95,6 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       const { chatId, id } = c.req.valid("param");
       const answer = { id, ...c.req.valid("json") };
       return c.json(await callChat(chatId, (chat) => chat.answerApproval(c.var.principal, chatId, answer)), 200);
-    },
-  );
-
-  api.openapi(
-    createRoute({
-      method: "get",
-      path: "/v1/approvals",
-      summary: "List approvals, by default the pending ones",
-      request: { query: approvalListQuery },
-      responses: responds("A page of approvals", pageOf(approvalResource)),
-    }),
-    async (c) => {
-      requireOperator(c.var.principal, "list approvals");
-      return c.json((await listApprovals(c.req.valid("query"))) as Page<ApprovalResource>, 200);
     },
   );
 

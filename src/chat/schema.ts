@@ -5,8 +5,6 @@ import { bytes } from "../platform/schema.ts";
 
 export const chatMigrations: Migrations = { "chat/0001_init": init };
 
-export const APPROVAL_STATUSES = ["pending", "approved", "denied", "expired", "superseded"] as const;
-
 export const messages = sqliteTable("messages", {
   position: integer("position").primaryKey(),
   id: text("id").notNull(),
@@ -22,19 +20,4 @@ export const inbox = sqliteTable("inbox", {
   replyId: text("reply_id").notNull(),
   size: integer("size").notNull(),
   body: bytes("body").notNull(),
-});
-
-export const approvals = sqliteTable("approvals", {
-  id: text("id").primaryKey(),
-  messageId: text("message_id").notNull(),
-  toolCallId: text("tool_call_id").notNull(),
-  toolName: text("tool_name").notNull(),
-  approver: text("approver", { enum: ["participant", "operator", "function"] }).notNull(),
-  status: text("status", { enum: APPROVAL_STATUSES }).notNull(),
-  requestedAt: integer("requested_at").notNull(),
-  expiresAt: integer("expires_at"),
-  resolvedAt: integer("resolved_at"),
-  actor: text("actor"),
-  reason: text("reason"),
-  input: bytes("input").notNull(),
 });

@@ -7,7 +7,7 @@ import { answersIn, applyAnswers, supersede } from "./answers.ts";
 import { closingChunks, type Opening } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import { catchUp } from "./message/diff.ts";
-import { asTool } from "./message/parts.ts";
+import { asTool, stageOf } from "./message/parts.ts";
 import type { Copy, Intent } from "./requests.ts";
 import type { Closing } from "./state.ts";
 
@@ -115,10 +115,19 @@ export function opening(chat: Chat, messageId: string, copy?: Copy): Opening {
   const { last } = chat.state;
   let closing: Closing = last?.messageId === messageId ? last : { finishReason: "stop" };
   // The stock client sends again, in a tight loop, if a reply leaves its message looking ready to continue.
-  if (copy && message.parts.some((part) => asTool(part)?.state === "approval-responded")) {
-    closing = { error: "Your answer is recorded. The reply will go on once its other tool calls are answered too." };
+  if (copy && turn && message.parts.some((part) => asTool(part)?.state === "approval-responded")) {
+    closing = { error: "Your answer is recorded. The reply will go on once all of its tool calls are answered." };
+  } else if (copy && turn && isAhead(copy, message)) {
+    closing = { error: "A tool's result was not taken: that call must be approved first, or is the server's to run." };
   } else if (copy && !turn && chunks.length === 1) {
     closing = { finishReason: "interrupted" };
   }
   return { chunks: [...chunks, ...closingChunks(messageId, message.parts, closing)] };
+}
+
+function isAhead(copy: Copy, message: UIMessage): boolean {
+  return message.parts.some((part, index) => {
+    const [ours, theirs] = [asTool(part), asTool(copy.parts[index])];
+    return ours && theirs && stageOf(theirs) > stageOf(ours);
+  });
 }

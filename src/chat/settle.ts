@@ -2,7 +2,18 @@ import { approvedToolKey, toolKey } from "../ai/loop.ts";
 import { toJson } from "../engine/json.ts";
 import type { Ledger } from "../engine/ledger.ts";
 import { decode } from "../engine/values.ts";
-import { asTool, cutOff, isText, STAGE, stageOf, type ToolPart, withError, withOutput } from "./message/parts.ts";
+import type { Reply as SubtaskReply } from "../tasks/trigger.ts";
+import {
+  asTool,
+  cutOff,
+  cutOffCall,
+  isText,
+  STAGE,
+  stageOf,
+  type ToolPart,
+  withError,
+  withOutput,
+} from "./message/parts.ts";
 import type { Reply } from "./reply.ts";
 
 interface Ended {
@@ -12,13 +23,15 @@ interface Ended {
   baseLength: number;
   /** Calls to leave open, because someone may yet answer them. */
   questions: string[];
+  /** The model finished, rather than failing or being stopped. */
+  finished: boolean;
 }
 
 /**
  * Closes whatever a response left open, however it ended. Each tool call gets its true result from the journal:
  * a model that is told a refund did not run, when it did, will ask for it again.
  */
-export function settleReply(reply: Reply, { ledger, streamKey, baseLength, questions }: Ended): void {
+export function settleReply(reply: Reply, { ledger, streamKey, baseLength, questions, finished }: Ended): void {
   let modelStep = -1;
   for (const [index, part] of reply.parts.entries()) {
     if (part.type === "step-start" && index >= baseLength) modelStep++;
@@ -26,8 +39,8 @@ export function settleReply(reply: Reply, { ledger, streamKey, baseLength, quest
 
     const tool = asTool(part);
     if (!tool || stageOf(tool) === STAGE.settled || questions.includes(tool.toolCallId)) continue;
-    // A provider may deliver its own tool's result in a later step.
-    if (tool.providerExecuted && questions.length > 0) continue;
+    // A provider may give its own tool's result in a later step, or, once approved, under another id.
+    if (tool.providerExecuted && (questions.length > 0 || (finished && tool.approval?.approved))) continue;
     const key =
       index < baseLength
         ? approvedToolKey(tool.approval?.id ?? "")
@@ -38,10 +51,13 @@ export function settleReply(reply: Reply, { ledger, streamKey, baseLength, quest
 
 function trueResult(part: ToolPart, key: string, ledger: Ledger | undefined): ToolPart {
   const entry = ledger?.get(key);
-  if (ledger && entry?.state === "succeeded") return withOutput(part, toJson(decode(ledger.read(key))));
+  if (ledger && entry?.state === "succeeded") {
+    const value = decode(ledger.read(key));
+    return withOutput(part, toJson(entry.kind === "subtask" ? (value as SubtaskReply).output : value));
+  }
   if (ledger && entry?.state === "failed") return withError(part, (decode(ledger.read(key)) as Error).message);
   if (part.approval?.approved === false) return { ...part, state: "output-denied" };
-  return withError(
+  return (part.providerExecuted || stageOf(part) === STAGE.streaming ? cutOffCall : withError)(
     part,
     entry || (part.providerExecuted && stageOf(part) > STAGE.streaming)
       ? "The response ended while this tool was running. Its outcome is unknown: check whether it took effect before repeating it."

@@ -1,12 +1,12 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import { type Authenticated, isUpgrade } from "../auth/authenticate.ts";
+import { type Authenticated, requireUpgrade } from "../auth/authenticate.ts";
 import { mayUseChat, type Principal, requireChat } from "../auth/principal.ts";
-import { StintError } from "../engine/stint-error.ts";
 import { jsonBody, refusals } from "../platform/http.ts";
+import { connect } from "../platform/sockets.ts";
 import { agents } from "./agent.ts";
 import type { Visitor } from "./audience.ts";
-import { connect, streamEvents } from "./connect.ts";
 import { identifier, relevantMessages, sendBody } from "./requests.ts";
+import { streamEvents } from "./sse.ts";
 
 const params = z.object({ agent: z.string(), chatId: identifier });
 const events = {
@@ -64,8 +64,8 @@ export function addStreamRoutes(api: OpenAPIHono<Authenticated>): void {
     (c) => {
       const { agent, chatId } = c.req.valid("param");
       const visitor = visitorOf(c.var.principal, agent, chatId);
-      if (isUpgrade(c.req.raw)) return connect(visitor) as never;
-      throw new StintError("invalid_request", "This route only opens a WebSocket. Connect to it with ws:// or wss://.");
+      requireUpgrade(c.req.raw);
+      return connect("StintChat", chatId, visitor) as never;
     },
   );
 }

@@ -1,22 +1,23 @@
 import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
 import type { ToolPolicy } from "../ai/policy.ts";
 import type { DurableStream } from "../ai/text.ts";
+import type { Approvals } from "../approvals/store.ts";
 import type { Ending } from "../engine/execution.ts";
 import type { Attributes } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock, earliest } from "../platform/clock.ts";
-import { deployment, redact, report } from "../platform/env.ts";
+import { deployment, report } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
 import { JournalStore } from "../platform/journal-store.ts";
 import type { Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import { Runner } from "../platform/runner.ts";
+import { redact } from "../platform/secrets.ts";
 import { journalTracing } from "../traces/spans.ts";
 import type { Tracer } from "../traces/tracer.ts";
-import type { Approvals } from "./approvals.ts";
 import { Fold } from "./message/fold.ts";
-import { asTool, toolName } from "./message/parts.ts";
+import { asTool, STAGE, stageOf, toolName } from "./message/parts.ts";
 import { Questions } from "./questions.ts";
 import { Reply } from "./reply.ts";
 import { type ResponseInput, readChunks, recallPolicies, responseOwner, responseRetry, runAgent } from "./response.ts";
@@ -77,7 +78,7 @@ export class Turn {
   begin(): void {
     this.#span("running", {});
     this.context.emit(this.reply.id, [{ type: "start", messageId: this.reply.id }]);
-    this.#respond();
+    this.#respond({ eager: true });
   }
 
   dueAt(): number | null {
@@ -95,7 +96,7 @@ export class Turn {
     } else {
       const crashed = this.#runner.ledger.interrupt();
       if (crashed) this.#fail(crashed);
-      else this.#respond({ recovery: true });
+      else this.#respond();
     }
   }
 
@@ -114,6 +115,7 @@ export class Turn {
     const ignored = allExpired ? this.#state.ignored + 1 : 0;
     // With a new message waiting, only an approved tool is worth a response of its own.
     if ((superseded && granted.length === 0) || ignored >= MAX_IGNORED) {
+      this.#settle([]);
       this.#close({ finishReason: "interrupted" }, "canceled");
       return;
     }
@@ -134,8 +136,8 @@ export class Turn {
     this.#close({ finishReason: "interrupted" }, "canceled");
   }
 
-  async policies(): Promise<Map<string, ToolPolicy>> {
-    return this.#policies ?? recallPolicies(this.#input(), this.#runner.ledger);
+  async approverOf(toolName: string): Promise<ToolPolicy["approver"]> {
+    return (this.#policies ?? (await recallPolicies(this.#input(), this.#runner.ledger))).get(toolName)?.approver;
   }
 
   #workDueAt(): number | null {
@@ -143,7 +145,7 @@ export class Turn {
     return phase.is === "paused" ? null : this.#runner.dueAt(phase.is === "resting" ? phase.cursor : null);
   }
 
-  #respond(options?: { recovery: boolean }): void {
+  #respond(options?: { eager: boolean }): void {
     this.reply.rewind();
     this.#runner.ledger.commit([]);
     if (this.#state.phase.is !== "running") this.#update({ phase: { is: "running" } });
@@ -191,7 +193,11 @@ export class Turn {
     const approvalId = chunk.type === "tool-approval-request" && !chunk.isAutomatic ? part.approval?.id : undefined;
     const absorb = () => {
       if (!this.reply.absorb(fold.parts, index)) return false;
-      this.#state = { ...this.#state, streamKey: stream.key };
+      // A call that a rule has denied is no longer a question for the client.
+      const clientCalls = this.#state.clientCalls.filter(
+        (id) => id !== part.toolCallId || stageOf(part) < STAGE.settled,
+      );
+      this.#state = { ...this.#state, streamKey: stream.key, clientCalls };
       this.#unsaved = true;
       return true;
     };
@@ -220,7 +226,7 @@ export class Turn {
 
   #finishResponse(finishReason: FinishReason): void {
     const { callIds } = this.questions;
-    this.#settle(callIds);
+    this.#settle(callIds, { finished: true });
     if (callIds.length === 0) {
       this.#close({ finishReason }, "ok");
       return;
@@ -250,11 +256,11 @@ export class Turn {
     this.#settle([]);
   }
 
-  #settle(questions: string[]): void {
+  #settle(questions: string[], { finished = false } = {}): void {
     const { streamKey, phase } = this.#state;
     const ledger = phase.is === "paused" ? undefined : this.#runner.ledger;
     this.#fold = undefined;
-    settleReply(this.reply, { ledger, streamKey, baseLength: this.#base?.parts.length ?? 0, questions });
+    settleReply(this.reply, { ledger, streamKey, baseLength: this.#base?.parts.length ?? 0, questions, finished });
     ledger?.close();
   }
 
@@ -285,7 +291,7 @@ export class Turn {
       path: chatPath(chat.id),
       rootId: turnSpanId(this.#state.messageId),
     };
-    return new Runner(host, root.journalId, journalTracing(tracer, root));
+    return new Runner(host, root.journalId, `chat:${chat.id}`, journalTracing(tracer, root));
   }
 
   #clearJournal(): void {

@@ -1,6 +1,6 @@
 import type { Clock } from "./clock.ts";
 import { asError } from "./errors.ts";
-import type { Attributes, Effect, Entry, Identity, Write } from "./journal.ts";
+import type { Attributes, Consequences, Entry, Identity, Write } from "./journal.ts";
 import { preview, previewError } from "./json.ts";
 import { nextAttemptAt, type RetryPolicy } from "./retry.ts";
 import type { StepScope } from "./scope.ts";
@@ -21,12 +21,12 @@ export interface StepCall extends Identity {
   onFailure?(): void;
 }
 
-/** A decision with no side effects of its own: a value to remember, or something to wait for. */
+/** A decision that is harmless to make twice: a value to remember, or something to wait for. */
 export interface RecordCall extends Identity {
   decide(): Decision | Promise<Decision>;
 }
 
-export type Decision = ({ value: unknown } | { wakeAt: number | null }) & { ref?: string; effect?: Effect };
+export type Decision = ({ value: unknown } | { wakeAt: number | null }) & Consequences;
 
 export type Call = StepCall | RecordCall;
 
@@ -68,10 +68,10 @@ export async function attempt(
 export async function decide(call: RecordCall): Promise<Write> {
   try {
     const decision = await call.decide();
-    const { ref, effect } = decision;
+    const { ref, effects, opens } = decision;
     return "value" in decision
-      ? { ...success(call, decision.value, {}), ref, effect }
-      : { op: "wait", ...identityOf(call), wakeAt: decision.wakeAt, ref, effect };
+      ? { ...success(call, decision.value, {}), ref, effects, opens }
+      : { op: "wait", ...identityOf(call), wakeAt: decision.wakeAt, ref, effects, opens };
   } catch (thrown) {
     return failure(call, asError(thrown));
   }

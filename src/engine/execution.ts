@@ -1,17 +1,18 @@
 import { Activities } from "./activities.ts";
 import { attempt, type Call, decide, identityOf, refuseRerun, type StepCall } from "./call.ts";
 import type { Clock } from "./clock.ts";
+import { Completions } from "./completions.ts";
 import { asError } from "./errors.ts";
 import { deriveId } from "./ids.ts";
-import { type Attributes, type Entry, isSettled, type Journal, type Snapshot, type Write } from "./journal.ts";
+import { type Entry, isSettled, type Journal, type Snapshot, type Write } from "./journal.ts";
+import { createRemarks } from "./remarks.ts";
 import type { RetryPolicy } from "./retry.ts";
-import { type Activity, type Caller, counter, inScope, type StepScope } from "./scope.ts";
+import { type Activity, type Caller, counter, inScope, type Remarks, type StepScope } from "./scope.ts";
 import { quote, StintError } from "./stint-error.ts";
 import { decode, type Encoded } from "./values.ts";
 import { Writer } from "./writer.ts";
 
 export const MAX_ENTRIES = 50_000;
-const MAX_LOG_LINES = 10_000;
 
 export interface ExecutionOptions {
   id: string;
@@ -25,12 +26,15 @@ export interface ExecutionOptions {
    * unless the last thing that happened was a delivery, after which the function may be awaiting anything.
    */
   onIdle(certain: boolean): void;
+  /** For a host that will drop the execution: how long uncertain idleness must last before it is reported. */
+  patienceMs?: number;
+  onCall?(call: Call): void;
 }
 
 export type Ending =
   | { type: "returned"; value: unknown }
-  /** `recorded` means that the error came from the journal, so a replay would only throw it again. */
-  | { type: "threw"; error: Error; recorded: boolean }
+  /** `culprit` is the entry that the error came from, if any: a replay would only throw it again. */
+  | { type: "threw"; error: Error; culprit: string | undefined }
   | { type: "drained" }
   | { type: "lost"; error: Error };
 
@@ -48,15 +52,15 @@ interface Asked {
  * then deliver the lowest-numbered completion that it has asked for. An entry that nobody asks for blocks nothing.
  */
 export class Execution implements Caller {
+  readonly remarks: Remarks;
   readonly #entries: Map<string, Entry>;
   readonly #keys = new Set<string>();
   readonly #count = counter();
   readonly #asked = new Map<string, Asked>();
-  /** Completions to deliver, highest number first. */
-  readonly #ready: Entry[] = [];
+  readonly #ready = new Completions();
   #toStart: Asked[] = [];
   readonly #running = new Map<AbortController, Call>();
-  readonly #recordedErrors = new WeakSet<object>();
+  readonly #recordedErrors = new WeakMap<object, string>();
   readonly #activities: Activities;
   readonly #writer: Writer;
   readonly #controller = new AbortController();
@@ -65,7 +69,8 @@ export class Execution implements Caller {
   #state: "open" | "draining" | "closed" = "open";
   #ticking = false;
   #askedLast = false;
-  #logLines = 0;
+  #tired = false;
+  #cancelPatience: (() => void) | undefined;
 
   constructor(private readonly options: ExecutionOptions) {
     const { snapshot, journal, clock } = options;
@@ -77,6 +82,11 @@ export class Execution implements Caller {
       (news) => this.#hear(news),
       (error) => this.#end({ type: "lost", error: asError(error) }),
     );
+    this.remarks = createRemarks(snapshot, {
+      clock,
+      send: (write) => void this.#writer.send(write),
+      attempts: (key) => this.#entries.get(key)?.attempts ?? 0,
+    });
   }
 
   get id(): string {
@@ -116,7 +126,7 @@ export class Execution implements Caller {
     };
     inScope({ caller: this }, async () => main()).then(
       (value) => finish({ type: "returned", value }),
-      (error) => finish({ type: "threw", error: asError(error), recorded: this.#isRecorded(error) }),
+      (error) => finish({ type: "threw", error: asError(error), culprit: this.#culprit(error) }),
     );
     return this.#ending.promise;
   }
@@ -126,8 +136,10 @@ export class Execution implements Caller {
     void this.#writer.send();
   }
 
-  drain(): void {
-    if (this.#state === "open") this.#state = "draining";
+  /** `gently`, it goes on as usual while any step runs: that step may be waiting to lose a race. */
+  drain({ gently = false } = {}): void {
+    if (gently) this.#tired = true;
+    else if (this.#state === "open") this.#state = "draining";
     this.#schedule();
   }
 
@@ -142,7 +154,8 @@ export class Execution implements Caller {
   }
 
   takeKey(name: string, explicit?: string): string {
-    const key = explicit ?? `${name}#${this.#count(name)}`;
+    // Half of a surrogate pair would not come back from storage as it went in.
+    const key = explicit?.toWellFormed() ?? `${name.toWellFormed()}#${this.#count(name.toWellFormed())}`;
     const taken = this.#keys.has(key);
     this.#keys.add(key);
     if (!taken) return key;
@@ -171,23 +184,8 @@ export class Execution implements Caller {
     this.#asked.set(call.key, { call, settle });
     this.#askedLast = true;
     this.#route(call.key);
+    this.options.onCall?.(call);
     return promise;
-  }
-
-  log(message: string, attributes: Attributes, step?: StepScope): void {
-    const ordinal = step ? undefined : this.#count("\0log") + 1;
-    if (ordinal !== undefined && ordinal <= this.options.snapshot.logged) return;
-    if (++this.#logLines > MAX_LOG_LINES) return;
-
-    const id = step ? `${step.key}@${step.attempt}:${step.count("\0log")}` : String(ordinal);
-    const within = step ? { key: step.key, attempt: step.attempt } : null;
-    void this.#writer.send({ op: "log", line: { id, within, at: this.clock.now(), message, attributes }, ordinal });
-  }
-
-  flag(key: string, message: string): void {
-    const within = { key, attempt: this.#entries.get(key)?.attempts ?? 0 };
-    const line = { id: `${key}!`, within, at: this.clock.now(), message, attributes: { level: "warn" } };
-    void this.#writer.send({ op: "log", line });
   }
 
   #refuse({ key, kind }: Call): StintError | undefined {
@@ -205,8 +203,9 @@ export class Execution implements Caller {
     return undefined;
   }
 
-  #isRecorded(error: unknown): boolean {
-    return error instanceof Error && [error, error.cause].some((link) => this.#recordedErrors.has(link as object));
+  #culprit(error: unknown): string | undefined {
+    if (!(error instanceof Error)) return undefined;
+    return this.#recordedErrors.get(error) ?? this.#recordedErrors.get(error.cause as object);
   }
 
   #hear(news: Entry[]): void {
@@ -222,8 +221,7 @@ export class Execution implements Caller {
     const entry = this.#entries.get(key);
     if (!asked) return;
     if (entry && isSettled(entry)) {
-      const index = this.#ready.findLastIndex((other) => Number(other.seq) > Number(entry.seq));
-      this.#ready.splice(index + 1, 0, entry);
+      this.#ready.push(entry);
     } else if (entry?.state !== "waiting" && entry?.state !== "backoff") {
       this.#toStart.push(asked);
     }
@@ -231,6 +229,7 @@ export class Execution implements Caller {
   }
 
   #schedule(): void {
+    this.#cancelPatience?.();
     if (this.#ticking || this.#closed) return;
     this.#ticking = true;
     this.clock.after(0, async () => {
@@ -249,7 +248,7 @@ export class Execution implements Caller {
     if (this.#closed) return false;
 
     const [ok, value] = this.#open(entry, bytes);
-    if (!ok) this.#recordedErrors.add(value as object);
+    if (!ok) this.#recordedErrors.set(value as object, entry.key);
     this.#asked.delete(entry.key);
     this.#askedLast = false;
     asked.settle(ok, value);
@@ -273,18 +272,22 @@ export class Execution implements Caller {
       if (!triggering && !this.#writer.busy) this.#end(this.#outcome);
       return;
     }
+    if (this.#tired && this.#running.size === 0 && this.#toStart.length > 0) this.#state = "draining";
     if (this.#state === "open") this.#start(this.#toStart);
     if (this.#running.size > 0 || this.#writer.busy) return;
 
     if (this.#state === "draining") this.#end({ type: "drained" });
     else if (this.#asked.size > 0 && this.#ready.length === 0 && !this.#activities.working) {
-      this.options.onIdle(this.#askedLast);
+      const { onIdle, patienceMs } = this.options;
+      if (this.#askedLast || !patienceMs) onIdle(this.#askedLast);
+      else this.#cancelPatience = this.clock.after(patienceMs, () => this.#writer.busy || onIdle(false));
     }
   }
 
   #start(batch: Asked[]): void {
     this.#toStart = [];
-    for (const asked of batch) void this.#perform(asked);
+    for (const asked of batch)
+      this.#perform(asked).catch((error) => this.#end({ type: "lost", error: asError(error) }));
   }
 
   async #perform(asked: Asked): Promise<void> {

@@ -1,7 +1,9 @@
 import type { Json } from "./json.ts";
 import type { Encoded } from "./values.ts";
 
-export type EntryKind = "step" | "llm" | "tool" | "verdict" | "wait" | "trigger" | "subtask";
+/** An `item` is one subtask of a batch. Its key is the batch's, a slash, and its index. */
+export type EntryKind =
+  "step" | "llm" | "tool" | "verdict" | "wait" | "token" | "approval" | "trigger" | "subtask" | "item" | "stream";
 
 export interface Identity {
   key: string;
@@ -32,6 +34,9 @@ export interface Entry extends Identity {
 
 export type Attributes = Record<string, Json>;
 
+/** The `to` of an effect that is for the host itself. */
+export const SELF = "self";
+
 /** A message for the host to send if, and only if, the write commits. The engine does not look inside. */
 export interface Effect {
   to: string;
@@ -49,19 +54,39 @@ export interface LogLine {
   attributes: Attributes;
 }
 
+/** What commits along with a decision. */
+export interface Consequences {
+  ref?: string;
+  effects?: Effect[];
+  /** Waits to open now, ahead of being asked for, so that an answer cannot arrive before its entry. */
+  opens?: (Identity & { ref?: string })[];
+}
+
+/** Places an emitted effect, which has no entry, so that it is taken once. */
+export interface Mark {
+  /** Names the execution, and counts its marks. */
+  pass: string;
+  number: number;
+  /** Outside steps: its count among the function's own, which a replay arrives at again. */
+  ordinal?: number;
+}
+
 /** Every write is idempotent, since a remote journal may be sent one twice. */
 export type Write =
   | ({ op: "attempt"; attempt: number } & Identity)
   | { op: "backoff"; key: string; wakeAt: number; attributes: Attributes }
-  | ({ op: "wait"; wakeAt: number | null; ref?: string; effect?: Effect } & Identity)
-  | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes; ref?: string; effect?: Effect } & Identity)
-  | { op: "log"; line: LogLine; ordinal?: number };
+  | ({ op: "wait"; wakeAt: number | null } & Identity & Consequences)
+  | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes } & Identity & Consequences)
+  | { op: "log"; line: LogLine; ordinal?: number }
+  | ({ op: "emit"; effect: Effect } & Mark);
 
 /** What an execution starts from. */
 export interface Snapshot {
   entries: Entry[];
   /** How many lines logged outside steps are already recorded. A replay skips that many. */
   logged: number;
+  /** The same, for emitted effects. */
+  emitted: number;
 }
 
 /** All that the engine knows of its host. The truth is a `Ledger`, in this object or across a call. */

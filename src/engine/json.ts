@@ -4,7 +4,7 @@ export type Json = null | boolean | number | string | Json[] | { [key: string]: 
 
 const MAX_DEPTH = 128;
 const PREVIEW_CHARACTERS = 16_000;
-const CUT = "…[cut]";
+export const CUT = "…[cut]";
 
 /**
  * A value as it travels over HTTP and to a model: dates as ISO strings, BigInt as a decimal string, Map and Set as
@@ -76,5 +76,6 @@ export function preview(value: unknown): Json {
 /** A bounded copy of everything that an error holds, for a trace. */
 export function previewError(error: Error, depth = 0): Json {
   const cause = error.cause instanceof Error && depth < 4 ? previewError(error.cause, depth + 1) : error.cause;
-  return preview(Object.assign({ name: error.name, message: error.message }, error, { cause, stack: error.stack }));
+  const { name, message, stack } = error;
+  return preview({ toJSON: () => Object.assign({ name, message }, error, { cause, stack, toJSON: undefined }) });
 }

@@ -3,9 +3,11 @@ import {
   type Attributes,
   type Effect,
   type Entry,
+  type EntryKind,
   type Identity,
   isSettled,
   type LogLine,
+  type Mark,
   type Snapshot,
   type Write,
 } from "./journal.ts";
@@ -16,9 +18,14 @@ import { type Encoded, encodeError } from "./values.ts";
 /** How many times in a row work may be interrupted, with nothing completed in between, and still be resumed. */
 export const INTERRUPTION_BUDGET = 5;
 
+/** Never a tool: its error went to the model, and it may have been approved for one execution only. */
+const RETRIED_KINDS: EntryKind[] = ["step", "llm", "subtask", "item"];
+
 export interface Counters {
   interruptions: number;
   logged: number;
+  emitted: number;
+  lastEmit?: Pick<Mark, "pass" | "number">;
 }
 
 /** Synchronous storage. The host wraps each call to the ledger in one transaction. */
@@ -48,7 +55,11 @@ export class Ledger {
   readonly #numbered: (Entry | undefined)[] = [];
   readonly #timers = new Map<string, number>();
   #wakeAt: number | null | undefined;
+  /** How many items of each batch are still waiting. */
+  readonly #batches = new Map<string, number>();
+  #urgent: number;
   #counters: Counters;
+  #savedCounters: Counters;
 
   constructor(
     private readonly store: LedgerStore,
@@ -56,12 +67,19 @@ export class Ledger {
     private readonly observer: LedgerObserver,
   ) {
     for (const entry of store.entries()) this.#index(entry);
-    this.#counters = store.counters() ?? { interruptions: 0, logged: 0 };
+    this.#counters = store.counters() ?? { interruptions: 0, logged: 0, emitted: 0 };
+    this.#savedCounters = this.#counters;
+    this.#urgent = this.#numbered.findLast((entry) => entry && this.#isUrgent(entry))?.seq ?? 0;
   }
 
   /** The highest number given so far. */
   get cursor(): number {
     return this.#numbered.length;
+  }
+
+  /** The highest number that is worth waking the function for. Within a batch, only the last item is. */
+  get urgentCursor(): number {
+    return this.#urgent;
   }
 
   /** When the next timer is due. */
@@ -74,7 +92,8 @@ export class Ledger {
   }
 
   snapshot(): Snapshot {
-    return { entries: [...this.#entries.values()], logged: this.#counters.logged };
+    const { logged, emitted } = this.#counters;
+    return { entries: [...this.#entries.values()], logged, emitted };
   }
 
   get(key: string): Entry | undefined {
@@ -93,6 +112,7 @@ export class Ledger {
   commit(writes: Write[]): void {
     this.#fireTimers();
     for (const write of writes) this.#apply(write);
+    this.#saveCounters();
   }
 
   /** Completes a wait from outside. Does nothing if it is unknown or already over. */
@@ -100,12 +120,14 @@ export class Ledger {
     this.#fireTimers();
     const entry = this.#entries.get(key);
     if (entry?.state === "waiting") this.#settle(entry, ok, value, attributes);
+    this.#saveCounters();
   }
 
   /** Counts an interruption. Returns the error to end with if the budget is spent. */
   interrupt(): StintError | undefined {
     const interruptions = this.#counters.interruptions + 1;
     this.#count({ interruptions });
+    this.#saveCounters();
     if (interruptions <= INTERRUPTION_BUDGET) return undefined;
     return new StintError(
       "crashed",
@@ -121,10 +143,37 @@ export class Ledger {
     }
   }
 
+  /**
+   * Lets a function that has ended go on from where it failed. Returns the entries that it will make again: the
+   * `culprit` whose error ended it, failures with no success after them, and the waits that `close` let go of.
+   * An earlier failure stands, since the function caught it and what it did next depends on it.
+   */
+  reopen(culprit: string | undefined): Entry[] {
+    const lastSuccess = this.#numbered.findLast((entry) => entry?.state === "succeeded")?.seq ?? 0;
+    const reopened = [...this.#entries.values()].filter(({ key, kind, state, seq }) =>
+      state === "failed"
+        ? key === culprit || (Number(seq) > lastSuccess && RETRIED_KINDS.includes(kind))
+        : state === "waiting" && kind !== "wait",
+    );
+    for (const entry of reopened)
+      this.#put({ ...entry, state: "ready", failures: 0, wakeAt: null, seq: null, size: 0 });
+    this.#count({ interruptions: 0 });
+    this.#saveCounters();
+    return reopened;
+  }
+
   #apply(write: Write): void {
     if (write.op === "log") {
       if (write.ordinal !== undefined) this.#count({ logged: Math.max(write.ordinal, this.#counters.logged) });
       this.observer.log(write.line);
+      return;
+    }
+    if (write.op === "emit") {
+      const { pass, number, ordinal = 0 } = write;
+      const { lastEmit, emitted } = this.#counters;
+      if (lastEmit?.pass === pass && lastEmit.number >= number) return;
+      this.#count({ lastEmit: { pass, number }, emitted: Math.max(ordinal, emitted) });
+      this.observer.effect(write.effect);
       return;
     }
     const entry = this.#entries.get(write.key);
@@ -148,18 +197,10 @@ export class Ledger {
         this.observer.span(entry, "error", write.attributes);
         return;
       }
-      case "wait": {
-        if (entry) return;
-        const waiting: Entry = {
-          ...this.#blank(write),
-          state: "waiting",
-          wakeAt: write.wakeAt,
-          ref: write.ref ?? null,
-        };
-        this.#put(waiting);
-        this.observer.span(waiting, "running", {});
+      case "wait":
+        if (entry?.state === "waiting") return;
+        this.#open(write, write.wakeAt);
         break;
-      }
       case "settle":
         this.#settle(
           entry ?? { ...this.#blank(write), ref: write.ref ?? null },
@@ -168,7 +209,14 @@ export class Ledger {
           write.attributes,
         );
     }
-    if (write.effect) this.observer.effect(write.effect);
+    for (const opened of write.opens ?? []) this.#open(opened, null);
+    for (const effect of write.effects ?? []) this.observer.effect(effect);
+  }
+
+  #open(identity: Identity & { ref?: string }, wakeAt: number | null): void {
+    const waiting: Entry = { ...this.#blank(identity), state: "waiting", wakeAt, ref: identity.ref ?? null };
+    this.#put(waiting);
+    this.observer.span(waiting, "running", {});
   }
 
   #fireTimers(): void {
@@ -217,6 +265,11 @@ export class Ledger {
   #put(entry: Entry, value?: Encoded): void {
     this.store.put(entry, value);
     this.#index(entry);
+    if (entry.seq === this.cursor && this.#isUrgent(entry)) this.#urgent = entry.seq;
+  }
+
+  #isUrgent({ kind, key }: Entry): boolean {
+    return kind !== "item" || !this.#batches.get(batchOf(key));
   }
 
   #index(entry: Entry): void {
@@ -225,12 +278,24 @@ export class Ledger {
     if (previous?.seq) this.#numbered[previous.seq - 1] = undefined;
     if (entry.seq) this.#numbered[entry.seq - 1] = entry;
 
+    if (entry.kind === "item") {
+      const change = Number(entry.state === "waiting") - Number(previous?.state === "waiting");
+      this.#batches.set(batchOf(entry.key), (this.#batches.get(batchOf(entry.key)) ?? 0) + change);
+    }
     if (entry.wakeAt !== null) this.#timers.set(entry.key, entry.wakeAt);
     if (entry.wakeAt !== null || this.#timers.delete(entry.key)) this.#wakeAt = undefined;
   }
 
   #count(change: Partial<Counters>): void {
     this.#counters = { ...this.#counters, ...change };
-    this.store.setCounters(this.#counters);
   }
+
+  #saveCounters(): void {
+    if (this.#counters !== this.#savedCounters) this.store.setCounters(this.#counters);
+    this.#savedCounters = this.#counters;
+  }
+}
+
+function batchOf(itemKey: string): string {
+  return itemKey.slice(0, itemKey.lastIndexOf("/"));
 }

@@ -12,7 +12,11 @@ function at(level: Level) {
     }
     const text = preview(message);
     const details = fields instanceof Error ? previewError(fields) : preview(fields);
-    scope.caller.log(typeof text === "string" ? text : JSON.stringify(text), { level, fields: details }, scope.step);
+    scope.caller.remarks.log(
+      typeof text === "string" ? text : JSON.stringify(text),
+      { level, fields: details },
+      scope.step,
+    );
   };
 }
 

@@ -45,8 +45,8 @@ export function retryPolicy(options: RetryOptions = {}, defaults: RetryPolicy = 
   );
 }
 
-/** Stint's other errors are mistakes in the code or its input, which another attempt would only repeat. */
-const TRANSIENT: ErrorCode[] = ["timed_out", "unavailable"];
+/** A run may not be found just after its trigger, while its letter is on the way. Stint's other errors would only recur. */
+const TRANSIENT: ErrorCode[] = ["timed_out", "unavailable", "run_not_found"];
 
 /** When to try again after the `failures`th failure, or null to give up. */
 export function nextAttemptAt(error: Error, failures: number, policy: RetryPolicy, clock: Clock): number | null {

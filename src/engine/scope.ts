@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Call } from "./call.ts";
 import type { Clock } from "./clock.ts";
-import type { Attributes } from "./journal.ts";
+import type { Attributes, Effect } from "./journal.ts";
 import type { RetryPolicy } from "./retry.ts";
 
 /** The running function's side of its execution. */
@@ -21,11 +21,18 @@ export interface Caller {
   has(key: string): boolean;
   call<T>(call: Call, activity?: Activity): Promise<T>;
   open(): Activity;
-  log(message: string, attributes: Attributes, step?: StepScope): void;
-  /** Records a remark about an entry. However often it is made, the trace shows it once. */
-  flag(key: string, message: string): void;
+  readonly remarks: Remarks;
   /** Starts nothing more, lets running steps commit, and ends the execution so that the host replays it. */
   drain(): void;
+}
+
+/** What a function says without waiting for an answer. Outside steps, a replay does not say it again. */
+export interface Remarks {
+  log(message: string, attributes: Attributes, step?: StepScope): void;
+  /** A warning about an attempt. However often it is made, the trace shows it once. */
+  flag(key: string, message: string): void;
+  /** With `repeat`, as inside a step, a replay emits it again. */
+  emit(effect: Effect, options: { repeat: boolean }): void;
 }
 
 /** Library code, such as the AI SDK's loop, that makes durable calls with work of its own in between. */

@@ -1,4 +1,5 @@
 import { type Duration, toMilliseconds } from "./duration.ts";
+import { deriveId, digest, randomId } from "./ids.ts";
 import { type RetryOptions, type RetryPolicy, retryPolicy } from "./retry.ts";
 import { currentScope, type Scope } from "./scope.ts";
 import { quote, StintError } from "./stint-error.ts";
@@ -18,7 +19,7 @@ export interface StepOptions extends KeyOption {
 }
 
 export interface StepContext {
-  /** Aborted on a timeout, a stop or a cancel, and when the step loses a race. */
+  /** Aborted on a timeout, a stop or a cancel, and when the function ends, as it may after this step has lost a race. */
   signal: AbortSignal;
   /** From 1. */
   attempt: number;
@@ -91,13 +92,20 @@ export function suspending<T>(what: string, call: (scope: Scope) => Promise<T>):
 }
 
 /** For Stint's own functions that work anywhere: a step inside a run, else a plain call. The result is not traced. */
-export async function journaled<T>(name: string, body: () => Promise<T>): Promise<T> {
+export async function journaled<T>(name: string, body: () => Promise<T>, options: KeyOption = {}): Promise<T> {
   const scope = currentScope();
   if (!scope || scope.step) return body();
   const { caller, activity } = scope;
   const policy = stepPolicy({}, caller.retry);
   return caller.call(
-    { kind: "step", name, key: caller.takeKey(name), body, describe: () => ({}), ...policy },
+    { kind: "step", name, key: keyFor(scope, name, options), body, describe: () => ({}), ...policy },
     activity,
   );
+}
+
+/** An id for something about to be created. Inside a step, a retry that creates the same thing gets the same id. */
+export function newId(prefix: string, about: string): string {
+  const step = currentScope()?.step;
+  const name = `${prefix}:${digest(about)}`;
+  return step ? deriveId(prefix, step.idempotencyKey, name, step.count(name)) : randomId(prefix);
 }

@@ -47,7 +47,16 @@ export function decode(bytes: Encoded): unknown {
 
 /** Never throws: whatever part of an error cannot be stored is left out. */
 export function encodeError(thrown: unknown): Encoded {
-  return encode(asError(thrown), "An error");
+  try {
+    return encodeTrusted(asError(thrown));
+  } catch {
+    return encodeTrusted(new Error("Something was thrown that could not be read."));
+  }
+}
+
+/** For Stint's own wrapping of values that have been checked already, which may take them a little past the limit. */
+export function encodeTrusted(value: unknown): Encoded {
+  return encoder.encode(FORMAT + stringify(value, reducers));
 }
 
 interface StoredError {
@@ -64,7 +73,7 @@ function storeError(error: Error, depth = 0): StoredError {
   return {
     name: String(error.name),
     message: String(error.message).slice(0, MAX_ERROR_TEXT),
-    stack: error.stack?.slice(0, MAX_ERROR_TEXT),
+    stack: typeof error.stack === "string" ? error.stack.slice(0, MAX_ERROR_TEXT) : undefined,
     fields: Object.fromEntries(own.filter(([name, value]) => name !== "__proto__" && isSmallData(value))),
     ...(cause instanceof Error && depth < MAX_CAUSES && { cause: storeError(cause, depth + 1) }),
   };
@@ -87,7 +96,7 @@ function reviveError({ name, message, stack, fields, cause }: StoredError): Erro
     name === "StintError"
       ? new StintError(fields.code as ErrorCode, message)
       : new (ERROR_CLASSES.get(name) ?? Error)(message);
-  return Object.assign(error, fields, { name, stack }, cause && { cause: reviveError(cause) });
+  return Object.assign(error, fields, { name, message, stack }, cause && { cause: reviveError(cause) });
 }
 
 const reducers = {

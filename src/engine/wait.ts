@@ -3,7 +3,6 @@ import type { Scope } from "./scope.ts";
 import { type KeyOption, keyFor, suspending } from "./step.ts";
 import { StintError } from "./stint-error.ts";
 
-/** Sleeps that cost nothing while they last, and survive crashes and deploys. */
 export const wait = {
   for(duration: Duration, options: KeyOption = {}): Promise<void> {
     return suspending("wait.for()", (scope) =>

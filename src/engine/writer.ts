@@ -64,6 +64,6 @@ export class Writer {
 }
 
 function weigh(write: Write): number {
-  const value = "value" in write ? write.value.length : 0;
-  return value + ("effect" in write ? (write.effect?.value?.length ?? 0) : 0);
+  const effects = write.op === "emit" ? [write.effect] : "effects" in write ? (write.effects ?? []) : [];
+  return effects.reduce((bytes, { value }) => bytes + (value?.length ?? 0), "value" in write ? write.value.length : 0);
 }

@@ -12,7 +12,7 @@ export const OBJECT_CLASSES = [
   "StintTraces",
 ] as const;
 
-type ObjectClass = (typeof OBJECT_CLASSES)[number];
+export type ObjectClass = (typeof OBJECT_CLASSES)[number];
 
 /** A refusal travels as a value: thrown across a call, it would lose its class and be logged as a crash. */
 export type Answer<T> = { value: T } | { code: ErrorCode; message: string };

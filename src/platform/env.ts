@@ -1,5 +1,6 @@
 import { env as workerEnv } from "cloudflare:workers";
 import { StintError } from "../engine/stint-error.ts";
+import { keepSecretsOf, redact } from "./secrets.ts";
 
 interface StintEnv {
   STINT_SECRET_KEY?: string;
@@ -10,6 +11,7 @@ interface StintEnv {
 }
 
 export const env = workerEnv as StintEnv;
+keepSecretsOf(env);
 
 export function secretKey(): string {
   const key = typeof env.STINT_SECRET_KEY === "string" ? env.STINT_SECRET_KEY.trim() : "";
@@ -30,19 +32,6 @@ export function queue(): Queue {
 
 export function deployment(): string | null {
   return env.STINT_VERSION?.id ?? null;
-}
-
-const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD)$/i;
-/** Shorter values would match ordinary words. */
-const MIN_SECRET_LENGTH = 12;
-let secrets: string[] | undefined;
-
-/** Removes the Worker's secrets from text bound for a log or trace. A provider's error may echo its API key. */
-export function redact(text: string): string {
-  secrets ??= Object.entries(env).flatMap(([name, value]) =>
-    SECRET_NAME.test(name) && typeof value === "string" && value.length >= MIN_SECRET_LENGTH ? [value.trim()] : [],
-  );
-  return secrets.reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), text);
 }
 
 export function report(what: string, error: unknown): void {

@@ -12,8 +12,10 @@ const PAUSE_AFTER_FAULT_MS = 30_000;
 
 export interface HostOptions {
   migrations?: Migrations;
-  /** For lanes that are not another object's address. */
+  /** By a lane's name, or the part before its colon. Other lanes are addresses, and get the mail. */
   couriers?: Record<string, Courier>;
+  /** When the object has nothing left worth keeping. Once its letters have gone too, its storage is deleted. */
+  expiry?: { at(): number | null; forget(): void };
   /** When the object next has something to do, from its stored state alone. 0 means now. */
   dueAt(): number | null;
   /** Does what is due. Starts work, but does not wait for it. */
@@ -30,6 +32,7 @@ export class Host {
   #watchdogAt = 0;
   #pausedUntil = 0;
   #timing = false;
+  #receiving = false;
 
   constructor(
     private readonly ctx: DurableObjectState,
@@ -38,7 +41,7 @@ export class Host {
     this.storage = new Storage(ctx.storage, options.migrations ?? {});
     this.outbox = new Outbox(
       this.storage,
-      (lane) => options.couriers?.[lane] ?? mailCourier,
+      (lane) => options.couriers?.[lane.split(":", 1)[0] as string] ?? mailCourier,
       (change) => this.commit(change),
     );
   }
@@ -76,6 +79,19 @@ export class Host {
     return result;
   }
 
+  /**
+   * A commit for what another object sent. Its own letters leave from the alarm, not from within this call:
+   * production counts how deeply calls nest, and objects that answered each other at once would soon reach its limit.
+   */
+  receive<T>(change: () => T): T {
+    this.#receiving = true;
+    try {
+      return this.commit(change);
+    } finally {
+      this.#receiving = false;
+    }
+  }
+
   /** Runs once at the end of this commit, however often it is asked for: many changes, one row written. */
   last(callback: () => void): void {
     this.commit(() => this.#transaction?.last.add(callback));
@@ -108,6 +124,11 @@ export class Host {
   alarm(): void {
     if (!this.storage.exists) return;
     this.#armed = undefined;
+    if ((this.#expiresAt() ?? Number.POSITIVE_INFINITY) <= clock.now()) {
+      this.storage.destroy();
+      this.options.expiry?.forget();
+      return;
+    }
     try {
       this.options.wake();
     } catch (error) {
@@ -117,11 +138,20 @@ export class Host {
     this.#settle();
   }
 
+  #expiresAt(): number | null {
+    return this.outbox.empty ? (this.options.expiry?.at() ?? null) : null;
+  }
+
   #settle(): void {
-    for (const delivery of this.outbox.flush()) this.background(delivery);
+    if (!this.storage.exists) return;
+    if (!this.#receiving) for (const delivery of this.outbox.flush()) this.background(delivery);
 
     const work = this.options.dueAt();
-    const due = earliest(work === null ? null : Math.max(work, this.#pausedUntil), this.#lettersDueAt());
+    const due = earliest(
+      work === null ? null : Math.max(work, this.#pausedUntil),
+      this.#lettersDueAt(),
+      this.#expiresAt(),
+    );
     if (due === this.#armed) return;
     this.#armed = due;
     // Not awaited: with no await since the writes, the alarm commits with them.
@@ -132,7 +162,7 @@ export class Host {
   /** Letters that are due in a moment go by timer, under the watchdog: moving the alarm for them would cost more. */
   #lettersDueAt(): number | null {
     const due = this.outbox.dueAt(() => this.watchdog());
-    if (due === null || due - clock.now() > MOMENT_MS || due >= this.watchdog()) return due;
+    if (due === null || this.#receiving || due - clock.now() > MOMENT_MS || due >= this.watchdog()) return due;
     if (!this.#timing) {
       this.#timing = true;
       const moment = new Promise<void>((resolve) => clock.after(Math.max(due - clock.now(), 0), resolve));

@@ -9,6 +9,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   invalid_payload: 400,
   invalid_value: 400,
   invalid_duration: 400,
+  invalid_cron: 400,
   unauthorized: 401,
   token_expired: 401,
   forbidden: 403,
@@ -19,6 +20,11 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   run_not_found: 404,
   message_not_found: 404,
   approval_not_found: 404,
+  unknown_queue: 404,
+  token_not_found: 404,
+  schedule_not_found: 404,
+  run_conflict: 409,
+  schedule_conflict: 409,
   chat_conflict: 409,
   chat_busy: 409,
   approval_pending: 409,
@@ -86,3 +92,9 @@ export function readCursor<Position>(cursor: string, schema: z.ZodType<Position>
 
 /** JSON of any shape. */
 export const anyJson = z.any();
+
+/** The shape of a duration. `toMilliseconds` checks its contents. */
+export const duration = z.union(
+  [z.string().max(100), z.record(z.string(), z.number())],
+  'Expected a duration with its unit, such as "15m"',
+);

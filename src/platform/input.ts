@@ -26,6 +26,18 @@ export function checkNesting(json: string): void {
   }
 }
 
+export function parseJson(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const problem = (error as Error).message.slice(0, 200);
+    throw new StintError(
+      "invalid_json",
+      `${what} is not valid JSON (${problem}). Check its quotes, commas and brackets.`,
+    );
+  }
+}
+
 interface Issue {
   message: string;
   path?: readonly (PropertyKey | { key: PropertyKey })[] | undefined;

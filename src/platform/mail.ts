@@ -1,27 +1,69 @@
 import type { Attributes } from "../engine/journal.ts";
+import type { Json } from "../engine/json.ts";
 import { type Answer, callObject } from "./calls.ts";
 import type { Courier, Letter } from "./outbox.ts";
 import { type Address, type Owner, parseAddress } from "./owner.ts";
+
+/** Who wants to hear how a run or a token ends, and under which journal entry. */
+export interface Watcher {
+  address: Address;
+  journalId: string;
+  key: string;
+}
+
+/** Trigger options, with their durations resolved. */
+export interface RunOptions {
+  tags: string[];
+  metadata?: Record<string, Json>;
+  priority?: number;
+  concurrencyKey?: string;
+  /** Not before this time. */
+  startAt?: number;
+  ttlMs?: number;
+  /** Goes by way of a key's gate, which may find that another run already stands for it. */
+  key?: { gate: string; keepMs: number };
+  debounce?: { trailing: boolean; latestAt: number | null };
+}
 
 /** Starts a run. The letter's value is the payload. */
 export interface Start {
   type: "start";
   runId: string;
   task: string;
+  version: number;
   auth: Owner["auth"];
+  options: RunOptions;
+  /** When it was triggered, with a fraction to keep a batch in order. */
+  order: number;
+  origin?: string;
   scheduleId?: string;
-  parent?: Omit<Owner, "auth"> & {
-    spanId: string;
-    /** The journal entry that waits for the result, if one does. */
-    awaits?: { journalId: string; key: string };
-  };
+  parent?: Pick<Owner, "address" | "clientData" | "path" | "depth" | "keepsSubtasks"> & { spanId: string };
+  watcher?: Watcher;
 }
 
-export interface Cancel {
-  type: "cancel";
+export interface Watch {
+  type: "watch";
+  watcher: Watcher;
 }
 
-/** Tells a waiting parent how its subtask ended. The letter's value is the output or the error. */
+/** From a run's parent. One that cancels a run no longer wants its result. */
+export interface Command {
+  type: "cancel" | "retry" | "erase";
+  from: Address;
+}
+
+/** To a limit's gate. A run numbers its tickets, so a letter that comes late is recognised. */
+export interface SlotRequest {
+  type: "acquire" | "release";
+  runId: string;
+  ticket: number;
+  key: string;
+  priority: number;
+  order: number;
+  resuming: boolean;
+}
+
+/** Tells a watcher how a run or token ended. The letter's value is the output or the error. */
 export interface Result {
   type: "result";
   journalId: string;
@@ -31,7 +73,7 @@ export interface Result {
 }
 
 /** What objects send each other. Two deployments may be live at once, so change these shapes only by adding. */
-export type Mail = Start | Cancel | Result;
+export type Mail = Start | Watch | Command | Result | SlotRequest;
 
 interface Receiver {
   /** Stores the letters and answers. The work goes on from the receiver's alarm, so calls never nest or cycle. */
@@ -40,9 +82,11 @@ interface Receiver {
   wake(): Promise<Answer<void>>;
 }
 
+const CLASSES = { run: "StintRun", chat: "StintChat", gate: "StintGate", scheduler: "StintScheduler" } as const;
+
 function callAddress(address: string, invoke: (stub: Receiver) => Promise<Answer<void>>): Promise<void> {
   const { kind, id } = parseAddress(address);
-  return callObject(kind === "run" ? "StintRun" : "StintChat", id, invoke);
+  return callObject(CLASSES[kind], id, invoke);
 }
 
 export function sendMail(address: string, letters: Letter<Mail>[]): Promise<void> {

@@ -39,6 +39,7 @@ const LONGEST_RETRY_MS = 300_000;
 export class Outbox {
   readonly #lanes = new Map<string, Lane>();
   readonly #sending = new Set<string>();
+  readonly #waiting = new Set<{ done(): boolean; resolve(): void }>();
 
   constructor(
     private readonly storage: Storage,
@@ -72,6 +73,16 @@ export class Outbox {
     this.#lanes.set(name, lane);
   }
 
+  get empty(): boolean {
+    return this.#lanes.size === 0;
+  }
+
+  /** Resolves when nothing is left in this lane, or in any. */
+  taken(name?: string): Promise<void> {
+    const done = () => (name === undefined ? this.empty : !this.#lanes.has(name));
+    return new Promise((resolve) => (done() ? resolve() : this.#waiting.add({ done, resolve })));
+  }
+
   backlog(name: string): number {
     return this.#lanes.get(name)?.bytes ?? 0;
   }
@@ -79,9 +90,11 @@ export class Outbox {
   /** While letters are on their way, the watchdog stands in case this object dies. */
   dueAt(watchdog: () => number): number | null {
     if (this.#sending.size >= MAX_LANES_AT_ONCE) return watchdog();
+    const now = clock.now();
     let due: number | null = null;
     for (const [name, lane] of this.#lanes) {
       const time = this.#sending.has(name) ? watchdog() : lane.dueAt;
+      if (time <= now) return 0;
       due = Math.min(time, due ?? time);
     }
     return due;
@@ -147,6 +160,7 @@ export class Outbox {
     lane.tries = 0;
     lane.dueAt = clock.now() + (more ? 0 : this.courierFor(name).delayMs);
     if (lane.head === lane.next) this.#lanes.delete(name);
+    for (const waiter of this.#waiting) if (waiter.done() && this.#waiting.delete(waiter)) waiter.resolve();
   }
 
   /** The backoff is stored on the lane's first letter, so the object can hibernate through it. */

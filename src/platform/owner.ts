@@ -9,7 +9,8 @@ export interface Auth {
 
 export const NOBODY: Auth = { subject: null, claims: {} };
 
-export type Address = `${"run" | "chat"}:${string}`;
+export type AddressKind = "run" | "chat" | "gate" | "scheduler";
+export type Address = `${AddressKind}:${string}`;
 
 /** Where a run's steps execute. */
 export type Place = "object" | "consumer";
@@ -19,6 +20,9 @@ export interface Owner {
   address: Address;
   auth: Auth;
   clientData?: Json;
+  tags?: string[];
+  /** Where the request that began it all was sent, for building URLs. */
+  origin?: string;
   /** Its place in the trace store. The paths of its subtasks extend it. */
   path: string;
   /** How many runs stand above its subtasks. */
@@ -31,6 +35,7 @@ export function ownerOf({ caller }: Scope): Owner {
   return caller.owner as Owner;
 }
 
-export function parseAddress(address: string): { kind: "run" | "chat"; id: string } {
-  return { kind: address.startsWith("run:") ? "run" : "chat", id: address.slice(address.indexOf(":") + 1) };
+export function parseAddress(address: string): { kind: AddressKind; id: string } {
+  const colon = address.indexOf(":");
+  return { kind: address.slice(0, colon) as AddressKind, id: address.slice(colon + 1) };
 }

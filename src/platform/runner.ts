@@ -1,19 +1,24 @@
 import { type Ending, Execution } from "../engine/execution.ts";
-import type { Write } from "../engine/journal.ts";
+import { SELF, type Write } from "../engine/journal.ts";
 import { Ledger, type LedgerObserver } from "../engine/ledger.ts";
 import type { RetryPolicy } from "../engine/retry.ts";
 import { clock, earliest } from "./clock.ts";
 import type { Host } from "./host.ts";
 import { JournalStore } from "./journal-store.ts";
-import type { Cancel, Result } from "./mail.ts";
+import type { Command, Result } from "./mail.ts";
 import type { Letter } from "./outbox.ts";
-import type { Owner } from "./owner.ts";
+import type { Address, Owner } from "./owner.ts";
+
+/** How long an execution that is about to be dropped gets, to show that it was not idle after all. */
+export const PATIENCE_MS = 1000;
 
 /** Each `on…` is called inside a commit. */
 export interface Job {
   owner: Owner;
   retry: RetryPolicy;
   main(signal: AbortSignal): unknown;
+  /** Drop the execution when it rests, rather than keep it: it may go on only when the host says so. */
+  dropAtRest?: boolean;
   onWrite(writes: Write[]): void;
   /** Only waits are left, and the function has heard of everything up to `cursor`. */
   onRest(cursor: number): void;
@@ -33,13 +38,19 @@ export class Runner {
   constructor(
     private readonly host: Host,
     readonly journalId: string,
-    tracing: Pick<LedgerObserver, "span" | "log">,
+    address: Address,
+    observer: Pick<LedgerObserver, "span" | "log"> & Partial<LedgerObserver>,
   ) {
     this.ledger = new Ledger(new JournalStore(host.storage), clock, {
-      ...tracing,
-      effect: ({ to, ...letter }) => host.outbox.post(to, letter),
-      abandon: ({ ref }) => {
-        if (ref) host.outbox.post(`run:${ref}`, { message: { type: "cancel" } satisfies Cancel });
+      ...observer,
+      effect(effect) {
+        observer.effect?.(effect);
+        if (effect.to !== SELF) host.outbox.post(effect.to, effect);
+      },
+      abandon(entry) {
+        observer.abandon?.(entry);
+        if (entry.ref)
+          host.outbox.post(`run:${entry.ref}`, { message: { type: "cancel", from: address } satisfies Command });
       },
     });
   }
@@ -51,12 +62,15 @@ export class Runner {
   /** `restedAt` is the cursor that `onRest` gave, or null if the function is supposed to be executing. */
   dueAt(restedAt: number | null): number | null {
     const heard = this.live ? this.#heard : restedAt;
-    if (heard === null || this.ledger.cursor > heard) return 0;
+    if (heard === null || this.ledger.urgentCursor > heard) return 0;
     return earliest(this.ledger.wakeAt, restedAt === null ? this.host.watchdog() : null);
   }
 
-  /** Call inside a commit. A `recovery` waits until its interruption is safely counted, as it may crash again at once. */
-  start(job: Job, { recovery = false } = {}): void {
+  /**
+   * Call inside a commit. The function waits until that is durable: if it crashed the object at once, the start would be
+   * rolled back, and no interruption ever counted. Only a start that nothing would repeat may be `eager`.
+   */
+  start(job: Job, { eager = false } = {}): void {
     const { host, ledger } = this;
     this.#heard = ledger.cursor;
     const execution = new Execution({
@@ -77,15 +91,19 @@ export class Runner {
           }),
       },
       onIdle: () => {
-        host.commit(() => job.onRest(execution.cursor));
+        host.commit(() => {
+          if (job.dropAtRest) this.stop();
+          job.onRest(execution.cursor);
+        });
         this.#letSleep?.();
       },
+      patienceMs: job.dropAtRest ? PATIENCE_MS : 0,
     });
     this.#execution = execution;
     this.#stayAwake();
 
     const run = async () => {
-      if (recovery) await host.durable();
+      if (!eager) await host.durable();
       if (this.#execution !== execution) return;
       const ending = await execution.run(() => job.main(execution.signal));
       if (this.#execution !== execution) return;

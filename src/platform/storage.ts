@@ -50,6 +50,12 @@ export class Storage {
     this.#exists = true;
   }
 
+  /** Drops every table, and the alarm. The input gate holds other events back until it is done. */
+  destroy(): void {
+    this.#exists = false;
+    void this.storage.deleteAll();
+  }
+
   read(name: string): Uint8Array | undefined {
     const row = this.#exists ? this.db.select().from(records).where(eq(records.name, name)).get() : undefined;
     return row && this.large.unpack(`record/${name}`, row.body);

@@ -1,9 +1,12 @@
 import { z } from "zod";
+import { toMilliseconds } from "../engine/duration.ts";
 import { deriveId } from "../engine/ids.ts";
 import { clock } from "../platform/clock.ts";
-import { type TaskDefinition, tasks } from "../tasks/definition.ts";
+import { checkInput } from "../platform/input.ts";
+import { tasks } from "../tasks/definition.ts";
 import { type Task, type TaskOptions, task, taskDefinition } from "../tasks/task.ts";
 import { type CronSpec, readCron } from "./cron.ts";
+import { changeScheduleBody, type ScheduleChange, type ScheduleTiming } from "./resources.ts";
 
 export interface SchedulePayload {
   /** The time that this run is for, whenever it really started. */
@@ -15,48 +18,54 @@ export interface SchedulePayload {
   externalId: string | undefined;
 }
 
-export interface ScheduledTaskOptions<Output> extends TaskOptions<SchedulePayload, Output> {
-  /** A pattern in UTC, or a pattern and its time zone. */
+export interface ScheduledTaskOptions<Output> extends TaskOptions<SchedulePayload, Output>, ScheduleTiming {
+  /** A pattern in UTC, or a pattern and its time zone. Leave it out for a task whose schedules are all created. */
   cron?: string | CronSpec;
 }
 
 // biome-ignore lint/suspicious/noConfusingVoidType: `void` is what lets `trigger()` be called with no argument
 type ManualPayload = Partial<SchedulePayload> | void;
 
-export interface Declared extends Required<CronSpec> {
-  id: string;
-  task: TaskDefinition;
+/** The tasks that take a schedule's payload, and the schedule that each declares, if any. */
+const scheduled = new WeakMap<object, ScheduleChange | undefined>();
+
+/** A task that runs on a cron. Triggered by hand, whatever its payload leaves out is filled in. */
+export function scheduledTask<Output>({
+  cron,
+  overlap = "allow",
+  jitter = "0s",
+  ...options
+}: ScheduledTaskOptions<Output>): Task<ManualPayload, Output> {
+  const spec = cron === undefined ? undefined : readCron(cron);
+  toMilliseconds(jitter);
+  const schema = z
+    .object({
+      timestamp: z.coerce.date().default(() => new Date(clock.now())),
+      lastTimestamp: z.coerce.date().optional(),
+      timezone: z.string().default(spec?.timezone ?? "UTC"),
+      scheduleId: z.string().default(() => declaredId(options.id)),
+      externalId: z.string().optional(),
+    })
+    .prefault({});
+  const defined = task({ ...options, schema: schema as z.ZodType<SchedulePayload, ManualPayload> });
+  const declared =
+    spec && checkInput(changeScheduleBody, { cron: spec.pattern, timezone: spec.timezone, overlap, jitter });
+  scheduled.set(taskDefinition(defined), declared);
+  return defined;
 }
 
-const crons = new WeakMap<object, Required<CronSpec>>();
-
-export const schedules = {
-  /** A task that runs on a cron. Triggered by hand, whatever its payload leaves out is filled in. */
-  task<Output>({ cron, ...options }: ScheduledTaskOptions<Output>): Task<ManualPayload, Output> {
-    const spec = cron === undefined ? undefined : readCron(cron);
-    const schema = z
-      .object({
-        timestamp: z.coerce.date().default(() => new Date(clock.now())),
-        lastTimestamp: z.coerce.date().optional(),
-        timezone: z.string().default(spec?.timezone ?? "UTC"),
-        scheduleId: z.string().default(() => scheduleId(options.id)),
-        externalId: z.string().optional(),
-      })
-      .prefault({});
-    const defined = task({ ...options, schema: schema as z.ZodType<SchedulePayload, ManualPayload> });
-    if (spec) crons.set(taskDefinition(defined), spec);
-    return defined;
-  },
-};
-
-function scheduleId(taskId: string): string {
+function declaredId(taskId: string): string {
   return deriveId("sched", taskId);
 }
 
-/** The schedules that the deployed code declares. */
-export function declaredSchedules(): Declared[] {
+export function isScheduledTask(id: string): boolean {
+  return scheduled.has(tasks.get(id));
+}
+
+/** The schedules that the deployed code declares, in the highest version of each task. */
+export function declaredSchedules(): (ScheduleChange & { id: string; task: string })[] {
   return tasks.all().flatMap((task) => {
-    const spec = crons.get(task);
-    return spec ? [{ ...spec, id: scheduleId(task.id), task }] : [];
+    const declared = scheduled.get(task);
+    return declared ? [{ ...declared, id: declaredId(task.id), task: task.id }] : [];
   });
 }

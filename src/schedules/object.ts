@@ -1,24 +1,22 @@
 import { DurableObject } from "cloudflare:workers";
-import { min } from "drizzle-orm";
-import { answer, callObject } from "../platform/calls.ts";
+import { StintError } from "../engine/stint-error.ts";
+import { type Answer, answer, callObject } from "../platform/calls.ts";
 import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
-import { schedulerMigrations, schedules } from "./schema.ts";
-import { adoptDeclared, fireDue } from "./tick.ts";
+import type { Mail } from "../platform/mail.ts";
+import type { Letter } from "../platform/outbox.ts";
+import { Book, blankSchedule, changed } from "./book.ts";
+import type { ScheduleChange, ScheduleOptions } from "./resources.ts";
+import { type Schedule, schedulerMigrations } from "./schema.ts";
 
 /** The one scheduler. The cron trigger and its own alarm run the same tick, and a tick that comes twice does nothing. */
 export class StintScheduler extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: schedulerMigrations,
-    dueAt: () =>
-      this.#host.storage.db
-        .select({ time: min(schedules.nextAt) })
-        .from(schedules)
-        .get()?.time ?? null,
+    dueAt: () => this.#book.dueAt(),
     wake: () => this.#tick(0),
   });
-  /** The code cannot change under a live object, so once is enough. */
-  #adopted = false;
+  readonly #book: Book = new Book(this.#host);
 
   override alarm(): void {
     this.#host.alarm();
@@ -28,16 +26,77 @@ export class StintScheduler extends DurableObject {
     return answer(() => this.#tick(time));
   }
 
-  #tick(time: number): void {
-    this.#host.commit(() => {
-      if (!this.#adopted) adoptDeclared(this.#host, clock.now());
-      this.#adopted = true;
-      fireDue(this.#host, Math.max(time, clock.now()));
+  receive(letters: Letter<Mail>[]) {
+    return answer(() =>
+      this.#host.receive(() => {
+        for (const { message } of letters)
+          if (message.type === "result") this.#book.ended(message.journalId, message.key);
+      }),
+    );
+  }
+
+  /** An existing schedule takes the new settings whole, and keeps its history and whether it is paused. */
+  upsert(id: string, { task, deduplicationKey, ...settings }: ScheduleOptions, origin: string | null) {
+    return answer(() => {
+      const blank = { ...blankSchedule(id, task), deduplicationKey: deduplicationKey ?? null };
+      const before = this.#open().find(id) ?? blank;
+      const { externalId, options, overlap, jitterMs } = blank;
+      const reset = { ...before, externalId, options, overlap, jitterMs, origin };
+      return this.#put(changed(reset, { ...settings, timezone: settings.timezone ?? "UTC" }));
     });
+  }
+
+  read(id: string) {
+    return answer(() => this.#open().get(id));
+  }
+
+  list(query: Parameters<Book["page"]>[0]) {
+    return answer(() => this.#open().page(query));
+  }
+
+  change(id: string, change: ScheduleChange) {
+    return answer(() => {
+      const schedule = this.#open().get(id);
+      if (Object.keys(change).some((field) => field !== "active")) refuseIfDeclared(schedule);
+      return this.#put(changed(schedule, change));
+    });
+  }
+
+  remove(id: string) {
+    return answer(() => {
+      refuseIfDeclared(this.#open().get(id));
+      this.#host.commit(() => this.#book.delete(id));
+    });
+  }
+
+  #open(): Book {
+    this.#host.commit(() => this.#book.adoptDeclared());
+    return this.#book;
+  }
+
+  #put(schedule: Schedule): Schedule {
+    this.#host.commit(() => this.#book.put(schedule));
+    return schedule;
+  }
+
+  #tick(time: number): void {
+    this.#host.commit(() => this.#open().fireDue(Math.max(time, clock.now())));
   }
 }
 
-/** `time` is the cron trigger's own, which counts if this object's clock is a little behind it. */
+function refuseIfDeclared({ declared }: Schedule): void {
+  if (!declared) return;
+  throw new StintError(
+    "schedule_conflict",
+    "This schedule is declared in code, so it can only be paused here. Change its task, and deploy.",
+  );
+}
+
+export function callScheduler<T>(invoke: (scheduler: StintScheduler) => Promise<Answer<T>>): Promise<T> {
+  return callObject("StintScheduler", "scheduler", invoke);
+}
+
+/** `time` is the cron trigger's own, which counts if the scheduler's clock is a little behind it. */
 export function tickSchedules(time = 0): Promise<void> {
-  return callObject("StintScheduler", "scheduler", (scheduler: StintScheduler) => scheduler.tick(time));
+  return callScheduler((scheduler) => scheduler.tick(time));
 }

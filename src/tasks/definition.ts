@@ -1,43 +1,70 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Json } from "../engine/json.ts";
 import type { RetryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { type Encoded, encode } from "../engine/values.ts";
 import { describeIssues } from "../platform/input.ts";
-import type { Auth, Place } from "../platform/owner.ts";
+import type { Place } from "../platform/owner.ts";
 import { Registry } from "../platform/registry.ts";
-
-export interface RunContext {
-  run: { id: string };
-  task: { id: string };
-  /** From 1. Counts retries of the whole run, not replays. */
-  attempt: { number: number };
-  /** Whoever triggered it, or sent the chat message that led to it. */
-  auth: Auth;
-  /** From the chat message that led to it. */
-  clientData: Json | undefined;
-}
+import type { Hooks, RunContext } from "./hook-types.ts";
+import type { Queue } from "./queue.ts";
 
 export interface RunArguments {
   ctx: RunContext;
-  /** Aborted when the run is cancelled or over. */
+  /** Aborted when the run is cancelled, out of time, or over. */
   signal: AbortSignal;
 }
 
 export interface TaskDefinition {
   id: string;
-  description: string | undefined;
-  schema: StandardSchemaV1 | undefined;
+  version: number;
+  description?: string;
+  schema?: StandardSchemaV1;
   retry: RetryPolicy;
-  runOn: Place | undefined;
+  runOn?: Place;
+  maxDurationMs?: number;
+  /** In order of name. Every run takes its slots in that order, so no two can wait for each other. */
+  queues: Queue[];
+  hooks: Hooks;
   run(payload: unknown, args: RunArguments): unknown;
 }
 
+/** The app's tasks. `get` and `find` give the highest version, which is what new runs take. */
 class Tasks extends Registry<TaskDefinition> {
-  /** The app's `runOn`. */
-  defaultPlace: Place | undefined;
+  #versions = new Map<string, TaskDefinition>();
+  #queues = new Map<string, Queue>();
 
-  placeOf(id: string): Place | undefined {
-    return this.find(id)?.runOn ?? this.defaultPlace;
+  /** `own` are Stint's tasks, which nobody else can name. */
+  override set(definitions: TaskDefinition[], own: TaskDefinition[] = []): void {
+    this.#versions = new Map();
+    for (const task of [...definitions, ...own]) {
+      const name = `${task.id}@${task.version}`;
+      if (this.#versions.has(name)) {
+        const message = `createApp lists two tasks with the id ${quote(task.id)}. Rename one, or give it another version.`;
+        throw new StintError("invalid_definition", message);
+      }
+      this.#versions.set(name, task);
+    }
+
+    const oldestFirst = definitions.toSorted((a, b) => a.version - b.version);
+    super.set([...new Map(oldestFirst.map((task) => [task.id, task])).values()]);
+    this.#queues = new Map(oldestFirst.flatMap((task) => task.queues.map((queue) => [queue.name, queue])));
+    for (const queue of this.all().flatMap((task) => task.queues)) {
+      if (JSON.stringify(this.#queues.get(queue.name)) === JSON.stringify(queue)) continue;
+      const message = `Two queues are named ${quote(queue.name)}, with different limits. Define it once, and share it.`;
+      throw new StintError("invalid_definition", message);
+    }
+  }
+
+  version(id: string, version: number): TaskDefinition | undefined {
+    return this.#versions.get(`${id}@${version}`);
+  }
+
+  versions(): TaskDefinition[] {
+    return [...this.#versions.values()];
+  }
+
+  get queues(): ReadonlyMap<string, Queue> {
+    return this.#queues;
   }
 }
 
@@ -48,11 +75,17 @@ export function checkPlace(runOn: unknown): void {
   throw new StintError("invalid_definition", `runOn is ${quote(String(runOn))}. Use "object" or "consumer".`);
 }
 
-/** A payload is checked once, before its run exists. What the schema returns is what is stored. */
-export async function parsePayload({ id, schema }: TaskDefinition, payload: unknown): Promise<unknown> {
-  if (!schema) return payload;
-  const result = await schema["~standard"].validate(payload);
-  if (!result.issues) return result.value;
+/**
+ * A payload is checked once, before its run exists, and what the schema returns is what is stored.
+ * Unless the schema is asynchronous, it is captured before this returns, so the caller may go on to change it.
+ */
+export async function encodePayload(
+  { id, schema }: Pick<TaskDefinition, "id" | "schema">,
+  payload: unknown,
+): Promise<Encoded> {
+  const checking = schema ? schema["~standard"].validate(payload) : { value: payload, issues: undefined };
+  const result = checking instanceof Promise ? await checking : checking;
+  if (!result.issues) return encode(result.value, `The payload of task ${quote(id)}`);
   const message = `The payload does not match the schema of task ${quote(id)}, so no run was started. Fix ${describeIssues(result.issues)}`;
   throw new StintError("invalid_payload", message);
 }

@@ -1,23 +1,42 @@
 import { DurableObject } from "cloudflare:workers";
+import type { ApprovalAnswer } from "../approvals/answering.ts";
+import { approvalMigrations } from "../approvals/schema.ts";
+import type { Principal } from "../auth/principal.ts";
 import type { Write } from "../engine/journal.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
+import { clock, earliest } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
-import type { Mail, Result, Start } from "../platform/mail.ts";
+import { refusalResponse } from "../platform/http.ts";
+import type { Mail, Result, Watcher } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
+import { accept, closeQuietly, visitorOf } from "../platform/sockets.ts";
+import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
+import { KeptRun, subtaskError } from "./kept-run.ts";
 import type { Report, RunObject } from "./protocol.ts";
-import { Run } from "./run.ts";
+import { runNotFound } from "./resources.ts";
+import type { Run } from "./run.ts";
+import { runMigrations } from "./schema.ts";
+import type { StartLetter } from "./starting.ts";
 import { type RunState, statusOf } from "./state.ts";
+
+/** For this long after a run is erased, a letter that would start it again is turned away. */
+const TOMBSTONE_MS = 86_400_000;
 
 /** One for each run. It holds the run's state, journal and timers, wherever its steps execute. */
 export class StintRun extends DurableObject implements RunObject {
-  readonly #host = new Host(this.ctx, {
+  readonly #host: Host = new Host(this.ctx, {
+    migrations: { ...runMigrations, ...approvalMigrations, ...watcherMigrations },
     couriers: traceCouriers,
-    dueAt: () => this.#run?.dueAt() ?? null,
-    wake: () => this.#change((run) => run.wake()),
+    dueAt: () => earliest(this.#kept?.run.dueAt(), this.#kept?.eraseAt),
+    wake: () =>
+      this.#change(({ run, eraseAt }) => (eraseAt !== null && eraseAt <= clock.now() ? this.#erase(0) : run.wake())),
+    expiry: { at: () => this.#goneAt ?? null, forget: () => (this.#goneAt = undefined) },
   });
-  #run = this.#load();
+  readonly #sockets = () => this.ctx.getWebSockets();
+  #kept = this.#load();
+  #goneAt = this.#kept ? undefined : this.#host.storage.readJson<number>("tombstone");
 
   override alarm(): void {
     this.#host.alarm();
@@ -27,30 +46,68 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => this.#host.alarm());
   }
 
-  begin(letter: Letter<Start>) {
-    return answer(() => this.#host.commit(() => this.#create(letter).wake()));
+  begin(letter: StartLetter) {
+    return answer(() => this.#host.commit(() => this.#create(letter)?.run.wake()));
   }
 
   receive(letters: Letter<Mail>[]) {
     return answer(() => {
-      for (const letter of letters) {
-        if (letter.message.type === "start") this.#host.commit(() => this.#create(letter as Letter<Start>));
-        if (letter.message.type === "result") this.#change((run) => run.receive(letter as Letter<Result>));
-        if (letter.message.type === "cancel") this.#change((run) => run.cancel());
-      }
+      const wanted = this.#kept || letters.some(({ message }) => message.type === "start" || message.type === "watch");
+      if (wanted) this.#host.receive(() => letters.map((letter) => this.#take(letter)));
     });
   }
 
   read() {
-    return answer(() => this.#run && { run: this.#run.state, output: this.#host.storage.read("output") });
+    return answer(() => this.#kept?.view());
+  }
+
+  content(name: "payload" | "output") {
+    return answer(() => this.#host.storage.read(name));
   }
 
   cancel() {
-    return answer(() => this.#change((run) => run.cancel()));
+    return answer(() => this.#change((kept) => kept.cancel()));
+  }
+
+  retry() {
+    return answer(() => {
+      const kept = this.#require();
+      if (!kept.retryable)
+        throw conflict(kept.run, "retried. Only one that failed or was canceled can: replay it instead");
+      this.#host.commit(() => kept.retry());
+    });
+  }
+
+  reschedule(time: number) {
+    return answer(() => {
+      const kept = this.#require();
+      if (kept.run.state.phase.is !== "delayed") throw conflict(kept.run, "rescheduled. Only a DELAYED one can");
+      this.#host.commit(() => kept.reschedule(time));
+    });
+  }
+
+  erase() {
+    return answer(() => this.#change(() => this.#erase(TOMBSTONE_MS)));
+  }
+
+  answerApproval(principal: Principal, given: ApprovalAnswer) {
+    return answer(() => this.#require().approvals.answer(principal, given));
+  }
+
+  absorb(letter: StartLetter) {
+    return answer(() => this.#kept !== undefined && this.#host.receive(() => this.#require().absorb(letter)));
+  }
+
+  grant(queue: string, ticket: number) {
+    return answer(() => this.#kept !== undefined && this.#host.receive(() => this.#require().run.grant(queue, ticket)));
   }
 
   claim() {
-    return answer(() => (this.#run?.state.phase.is === "offered" ? this.#change((run) => run.claim()) : undefined));
+    return answer(() => {
+      const { phase, expiresAt } = this.#kept?.run.state ?? {};
+      const claimable = phase?.is === "offered" && (expiresAt ?? Number.POSITIVE_INFINITY) > clock.now();
+      return claimable ? this.#change(({ run }) => run.claim()) : undefined;
+    });
   }
 
   commit(epoch: number, writes: Write[], cursor: number) {
@@ -58,35 +115,102 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   value(epoch: number, key: string) {
-    return this.#underLease(epoch, (run) => run.value(key));
+    return this.#underLease(epoch, (run) => run.ledger.read(key));
   }
 
   release(epoch: number, report: Report) {
     return this.#underLease(epoch, (run) => run.conclude(report));
   }
 
-  #load(): Run | undefined {
+  /** Opens a socket that follows the run. Only the Worker can call this, and it has checked the visitor's scopes. */
+  override fetch(request: Request): Response {
+    try {
+      const { principal, after } = visitorOf<{ principal: Principal; after: number }>(request);
+      const { feed } = this.#require();
+      const { socket, response } = accept(this.ctx, principal);
+      feed.join(socket, after);
+      return response;
+    } catch (error) {
+      return refusalResponse(error);
+    }
+  }
+
+  /** Subscribers only listen. */
+  override webSocketMessage(): void {}
+
+  override webSocketClose(socket: WebSocket): void {
+    closeQuietly(socket);
+  }
+
+  #take(letter: Letter<Mail>): void {
+    const { message } = letter;
+    if (message.type === "start") this.#create(letter as StartLetter);
+    if ((message.type === "start" || message.type === "watch") && message.watcher) this.#watch(message.watcher);
+    const kept = this.#kept;
+    if (!kept) return;
+    if (message.type === "result") kept.run.receive(letter as Letter<Result>);
+    if (message.type === "retry") kept.retry();
+    if (message.type === "cancel" || message.type === "erase") unwatch(this.#host, message.from);
+    if (message.type === "cancel") kept.cancel();
+    if (message.type === "erase") this.#erase(TOMBSTONE_MS);
+  }
+
+  #watch(watcher: Watcher): void {
+    if (this.#kept) {
+      this.#kept.watch(watcher);
+      return;
+    }
+    const value = subtaskError(this.#id, "A subtask", new StintError("run_not_found", "The run was deleted."));
+    watch(this.#host, watcher, { ok: false, value, attributes: {} });
+    if (this.#goneAt === undefined) this.#bury(0);
+  }
+
+  get #id(): string {
+    return this.ctx.id.name ?? "";
+  }
+
+  #load(): KeptRun | undefined {
     const state = this.#host.storage.readJson<RunState>("run");
-    return state && new Run(this.#host, state);
+    return state && new KeptRun(this.#host, this.#sockets, state);
   }
 
-  #create(letter: Letter<Start>): Run {
-    this.#run ??= Run.create(this.#host, letter);
-    return this.#run;
+  #create(letter: StartLetter): KeptRun | undefined {
+    if (this.#goneAt === undefined) this.#kept ??= KeptRun.create(this.#host, this.#sockets, letter);
+    return this.#kept;
   }
 
-  #change<T>(change: (run: Run) => T): T | undefined {
-    const run = this.#run;
-    return run && this.#host.commit(() => change(run));
+  /** With no tombstone, it is the end of retention, which leaves subtasks to their own. */
+  #erase(tombstoneMs: number): void {
+    this.#kept?.erase({ subtasks: tombstoneMs > 0 });
+    this.#kept = undefined;
+    this.#bury(tombstoneMs);
+  }
+
+  #bury(tombstoneMs: number): void {
+    this.#goneAt = clock.now() + tombstoneMs;
+    this.#host.storage.writeJson("tombstone", this.#goneAt);
+  }
+
+  #require(): KeptRun {
+    return this.#kept ?? runNotFound(this.#id);
+  }
+
+  #change<T>(change: (kept: KeptRun) => T): T | undefined {
+    const kept = this.#kept;
+    return kept && this.#host.commit(() => change(kept));
   }
 
   #underLease<T>(epoch: number, change: (run: Run) => T) {
     return answer(() => {
-      const run = this.#run;
-      if (run?.holds(epoch)) return this.#host.commit(() => change(run));
-      throw run && statusOf(run.state) === "CANCELED"
-        ? new StintError("canceled", "The run was canceled.")
+      const run = this.#kept?.run;
+      if (run?.state.phase.is === "leased" && run.state.epoch === epoch) return this.#host.commit(() => change(run));
+      throw !run || run.state.phase.is === "done"
+        ? new StintError("canceled", "The run was canceled, or ran out of time.")
         : new StintError("lease_lost", "This consumer's lease on the run has ended.");
     });
   }
+}
+
+function conflict({ state }: Run, what: string): StintError {
+  return new StintError("run_conflict", `The run is ${statusOf(state)}, so it cannot be ${what}.`);
 }

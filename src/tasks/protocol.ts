@@ -1,8 +1,11 @@
+import type { ApprovalAnswer } from "../approvals/answering.ts";
+import type { ApprovalResource } from "../approvals/resources.ts";
+import type { Principal } from "../auth/principal.ts";
 import type { Entry, Snapshot, Write } from "../engine/journal.ts";
+import type { Json } from "../engine/json.ts";
 import type { Encoded } from "../engine/values.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import type { Start } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
 import type { RunState } from "./state.ts";
 
 /** A 10 s lease, and 1 s for another consumer to claim the slice, fit the promise to resume within 15 s. */
@@ -12,6 +15,8 @@ export const LEASE_MS = 10_000;
 export interface Hint {
   stint: "slice";
   runId: string;
+  task: string;
+  version: number;
 }
 
 export interface Lease {
@@ -27,17 +32,36 @@ export interface Lease {
 /** How a slice of a run ended, wherever it executed. */
 export type Report =
   | { type: "returned"; output: Encoded }
-  | { type: "threw"; error: Encoded; retryAt: number | null }
+  | { type: "threw"; error: Encoded; retryAt: number | null; culprit?: string }
   /** There is more to do: replay it. */
   | { type: "drained" }
   | { type: "rested"; cursor: number }
   /** It went quiet, but may be awaiting something that the journal cannot see. Only an object can wait and see. */
   | { type: "unsure" };
 
+export interface RunView {
+  run: RunState;
+  metadata: Record<string, Json>;
+  pendingApprovals: ApprovalResource[];
+}
+
+type Starting = { message: Start; value: Encoded };
+
 export interface RunObject {
-  begin(letter: Letter<Start>): Promise<Answer<void>>;
-  read(): Promise<Answer<{ run: RunState; output: Encoded | undefined } | undefined>>;
+  begin(letter: Starting): Promise<Answer<void>>;
+  read(): Promise<Answer<RunView | undefined>>;
+  content(name: "payload" | "output"): Promise<Answer<Encoded | undefined>>;
   cancel(): Promise<Answer<void>>;
+  retry(): Promise<Answer<void>>;
+  reschedule(time: number): Promise<Answer<void>>;
+  erase(): Promise<Answer<void>>;
+  answerApproval(principal: Principal, answer: ApprovalAnswer): Promise<Answer<ApprovalResource>>;
+
+  /** From a key's gate: whether this run stands for another trigger with its key. */
+  absorb(letter: Starting): Promise<Answer<boolean>>;
+  /** From a limit's gate: whether the run wants, or still holds, this slot. */
+  grant(queue: string, ticket: number): Promise<Answer<boolean>>;
+
   claim(): Promise<Answer<Lease | undefined>>;
   /** Also renews the lease. */
   commit(epoch: number, writes: Write[], cursor: number): Promise<Answer<{ news: Entry[]; wakeAt: number | null }>>;
@@ -47,4 +71,16 @@ export interface RunObject {
 
 export function callRun<T>(id: string, invoke: (run: RunObject) => Promise<Answer<T>>): Promise<T> {
   return callObject("StintRun", id, invoke);
+}
+
+/** What starting a run needs of a gate. */
+export interface StartingGate {
+  /** Returns the id of the run that stands for the key: this one, now started, or an earlier one. */
+  claim(letter: Starting): Promise<Answer<string>>;
+  /** Takes a whole batch in one commit, and delivers it. */
+  relay(letters: Starting[]): Promise<Answer<void>>;
+}
+
+export function callGate<T, Gate = StartingGate>(name: string, invoke: (gate: Gate) => Promise<Answer<T>>): Promise<T> {
+  return callObject("StintGate", name, invoke);
 }

@@ -1,8 +1,11 @@
 import { z } from "@hono/zod-openapi";
+import { approvalResource } from "../approvals/resources.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
 import { parseAddress } from "../platform/owner.ts";
 import { listQuery } from "../traces/resources.ts";
+import type { RunView } from "./protocol.ts";
 import { RUN_STATUSES, type RunState, statusOf } from "./state.ts";
 
 const status = z.enum(RUN_STATUSES);
@@ -10,7 +13,9 @@ const status = z.enum(RUN_STATUSES);
 export const runSummary = z.object({
   id: z.string(),
   taskIdentifier: z.string(),
+  version: z.number(),
   status,
+  tags: z.array(z.string()),
   error: z.object({ name: z.string(), message: z.string() }).nullable(),
   parentRunId: z.string().nullable(),
   chatId: z.string().nullable(),
@@ -24,25 +29,38 @@ export const runSummary = z.object({
 export const runResource = runSummary
   .extend({
     output: anyJson,
+    metadata: z.record(z.string(), anyJson),
     attempt: z.number(),
+    priority: z.number(),
+    concurrencyKey: z.string().nullable(),
+    delayedUntil: z.string().nullable(),
     runOn: z.enum(["object", "consumer"]).describe("Where its steps execute now, or last did"),
-    pendingApprovals: z.array(anyJson),
+    pendingApprovals: z.array(approvalResource),
   })
   .openapi("Run");
 
 export type RunSummary = z.infer<typeof runSummary>;
 export type RunResource = z.infer<typeof runResource>;
 
-export const runListQuery = listQuery.extend({
+export const runFilter = z.strictObject({
   task: z.string().max(256).optional(),
   status: z.preprocess((text) => String(text).trim().toUpperCase(), status).optional(),
+  tag: z.string().trim().max(128).optional(),
 });
+
+export const runListQuery = listQuery.extend(runFilter.shape);
+
+export function runNotFound(id: string): never {
+  throw new StintError("run_not_found", `There is no run ${quote(id)}. Check the id, or it may have been deleted.`);
+}
 
 export function summarize(run: RunState) {
   const above = run.parent && parseAddress(run.parent.address);
   return {
     id: run.runId,
+    version: run.version,
     status: statusOf(run),
+    tags: run.options.tags,
     error: run.error,
     parentRunId: above?.kind === "run" ? above.id : null,
     chatId: above?.kind === "chat" ? above.id : null,
@@ -51,14 +69,18 @@ export function summarize(run: RunState) {
   };
 }
 
-export function toResource(run: RunState, output: unknown): RunResource {
+export function toResource({ run, metadata, pendingApprovals }: RunView, output: unknown): RunResource {
   return {
     ...summarize(run),
     taskIdentifier: run.task,
     output: output ?? null,
+    metadata,
     attempt: run.attempt,
+    priority: run.options.priority ?? 0,
+    concurrencyKey: run.options.concurrencyKey ?? null,
+    delayedUntil: iso(run.options.startAt ?? null),
     runOn: run.place,
-    pendingApprovals: [],
+    pendingApprovals,
     createdAt: iso(run.createdAt),
     startedAt: iso(run.startedAt),
     finishedAt: iso(run.finishedAt),

@@ -1,20 +1,29 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Context } from "hono";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator, requireRun, requireTrigger } from "../auth/principal.ts";
-import { toJson } from "../engine/json.ts";
-import { anyJson, jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
-import { listRuns, readTrace } from "../traces/queries.ts";
-import { traceQuery, traceResponses } from "../traces/resources.ts";
-import { cancelRun, findRun, runNotFound } from "./api.ts";
+import { requireOperator, requireTrigger } from "../auth/principal.ts";
+import { anyJson, jsonBody, responds } from "../platform/http.ts";
+import { countLiveRuns } from "../traces/queries.ts";
+import { batchTriggerNow } from "./batch.ts";
 import { tasks } from "./definition.ts";
-import { type RunResource, type RunSummary, runListQuery, runResource, runSummary, toResource } from "./resources.ts";
-import { asOwner } from "./state.ts";
+import { type TriggerOptions, triggerOptionsSchema } from "./options.ts";
+import { handleResource } from "./run-routes.ts";
+import type { Origin } from "./starting.ts";
 import { triggerNow } from "./trigger.ts";
 
-const params = z.object({ id: z.string() });
+const params = z.object({ task: z.string() });
+const item = z.strictObject({ payload: anyJson.optional(), options: triggerOptionsSchema.optional() });
 
-function onTheWire(run: RunResource): RunResource {
-  return { ...run, output: toJson(run.output) };
+/** Checks that the caller may trigger this task with these options. */
+function originOf(
+  { var: { principal }, req }: Context<Authenticated>,
+  task: string,
+  items: { options?: TriggerOptions }[],
+): Origin {
+  requireTrigger(principal, task);
+  if (items.some(({ options }) => options?.priority !== undefined)) requireOperator(principal, "set a run's priority");
+  const { auth, operator } = principal;
+  return { auth, origin: new URL(req.url).origin, namespace: operator ? undefined : `token:${auth.subject ?? ""}` };
 }
 
 export function addTaskRoutes(api: OpenAPIHono<Authenticated>): void {
@@ -23,79 +32,58 @@ export function addTaskRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/tasks/{task}/trigger",
       summary: "Start a run",
-      request: {
-        params: z.object({ task: z.string() }),
-        body: jsonBody(z.strictObject({ payload: anyJson.optional(), options: z.strictObject({}).optional() })),
-      },
-      responses: responds("The run is stored", z.object({ id: z.string(), publicAccessToken: z.string() })),
+      request: { params, body: jsonBody(item) },
+      responses: responds("The run is stored", handleResource),
     }),
     async (c) => {
       const { task } = c.req.valid("param");
-      const { principal } = c.var;
-      requireTrigger(principal, task);
-      return c.json(await triggerNow(tasks.get(task), c.req.valid("json").payload, principal.auth), 200);
-    },
-  );
-
-  api.openapi(
-    createRoute({
-      method: "get",
-      path: "/v1/runs",
-      summary: "List runs, newest first",
-      request: { query: runListQuery },
-      responses: responds("A page of runs", pageOf(runSummary)),
-    }),
-    async (c) => {
-      requireOperator(c.var.principal, "list runs");
-      return c.json((await listRuns(c.req.valid("query"))) as Page<RunSummary>, 200);
-    },
-  );
-
-  api.openapi(
-    createRoute({
-      method: "get",
-      path: "/v1/runs/{id}",
-      summary: "Read a run",
-      request: { params },
-      responses: responds("The run", runResource),
-    }),
-    async (c) => {
-      const { id } = c.req.valid("param");
-      const found = await findRun(id);
-      requireRun(c.var.principal, "read", { id, task: found?.run.task });
-      const { run, output } = found ?? runNotFound(id);
-      return c.json(onTheWire(toResource(run, output)), 200);
+      const { payload, options } = c.req.valid("json");
+      return c.json(await triggerNow(task, payload, options, originOf(c, task, [{ options }])), 200);
     },
   );
 
   api.openapi(
     createRoute({
       method: "post",
-      path: "/v1/runs/{id}/cancel",
-      summary: "Cancel a run, and the subtasks that it awaits",
-      request: { params },
-      responses: responds("The run", runResource),
+      path: "/v1/tasks/{task}/batch",
+      summary: "Start a run for each item, or none",
+      request: { params, body: jsonBody(z.strictObject({ items: z.array(item) })) },
+      responses: responds(
+        "The batch is stored",
+        z.object({ batchId: z.string(), runs: z.array(z.object({ id: z.string() })) }),
+      ),
     }),
     async (c) => {
-      const { id } = c.req.valid("param");
-      requireRun(c.var.principal, "write", { id });
-      return c.json(onTheWire(await cancelRun(id)), 200);
+      const { task } = c.req.valid("param");
+      const items = c.req.valid("json").items.map(({ payload, options }) => ({ payload, options }));
+      return c.json(await batchTriggerNow(task, items, originOf(c, task, items)), 200);
     },
   );
 
+  const version = z.object({ task: z.string(), version: z.number(), deployed: z.boolean(), liveRuns: z.number() });
   api.openapi(
     createRoute({
       method: "get",
-      path: "/v1/runs/{id}/trace",
-      summary: "Read a run's trace",
-      request: { params, query: traceQuery },
-      responses: traceResponses,
+      path: "/v1/versions",
+      summary: "List each version of each task, with how many of its runs have yet to end",
+      responses: responds("Versions that are deployed, or that runs still need", z.object({ data: z.array(version) })),
     }),
     async (c) => {
-      const { id } = c.req.valid("param");
-      requireOperator(c.var.principal, "read traces");
-      const { run } = (await findRun(id)) ?? runNotFound(id);
-      return c.json(await readTrace(asOwner(run).path, c.req.valid("query")), 200);
+      requireOperator(c.var.principal, "list versions");
+      const live = await countLiveRuns();
+      const idle = tasks
+        .versions()
+        .filter(({ id, version }) => !live.some((row) => row.task === id && row.version === version));
+      const data = [...live, ...idle.map(({ id, version }) => ({ task: id, version, count: 0 }))]
+        .filter(({ task }) => !task.startsWith("$"))
+        .map(({ task, version, count }) => ({
+          task,
+          version,
+          deployed: tasks.version(task, version) !== undefined,
+          liveRuns: count,
+        }))
+        .sort((a, b) => a.task.localeCompare(b.task) || a.version - b.version);
+      return c.json({ data }, 200);
     },
   );
 }

@@ -14,12 +14,13 @@ export function runSpanId(runId: string): string {
 export class RunRecord {
   #state: RunState;
   #traced: string | undefined;
+  #erased = false;
 
   constructor(
     private readonly host: Host,
     private readonly tracer: Tracer,
     state: RunState,
-    private readonly dueAt: () => number | null,
+    private readonly run: { dueAt(): number | null; onStatus(): void },
   ) {
     this.#state = state;
   }
@@ -33,39 +34,71 @@ export class RunRecord {
     this.host.last(this.#save);
   }
 
-  /** The run's own span. It is recorded when the run is created and again when it ends. */
+  /** The run's own span. It is recorded when the run begins and again when it ends. */
   span(attributes: Attributes): void {
-    const { runId, task, parent, phase, place, attempt, deployment, createdAt, finishedAt } = this.#state;
-    const final = { COMPLETED: "ok", CANCELED: "canceled", FAILED: "error", CRASHED: "error" } as const;
+    const { runId, task, version, parent, phase, place, attempt, revivals, deployment, createdAt, finishedAt } =
+      this.#state;
+    const ended = phase.is === "done" && phase.status;
+    this.tracer.span(
+      {
+        id: runSpanId(runId),
+        path: asOwner(this.#state).path,
+        parentId: parent?.spanId ?? null,
+        kind: "run",
+        name: task,
+        status: !ended ? "running" : ended === "COMPLETED" ? "ok" : ended === "CANCELED" ? "canceled" : "error",
+        startedAt: createdAt,
+        endedAt: finishedAt,
+        attributes: { runId, version, runOn: place, attempt, deployment, ...attributes },
+      },
+      revivals,
+    );
+  }
+
+  /** A line of Stint's own in the run's trace. */
+  warn(id: string, message: string, attributes: Attributes = {}): void {
+    const { runId, revivals } = this.#state;
+    const now = clock.now();
     this.tracer.span({
-      id: runSpanId(runId),
+      id: spanId(runId, revivals, id),
       path: asOwner(this.#state).path,
-      parentId: parent?.spanId ?? null,
-      kind: "run",
-      name: task,
-      status: phase.is === "done" ? final[phase.status] : "running",
-      startedAt: createdAt,
-      endedAt: finishedAt,
-      attributes: { runId, runOn: place, attempt, deployment, ...attributes },
+      parentId: runSpanId(runId),
+      kind: "log",
+      name: message,
+      status: "error",
+      startedAt: now,
+      endedAt: now,
+      attributes: { level: "warn", ...attributes },
     });
   }
 
+  erase(): void {
+    this.#erased = true;
+    this.host.storage.delete("run");
+    this.tracer.record({ table: "erased", row: { runId: this.#state.runId, path: asOwner(this.#state).path } });
+  }
+
   readonly #save = (): void => {
+    if (this.#erased) return;
     const status = statusOf(this.#state);
-    // Renewing a lease or a hint is not news.
-    if (status !== this.#traced || status === "WAITING") {
+    // Renewing a lease or a hint is not news. A new time to wake is.
+    if (status !== this.#traced || status === "WAITING" || status === "DELAYED") {
       this.#traced = status;
       this.#state = { ...this.#state, revision: this.#state.revision + 1 };
       this.#project();
+      this.run.onStatus();
     }
     this.host.storage.writeJson("run", this.#state);
   };
 
   #project(): void {
-    const { revision, task, createdAt, startedAt, finishedAt } = this.#state;
-    const due = this.dueAt();
+    const { runId, revision, task, options, createdAt, startedAt, finishedAt } = this.#state;
+    const due = this.run.dueAt();
     const dueAt = due === null ? null : Math.max(due, clock.now());
     const row = { ...summarize(this.#state), revision, task, createdAt, startedAt, finishedAt, dueAt };
     this.tracer.record({ table: "runs", row });
+    for (const tag of revision === 1 ? options.tags : []) {
+      this.tracer.record({ table: "tags", row: { id: `${runId}:${tag}`, revision, tag, runId } });
+    }
   }
 }

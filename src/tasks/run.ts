@@ -1,20 +1,23 @@
-import type { Attributes, Write } from "../engine/journal.ts";
-import { preview, previewError } from "../engine/json.ts";
-import { quote, StintError } from "../engine/stint-error.ts";
+import type { Entry, Write } from "../engine/journal.ts";
+import { previewError } from "../engine/json.ts";
+import type { Ledger, LedgerObserver } from "../engine/ledger.ts";
+import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded, encodeError } from "../engine/values.ts";
-import { clock } from "../platform/clock.ts";
-import { deployment, queue, redact } from "../platform/env.ts";
+import { clock, earliest } from "../platform/clock.ts";
+import { deployment, queue } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
-import type { Result, Start } from "../platform/mail.ts";
+import type { Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import { Runner } from "../platform/runner.ts";
-import { journalTracing, spanId } from "../traces/spans.ts";
-import { Tracer } from "../traces/tracer.ts";
-import { tasks } from "./definition.ts";
+import { redact } from "../platform/secrets.ts";
+import { journalTracing } from "../traces/spans.ts";
+import type { Tracer } from "../traces/tracer.ts";
+import { type TaskDefinition, tasks } from "./definition.ts";
 import { type Hint, LEASE_MS, type Lease, type Report } from "./protocol.ts";
 import { RunRecord, runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
-import { asOwner, type FinalStatus, newRun, type Phase, type RunState } from "./state.ts";
+import { Slots } from "./slots.ts";
+import { asOwner, type FinalStatus, type Phase, type RunState } from "./state.ts";
 
 /** Consumers scale only between batches, and a hint can be lost. After this long, the object runs the slice itself. */
 const TAKEOVER_MS = 1000;
@@ -22,59 +25,76 @@ const TAKEOVER_MS = 1000;
 const REHINT_MS = { first: 4000, longest: 300_000 };
 const MAX_LEASE_VALUE_BYTES = 4 * 1024 * 1024;
 
-/** The life of one run: who executes it next, and what becomes of each slice. Call its methods inside a commit. */
+/** What the parts around a run need to hear. */
+export interface RunListener extends Pick<LedgerObserver, "effect" | "abandon"> {
+  onStatus(): void;
+  /** `value` is the output, or the error. */
+  onFinish(status: FinalStatus, value: Encoded): void;
+}
+
+/** Who executes a run next, and what becomes of each slice. Call its methods inside a commit. */
 export class Run {
-  readonly #tracer: Tracer;
-  readonly #record: RunRecord;
+  readonly record: RunRecord;
   readonly #runner: Runner;
+  readonly #slots: Slots;
 
   constructor(
     private readonly host: Host,
+    tracer: Tracer,
     state: RunState,
+    private readonly listener: RunListener,
   ) {
-    const journalId = state.runId;
-    this.#tracer = new Tracer(host);
-    this.#record = new RunRecord(host, this.#tracer, state, () => this.dueAt());
-    const root = { journalId, path: asOwner(state).path, rootId: runSpanId(journalId) };
-    this.#runner = new Runner(host, journalId, journalTracing(this.#tracer, root));
-  }
-
-  static create(host: Host, { message, value }: Letter<Start>): Run {
-    const run = new Run(host, newRun(message, tasks.placeOf(message.task), clock.now()));
-    host.storage.write("payload", value as Encoded);
-    run.#record.update({});
-    run.#record.span({ payload: preview(decode(value as Encoded)) });
-    return run;
+    const { address, path } = asOwner(state);
+    const { effect, abandon, onStatus } = listener;
+    const tracing = journalTracing(tracer, { journalId: state.runId, path, rootId: runSpanId(state.runId) });
+    this.record = new RunRecord(host, tracer, state, { dueAt: () => this.dueAt(), onStatus });
+    this.#runner = new Runner(host, state.runId, address, { ...tracing, effect, abandon });
+    this.#slots = new Slots(host, this.record);
   }
 
   get state(): RunState {
-    return this.#record.state;
+    return this.record.state;
+  }
+
+  get ledger(): Ledger {
+    return this.#runner.ledger;
+  }
+
+  get task(): TaskDefinition | undefined {
+    return tasks.version(this.state.task, this.state.version);
+  }
+
+  get payload(): Encoded {
+    return this.host.storage.read("payload") as Encoded;
   }
 
   dueAt(): number | null {
-    const { phase } = this.state;
-    if (phase.is === "done") return null;
-    if (phase.is === "ready") return 0;
-    if ("until" in phase) return phase.until;
-    return this.#runner.dueAt(phase.is === "resting" ? phase.cursor : null);
+    return earliest(this.#phaseDueAt(), this.state.expiresAt, this.#outOfTimeAt());
   }
 
   wake(): void {
-    const { phase, pinned } = this.state;
-    if ((this.dueAt() ?? Number.POSITIVE_INFINITY) > clock.now()) return;
+    const isDue = (time: number | null) => time !== null && time <= clock.now();
+    const { phase, pinned, expiresAt } = this.state;
+    const interrupted = (phase.is === "local" && !this.#runner.live) || (phase.is === "leased" && isDue(phase.until));
 
-    if (this.#runner.live) {
+    if (interrupted) {
+      // Nobody knows how much of that slice's time was work, so none of it counts.
+      this.record.update({ activeSince: null });
+      const crashed = this.ledger.interrupt();
+      if (crashed) this.end("CRASHED", crashed);
+      else this.#dispatch();
+    } else if (isDue(expiresAt)) {
+      this.end("EXPIRED", new StintError("expired", "The run did not start within its ttl."));
+    } else if (isDue(this.#outOfTimeAt())) {
+      this.end("TIMED_OUT", new StintError("timed_out", "The run executed for longer than its maxDuration."));
+    } else if (!isDue(this.#phaseDueAt())) {
+      // The alarm was for something else.
+    } else if (this.#runner.live) {
       this.#runner.poll();
-    } else if (phase.is === "offered" && pinned) {
+    } else if (phase.is === "offered" && pinned && this.task) {
       this.#offer(phase.hints);
-    } else if (phase.is === "offered") {
-      this.#record.update({ place: "object", keepsSubtasks: true });
-      this.#dispatch();
-    } else if (phase.is === "local" || phase.is === "leased") {
-      const crashed = this.#runner.ledger.interrupt();
-      if (crashed) this.#finish("CRASHED", encodeError(crashed));
-      else this.#dispatch({ recovery: true });
     } else {
+      if (phase.is === "offered" && !pinned) this.record.update({ place: "object", keepsSubtasks: true });
       this.#dispatch();
     }
   }
@@ -83,131 +103,128 @@ export class Run {
     if (this.state.phase.is !== "done") this.#runner.receive(result);
   }
 
-  cancel(): void {
+  grant(queue: string, ticket: number): boolean {
+    const wanted = this.#slots.granted(queue, ticket);
+    if (this.state.phase.is === "gated" && this.#slots.complete) this.record.update({ phase: { is: "ready" } });
+    return wanted;
+  }
+
+  /** Ends the run from outside its function, if it has not ended. */
+  end(status: Exclude<FinalStatus, "COMPLETED">, error: Error): void {
     if (this.state.phase.is === "done") return;
-    const error = new StintError("canceled", "The run was canceled.");
     this.#runner.stop(error);
-    this.#finish("CANCELED", encodeError(error));
+    this.#finish(status, encodeError(error));
   }
 
   claim(): Lease {
+    this.ledger.commit([]);
     this.#begin({ is: "leased", until: clock.now() + LEASE_MS });
-    this.#record.update({ epoch: this.state.epoch + 1 });
-    const { ledger } = this.#runner;
-    const snapshot = ledger.snapshot();
+    this.record.update({ epoch: this.state.epoch + 1 });
+    const snapshot = this.ledger.snapshot();
     const values = new Map<string, Encoded>();
     let room = MAX_LEASE_VALUE_BYTES;
     for (const { key, size } of snapshot.entries) {
       if (size === 0 || size > room) continue;
-      values.set(key, ledger.read(key));
+      values.set(key, this.ledger.read(key));
       room -= size;
     }
     const run = this.state;
-    return { epoch: run.epoch, run, payload: this.#payload(), snapshot, values, wakeAt: ledger.wakeAt };
+    return { epoch: run.epoch, run, payload: this.payload, snapshot, values, wakeAt: this.ledger.wakeAt };
   }
 
-  holds(epoch: number): boolean {
-    return this.state.phase.is === "leased" && this.state.epoch === epoch;
-  }
-
-  commit(writes: Write[], cursor: number) {
-    const { ledger } = this.#runner;
-    ledger.commit(writes);
+  commit(writes: Write[], cursor: number): { news: Entry[]; wakeAt: number | null } {
+    this.ledger.commit(writes);
     // Renewing is a billed row, so a busy consumer does not do it with every step.
     const until = clock.now() + LEASE_MS;
-    if (until - Number(this.dueAt()) > LEASE_MS / 5) this.#record.update({ phase: { is: "leased", until } });
-    return { news: ledger.since(cursor), wakeAt: ledger.wakeAt };
-  }
-
-  value(key: string): Encoded {
-    return this.#runner.ledger.read(key);
+    if (until - Number(this.#phaseDueAt()) > LEASE_MS / 5) this.record.update({ phase: { is: "leased", until } });
+    return { news: this.ledger.since(cursor), wakeAt: this.ledger.wakeAt };
   }
 
   conclude(report: Report): void {
     if (report.type === "returned") {
       this.#finish("COMPLETED", report.output);
-    } else if (report.type === "threw") {
-      if (report.retryAt === null) this.#finish("FAILED", report.error);
-      else this.#retry(report.error, report.retryAt);
     } else if (report.type === "rested") {
-      this.#record.update({ phase: { is: "resting", cursor: report.cursor } });
+      this.#suspend({ is: "resting", cursor: report.cursor });
+    } else if (report.type !== "threw") {
+      this.#stopClock();
+      this.record.update({ phase: { is: "ready" }, ...(report.type === "unsure" && { place: "object" }) });
+    } else if (report.retryAt === null) {
+      this.#finish("FAILED", report.error, report.culprit);
     } else {
-      this.#record.update({ phase: { is: "ready" }, ...(report.type === "unsure" && { place: "object" }) });
+      const { attempt } = this.state;
+      const error = previewError(decode(report.error) as Error);
+      this.record.warn(`attempt ${attempt}`, `Attempt ${attempt} of the run failed, and will be retried`, { error });
+      this.record.update({ attempt: attempt + 1 });
+      this.#suspend({ is: "retrying", until: report.retryAt });
     }
   }
 
-  #dispatch(options?: { recovery: boolean }): void {
-    if (this.state.place === "consumer") {
-      this.#offer(0);
-      return;
-    }
+  #phaseDueAt(): number | null {
+    const { phase } = this.state;
+    if ("until" in phase) return phase.until;
+    if (phase.is === "done" || phase.is === "gated") return null;
+    if (phase.is === "ready" || phase.is === "parked") return phase.is === "ready" || this.task ? 0 : null;
+    return this.#runner.dueAt(phase.is === "resting" ? phase.cursor : null);
+  }
+
+  #outOfTimeAt(): number | null {
+    const { activeSince, activeMs } = this.state;
+    const allowed = this.task?.maxDurationMs;
+    return activeSince === null || allowed === undefined ? null : activeSince + allowed - activeMs;
+  }
+
+  #dispatch(): void {
+    const { task } = this;
+    if (!task) this.#suspend({ is: "parked" });
+    else if (!this.#slots.acquire(task.queues.map(({ name }) => name))) this.record.update({ phase: { is: "gated" } });
+    else if (this.state.place === "consumer") this.#offer(0);
+    else this.#execute(task);
+  }
+
+  #execute(task: TaskDefinition): void {
+    this.ledger.commit([]);
     this.#begin({ is: "local" });
-    const slice = sliceOf(this.state, this.#payload());
-    this.#runner.start(
-      {
-        ...slice,
-        onWrite: () => {
-          if (this.state.phase.is === "resting") this.#record.update({ phase: { is: "local" } });
-        },
-        onRest: (cursor) => this.conclude({ type: "rested", cursor }),
-        onEnd: (ending) => this.conclude(slice.report(ending)),
-      },
-      options,
-    );
+    const slice = sliceOf(task, this.state, this.payload);
+    this.#runner.start({
+      ...slice,
+      dropAtRest: this.#slots.limited,
+      onWrite: () => this.state.phase.is === "resting" && this.#begin({ is: "local" }),
+      onRest: (cursor) => this.conclude({ type: "rested", cursor }),
+      onEnd: (ending) => this.conclude(slice.report(ending)),
+    });
   }
 
   #offer(hints: number): void {
-    const { runId, pinned } = this.state;
+    const { runId, task, version, pinned } = this.state;
     const patience = pinned ? Math.min(REHINT_MS.first * 2 ** hints, REHINT_MS.longest) : TAKEOVER_MS;
-    this.#record.update({ phase: { is: "offered", until: clock.now() + patience, hints: hints + 1 } });
-    const send = async () => queue().send({ stint: "slice", runId } satisfies Hint);
+    this.record.update({ phase: { is: "offered", until: clock.now() + patience, hints: hints + 1 } });
+    const send = async () => queue().send({ stint: "slice", runId, task, version } satisfies Hint);
     this.host.after(() => this.host.background(send()));
   }
 
   #begin(phase: Phase): void {
-    this.#runner.ledger.commit([]);
-    this.#record.update({ phase, startedAt: this.state.startedAt ?? clock.now(), deployment: deployment() });
-  }
-
-  #retry(error: Encoded, until: number): void {
-    const { runId, attempt } = this.state;
     const now = clock.now();
-    this.#tracer.span({
-      id: spanId(runId, "attempt", attempt),
-      path: asOwner(this.state).path,
-      parentId: runSpanId(runId),
-      kind: "log",
-      name: `Attempt ${attempt} of the run failed, and will be retried`,
-      status: "error",
-      startedAt: now,
-      endedAt: now,
-      attributes: { level: "warn", error: previewError(decode(error) as Error) },
-    });
-    this.#record.update({ phase: { is: "retrying", until }, attempt: attempt + 1 });
+    const startedAt = this.state.startedAt ?? now;
+    this.record.update({ phase, startedAt, activeSince: now, expiresAt: null, deployment: deployment() });
   }
 
-  /** `value` is the output, or the error. */
-  #finish(status: FinalStatus, value: Encoded): void {
-    const { runId, task, parent } = this.state;
-    const outcome = decode(value);
-    const error = status === "COMPLETED" ? null : (outcome as Error);
+  #stopClock(): void {
+    const { activeMs, activeSince } = this.state;
+    if (activeSince !== null) this.record.update({ activeMs: activeMs + clock.now() - activeSince, activeSince: null });
+  }
+
+  #suspend(phase: Phase): void {
+    this.#stopClock();
+    this.#slots.release();
+    this.record.update({ phase });
+  }
+
+  #finish(status: FinalStatus, value: Encoded, culprit?: string): void {
+    const error = status === "COMPLETED" ? null : (decode(value) as Error);
     const summary = error && { name: error.name, message: redact(error.message).slice(0, 4000) };
-    const attributes: Attributes = error ? { error: previewError(error) } : { output: preview(outcome) };
-
-    this.#runner.ledger.close();
-    if (!error) this.host.storage.write("output", value);
-    this.#record.update({ phase: { is: "done", status }, finishedAt: clock.now(), error: summary });
-    this.#record.span({ payload: preview(decode(this.#payload())), ...attributes });
-
-    if (!parent?.awaits) return;
-    const failure = error && new Error(`Task ${quote(task)} did not complete: ${error.message}`, { cause: error });
-    this.host.outbox.post(parent.address, {
-      message: { type: "result", ...parent.awaits, ok: !error, attributes } satisfies Result,
-      value: failure ? encodeError(Object.assign(failure, { name: "SubtaskError", runId })) : value,
-    });
-  }
-
-  #payload(): Encoded {
-    return this.host.storage.read("payload") as Encoded;
+    this.ledger.close();
+    this.#suspend({ is: "done", status, culprit });
+    this.record.update({ finishedAt: clock.now(), expiresAt: null, error: summary });
+    this.listener.onFinish(status, value);
   }
 }

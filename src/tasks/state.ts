@@ -1,6 +1,7 @@
 import type { Start } from "../platform/mail.ts";
 import type { Owner, Place } from "../platform/owner.ts";
 import { tracePath } from "../traces/spans.ts";
+import type { FailureStatus, RunContext } from "./hook-types.ts";
 
 export const RUN_STATUSES = [
   "DELAYED",
@@ -17,11 +18,16 @@ export const RUN_STATUSES = [
 ] as const;
 
 export type RunStatus = (typeof RUN_STATUSES)[number];
-export type FinalStatus = Extract<RunStatus, "COMPLETED" | "FAILED" | "CANCELED" | "CRASHED">;
+export type FinalStatus = "COMPLETED" | "CANCELED" | FailureStatus;
 
 export type Phase =
+  | { is: "delayed"; until: number }
   /** Has something to do, and nobody has been asked to do it. */
   | { is: "ready" }
+  /** Its version of the task is not deployed. */
+  | { is: "parked" }
+  /** Waiting for a slot behind a limit. */
+  | { is: "gated" }
   /** A hint is on the queue. If no consumer has claimed the slice by `until`, the object acts. */
   | { is: "offered"; until: number; hints: number }
   | { is: "leased"; until: number }
@@ -30,10 +36,11 @@ export type Phase =
   /** Only waits are outstanding, and the function has heard of every completion up to `cursor`. */
   | { is: "resting"; cursor: number }
   | { is: "retrying"; until: number }
-  | { is: "done"; status: FinalStatus };
+  /** `culprit` is the journal entry whose error ended it. */
+  | { is: "done"; status: FinalStatus; culprit?: string };
 
-/** A run, as its object stores it. The payload, the output and the journal are kept apart. */
-export interface RunState extends Omit<Start, "type"> {
+/** A run, as its object stores it. The payload, the output, the metadata and the journal are kept apart. */
+export interface RunState extends Omit<Start, "type" | "watcher"> {
   phase: Phase;
   place: Place;
   /** `runOn` fixed the place, so the object never takes over. */
@@ -41,7 +48,16 @@ export interface RunState extends Omit<Start, "type"> {
   keepsSubtasks: boolean;
   /** Rises with each lease. A consumer that presents an older one is refused. */
   epoch: number;
+  /** Rises each time that it asks for slots. It holds the first `held` of `queues`, and has asked for the next. */
+  slots: { ticket: number; queues: string[]; held: number };
   attempt: number;
+  /** How often it has been retried after it had ended. */
+  revivals: number;
+  /** Time spent executing, not counting the slice that began at `activeSince`. */
+  activeMs: number;
+  activeSince: number | null;
+  /** If it has not started by then. */
+  expiresAt: number | null;
   revision: number;
   deployment: string | null;
   createdAt: number;
@@ -50,18 +66,24 @@ export interface RunState extends Omit<Start, "type"> {
   error: { name: string; message: string } | null;
 }
 
-export function newRun({ type, ...start }: Start, runOn: Place | undefined, now: number): RunState {
+export function newRun({ type, watcher, ...start }: Start, runOn: Place | undefined, now: number): RunState {
   const { parent, scheduleId } = start;
+  const { metadata, ...options } = start.options;
   // Someone is waiting for a run that a request or a chat started, so it skips the queue.
   const background = parent ? !parent.keepsSubtasks : scheduleId !== undefined;
   return {
     ...start,
-    phase: { is: "ready" },
+    ...startingAt(options.startAt ?? now, options.ttlMs, now),
+    options,
     place: runOn ?? (background ? "consumer" : "object"),
     pinned: runOn !== undefined,
     keepsSubtasks: parent?.keepsSubtasks === true && parent.address.startsWith("run:"),
     epoch: 0,
+    slots: { ticket: 0, queues: [], held: 0 },
     attempt: 1,
+    revivals: 0,
+    activeMs: 0,
+    activeSince: null,
     revision: 0,
     deployment: null,
     createdAt: now,
@@ -71,8 +93,22 @@ export function newRun({ type, ...start }: Start, runOn: Place | undefined, now:
   };
 }
 
+export function startingAt(
+  time: number,
+  ttlMs: number | undefined,
+  now: number,
+): Pick<RunState, "phase" | "expiresAt"> {
+  return {
+    phase: time > now ? { is: "delayed", until: time } : { is: "ready" },
+    expiresAt: ttlMs === undefined ? null : Math.max(time, now) + ttlMs,
+  };
+}
+
 const STATUSES = {
+  delayed: "DELAYED",
   ready: "QUEUED",
+  parked: "PENDING_VERSION",
+  gated: "QUEUED",
   offered: "QUEUED",
   leased: "EXECUTING",
   local: "EXECUTING",
@@ -84,15 +120,18 @@ export function statusOf({ phase }: RunState): RunStatus {
   return phase.is === "done" ? phase.status : STATUSES[phase.is];
 }
 
-export function asOwner({ runId, auth, parent, keepsSubtasks }: RunState): Owner {
+export function isFailure(status: RunStatus): status is FailureStatus {
+  return status === "FAILED" || status === "CRASHED" || status === "TIMED_OUT" || status === "EXPIRED";
+}
+
+export function asOwner({ runId, auth, origin, options, parent, keepsSubtasks }: RunState): Owner {
   const address = `run:${runId}` as const;
+  const path = tracePath(address, parent?.path);
   const depth = (parent?.depth ?? 0) + 1;
-  return {
-    address,
-    auth,
-    clientData: parent?.clientData,
-    path: tracePath(address, parent?.path),
-    depth,
-    keepsSubtasks,
-  };
+  return { address, auth, origin, tags: options.tags, clientData: parent?.clientData, path, depth, keepsSubtasks };
+}
+
+export function contextOf({ runId, task, version, attempt, auth, options, parent }: RunState): RunContext {
+  const ctx = { run: { id: runId, tags: options.tags }, task: { id: task, version }, attempt: { number: attempt } };
+  return structuredClone({ ...ctx, auth, clientData: parent?.clientData });
 }

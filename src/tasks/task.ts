@@ -1,20 +1,40 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Tool } from "ai";
 import { waitingTools } from "../ai/tool-steps.ts";
+import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { type RetryOptions, retryPolicy } from "../engine/retry.ts";
 import type { KeyOption } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { checkDefinition } from "../platform/input.ts";
 import type { Place } from "../platform/owner.ts";
-import { checkPlace, type RunArguments, type TaskDefinition } from "./definition.ts";
-import { awaitedCall, type PendingResult, type RunHandle, trigger, triggerAndWait } from "./trigger.ts";
+import { type BatchHandle, type BatchItem, batchTrigger, batchTriggerAndWait } from "./batch.ts";
+import { checkPlace, type RunArguments, type TaskDefinition, tasks } from "./definition.ts";
+import { HOOK_NAMES, type Hooks } from "./hook-types.ts";
+import type { TriggerOptions } from "./options.ts";
+import { defineQueue, type Queue, type QueueLimits } from "./queue.ts";
+import type { RunHandle } from "./starting.ts";
+import {
+  awaitedCall,
+  childLetter,
+  type PendingResult,
+  type Reply,
+  type RunResult,
+  trigger,
+  triggerAndWait,
+} from "./trigger.ts";
 
-export interface TaskOptions<Payload, Output> {
+export interface TaskOptions<Payload, Output> extends QueueLimits, Hooks<NoInfer<Payload>, NoInfer<Output>> {
   id: string;
+  /** List several versions side by side. New runs take the highest, and a run keeps its own. Default 1. */
+  version?: number;
   /** What a model is told about it, under `asTool()`. */
   description?: string;
   /** For the run, and the default for its steps. */
   retry?: RetryOptions;
+  /** Time spent executing, after which the run ends as `TIMED_OUT`. Waiting does not count. */
+  maxDuration?: Duration;
+  /** Limits that it shares with other tasks, from `queues.define()`. They apply as well as its own. */
+  queue?: Queue | Queue[];
   /** Fixes where its steps execute: "object" for latency, "consumer" for isolation from chats. */
   runOn?: Place;
   run(payload: Payload, args: RunArguments): Output | Promise<Output>;
@@ -22,10 +42,17 @@ export interface TaskOptions<Payload, Output> {
 
 export interface Task<Input = unknown, Output = unknown> {
   readonly id: string;
-  /** Starts a run. Resolves once it is stored. */
-  trigger(payload: Input, options?: KeyOption): Promise<RunHandle>;
+  /** Starts a run. Once this resolves, the run cannot be lost. */
+  trigger(payload: Input, options?: TriggerOptions & KeyOption): Promise<RunHandle>;
   /** From a task or an agent: starts a run, and suspends until it ends. */
-  triggerAndWait(payload: Input, options?: KeyOption): PendingResult<Output>;
+  triggerAndWait(payload: Input, options?: TriggerOptions & KeyOption): PendingResult<Output>;
+  /** Starts a run for each item, or none if any item is bad. */
+  batchTrigger(items: BatchItem<Input>[], options?: KeyOption): Promise<BatchHandle>;
+  /** The same, and suspends until they have all ended. The results are in the order of the items. */
+  batchTriggerAndWait(
+    items: BatchItem<Input>[],
+    options?: KeyOption,
+  ): Promise<{ batchId: string; runs: RunResult<Output>[] }>;
   /** A tool that runs this task as a subtask. Unlike a plain tool, it may wait. */
   asTool(options?: { description?: string }): Tool<Input, Output>;
 }
@@ -34,6 +61,17 @@ export interface Task<Input = unknown, Output = unknown> {
 export type AnyTask = Pick<Task, "id"> & { trigger(payload: never): Promise<RunHandle> };
 
 const definitions = new WeakMap<object, TaskDefinition>();
+const OPTIONS = [
+  "version",
+  "description",
+  "schema",
+  "retry",
+  "maxDuration",
+  "concurrency",
+  "rateLimit",
+  "queue",
+  "runOn",
+];
 
 export function task<Schema extends StandardSchemaV1, Output>(
   options: TaskOptions<StandardSchemaV1.InferOutput<Schema>, Output> & { schema: Schema },
@@ -42,23 +80,47 @@ export function task<Payload = void, Output = unknown>(
   options: TaskOptions<Payload, Output> & { schema?: undefined },
 ): Task<Payload, Output>;
 export function task(options: TaskOptions<unknown, unknown> & { schema?: StandardSchemaV1 }): Task {
-  checkDefinition("task", options, ["description", "schema", "retry", "runOn"]);
-  checkPlace(options.runOn);
-  const { id, description, schema, runOn, run } = options;
-  if (schema && typeof schema["~standard"]?.validate !== "function") {
-    const message = `The schema of task ${quote(id)} is not a Standard Schema. Use one from zod, valibot or arktype.`;
-    throw new StintError("invalid_definition", message);
-  }
-  const definition: TaskDefinition = { id, description, schema, runOn, run, retry: retryPolicy(options.retry) };
-
+  const definition = define(options);
+  const { id } = definition;
   const defined: Task = {
     id,
-    trigger: (payload, options = {}) => trigger(definition, payload, options),
-    triggerAndWait: (payload, options = {}) => triggerAndWait(definition, payload, options),
-    asTool: (options) => asTool(definition, options?.description ?? description),
+    trigger: (payload, options = {}) => trigger(id, payload, options),
+    triggerAndWait: (payload, options = {}) => triggerAndWait(id, payload, options),
+    batchTrigger: (items, options = {}) => batchTrigger(id, items, options),
+    batchTriggerAndWait: (items, options = {}) => batchTriggerAndWait(id, items, options),
+    asTool: (options) => asTool(definition, options?.description ?? definition.description),
   };
   definitions.set(defined, definition);
   return defined;
+}
+
+function define(options: TaskOptions<unknown, unknown> & { schema?: StandardSchemaV1 }): TaskDefinition {
+  checkDefinition("task", options, [...OPTIONS, ...HOOK_NAMES]);
+  checkPlace(options.runOn);
+  const { id, version = 1, description, schema, runOn, run, maxDuration, concurrency, rateLimit } = options;
+  const refuse = (problem: string) => new StintError("invalid_definition", `Task ${quote(id)}: ${problem}`);
+  if (schema && typeof schema["~standard"]?.validate !== "function") {
+    throw refuse("its schema is not a Standard Schema. Use one from zod, valibot or arktype.");
+  }
+  if (!Number.isSafeInteger(version) || version < 1) throw refuse("its version must be a whole number, from 1.");
+  const shared = [options.queue ?? []].flat();
+  if (shared.some((queue) => !queue?.limits)) throw refuse("queue takes what queues.define() returns.");
+
+  const own = concurrency || rateLimit ? [defineQueue({ name: id, concurrency, rateLimit })] : [];
+  const queues = [...new Set([...own, ...shared])].sort((a, b) => (a.name < b.name ? -1 : 1));
+  const maxDurationMs = maxDuration === undefined ? undefined : toMilliseconds(maxDuration);
+  return {
+    id,
+    version,
+    description,
+    schema,
+    runOn,
+    run,
+    queues,
+    maxDurationMs,
+    hooks: options,
+    retry: retryPolicy(options.retry),
+  };
 }
 
 export function taskDefinition(defined: AnyTask): TaskDefinition {
@@ -76,9 +138,16 @@ function asTool(task: TaskDefinition, description: string | undefined): Tool<unk
     const message = `The tool for task ${quote(task.id)} only works in the streamText and generateText from "stint", in a task or an agent and outside any step.`;
     throw new StintError("invalid_call", message);
   };
-  // The SDK has already parsed the input with the same schema.
-  waitingTools.set(execute, (input, { scope, key, timeoutMs }) =>
-    awaitedCall(scope, task, key, () => input, timeoutMs),
-  );
+  waitingTools.set(execute, {
+    call(input, { scope, key, timeoutMs }) {
+      const letter = () => {
+        const newest = tasks.get(task.id);
+        // The SDK has already parsed the input with this version's schema.
+        return childLetter(scope, key, newest === task ? { ...task, schema: undefined } : newest, input, {});
+      };
+      return awaitedCall(scope, task.id, key, letter, timeoutMs);
+    },
+    output: (reply) => (reply as Reply).output,
+  });
   return { description, inputSchema: task.schema as Tool["inputSchema"], execute };
 }

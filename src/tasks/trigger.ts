@@ -1,26 +1,25 @@
-import { signToken } from "../auth/tokens.ts";
-import type { RecordCall } from "../engine/call.ts";
+import { createHash } from "node:crypto";
+import type { Decision, RecordCall } from "../engine/call.ts";
 import { deriveId, randomId } from "../engine/ids.ts";
-import { currentScope, type Scope } from "../engine/scope.ts";
+import { currentScope, type Scope, type StepScope } from "../engine/scope.ts";
 import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
-import { quote, StintError } from "../engine/stint-error.ts";
-import { encode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
-import { checkOptions } from "../platform/input.ts";
-import { type Start, sendMail } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
-import { type Auth, NOBODY, ownerOf } from "../platform/owner.ts";
+import type { Start, Watch, Watcher } from "../platform/mail.ts";
+import { NOBODY, ownerOf } from "../platform/owner.ts";
 import { entrySpanId } from "../traces/spans.ts";
-import { parsePayload, type TaskDefinition, tasks } from "./definition.ts";
+import { encodePayload, type TaskDefinition, tasks } from "./definition.ts";
+import type { TriggerOptions } from "./options.ts";
 import { callRun } from "./protocol.ts";
-
-export const MAX_SUBTASK_DEPTH = 32;
-
-export interface RunHandle {
-  id: string;
-  /** Reads this one run, for an hour. Safe to hand to a browser. */
-  publicAccessToken: string;
-}
+import {
+  arrange,
+  childOf,
+  handleFor,
+  type Origin,
+  type RunHandle,
+  type StartLetter,
+  startMessage,
+  startNow,
+} from "./starting.ts";
 
 export type RunResult<Output> = { id: string; taskIdentifier: string } & (
   | { ok: true; output: Output }
@@ -32,117 +31,131 @@ export interface PendingResult<Output> extends Promise<RunResult<Output>> {
   unwrap(): Promise<Output>;
 }
 
+type Options = TriggerOptions & KeyOption;
+
+/** Checks a trigger, and captures its payload. */
+export async function letterFor(task: TaskDefinition, payload: unknown, start: (task: TaskDefinition) => Start) {
+  return { message: start(task), value: await encodePayload(task, payload) } satisfies StartLetter;
+}
+
 /** From a request: stores the run, and starts it in its object at once. */
-export async function triggerNow(task: TaskDefinition, payload: unknown, auth: Auth): Promise<RunHandle> {
+export async function triggerNow(id: string, payload: unknown, options: unknown, origin: Origin): Promise<RunHandle> {
   const runId = randomId("run");
-  const letter = startLetter(task, await parsePayload(task, payload), { runId, auth });
-  const handle = await handleFor(runId);
+  const letter = await letterFor(tasks.get(id), payload, (task) => startMessage(task, runId, options, origin));
+  const handle = await handleFor(runId); // before anything is stored, since it needs the secret key
+  if (letter.message.options.key) return handleFor(await startNow(letter));
   await callRun(runId, (run) => run.begin(letter));
   return handle;
 }
 
-export async function trigger(task: TaskDefinition, payload: unknown, options: KeyOption): Promise<RunHandle> {
-  checkOptions("A trigger", options, ["key"]);
+export async function trigger(
+  id: string,
+  payload: unknown,
+  { key: explicit, ...options }: Options,
+): Promise<RunHandle> {
   const scope = currentScope();
-  if (!scope) return triggerNow(task, payload, NOBODY);
+  if (!scope) return triggerNow(id, payload, options, { auth: NOBODY });
 
   const { caller, step, activity } = scope;
   if (step) {
-    // The id comes from the step, not the attempt, so a retry finds the run that it already started.
-    const runId = deriveId("run", step.idempotencyKey, options.key ?? `${task.id}#${step.count(task.id)}`);
-    const start = childOf(scope, runId, entrySpanId(caller.id, step));
-    await sendMail(`run:${runId}`, [startLetter(task, await parsePayload(task, payload), start)]);
-    return handleFor(runId);
+    const origin = childOf(scope, entrySpanId(caller.id, step));
+    const letter = await letterFor(tasks.get(id), payload, (task) => startMessage(task, "", options, origin));
+    return handleFor(await startNow(withIdFromStep(letter, step, explicit)));
   }
 
-  const key = keyFor(scope, `trigger:${task.id}`, options);
-  const { runId, effect } = subtask(scope, task, key, { awaited: false });
-  const decide = async () => {
-    const parsed = await parsePayload(task, payload);
-    return { effect: effect(parsed), ref: runId, value: await handleFor(runId) };
+  const key = keyFor(scope, `trigger:${id}`, { key: explicit });
+  const letter = atCall(scope, key, () => childLetter(scope, key, tasks.get(id), payload, options));
+  const decide = async (): Promise<Decision> => {
+    const { id: ref, effects } = await arrange(await letter());
+    return { effects, ref, value: await handleFor(ref) };
   };
-  return caller.call({ kind: "trigger", name: task.id, key, decide }, activity);
+  return caller.call({ kind: "trigger", name: id, key, decide }, activity);
 }
 
-export function triggerAndWait<Output>(
-  task: TaskDefinition,
-  payload: unknown,
-  options: KeyOption,
-): PendingResult<Output> {
-  let id = "";
-  const output = suspending<Output>(`${task.id}.triggerAndWait()`, (scope) => {
-    checkOptions("A trigger", options, ["key"]);
-    const key = keyFor(scope, `subtask:${task.id}`, options);
-    id = childId(scope, key);
-    return scope.caller.call(
-      awaitedCall(scope, task, key, () => parsePayload(task, payload)),
-      scope.activity,
-    );
+/**
+ * The id comes from the step and the payload, not the attempt, so a retry finds the run that it already started.
+ * Its position alone would not do: a retry that has other work to hand out would be given the earlier runs, and lose it.
+ */
+export function withIdFromStep({ message, value }: StartLetter, step: StepScope, explicit?: string): StartLetter {
+  const same = `${message.task}:${createHash("sha256").update(value).digest("hex")}`;
+  const runId = deriveId("run", step.idempotencyKey, explicit ?? `${same}#${step.count(same)}`);
+  return { message: { ...message, runId }, value };
+}
+
+export function triggerAndWait<Output>(id: string, payload: unknown, { key: explicit, ...options }: Options) {
+  const reply = suspending<Reply<Output>>(`${id}.triggerAndWait()`, (scope) => {
+    const key = keyFor(scope, `subtask:${id}`, { key: explicit });
+    const letter = atCall(scope, key, () => childLetter(scope, key, tasks.get(id), payload, options));
+    return scope.caller.call(awaitedCall(scope, id, key, letter), scope.activity);
   });
-  const result = output.then(
-    (value): RunResult<Output> => ({ ok: true, id, taskIdentifier: task.id, output: value }),
-    (error): RunResult<Output> => {
-      // The child's failure is a result. The caller's own mistake, such as a bad payload, is thrown.
-      if (error.runId !== id) throw error;
-      return { ok: false, id, taskIdentifier: task.id, error: error.cause };
+  const result = toResult(id, reply);
+  result.catch(() => {}); // whoever uses unwrap() hears of it there
+  return Object.assign(result, { unwrap: async () => (await reply).output }) satisfies PendingResult<Output>;
+}
+
+/** What a run that completed tells its watchers. One that did not sends a `SubtaskError`, with its `runId`. */
+export interface Reply<Output = unknown> {
+  id: string;
+  output: Output;
+}
+
+/** The child's failure is a result. The caller's own mistake, such as a bad payload, is thrown. */
+export function toResult<Output>(taskIdentifier: string, reply: Promise<Reply<Output>>): Promise<RunResult<Output>> {
+  return reply.then(
+    ({ id, output }) => ({ ok: true, id, taskIdentifier, output }),
+    (error) => {
+      if (error.name !== "SubtaskError") throw error;
+      return { ok: false, id: error.runId, taskIdentifier, error: error.cause };
     },
   );
-  result.catch(() => {}); // whoever uses unwrap() hears of it there
-  return Object.assign(result, { unwrap: () => output });
 }
 
-/** The journal entry that starts a child, and waits for its result. */
+/** The journal entry that starts a child, and waits for it. The letter commits with the entry, so there is one child. */
 export function awaitedCall(
   scope: Scope,
-  task: TaskDefinition,
+  name: string,
   key: string,
-  payload: () => unknown,
+  letter: () => Promise<StartLetter>,
   timeoutMs?: number,
 ): RecordCall {
-  const { runId, effect } = subtask(scope, task, key, { awaited: true });
-  const decide = async () => ({
-    effect: effect(await payload()),
-    ref: runId,
-    wakeAt: timeoutMs === undefined ? null : clock.now() + timeoutMs,
-  });
-  return { kind: "subtask", name: task.id, key, decide };
-}
-
-/** The letter that starts the child commits with the parent's entry, so there is exactly one child for each entry. */
-function subtask(scope: Scope, task: TaskDefinition, key: string, { awaited }: { awaited: boolean }) {
-  const journalId = scope.caller.id;
-  const runId = childId(scope, key);
-  const effect = (payload: unknown) => {
-    const spanId = entrySpanId(journalId, { key, attempt: 0 });
-    const start = childOf(scope, runId, spanId, awaited ? { journalId, key } : undefined);
-    return { to: `run:${runId}`, ...startLetter(task, payload, start) };
+  const decide = async (): Promise<Decision> => {
+    const { ref, effects } = await arrangeWatched(await letter(), watcherFor(scope, key));
+    return { ref, effects, wakeAt: timeoutMs === undefined ? null : clock.now() + timeoutMs };
   };
-  return { runId, effect };
+  return { kind: "subtask", name, key, decide };
 }
 
-function childId({ caller }: Scope, key: string): string {
-  return deriveId("run", caller.id, key);
+/** `ref` is set only for a run that this call started. One that a key led to is not this caller's to cancel. */
+export async function arrangeWatched({ message, value }: StartLetter, watcher: Watcher) {
+  if (!message.options.key)
+    return { ...(await arrange({ message: { ...message, watcher }, value })), ref: message.runId };
+  // The gate starts it ahead of the commit, so a quick result could arrive before the entry that waits for it.
+  const { id } = await arrange({ message, value });
+  const effects = [{ to: `run:${id}`, message: { type: "watch", watcher } satisfies Watch }];
+  return { id, effects, ref: id === message.runId ? id : undefined };
 }
 
-type Origin = Omit<Start, "type" | "task">;
-
-function childOf(scope: Scope, runId: string, spanId: string, awaits?: { journalId: string; key: string }): Origin {
-  const { auth, address, clientData, path, depth, keepsSubtasks } = ownerOf(scope);
-  if (depth >= MAX_SUBTASK_DEPTH) {
-    const message = `Subtasks nest at most ${MAX_SUBTASK_DEPTH} deep. Check for a task that keeps triggering itself, and use a loop instead.`;
-    throw new StintError("limit_exceeded", message);
-  }
-  return { runId, auth, parent: { address, clientData, path, depth, keepsSubtasks, spanId, awaits } };
+export function watcherFor(scope: Scope, key: string): Watcher {
+  return { address: ownerOf(scope).address, journalId: scope.caller.id, key };
 }
 
-export function startLetter({ id }: TaskDefinition, payload: unknown, origin: Origin): Letter<Start> {
-  tasks.get(id);
-  return {
-    message: { type: "start", task: id, ...origin },
-    value: encode(payload, `The payload of task ${quote(id)}`),
-  };
+export function childLetter(
+  scope: Scope,
+  key: string,
+  task: TaskDefinition,
+  payload: unknown,
+  options: unknown,
+  spanKey = key,
+) {
+  const { id } = scope.caller;
+  const origin = childOf(scope, entrySpanId(id, { key: spanKey, attempt: 0 }));
+  return letterFor(task, payload, () => startMessage(task, deriveId("run", id, key), options, origin));
 }
 
-async function handleFor(id: string): Promise<RunHandle> {
-  return { id, publicAccessToken: await signToken({ scopes: { read: { runs: [id] } } }) };
+/** Does the work now, while the arguments are as the caller gave them. On a replay it is seldom needed, so it waits. */
+export function atCall<T>({ caller }: Scope, key: string, work: () => Promise<T>): () => Promise<T> {
+  if (caller.has(key)) return work;
+  const started = (async () => work())();
+  started.catch(() => {}); // it is awaited when the call's turn comes
+  return () => started;
 }

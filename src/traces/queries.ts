@@ -1,10 +1,10 @@
 import { z } from "@hono/zod-openapi";
-import { and, asc, desc, eq, gte, lt, type SQL, sql } from "drizzle-orm";
+import { and, asc, count, desc, eq, gte, inArray, isNull, lt, notLike, type SQL, sql } from "drizzle-orm";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { iso } from "../platform/clock.ts";
 import { type Page, readCursor, writeCursor } from "../platform/http.ts";
 import type { Address } from "../platform/owner.ts";
-import { approvals, chats, runs, spans } from "./schema.ts";
+import { approvals, chats, runs, spans, tags } from "./schema.ts";
 import { db, unwrapped } from "./store.ts";
 
 interface Paging {
@@ -15,6 +15,7 @@ interface Paging {
 /** Well under the 10 MB that a libSQL server will answer with. */
 const MAX_TRACE_PAGE_CHARACTERS = 2_000_000;
 const MAX_OVERDUE = 200;
+const MAX_PARKED = 1000;
 
 function matches(column: SQLiteColumn, value: string | undefined): SQL | undefined {
   return value === undefined ? undefined : eq(column, value);
@@ -37,8 +38,14 @@ async function newestFirst<Table extends typeof runs | typeof chats | typeof app
   return { data: rows.slice(0, limit), nextCursor: last ? writeCursor([last.createdAt, last.id]) : null };
 }
 
-export async function listRuns(query: Paging & { task?: string; status?: string }) {
-  const page = await newestFirst(runs, query, [matches(runs.task, query.task), matches(runs.status, query.status)]);
+/** Stint's own tasks, whose ids begin with `$`, are listed only when asked for by name. */
+export async function listRuns(query: Paging & { task?: string; status?: string; tag?: string }) {
+  const { task, status, tag } = query;
+  const page = await newestFirst(runs, query, [
+    task === undefined ? notLike(runs.task, "$%") : eq(runs.task, task),
+    matches(runs.status, status),
+    tag === undefined ? undefined : inArray(runs.id, db.select({ id: tags.runId }).from(tags).where(eq(tags.tag, tag))),
+  ]);
   const data = page.data.map(({ revision, dueAt, task, createdAt, startedAt, finishedAt, ...run }) => ({
     ...run,
     taskIdentifier: task,
@@ -59,8 +66,12 @@ export async function listChats(query: Paging & { owner?: string; agent?: string
   return { ...page, data };
 }
 
-export async function listApprovals(query: Paging & { status: string; chatId?: string }) {
-  const filters = [matches(approvals.status, query.status), matches(approvals.chatId, query.chatId)];
+export async function listApprovals(query: Paging & { status: string; chatId?: string; runId?: string }) {
+  const filters = [
+    matches(approvals.status, query.status),
+    matches(approvals.chatId, query.chatId),
+    matches(approvals.runId, query.runId),
+  ];
   const page = await newestFirst(approvals, query, filters);
   const data = page.data.map(({ revision, createdAt, expiresAt, resolvedAt, ...approval }) => ({
     ...approval,
@@ -114,4 +125,22 @@ export async function findOverdue(time: number): Promise<Address[]> {
     return rows.map(({ id }): Address => `${kind}:${id}`);
   };
   return [...(await find("run", runs)), ...(await find("chat", chats))];
+}
+
+export function countLiveRuns(): Promise<{ task: string; version: number; count: number }[]> {
+  const { task, version } = runs;
+  return unwrapped(
+    db.select({ task, version, count: count() }).from(runs).where(isNull(runs.finishedAt)).groupBy(task, version),
+  );
+}
+
+/** Parked runs whose version is one of these. */
+export async function findParked(deployed: { id: string; version: number }[]): Promise<Address[]> {
+  const names = JSON.stringify(deployed.map(({ id, version }) => `${id}@${version}`));
+  const isDeployed = sql`${runs.task} || '@' || ${runs.version} IN (SELECT value FROM json_each(${names}))`;
+  const query = db
+    .select({ id: runs.id })
+    .from(runs)
+    .where(and(eq(runs.status, "PENDING_VERSION"), isDeployed));
+  return (await unwrapped(query.limit(MAX_PARKED))).map(({ id }): Address => `run:${id}`);
 }

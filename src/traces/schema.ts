@@ -13,6 +13,8 @@ const projected = { id: text("id").notNull(), revision: integer("revision").notN
 export const runs = sqliteTable("stint_runs", {
   ...projected,
   task: text("task").notNull(),
+  version: integer("version").notNull(),
+  tags: text("tags", { mode: "json" }).$type<string[]>().notNull(),
   status: text("status").notNull(),
   parentRunId: text("parent_run_id"),
   chatId: text("chat_id"),
@@ -23,6 +25,12 @@ export const runs = sqliteTable("stint_runs", {
   startedAt: integer("started_at"),
   finishedAt: integer("finished_at"),
   dueAt: integer("due_at"),
+});
+
+export const tags = sqliteTable("stint_tags", {
+  ...projected,
+  tag: text("tag").notNull(),
+  runId: text("run_id").notNull(),
 });
 
 export const chats = sqliteTable("stint_chats", {
@@ -37,7 +45,8 @@ export const chats = sqliteTable("stint_chats", {
 
 export const approvals = sqliteTable("stint_approvals", {
   ...projected,
-  chatId: text("chat_id").notNull(),
+  chatId: text("chat_id"),
+  runId: text("run_id"),
   toolName: text("tool_name").notNull(),
   input: text("input", { mode: "json" }).$type<Json>(),
   status: text("status").notNull(),
@@ -64,8 +73,11 @@ export const spans = sqliteTable("stint_spans", {
   attributes: text("attributes", { mode: "json" }).$type<Attributes>().notNull(),
 });
 
-export const tables = { runs, chats, approvals, spans };
+export const tables = { runs, tags, chats, approvals, spans };
 
 export type TableName = keyof typeof tables;
 export type Row<Name extends TableName> = Omit<(typeof tables)[Name]["$inferSelect"], "ordinal" | "size">;
-export type TraceEvent = { [Name in TableName]: { table: Name; row: Row<Name> } }[TableName];
+export type RowEvent = { [Name in TableName]: { table: Name; row: Row<Name> } }[TableName];
+/** Removes a run's own rows. Its subtasks remove theirs. */
+export type EraseEvent = { table: "erased"; row: { runId: string; path: string } };
+export type TraceEvent = RowEvent | EraseEvent;

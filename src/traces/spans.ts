@@ -25,12 +25,13 @@ export function journalTracing(
 ): Pick<LedgerObserver, "span" | "log"> {
   return {
     span({ key, kind, name, attempts, startedAt, wakeAt, ref }: Entry, status, attributes) {
-      if (kind === "verdict" && status === "ok") return;
+      // An approval's own record has its span.
+      if (kind === "approval" || ((kind === "verdict" || kind === "stream") && status === "ok")) return;
       tracer.span({
         id: entrySpanId(journalId, { key, attempt: attempts }),
         path,
         parentId: rootId,
-        kind,
+        kind: kind === "item" ? "subtask" : kind,
         name,
         status,
         startedAt,

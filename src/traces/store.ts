@@ -1,11 +1,12 @@
-import { getTableColumns, getTableName } from "drizzle-orm";
+import { eq, getTableColumns, getTableName } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 import { asError } from "../engine/errors.ts";
 import { StintError } from "../engine/stint-error.ts";
-import { env, redact } from "../platform/env.ts";
+import { env } from "../platform/env.ts";
 import { CREATE_APPLIED, LIST_APPLIED, pendingStatements, type Statement } from "../platform/migrations.ts";
+import { redact } from "../platform/secrets.ts";
 import { type Driver, driver } from "./drivers.ts";
-import { type TableName, type TraceEvent, tables, traceMigrations } from "./schema.ts";
+import { type EraseEvent, type RowEvent, type TableName, type TraceEvent, tables, traceMigrations } from "./schema.ts";
 
 let migrated = false;
 
@@ -46,15 +47,26 @@ export function unwrapped<T>(query: PromiseLike<T>): Promise<T> {
 }
 
 export async function writeEvents(events: TraceEvent[]): Promise<void> {
-  const byTable = Map.groupBy(events, (event) => event.table);
-  await execute(
-    [...byTable].map(([name, group]) => upsert(name, group)),
-    "write",
+  const rows = Map.groupBy(
+    events.filter((event) => event.table !== "erased"),
+    (event) => event.table,
   );
+  const erasures = events.filter((event) => event.table === "erased");
+  await execute([...[...rows].map(([name, group]) => upsert(name, group)), ...erasures.flatMap(erase)], "write");
+}
+
+function erase({ row: { runId, path } }: EraseEvent): Statement[] {
+  const { runs, tags, approvals, spans } = tables;
+  return [
+    db.delete(runs).where(eq(runs.id, runId)),
+    db.delete(tags).where(eq(tags.runId, runId)),
+    db.delete(approvals).where(eq(approvals.runId, runId)),
+    db.delete(spans).where(eq(spans.path, path)),
+  ].map((query) => query.toSQL());
 }
 
 /** All rows travel as one JSON parameter, since a statement takes only 100. */
-function upsert(name: TableName, events: TraceEvent[]): Statement {
+function upsert(name: TableName, events: RowEvent[]): Statement {
   const table = getTableName(tables[name]);
   const columns = Object.entries(getTableColumns(tables[name])).filter(([field]) => field !== "ordinal");
   const rows = events.map(({ row }) => {

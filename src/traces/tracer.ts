@@ -1,6 +1,6 @@
-import { redact } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
 import type { Courier } from "../platform/outbox.ts";
+import { redact } from "../platform/secrets.ts";
 import type { Row, TraceEvent } from "./schema.ts";
 import { writeEvents } from "./store.ts";
 
@@ -28,15 +28,16 @@ export class Tracer {
     this.host.last(this.#flush);
   }
 
-  span(span: Omit<Row<"spans">, "revision">): void {
-    this.record({ table: "spans", row: { ...span, revision: span.endedAt === null ? 0 : 1 } });
+  /** A span that begins again, as a retried run's does, needs a `round` above the last. */
+  span(span: Omit<Row<"spans">, "revision">, round = span.startedAt): void {
+    this.record({ table: "spans", row: { ...span, revision: round * 2 + (span.endedAt === null ? 0 : 1) } });
   }
 
   readonly #flush = (): void => {
     let letter: TraceEvent[] = [];
     let characters = 0;
     for (const event of this.#fit(this.#events.splice(0))) {
-      const json = JSON.stringify(event, (_, value) => (typeof value === "string" ? redact(value) : value));
+      const json = JSON.stringify(event, withoutSecrets);
       if (letter.length > 0 && characters + json.length > MAX_LETTER_CHARACTERS) {
         this.host.outbox.post(LANE, { message: letter });
         letter = [];
@@ -81,3 +82,9 @@ export class Tracer {
 }
 
 type Dropped = { content: number; spans: number };
+
+function withoutSecrets(_: string, value: unknown): unknown {
+  if (typeof value === "string") return redact(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [redact(name), field]));
+}

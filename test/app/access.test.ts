@@ -15,13 +15,17 @@ async function everyRoute(chatId, runId) {
     "/v1/chats": { agent: "support" },
     "/v1/chats/{chatId}/approvals/{id}": { approved: true },
     "/v1/auth/tokens": { scopes: {} },
+    "/v1/tasks/{task}/batch": { items: [] },
+    "/v1/runs/bulk": { action: "cancel", filter: { task: "echo" } },
+    "/v1/runs/{id}/reschedule": { delay: "1h" },
+    "/v1/runs/{id}/approvals/{approvalId}": { approved: true },
   };
   const values = { agent: "support", chatId, task: "echo", id: runId };
   return Object.entries((await app.get("/v1/openapi.json")).paths).flatMap(([template, methods]) =>
     Object.keys(methods).map((method) => ({
       method: method.toUpperCase(),
-      path: template.replace(/{(\w+)}/g, (_, name) => values[name]),
-      body: method === "post" ? (bodies[template] ?? {}) : undefined,
+      path: template.replace(/{(\w+)}/g, (_, name) => values[name] ?? "x"),
+      body: /post|put|patch/.test(method) ? (bodies[template] ?? {}) : undefined,
     })),
   );
 }
@@ -50,7 +54,10 @@ test("every route refuses a missing, wrong, altered, unsigned or expired credent
   expect(routes.length).toBeGreaterThan(15);
   for (const { method, path, body } of routes) {
     for (const token of invalid) expect(await status(method, path, token, body), `${method} ${path}`).toBe(401);
-    expect(await status(method, path, unrelated, body), `${method} ${path}`).toBe(403);
+    // A callback takes no credential: its URL is one, and this URL is wrong.
+    expect(await status(method, path, unrelated, body), `${method} ${path}`).toBe(
+      path.includes("/callback/") ? 401 : 403,
+    );
   }
   expect(await chat.messages()).toHaveLength(2);
 });
@@ -89,6 +96,14 @@ describe("a public token", () => {
     expect(await early.ask({ type: "resume" })).toMatchObject({ type: "error", code: "forbidden" });
     await expect(rawSocket(app, { id: chat.id, token: bob })).rejects.toThrow();
     early.close();
+  });
+
+  test("for an agent, with no subject, does not share its chats with other such tokens", async () => {
+    const scopes = { read: { agents: ["support"] }, write: { agents: ["support"] } };
+    const [first, second] = [await app.token(scopes), await app.token(scopes)];
+    const chat = await app.chat([["Private."]]);
+    await chat.send(hello(), first);
+    expect([await status("GET", chat.path, first), await status("GET", chat.path, second)]).toEqual([200, 403]);
   });
 
   test("from a trigger reads that run and no other, and cannot cancel it", async () => {

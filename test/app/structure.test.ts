@@ -2,16 +2,32 @@ import { globSync, readFileSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { getTableColumns, getTableName, isTable } from "drizzle-orm";
 import { expect, test } from "vitest";
+import * as approvals from "../../src/approvals/schema.ts";
 import * as chat from "../../src/chat/schema.ts";
+import * as gates from "../../src/gates/schema.ts";
 import { CREATE_APPLIED, objectMigrations, pendingStatements } from "../../src/platform/migrations.ts";
 import * as platform from "../../src/platform/schema.ts";
+import * as watchers from "../../src/platform/watchers.ts";
 import * as schedules from "../../src/schedules/schema.ts";
+import * as run from "../../src/tasks/schema.ts";
 import * as traces from "../../src/traces/schema.ts";
 
 const importsOf = (file) => [...readFileSync(file, "utf8").matchAll(/ from "([^"]+)";/g)].map(([, path]) => path);
 
 test("imports point one way", () => {
-  const layers = ["engine", "platform", "ai", "auth", "traces", "tasks", "schedules", "chat", "app"];
+  const layers = [
+    "engine",
+    "platform",
+    "ai",
+    "auth",
+    "traces",
+    "approvals",
+    "tasks",
+    "gates",
+    "schedules",
+    "chat",
+    "app",
+  ];
   for (const [rank, layer] of layers.entries()) {
     for (const file of globSync(`src/${layer}/**/*.ts`)) {
       const above = importsOf(file).filter((path) => layers.indexOf(path.match(/^(?:\.\.\/)+(\w+)\//)?.[1]) > rank);
@@ -37,6 +53,10 @@ test("the example Workers use only the public API", () => {
 
 test.each([
   ["object", platform, objectMigrations],
+  ["approvals", approvals, approvals.approvalMigrations],
+  ["watchers", watchers, watchers.watcherMigrations],
+  ["run", run, run.runMigrations],
+  ["gate", gates, gates.limitMigrations],
   ["chat", chat, chat.chatMigrations],
   ["scheduler", schedules, schedules.schedulerMigrations],
   ["traces", traces, traces.traceMigrations],

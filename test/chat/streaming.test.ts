@@ -263,6 +263,31 @@ describe("model calls", () => {
   });
 });
 
+describe("what a provider would refuse is not sent again", () => {
+  test("an attachment that failed its turn", async () => {
+    const chat = await app.chat([["Fine."]]);
+    const tab = chat.tab();
+    await tab.sendMessage({
+      text: "Read this",
+      files: [{ type: "file", mediaType: "application/zip", url: "data:application/zip;base64,UEs=" }],
+    });
+    expect(tab.status).toBe("error");
+    await tab.sendMessage({ text: "Hello?" });
+    expect([tab.text, JSON.stringify(chat.prompts())]).toEqual(["Fine.", expect.stringContaining("could not be used")]);
+  });
+
+  test("finished reasoning whose answer was cut off", async () => {
+    const chat = await app.chat([[reasoning("A whole thought."), "Half an ans", gate()], ["Fine."]]);
+    const tab = chat.tab();
+    tab.sendMessage({ text: "One" });
+    await expect.poll(() => tab.text).toBe("Half an ans");
+    await app.post(`${chat.path}/stop`);
+    await chat.agrees(tab);
+    await tab.sendMessage({ text: "Two" });
+    expect(chat.prompts()[1][1]).toEqual({ role: "assistant", content: "Half an ans" });
+  });
+});
+
 describe("mistakes in an agent", () => {
   const errorOf = async (options, clientData) => {
     const tab = (await app.chat([["unused"]], options)).tab("websocket", { body: { clientData } });

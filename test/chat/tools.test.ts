@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { sharedApp } from "../harness/app.ts";
+import { PROVIDER_KEY, sharedApp } from "../harness/app.ts";
 import { TRANSPORTS, toolOf } from "../harness/stock-client.ts";
 import { callTool, gate, httpError } from "../harness/world.ts";
 
@@ -110,6 +110,37 @@ describe("tools on the server", () => {
       { content: "lookup done" },
       { content: expect.stringMatching(/outcome is unknown/) },
     ]);
+  });
+});
+
+describe("what a tool keeps back", () => {
+  test("its toModelOutput holds on later turns", async () => {
+    const { chat, tab } = await converse([[callTool("customer")], ["Hi, Al."], ["Again."]]);
+    await tab.sendMessage({ text: "More" });
+    expect([tab.tool("customer").output.card, lastResult(chat)]).toEqual(["4111", "Al"]);
+  });
+
+  test("a secret in its error reaches neither the model nor the browser", async () => {
+    const { chat, tab } = await converse(
+      [[callTool("lookup")], ["Sorry."]],
+      ["lookup", httpError(401, `Bad key ${PROVIDER_KEY}`)],
+    );
+    expect(JSON.stringify([tab.json, chat.prompts()])).not.toContain(PROVIDER_KEY);
+    expect(tab.tool("lookup").errorText).toContain("[redacted]");
+  });
+});
+
+describe("a client's tool behind an approval", () => {
+  test("that a rule denies starts no continuation", async () => {
+    const { chat, tab } = await converse([[callTool("banned")], ["Cannot."], ["EXTRA"]]);
+    expect([tab.text, chat.prompts().length]).toEqual(["Cannot.", 2]);
+  });
+
+  test("refuses a result before the approval, so the client does not resend for ever", async () => {
+    const { chat, tab } = await converse([[callTool("camera")]]);
+    await tab.addToolOutput({ tool: "camera", toolCallId: "call_camera", output: "photo" });
+    await expect.poll(() => tab.error?.message).toMatch(/must be approved first/);
+    expect((await chat.read()).pendingApprovals).toHaveLength(1);
   });
 });
 

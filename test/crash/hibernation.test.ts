@@ -27,7 +27,7 @@ test("promise 6: whatever waits or idles has no timer and no early alarm, and re
     [chats.expiring.address]: 3,
     [chats.subtask.address]: null,
     [sleeper]: 30,
-    [finished.address]: null,
+    [finished.address]: 30,
   };
   const before = {};
   for (const [address, days] of Object.entries(daysToAlarm)) {

@@ -158,6 +158,18 @@ export const suite = {
     expected: ["invalid_call", "invalid_duration", "invalid_duration", "invalid_value", "invalid_definition"],
   },
 
+  "a name that splits an emoji, and errors of odd shapes, are recorded like any other": {
+    async run(count) {
+      const once = { retry: { maxAttempts: 1 } };
+      const ran = await step(`mail ${"😀".slice(0, 1)}`, () => count("mail"));
+      const odd = [Object.assign(new Error("x"), { message: ["a", "b"] }), { message: "boom", stack: { frames: [] } }];
+      const messages = await Promise.all(odd.map((error) => caught(step("odd", () => Promise.reject(error), once))));
+      await wait.for("5ms");
+      return [ran, ...messages];
+    },
+    expected: [1, "Error: a,b", "Error: boom"],
+  },
+
   "a log line that is cyclic or huge does not fail the work": {
     async run() {
       const cyclic = { big: "x".repeat(5_000_000), count: 1n };

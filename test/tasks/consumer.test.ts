@@ -5,7 +5,8 @@ import { gate } from "../harness/world.ts";
 const app = sharedApp();
 const names = (run) => run.effects().map(({ name }) => name);
 const queue = (change = {}) => app.post("/test/queue", change);
-const deliver = (run) => app.post("/test/deliver", { bodies: [{ stint: "slice", runId: run.id }] });
+const deliver = (run) =>
+  app.post("/test/deliver", { bodies: [{ stint: "slice", runId: run.id, task: "script-in-consumer", version: 1 }] });
 afterEach(async () => {
   await queue({ mode: "deliver" });
   await app.post("/test/freeze", { frozen: false });
@@ -164,8 +165,27 @@ test("a slice that has used its time starts no more steps, and the next slice go
   expect(names(run)).toEqual(["slow", "next"]);
 });
 
+test("a slice that has used its time still lets a timer beat a step that hangs", async () => {
+  const hung = gate();
+  const run = await pinned(
+    [
+      [
+        "race",
+        [
+          ["step", "hung"],
+          ["wait", "5s"],
+        ],
+      ],
+    ],
+    { hung: [hung] },
+  );
+  await hung.reached;
+  await app.post("/test/expire", { ms: 10_000 });
+  await run.until("COMPLETED");
+});
+
 test("messages that are not Stint's are left alone", async () => {
-  const bodies = [null, "text", { runId: "x" }, { stint: "slice", runId: "run_unknown" }];
+  const bodies = [null, "text", { runId: "x" }, { stint: "slice", runId: "run_unknown", task: "echo", version: 1 }];
   expect((await app.request("POST", "/test/deliver", { body: { bodies } })).status).toBe(200);
   expect(await app.probe("run:run_unknown", "inspect")).toMatchObject({ rowsWritten: 0 });
 });

@@ -93,7 +93,7 @@ describe("a run", () => {
     expect(run.effects().map(({ attempt }) => attempt)).toEqual([1, 2, 3]);
   });
 
-  test("that won a race with an hour's timer ends now, with no alarm left", async () => {
+  test("that won a race with an hour's timer ends now, with no alarm before its retention ends", async () => {
     const run = await start([
       [
         "race",
@@ -104,7 +104,7 @@ describe("a run", () => {
       ],
     ]);
     expect((await run.finished()).output).toEqual(["quick done"]);
-    await expect.poll(() => app.probe(run.address, "inspect")).toMatchObject({ alarmInMs: null, awake: 0 });
+    await expect.poll(async () => (await app.probe(run.address, "inspect")).alarmInMs).toBeGreaterThan(29 * DAY);
   });
 
   test("that looks idle, but is awaiting something outside a step, carries on", async () => {
@@ -232,13 +232,5 @@ describe.each([false, true])("a model loop in a task, streaming: %s", (streaming
     const run = await app.trigger("writer", { streaming }, scope);
     expect(await run.finished()).toMatchObject({ status: "COMPLETED", output: "Right." });
     expect([names(run).sort(), app.world.prompts(scope).length]).toEqual([["lookup", "publish", "search"], 3]);
-  });
-
-  test("a tool that needs approval does not run, and the error says why", async () => {
-    const scope = crypto.randomUUID();
-    app.world.script(scope, [callTool("lookup")]);
-    const run = await app.trigger("writer", { streaming, approval: true }, scope);
-    expect((await run.finished()).error?.message).toMatch(/"lookup" needs approval, and did not run/);
-    expect(names(run)).toEqual([]);
   });
 });

@@ -26,6 +26,13 @@ function toolsFor(scope) {
     coupon: acting("coupon", { needsApproval: true }),
     screened: acting("screened"),
     locate: tool({ inputSchema }),
+    camera: tool({ inputSchema, needsApproval: true }),
+    banned: tool({ inputSchema }),
+    customer: tool({
+      inputSchema,
+      execute: () => ({ name: "Al", card: "4111" }),
+      toModelOutput: ({ output }) => ({ type: "text", value: output.name }),
+    }),
     receipt: tool({
       inputSchema,
       execute: () =>
@@ -59,6 +66,7 @@ const support = chat.agent({
       tools: toolsFor(chatId),
       toolApproval: {
         refund: "user-approval",
+        banned: "denied",
         screened: ({ ok }) => (ok ? "approved" : { type: "denied", reason: "Policy." }),
       },
       toolPolicy: {

@@ -12,7 +12,8 @@ export const StintChat = probed(objects.StintChat);
 export const StintRun = probed(objects.StintRun);
 export const StintScheduler = probed(objects.StintScheduler);
 export const StintTraces = probed(objects.StintTraces);
-export const { StintGate, StintSettings } = objects;
+export const StintGate = probed(objects.StintGate);
+export const { StintSettings } = objects;
 
 clock.skew = env.SKEW ?? 0;
 const runningNow = clock.now;

@@ -66,7 +66,13 @@ export function planCrashes(name, plan) {
 
 export async function probe(exports, { address, method, args }) {
   const [kind, name] = address.split(/:(.*)/);
-  const className = { run: "StintRun", chat: "StintChat", scheduler: "StintScheduler", traces: "StintTraces" }[kind];
+  const className = {
+    run: "StintRun",
+    chat: "StintChat",
+    gate: "StintGate",
+    scheduler: "StintScheduler",
+    traces: "StintTraces",
+  }[kind];
   const calling = exports[className].getByName(name)[method](...args);
   return (await (method === "reset" ? calling.catch(() => null) : calling)) ?? null;
 }

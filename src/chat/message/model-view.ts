@@ -1,21 +1,63 @@
 import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
-import { asTool, isCutOff, isText, type Part } from "./parts.ts";
+import { refusalForModel } from "../../ai/approval-wait.ts";
+import { markStoredResults } from "../../ai/stored-results.ts";
+import { asTool, isCutOff, isText, type Part, toolName } from "./parts.ts";
 
-/** The transcript as a model should see it. */
-export function toModelMessages(messages: UIMessage[]): Promise<ModelMessage[]> {
-  return convertToModelMessages(messages.map((message) => ({ ...message, parts: message.parts.flatMap(forModel) })));
+/** Of a message whose turn failed at once. It may be what the model could not take. */
+const MAX_UNANSWERED_CHARACTERS = 20_000;
+
+/**
+ * The transcript as a model should see it. Whatever a provider would refuse is left out: it would be sent again with
+ * every later message, and the chat would never work again.
+ */
+export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessage[]> {
+  const lastSilence = messages.findLastIndex(isSilent);
+  const visible = messages.map((message, index) => ({
+    ...message,
+    parts:
+      message.role === "user"
+        ? message.parts.flatMap((part) => userPart(part, isSilent(messages[index + 1]), index < lastSilence))
+        : stepsOf(message.parts).flatMap(step),
+  }));
+  return markStoredResults(await convertToModelMessages(visible));
 }
 
-function forModel(part: Part): Part[] {
-  // Providers refuse empty text, and reasoning that has no signature.
-  if (part.type === "text" && part.text === "" && !part.providerMetadata) return [];
-  if (isText(part) && isCutOff(part)) {
-    return part.type === "text" && part.text.trim() ? [{ type: "text", text: part.text }] : [];
-  }
+/** A turn that ended before the model said anything. */
+function isSilent(message: UIMessage | undefined): boolean {
+  return message?.role === "assistant" && message.parts.every(({ type }) => type === "step-start");
+}
 
-  const tool = asTool(part);
-  if (!tool?.approval || tool.state !== "output-denied") return [part];
-  // The SDK would pass on the person's reason alone, which need not say that nothing happened.
-  const reason = `The tool did not run, because it was not approved. ${tool.approval.reason ?? ""}`.trim();
-  return [{ ...tool, approval: { ...tool.approval, reason } } as Part];
+/** A file may be of a type that the model refuses, and a link that once worked may have expired. */
+function userPart(part: Part, unanswered: boolean, beforeSilence: boolean): Part[] {
+  if (part.type === "file" && (unanswered || (beforeSilence && !part.url.startsWith("data:")))) {
+    return [
+      { type: "text", text: `[An attached ${part.mediaType} file could not be used. Ask for it again if it matters.]` },
+    ];
+  }
+  if (part.type !== "text") return [part];
+  if (part.text === "") return [];
+  const tooLong = unanswered && part.text.length > MAX_UNANSWERED_CHARACTERS;
+  return [tooLong ? { ...part, text: `${part.text.slice(0, MAX_UNANSWERED_CHARACTERS).toWellFormed()} [cut]` } : part];
+}
+
+function stepsOf(parts: Part[]): Part[][] {
+  const steps: Part[][] = [[]];
+  for (const part of parts) part.type === "step-start" ? steps.push([part]) : steps.at(-1)?.push(part);
+  return steps;
+}
+
+/** Providers take reasoning only whole, and only along with what it led to. A step that was cut short keeps its bare text. */
+function step(parts: Part[]): Part[] {
+  const whole = !parts.some(isCutOff) && parts.some(({ type }) => type !== "reasoning" && type !== "step-start");
+  return parts.flatMap((part): Part[] => {
+    if (isText(part) && !whole)
+      return part.type === "text" && part.text.trim() ? [{ type: "text", text: part.text }] : [];
+    if (part.type === "text" && part.text === "" && !part.providerMetadata) return [];
+
+    const tool = asTool(part);
+    // The provider never issued this result, so it is told in words.
+    if (tool && isCutOff(part)) return [{ type: "text", text: `[${toolName(tool)}: ${tool.errorText}]` }];
+    if (!tool?.approval || tool.state !== "output-denied") return [part];
+    return [{ ...tool, approval: { ...tool.approval, reason: refusalForModel(tool.approval.reason) } } as Part];
+  });
 }

@@ -109,6 +109,11 @@ export function cutOff(part: TextPart): TextPart {
   return { ...part, state: "done", providerMetadata: CUT_OFF };
 }
 
-export function isCutOff(part: TextPart): boolean {
-  return part.providerMetadata?.stint?.cutOff === true;
+/** Ends a call that the provider never finished making, or running. */
+export function cutOffCall(part: ToolPart, errorText: string): ToolPart {
+  return { ...withError(part, errorText), resultProviderMetadata: CUT_OFF };
+}
+
+export function isCutOff(part: Part): boolean {
+  return (isText(part) ? part.providerMetadata : asTool(part)?.resultProviderMetadata)?.stint?.cutOff === true;
 }

@@ -1,0 +1,9 @@
+CREATE TABLE children (
+  id TEXT PRIMARY KEY
+) WITHOUT ROWID;
+
+CREATE TABLE feed (
+  position INTEGER PRIMARY KEY,
+  total INTEGER NOT NULL,
+  body BLOB NOT NULL
+);

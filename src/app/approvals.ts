@@ -1,0 +1,40 @@
+import { type ApprovalResource, answerBody, approvalListQuery } from "../approvals/resources.ts";
+import { OPERATOR } from "../auth/principal.ts";
+import { callChat } from "../chat/api.ts";
+import { journaled } from "../engine/step.ts";
+import type { Page } from "../platform/http.ts";
+import { checkInput } from "../platform/input.ts";
+import { callRun } from "../tasks/protocol.ts";
+import { listApprovals } from "../traces/queries.ts";
+
+type Place = { chatId: string | null; runId?: string | null } | { chatId?: string | null; runId: string | null };
+
+/** The approvals of chats and of runs. */
+export const approvals = {
+  /** Answers as an operator. An approval from a list, a chat or a run can be passed as it is. */
+  answer: (
+    { id, chatId, runId }: { id: string } & Place,
+    answer: { approved: boolean; reason?: string; actor?: string },
+  ): Promise<ApprovalResource> =>
+    journaled("approvals.answer", () => {
+      const given = { id, ...checkInput(answerBody, answer) };
+      return runId
+        ? callRun(runId, (run) => run.answerApproval(OPERATOR, given))
+        : callChat(chatId ?? "", (chat) => chat.answerApproval(OPERATOR, chatId ?? "", given));
+    }),
+
+  /** The pending ones by default. From the trace store, which may lag by a second or two. */
+  list: (
+    query: {
+      status?: ApprovalResource["status"];
+      chatId?: string;
+      runId?: string;
+      limit?: number;
+      cursor?: string;
+    } = {},
+  ): Promise<Page<ApprovalResource>> =>
+    journaled(
+      "approvals.list",
+      () => listApprovals(checkInput(approvalListQuery, query)) as Promise<Page<ApprovalResource>>,
+    ),
+};

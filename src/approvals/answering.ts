@@ -1,0 +1,65 @@
+import type { ToolPolicy } from "../ai/policy.ts";
+import type { Principal } from "../auth/principal.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { within } from "../platform/clock.ts";
+import { report } from "../platform/env.ts";
+import type { Approval, Approvals, Resolution } from "./store.ts";
+
+const APPROVER_LIMIT_MS = 10_000;
+
+export interface ApprovalAnswer {
+  id: string;
+  approved: boolean;
+  reason?: string;
+  /** Who answered, if an operator says so. */
+  actor?: string;
+}
+
+/** Finds the approver in the code that is deployed now. */
+export type FindApprover = () => Promise<ToolPolicy["approver"]>;
+
+/** Whether someone who may write to the chat or run may also answer this approval. Any doubt is a no. */
+export async function mayAnswer(
+  { approver: kind, toolName, input }: Approval,
+  { auth, operator }: Principal,
+  find: FindApprover,
+): Promise<boolean> {
+  if (kind !== "function") return kind === "participant" || operator;
+  try {
+    const approver = await find();
+    if (typeof approver !== "function") return operator; // a deploy has removed it
+    return (await within(APPROVER_LIMIT_MS, () => approver(structuredClone({ auth, operator, input })))) === true;
+  } catch (error) {
+    report(`the approver of ${toolName} failed, so the answer was refused`, error);
+    return false;
+  }
+}
+
+export async function requireApprover(approval: Approval, principal: Principal, find: FindApprover): Promise<void> {
+  if (await mayAnswer(approval, principal, find)) return;
+  const who = approval.approver === "operator" ? "an operator, with the secret key" : "someone its approver accepts";
+  const message = `You may not answer the approval for ${quote(approval.toolName)}. It must be answered by ${who}.`;
+  throw new StintError("forbidden", message);
+}
+
+/** The approval that an answer is for, if it is pending. The same answer again is fine, and any other is refused. */
+export function stillPending(approvals: Approvals, { id, approved }: ApprovalAnswer): Approval | undefined {
+  const approval = approvals.get(id);
+  if (!approval) {
+    const message = `There is no approval ${quote(id)} here, so nothing ran. Answer one of the pendingApprovals.`;
+    throw new StintError("approval_not_found", message);
+  }
+  if (approval.status === "pending") return approval;
+  if (approval.status === (approved ? "approved" : "denied")) return undefined;
+  const message = `The approval for ${quote(approval.toolName)} is already ${approval.status}, so this answer was refused. Reload to see the outcome.`;
+  throw new StintError("approval_conflict", message);
+}
+
+export function resolutionOf({ approved, reason, actor }: ApprovalAnswer, principal: Principal): Resolution {
+  const who = (principal.operator ? actor : undefined) ?? actorOf(principal);
+  return { status: approved ? "approved" : "denied", reason, actor: who };
+}
+
+export function actorOf({ auth, operator }: Principal): string | null {
+  return auth.subject ?? (operator ? "operator" : null);
+}

@@ -1,0 +1,36 @@
+import { z } from "@hono/zod-openapi";
+import { anyJson } from "../platform/http.ts";
+import { listQuery } from "../traces/resources.ts";
+import { APPROVAL_STATUSES } from "./schema.ts";
+
+export const reasonText = z.string().max(10_000);
+
+export const approvalResource = z
+  .object({
+    id: z.string(),
+    chatId: z.string().nullable(),
+    runId: z.string().nullable(),
+    toolName: z.string(),
+    input: anyJson,
+    status: z.enum(APPROVAL_STATUSES),
+    actor: z.string().nullable(),
+    reason: z.string().nullable(),
+    requestedAt: z.string(),
+    expiresAt: z.string().nullable(),
+    resolvedAt: z.string().nullable(),
+  })
+  .openapi("Approval");
+
+export type ApprovalResource = z.infer<typeof approvalResource>;
+
+export const answerBody = z.strictObject({
+  approved: z.boolean(),
+  reason: reasonText.optional(),
+  actor: z.string().max(256).optional(),
+});
+
+export const approvalListQuery = listQuery.extend({
+  status: z.preprocess((text) => String(text).trim().toLowerCase(), z.enum(APPROVAL_STATUSES)).default("pending"),
+  chatId: z.string().max(256).optional(),
+  runId: z.string().max(256).optional(),
+});

@@ -1,0 +1,122 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Encoded } from "../engine/values.ts";
+import { answer } from "../platform/calls.ts";
+import { within } from "../platform/clock.ts";
+import { Host } from "../platform/host.ts";
+import type { Mail } from "../platform/mail.ts";
+import type { Letter } from "../platform/outbox.ts";
+import { watcherMigrations } from "../platform/watchers.ts";
+import type { StartingGate } from "../tasks/protocol.ts";
+import type { StartLetter } from "../tasks/starting.ts";
+import { Key } from "./key.ts";
+import { type Controls, Limit } from "./limit.ts";
+import { limitMigrations } from "./schema.ts";
+import { Token, type TokenState, tokenNotFound } from "./token.ts";
+
+/** A small batch can be read as soon as its trigger returns. A large one goes on being delivered. */
+const RELAY_PATIENCE_MS = 2000;
+
+/**
+ * Whatever several runs must agree on. Its name says what it is for: `limit/<queue>`, `key/<hash>`, `token/<id>`, or
+ * `batch/<id>`, which only holds a batch's letters until they are taken.
+ */
+export class StintGate extends DurableObject implements StartingGate {
+  readonly #kind = this.ctx.id.name?.split("/")[0];
+  readonly #host: Host = new Host(this.ctx, {
+    migrations: this.#kind === "limit" ? limitMigrations : this.#kind === "token" ? watcherMigrations : {},
+    couriers: {
+      grant: {
+        delayMs: 0,
+        deliver: (lane, letters) => this.#limit.deliverGrant(lane, letters.at(-1)?.message as number),
+      },
+    },
+    dueAt: () => this.#timed?.dueAt() ?? null,
+    wake: () => this.#host.commit(() => this.#timed?.wake()),
+    expiry: {
+      at: () =>
+        this.#kind === "limit"
+          ? null
+          : this.#kind === "batch"
+            ? 0
+            : (this.#kind === "key" ? this.#key : this.#token).expiresAt,
+      forget: () => (this.#parts = {}),
+    },
+  });
+  #parts: { limit?: Limit; key?: Key; token?: Token } = {};
+
+  override alarm(): void {
+    this.#host.alarm();
+  }
+
+  wake() {
+    return answer(() => this.#host.alarm());
+  }
+
+  receive(letters: Letter<Mail>[]) {
+    return answer(async () => {
+      if (this.#kind === "key") {
+        for (const letter of letters) await this.#key.claim(letter as StartLetter);
+        return;
+      }
+      this.#host.receive(() => {
+        for (const { message } of letters) {
+          if (message.type === "watch") this.#token.watch(message.watcher);
+          if (message.type === "acquire" || message.type === "release") this.#limit.take(message);
+        }
+      });
+    });
+  }
+
+  claim(letter: StartLetter) {
+    return answer(() => this.#key.claim(letter));
+  }
+
+  relay(letters: StartLetter[]) {
+    return answer(async () => {
+      const { outbox } = this.#host;
+      this.#host.commit(() => letters.map((letter) => outbox.post(`run:${letter.message.runId}`, letter)));
+      await within(RELAY_PATIENCE_MS, () => outbox.taken()).catch(() => {});
+    });
+  }
+
+  /** With no change, it only looks. */
+  control(change?: Partial<Controls>) {
+    return answer(() =>
+      this.#host.commit(() => {
+        if (change) this.#limit.control(change);
+        return this.#limit.view();
+      }),
+    );
+  }
+
+  createToken(timeoutAt: number) {
+    return answer(() => this.#host.commit(() => this.#token.create(timeoutAt)));
+  }
+
+  completeToken(output: Encoded) {
+    return answer(() => {
+      if (!this.#token.state) throw tokenNotFound();
+      this.#host.commit(() => this.#token.complete(output));
+      return this.#token.state as TokenState;
+    });
+  }
+
+  get #timed(): Limit | Token | undefined {
+    return this.#kind === "limit" ? this.#limit : this.#kind === "token" ? this.#token : undefined;
+  }
+
+  get #limit(): Limit {
+    this.#parts.limit ??= new Limit(this.#host, String(this.ctx.id.name).slice("limit/".length));
+    return this.#parts.limit;
+  }
+
+  get #key(): Key {
+    this.#parts.key ??= new Key(this.#host);
+    return this.#parts.key;
+  }
+
+  get #token(): Token {
+    this.#parts.token ??= new Token(this.#host);
+    return this.#parts.token;
+  }
+}

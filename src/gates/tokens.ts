@@ -1,0 +1,80 @@
+import { secretFor } from "../auth/tokens.ts";
+import { type Duration, toMilliseconds } from "../engine/duration.ts";
+import { currentScope } from "../engine/scope.ts";
+import { journaled, type KeyOption, keyFor, newId, suspending } from "../engine/step.ts";
+import { StintError } from "../engine/stint-error.ts";
+import { encode } from "../engine/values.ts";
+import { clock } from "../platform/clock.ts";
+import type { Watch } from "../platform/mail.ts";
+import { ownerOf } from "../platform/owner.ts";
+import { callGate } from "../tasks/protocol.ts";
+import { settings } from "../tasks/settings.ts";
+import { watcherFor } from "../tasks/trigger.ts";
+import type { StintGate } from "./object.ts";
+import { type TokenState, tokenNotFound } from "./token.ts";
+
+export interface WaitToken {
+  id: string;
+  /** A POST here completes the token, with the JSON body as its output. The URL is its own secret. */
+  url: string;
+}
+
+export type TokenResult<Output> = { ok: true; output: Output } | { ok: false; error: Error };
+
+export interface TokenResource {
+  id: string;
+  status: TokenState["status"];
+}
+
+function gateOf(id: string): string {
+  if (/^token_[0-9a-f]{32}$/.test(id)) return `token/${id}`;
+  throw tokenNotFound();
+}
+
+export function callbackSecret(id: string): string {
+  return secretFor(`callback:${id}`);
+}
+
+export async function createTokenNow(id: string, timeout: Duration | undefined, origin = ""): Promise<WaitToken> {
+  const timeoutAt = clock.now() + toMilliseconds(timeout ?? "30d");
+  const url = `${settings.publicUrl ?? origin}${settings.basePath}/v1/waitpoints/${id}/callback/${callbackSecret(id)}`;
+  await callGate(gateOf(id), (gate: StintGate) => gate.createToken(timeoutAt));
+  return { id, url };
+}
+
+export async function completeTokenNow(id: string, output: unknown): Promise<TokenResource> {
+  const value = encode(output, "The token's output");
+  return { id, status: (await callGate(gateOf(id), (gate: StintGate) => gate.completeToken(value))).status };
+}
+
+export const tokenWaits = {
+  /** Something for a run to wait on, and for anyone to complete. It times out after 30 days by default. */
+  createToken({ timeout, key }: { timeout?: Duration } & KeyOption = {}): Promise<WaitToken> {
+    const scope = currentScope();
+    const origin = scope && ownerOf(scope).origin;
+    return journaled("wait.createToken", () => createTokenNow(newId("token", key ?? ""), timeout, origin), { key });
+  },
+
+  /** The first value stands. The status says whether it had already timed out. */
+  completeToken(token: string | { id: string }, output?: unknown): Promise<TokenResource> {
+    return journaled("wait.completeToken", () => completeTokenNow(idOf(token), output));
+  },
+
+  forToken<Output = unknown>(token: string | { id: string }, options: KeyOption = {}): Promise<TokenResult<Output>> {
+    return suspending("wait.forToken()", (scope) => {
+      const to = `gate:${gateOf(idOf(token))}`;
+      const key = keyFor(scope, "token", options);
+      const message: Watch = { type: "watch", watcher: watcherFor(scope, key) };
+      const decide = () => ({ wakeAt: null, effects: [{ to, message }] });
+      return scope.caller.call<Output>({ kind: "token", name: idOf(token), key, decide }, scope.activity).then(
+        (output): TokenResult<Output> => ({ ok: true, output }),
+        (error) =>
+          error instanceof StintError && error.code === "timed_out" ? { ok: false, error } : Promise.reject(error),
+      );
+    });
+  },
+};
+
+function idOf(token: string | { id: string }): string {
+  return typeof token === "string" ? token : token?.id;
+}

@@ -1,0 +1,49 @@
+import { eq } from "drizzle-orm";
+import { sqliteTable, text } from "drizzle-orm/sqlite-core";
+import init from "../../migrations/watchers/0001_init.sql";
+import type { Attributes } from "../engine/journal.ts";
+import type { Encoded } from "../engine/values.ts";
+import type { Host } from "./host.ts";
+import type { Result, Watcher } from "./mail.ts";
+import type { Migrations } from "./migrations.ts";
+import type { Address } from "./owner.ts";
+
+export const watcherMigrations: Migrations = { "watchers/0001_init": init };
+
+export const watchers = sqliteTable("watchers", {
+  address: text("address").$type<Address>().notNull(),
+  journalId: text("journal_id").notNull(),
+  key: text("key").notNull(),
+});
+
+/** How a run or a token ended. `value` is the output, or the error. */
+export interface Outcome {
+  ok: boolean;
+  value: Encoded;
+  attributes: Attributes;
+}
+
+/** Answers at once if there is an outcome, and otherwise remembers to. */
+export function watch(host: Host, watcher: Watcher, outcome: Outcome | undefined): void {
+  if (outcome) tell(host, watcher, outcome);
+  else host.storage.db.insert(watchers).values(watcher).onConflictDoNothing().run();
+}
+
+export function unwatch({ storage }: Host, address: Address): void {
+  storage.db.delete(watchers).where(eq(watchers.address, address)).run();
+}
+
+export function tellWatchers(host: Host, outcome: () => Outcome): void {
+  const all = host.storage.db.delete(watchers).returning().all();
+  const told = all.length > 0 ? outcome() : undefined;
+  for (const watcher of all) tell(host, watcher, told as Outcome);
+}
+
+function tell({ outbox }: Host, { address, journalId, key }: Watcher, { ok, value, attributes }: Outcome): void {
+  const message: Result = { type: "result", journalId, key, ok, attributes };
+  // The scheduler only needs to know that it is over.
+  outbox.post(
+    address,
+    address.startsWith("scheduler:") ? { message: { ...message, attributes: {} } } : { message, value },
+  );
+}

@@ -1,0 +1,159 @@
+import type { Decision, RecordCall } from "../engine/call.ts";
+import { deriveId, randomId } from "../engine/ids.ts";
+import { currentScope, type Scope } from "../engine/scope.ts";
+import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
+import { StintError } from "../engine/stint-error.ts";
+import { MAX_VALUE_BYTES } from "../engine/values.ts";
+import { mapFew } from "../platform/in-order.ts";
+import type { Watch } from "../platform/mail.ts";
+import { NOBODY } from "../platform/owner.ts";
+import { jsonBytes } from "../platform/storage.ts";
+import { entrySpanId } from "../traces/spans.ts";
+import { type TaskDefinition, tasks } from "./definition.ts";
+import type { TriggerOptions } from "./options.ts";
+import { callGate } from "./protocol.ts";
+import { arrange, childOf, type Origin, type StartLetter, startMessage } from "./starting.ts";
+import {
+  arrangeWatched,
+  atCall,
+  childLetter,
+  letterFor,
+  type Reply,
+  type RunResult,
+  toResult,
+  watcherFor,
+  withIdFromStep,
+} from "./trigger.ts";
+
+export const MAX_BATCH_ITEMS = 10_000;
+
+export interface BatchItem<Input = unknown> {
+  payload: Input;
+  options?: TriggerOptions;
+}
+
+export interface BatchHandle {
+  batchId: string;
+  /** In the order of the items. */
+  runs: { id: string }[];
+}
+
+type Prepare = (task: TaskDefinition, item: BatchItem, index: number) => Promise<StartLetter>;
+
+/** Checks every item before any is started. */
+async function prepareAll(id: string, items: BatchItem[], prepare: Prepare): Promise<StartLetter[]> {
+  const task = tasks.get(id);
+  if (!Array.isArray(items) || items.length > MAX_BATCH_ITEMS) {
+    const message = `A batch is an array of at most ${MAX_BATCH_ITEMS} { payload, options } items. Split it into several.`;
+    throw new StintError(Array.isArray(items) ? "too_large" : "invalid_request", message);
+  }
+  let bytes = 0;
+  const outcomes = await Promise.allSettled(
+    items.map(async (item, index) => {
+      if (
+        typeof item !== "object" ||
+        item === null ||
+        Object.keys(item).some((key) => key !== "payload" && key !== "options")
+      ) {
+        throw new StintError("invalid_request", "It must be { payload, options? }.");
+      }
+      const letter = await prepare(task, item, index);
+      bytes += letter.value.length + jsonBytes(item.options ?? null).length;
+      if (bytes <= MAX_VALUE_BYTES) return letter;
+      throw new StintError(
+        "too_large",
+        "It takes the batch over 16 MiB in all. Split the batch, or pass keys rather than data.",
+      );
+    }),
+  );
+  return outcomes.map((outcome, index) => {
+    if (outcome.status === "fulfilled") return outcome.value;
+    const { reason } = outcome;
+    if (!(reason instanceof StintError)) throw reason;
+    throw new StintError(reason.code, `Item ${index} of the batch was refused, so none was started. ${reason.message}`);
+  });
+}
+
+/** With no commit to ride on, a gate takes all of the letters at once, and delivers them. */
+async function dispatch(letters: StartLetter[], batchId: string): Promise<BatchHandle> {
+  const arranged = await mapFew(letters, arrange);
+  const unkeyed = letters.filter(({ message }) => !message.options.key);
+  if (unkeyed.length > 0) await callGate(`batch/${batchId}`, (gate) => gate.relay(unkeyed));
+  return { batchId, runs: arranged.map(({ id }) => ({ id })) };
+}
+
+export async function batchTriggerNow(id: string, items: BatchItem[], origin: Origin): Promise<BatchHandle> {
+  const batchId = randomId("batch");
+  const prepare: Prepare = (task, { payload, options }, index) =>
+    letterFor(task, payload, () => startMessage(task, deriveId("run", batchId, index), options, origin));
+  return dispatch(await prepareAll(id, items, prepare), batchId);
+}
+
+export async function batchTrigger(id: string, items: BatchItem[], options: KeyOption): Promise<BatchHandle> {
+  const scope = currentScope();
+  if (!scope) return batchTriggerNow(id, items, { auth: NOBODY });
+
+  const { caller, step, activity } = scope;
+  if (step) {
+    const origin = childOf(scope, entrySpanId(caller.id, step));
+    const letters = await prepareAll(id, items, (task, item) =>
+      letterFor(task, item.payload, () => startMessage(task, "", item.options, origin)),
+    );
+    const explicit = (index: number) => (options.key === undefined ? undefined : `${options.key}/${index}`);
+    return dispatch(
+      letters.map((letter, index) => withIdFromStep(letter, step, explicit(index))),
+      randomId("batch"),
+    );
+  }
+
+  const key = keyFor(scope, `batch:${id}`, options);
+  const prepare: Prepare = (task, item, index) =>
+    childLetter(scope, `${key}/${index}`, task, item.payload, item.options, key);
+  const letters = atCall(scope, key, () => prepareAll(id, items, prepare));
+  const decide = async (): Promise<Decision> => {
+    const arranged = await mapFew(await letters(), arrange);
+    return { value: handleOf(scope, key, arranged), effects: arranged.flatMap(({ effects }) => effects) };
+  };
+  return caller.call({ kind: "trigger", name: id, key, decide }, activity);
+}
+
+/** One commit starts every child and opens an entry for each. Only the last of them to end wakes the parent. */
+export function batchTriggerAndWait<Output>(id: string, items: BatchItem[], options: KeyOption) {
+  return suspending<{ batchId: string; runs: RunResult<Output>[] }>(`${id}.batchTriggerAndWait()`, async (scope) => {
+    const { caller, activity } = scope;
+    const key = keyFor(scope, `batch:${id}`, options);
+    const itemKey = (index: number) => `${key}/${index}`;
+    const prepare: Prepare = (task, item, index) =>
+      childLetter(scope, itemKey(index), task, item.payload, item.options);
+    const letters = atCall(scope, key, () => prepareAll(id, items, prepare));
+    const decide = async (): Promise<Decision> => {
+      const arranged = await mapFew(await letters(), (letter, index) =>
+        arrangeWatched(letter, watcherFor(scope, itemKey(index))),
+      );
+      return {
+        value: handleOf(scope, key, arranged),
+        effects: arranged.flatMap(({ effects }) => effects),
+        opens: arranged.map(({ ref }, index) => ({ kind: "item", name: id, key: itemKey(index), ref })),
+      };
+    };
+    const { batchId, runs } = await caller.call<BatchHandle>({ kind: "trigger", name: id, key, decide }, activity);
+
+    const results = runs.map((run, index) => {
+      const key = caller.takeKey(id, itemKey(index));
+      // The entry is open already. It is decided only when a retry of the parent has reopened it.
+      const watch: Watch = { type: "watch", watcher: watcherFor(scope, key) };
+      const ref = run.id === deriveId("run", caller.id, key) ? run.id : undefined;
+      const again: RecordCall["decide"] = () => ({
+        wakeAt: null,
+        ref,
+        effects: [{ to: `run:${run.id}`, message: watch }],
+      });
+      return toResult(id, caller.call<Reply<Output>>({ kind: "item", name: id, key, decide: again }, activity));
+    });
+    return { batchId, runs: await Promise.all(results) };
+  });
+}
+
+function handleOf({ caller }: Scope, key: string, arranged: { id: string }[]): BatchHandle {
+  return { batchId: deriveId("batch", caller.id, key), runs: arranged.map(({ id }) => ({ id })) };
+}

@@ -1,0 +1,159 @@
+import { asc, desc, gt } from "drizzle-orm";
+import { isExpired, type Principal } from "../auth/principal.ts";
+import { type Json, toJson } from "../engine/json.ts";
+import { decode, type Encoded } from "../engine/values.ts";
+import type { Host } from "../platform/host.ts";
+import { closeQuietly } from "../platform/sockets.ts";
+import { jsonBytes, parseBytes } from "../platform/storage.ts";
+import { MAX_METADATA_BYTES } from "./options.ts";
+import type { RunView } from "./protocol.ts";
+import { type RunResource, toResource } from "./resources.ts";
+import type { RunRecord } from "./run-record.ts";
+import { feed } from "./schema.ts";
+
+const MAX_STREAM_BYTES = 16 * 1024 * 1024;
+
+/** From the run's function. The effect's value is the operand, or the chunks. */
+export type FeedMessage =
+  | { type: "metadata"; op: "set" | "del" | "increment" | "append"; key: string }
+  | { type: "stream"; name: string; source: string; reset?: true };
+
+/** What a subscriber gets. Stream events are numbered, so it can come back for those it missed. */
+export type RunEvent =
+  | { type: "run"; run: RunResource }
+  | { type: "stream"; position: number; name: string; source: string; reset?: true; chunks: Json[] }
+  | { type: "end" };
+
+/** A run's metadata and output streams, and the sockets that follow them. */
+export class Feed {
+  #metadata: Map<string, Json> | undefined;
+  #last: { position: number; total: number } | undefined;
+  /** Stream events of the commit in progress. Neighbours from one source share a row. */
+  #unsaved: Omit<RunEvent & { type: "stream" }, "position">[] = [];
+  #announcing = false;
+
+  constructor(
+    private readonly host: Host,
+    private readonly sockets: () => WebSocket[],
+    private readonly record: RunRecord,
+    private readonly view: () => RunView,
+  ) {}
+
+  get metadata(): Record<string, Json> {
+    return Object.fromEntries(this.#entries);
+  }
+
+  take(message: FeedMessage, value: Encoded): void {
+    if (message.type === "metadata") {
+      this.#changeMetadata(message, decode(value) as Json);
+      return;
+    }
+    const chunks = decode(value) as Json[];
+    const last = this.#unsaved.at(-1);
+    if (last?.source === message.source && last.name === message.name && !message.reset) {
+      for (const chunk of chunks) last.chunks.push(chunk);
+    } else {
+      this.#unsaved.push({ ...message, chunks });
+    }
+    this.host.last(this.#saveStreams);
+  }
+
+  /** Brings a new socket up to date. */
+  join(socket: WebSocket, after: number): void {
+    const { db, large } = this.host.storage;
+    const rows = db.select().from(feed).where(gt(feed.position, after)).orderBy(asc(feed.position)).all();
+    const missed = rows.map(({ position, body }) => parseBytes<RunEvent>(large.unpack(`feed/${position}`, body)));
+    this.#send([socket], [...missed, ...this.#status()]);
+  }
+
+  /** Tells subscribers of the run's state, once, when this commit is over. */
+  announce(): void {
+    if (this.#announcing) return;
+    this.#announcing = true;
+    // A microtask, so that it follows the commit's stream events: they must not come after the end.
+    queueMicrotask(() => {
+      this.#announcing = false;
+      const sockets = this.sockets();
+      if (sockets.length > 0 && this.host.storage.exists) this.#send(sockets, this.#status());
+    });
+  }
+
+  erase(): void {
+    const { storage } = this.host;
+    storage.db.delete(feed).run();
+    storage.large.dropAll("feed");
+    storage.delete("metadata");
+    this.announce();
+  }
+
+  get #entries(): Map<string, Json> {
+    this.#metadata ??= new Map(Object.entries(this.host.storage.readJson<Record<string, Json>>("metadata") ?? {}));
+    return this.#metadata;
+  }
+
+  #changeMetadata({ op, key }: FeedMessage & { type: "metadata" }, operand: Json): void {
+    const changed = new Map(this.#entries);
+    const before = changed.get(key);
+    if (op === "del") changed.delete(key);
+    if (op === "set") changed.set(key, operand);
+    if (op === "increment") changed.set(key, (typeof before === "number" ? before : 0) + Number(operand));
+    if (op === "append") changed.set(key, [...(Array.isArray(before) ? before : []), operand]);
+
+    if (jsonBytes(Object.fromEntries(changed)).length > MAX_METADATA_BYTES) {
+      this.record.warn("metadata", "A change to the metadata was dropped: it would be over 256 KiB in all");
+      return;
+    }
+    this.#metadata = changed;
+    this.host.last(this.#saveMetadata);
+    this.announce();
+  }
+
+  readonly #saveMetadata = (): void => this.host.storage.writeJson("metadata", this.metadata);
+
+  readonly #saveStreams = (): void => {
+    const { db, large } = this.host.storage;
+    const { position, total } = feed;
+    this.#last ??= db.select({ position, total }).from(feed).orderBy(desc(position)).limit(1).get() ?? {
+      position: 0,
+      total: 0,
+    };
+    for (const unsaved of this.#unsaved.splice(0)) {
+      const event: RunEvent = { ...unsaved, position: this.#last.position + 1 };
+      const json = jsonBytes(event);
+      // Once full, it stays full: a later, smaller event would leave a gap.
+      this.#last = { ...this.#last, total: this.#last.total + json.length };
+      if (this.#last.total > MAX_STREAM_BYTES) {
+        this.record.warn("streams", "Stream chunks were dropped: the run's streams are over 16 MiB in all");
+        continue;
+      }
+      this.#last.position = event.position;
+      db.insert(feed)
+        .values({ ...this.#last, body: large.pack(`feed/${event.position}`, json) })
+        .run();
+      this.host.after(() => this.#send(this.sockets(), [event]));
+    }
+  };
+
+  #status(): RunEvent[] {
+    const view = this.view();
+    const output = this.host.storage.read("output");
+    const run = toResource(view, output && toJson(decode(output)));
+    return view.run.phase.is === "done" ? [{ type: "run", run }, { type: "end" }] : [{ type: "run", run }];
+  }
+
+  #send(sockets: WebSocket[], events: RunEvent[]): void {
+    const frames = sockets.length > 0 ? events.map((event) => JSON.stringify(event)) : [];
+    for (const socket of sockets) {
+      try {
+        if (isExpired(socket.deserializeAttachment() as Principal)) {
+          socket.close(1008, "The token has expired.");
+          continue;
+        }
+        for (const frame of frames) socket.send(frame);
+        if (events.at(-1)?.type === "end") socket.close(1000);
+      } catch {
+        closeQuietly(socket); // a subscriber that has vanished must not disturb the run
+      }
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import type { ApprovalResource } from "../approvals/resources.ts";
+import { deriveId } from "../engine/ids.ts";
+import { DEFAULT_RETRY } from "../engine/retry.ts";
+import { step } from "../engine/step.ts";
+import { decode, encodeTrusted } from "../engine/values.ts";
+import type { Host } from "../platform/host.ts";
+import { type TaskDefinition, tasks } from "./definition.ts";
+import type { Hooks, RunContext } from "./hook-types.ts";
+import { callRun } from "./protocol.ts";
+import { runSpanId } from "./run-record.ts";
+import { settings } from "./settings.ts";
+import { startMessage } from "./starting.ts";
+import { asOwner, contextOf, type FinalStatus, type RunState } from "./state.ts";
+
+type HookEvent = { status: FinalStatus; error: Error | undefined } | { approval: ApprovalResource };
+
+/** The hooks for an event, in the order to run them: the task's before the app's. */
+function hooksFor({ id, version }: RunContext["task"], event: HookEvent) {
+  if (id.startsWith("$")) return [];
+  const names: (keyof Hooks)[] =
+    "approval" in event
+      ? [event.approval.status === "pending" ? "onApprovalRequested" : "onApprovalResolved"]
+      : [
+          event.status === "COMPLETED" ? "onSuccess" : event.status === "CANCELED" ? "onCancel" : "onFailure",
+          "onComplete",
+        ];
+  const owners = { task: (tasks.version(id, version) ?? tasks.find(id))?.hooks, app: settings.hooks };
+  return names.flatMap((name) =>
+    Object.entries(owners).flatMap(([owner, hooks]) => {
+      const hook = hooks?.[name] as ((args: object) => unknown) | undefined;
+      return hook ? [{ name: `${owner}.${name}`, hook }] : [];
+    }),
+  );
+}
+
+/** Starts a run for the event's hooks, if it has any. The letter commits with the event, so they cannot be missed. */
+export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
+  const ctx = contextOf(state);
+  if (hooksFor(ctx.task, event).length === 0) return;
+
+  const { auth, origin, tags, ...parent } = asOwner(state);
+  const about = "approval" in event ? `${event.approval.id} ${event.approval.status}` : "end";
+  const runId = deriveId("run", state.runId, "hooks", state.revivals, about);
+  const message = startMessage(
+    hooksTask,
+    runId,
+    {},
+    { auth, origin, parent: { ...parent, spanId: runSpanId(state.runId) } },
+  );
+  host.outbox.post(`run:${runId}`, { message, value: encodeTrusted({ ctx, event }) });
+}
+
+export const hooksTask: TaskDefinition = {
+  id: "$hooks",
+  version: 1,
+  retry: { ...DEFAULT_RETRY, maxAttempts: 5 },
+  runOn: "object",
+  queues: [],
+  hooks: {},
+  async run(payload) {
+    const { ctx, event } = payload as { ctx: RunContext; event: HookEvent };
+    // Read when needed, since the payload and the output together may be more than one value can hold.
+    const read = async (name: "payload" | "output") => {
+      const bytes = await callRun(ctx.run.id, (run) => run.content(name));
+      return bytes && decode(bytes);
+    };
+    const failures: unknown[] = [];
+    for (const { name, hook } of hooksFor(ctx.task, event)) {
+      await step(name, async ({ idempotencyKey }) => {
+        const args = { ...event, ctx, idempotencyKey, payload: await read("payload") };
+        if ("approval" in event) return void (await hook(args));
+        const output = event.error ? undefined : await read("output");
+        await hook({ ...args, output, result: event.error ? { ok: false, error: event.error } : { ok: true, output } });
+      }).catch((error) => failures.push(error)); // one hook's failure must not silence the next
+    }
+    if (failures.length > 0) throw failures[0];
+  },
+};

@@ -1,0 +1,170 @@
+import type { ApprovalRequest } from "../ai/approval-wait.ts";
+import { type Attributes, type Effect, SELF } from "../engine/journal.ts";
+import { preview, previewError } from "../engine/json.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { decode, type Encoded, encodeError, encodeTrusted } from "../engine/values.ts";
+import { clock } from "../platform/clock.ts";
+import type { Host } from "../platform/host.ts";
+import { JournalStore } from "../platform/journal-store.ts";
+import type { Command, Mail, Watcher } from "../platform/mail.ts";
+import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
+import { Tracer } from "../traces/tracer.ts";
+import { tasks } from "./definition.ts";
+import { Feed, type FeedMessage } from "./feed.ts";
+import { fireHooks } from "./hooks.ts";
+import type { RunView } from "./protocol.ts";
+import { Run } from "./run.ts";
+import { RunApprovals } from "./run-approvals.ts";
+import { children } from "./schema.ts";
+import { settings } from "./settings.ts";
+import type { StartLetter } from "./starting.ts";
+import { asOwner, type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf } from "./state.ts";
+
+/** A run and all that is kept with it: its content, approvals, live feed, watchers and children. Call inside a commit. */
+export class KeptRun {
+  readonly run: Run;
+  readonly approvals: RunApprovals;
+  readonly feed: Feed;
+
+  constructor(
+    private readonly host: Host,
+    sockets: () => WebSocket[],
+    state: RunState,
+  ) {
+    const tracer = new Tracer(host);
+    this.run = new Run(host, tracer, state, {
+      effect: (effect) => this.#effect(effect),
+      abandon: (entry) => entry.kind === "approval" && this.approvals.abandon(entry),
+      onStatus: () => this.feed.announce(),
+      onFinish: (status, value) => this.#finished(status, value),
+    });
+    this.approvals = new RunApprovals(host, tracer, this.run, () => this.feed.announce());
+    this.feed = new Feed(host, sockets, this.run.record, () => this.view());
+  }
+
+  static create(host: Host, sockets: () => WebSocket[], { message, value }: StartLetter): KeptRun {
+    const runOn = tasks.version(message.task, message.version)?.runOn ?? settings.runOn;
+    const kept = new KeptRun(host, sockets, newRun(message, runOn, clock.now()));
+    host.storage.write("payload", value);
+    if (message.options.metadata) host.storage.writeJson("metadata", message.options.metadata);
+    kept.run.record.update({});
+    kept.#span({});
+    return kept;
+  }
+
+  /** When its retention ends. */
+  get eraseAt(): number | null {
+    const { finishedAt } = this.run.state;
+    return finishedAt === null ? null : finishedAt + settings.retentionMs;
+  }
+
+  view(): RunView {
+    return { run: this.run.state, metadata: this.feed.metadata, pendingApprovals: this.approvals.pending() };
+  }
+
+  watch(watcher: Watcher): void {
+    watch(this.host, watcher, this.run.state.phase.is === "done" ? this.#outcome() : undefined);
+  }
+
+  cancel(): void {
+    this.run.end("CANCELED", new StintError("canceled", "The run was canceled."));
+  }
+
+  get retryable(): boolean {
+    const status = statusOf(this.run.state);
+    return isFailure(status) || status === "CANCELED";
+  }
+
+  /** Goes on from where it failed. The subtasks that it was waiting for do the same. */
+  retry(): void {
+    const { record, ledger, state } = this.run;
+    if (state.phase.is !== "done" || !this.retryable) return;
+    for (const { ref } of ledger.reopen(state.phase.culprit)) if (ref) this.#command(ref, "retry");
+    record.update({
+      phase: { is: "ready" },
+      attempt: 1,
+      revivals: state.revivals + 1,
+      activeMs: 0,
+      finishedAt: null,
+      error: null,
+    });
+    this.#span({});
+  }
+
+  reschedule(time: number): void {
+    const { record, state } = this.run;
+    record.update({
+      ...startingAt(time, state.options.ttlMs, clock.now()),
+      options: { ...state.options, startAt: time },
+    });
+  }
+
+  /** A run stands for its idempotency key unless it failed, and for its debounce key until its time has come. */
+  absorb({ message: { options }, value }: StartLetter): boolean {
+    const { state } = this.run;
+    if (!options.debounce) return !isFailure(statusOf(state));
+    if (state.phase.is !== "delayed" || state.phase.until <= clock.now()) return false;
+    this.reschedule(Math.min(Number(options.startAt), state.options.debounce?.latestAt ?? Number.POSITIVE_INFINITY));
+    if (options.debounce.trailing) this.host.storage.write("payload", value);
+    return true;
+  }
+
+  /** Stops the run, and removes what it stored and traced. At the end of retention, subtasks keep their own time. */
+  erase({ subtasks }: { subtasks: boolean }): void {
+    const { storage } = this.host;
+    this.cancel();
+    for (const { id } of storage.db.delete(children).returning().all()) if (subtasks) this.#command(id, "erase");
+    new JournalStore(storage).clear();
+    for (const name of ["payload", "output", "error"]) storage.delete(name);
+    this.approvals.store.clear();
+    this.feed.erase();
+    this.run.record.erase();
+  }
+
+  #effect({ to, message, value }: Effect): void {
+    const sent = message as Mail | ApprovalRequest | FeedMessage;
+    if (sent.type === "start")
+      this.host.storage.db.insert(children).values({ id: sent.runId }).onConflictDoNothing().run();
+    if (to !== SELF) return;
+    if (sent.type === "approval") this.approvals.request(sent, decode(value as Encoded));
+    else this.feed.take(sent as FeedMessage, value as Encoded);
+  }
+
+  #finished(status: FinalStatus, value: Encoded): void {
+    const ok = status === "COMPLETED";
+    this.host.storage.write(ok ? "output" : "error", value);
+    this.#span(describe(ok, value));
+    tellWatchers(this.host, () => this.#outcome());
+    fireHooks(this.host, this.run.state, { status, error: ok ? undefined : (decode(value) as Error) });
+  }
+
+  #outcome(): Outcome {
+    const { runId, task } = this.run.state;
+    const ok = statusOf(this.run.state) === "COMPLETED";
+    const stored = this.host.storage.read(ok ? "output" : "error") as Encoded;
+    const value = ok
+      ? encodeTrusted({ id: runId, output: decode(stored) })
+      : subtaskError(runId, `Task ${quote(task)}`, decode(stored) as Error);
+    return { ok, value, attributes: describe(ok, stored) };
+  }
+
+  #span(attributes: Attributes): void {
+    this.run.record.span({ payload: preview(decode(this.run.payload)), ...attributes });
+  }
+
+  #command(runId: string, type: Command["type"]): void {
+    this.host.outbox.post(`run:${runId}`, {
+      message: { type, from: asOwner(this.run.state).address } satisfies Command,
+    });
+  }
+}
+
+export function subtaskError(runId: string, what: string, cause: Error): Encoded {
+  return encodeError(
+    Object.assign(new Error(`${what} did not complete: ${cause.message}`, { cause }), { name: "SubtaskError", runId }),
+  );
+}
+
+function describe(ok: boolean, value: Encoded): Attributes {
+  return ok ? { output: preview(decode(value)) } : { error: previewError(decode(value) as Error) };
+}

@@ -1,0 +1,189 @@
+import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import { answerBody, approvalResource } from "../approvals/resources.ts";
+import type { Authenticated } from "../auth/authenticate.ts";
+import { type Action, type Principal, requireOperator, requireRun } from "../auth/principal.ts";
+import { randomId } from "../engine/ids.ts";
+import { toJson } from "../engine/json.ts";
+import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
+import { listRuns, readTrace } from "../traces/queries.ts";
+import { traceQuery, traceResponses } from "../traces/resources.ts";
+import { bulkRequest, startBulk } from "./bulk.ts";
+import {
+  cancelRun,
+  deleteRun,
+  findRun,
+  replayRun,
+  requireRunView,
+  rescheduleRun,
+  retryRun,
+  withOutput,
+} from "./control.ts";
+import { delaySchema } from "./options.ts";
+import { callRun, type RunView } from "./protocol.ts";
+import { type RunResource, type RunSummary, runListQuery, runNotFound, runResource, runSummary } from "./resources.ts";
+import { asOwner } from "./state.ts";
+
+export const handleResource = z.object({ id: z.string(), publicAccessToken: z.string() });
+
+const params = z.object({ id: z.string() });
+const theRun = responds("The run", runResource);
+
+function onTheWire(run: RunResource): RunResource {
+  return { ...run, output: toJson(run.output) };
+}
+
+/** Scopes come first, so that a token cannot learn which runs exist. */
+export async function permittedRun(principal: Principal, action: Action, id: string): Promise<RunView> {
+  const view = await findRun(id);
+  requireRun(principal, action, { id, task: view?.run.task, tags: view?.run.options.tags });
+  return view ?? runNotFound(id);
+}
+
+export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/runs",
+      summary: "List runs, newest first",
+      request: { query: runListQuery },
+      responses: responds("A page of runs", pageOf(runSummary)),
+    }),
+    async (c) => {
+      requireOperator(c.var.principal, "list runs");
+      return c.json((await listRuns(c.req.valid("query"))) as Page<RunSummary>, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/bulk",
+      summary: "Cancel, retry or replay every run that matches",
+      request: { body: jsonBody(bulkRequest) },
+      responses: responds("The run that is doing it", handleResource),
+    }),
+    async (c) => {
+      requireOperator(c.var.principal, "act on runs in bulk");
+      return c.json(await startBulk(c.req.valid("json"), randomId("run")), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/runs/{id}",
+      summary: "Read a run",
+      request: { params },
+      responses: theRun,
+    }),
+    async (c) =>
+      c.json(onTheWire(await withOutput(await permittedRun(c.var.principal, "read", c.req.valid("param").id))), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "delete",
+      path: "/v1/runs/{id}",
+      summary: "Stop a run, and erase it with its subtasks and traces",
+      request: { params },
+      responses: responds("It is gone", params),
+    }),
+    async (c) => {
+      const { id } = c.req.valid("param");
+      requireOperator(c.var.principal, "delete runs");
+      await deleteRun(id);
+      return c.json({ id }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/cancel",
+      summary: "Cancel a run, and the subtasks that it awaits",
+      request: { params },
+      responses: theRun,
+    }),
+    async (c) => {
+      const { id } = c.req.valid("param");
+      await permittedRun(c.var.principal, "write", id);
+      return c.json(onTheWire(await cancelRun(id)), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/retry",
+      summary: "Continue a run from where it failed",
+      request: { params },
+      responses: theRun,
+    }),
+    async (c) => {
+      requireOperator(c.var.principal, "retry runs");
+      return c.json(onTheWire(await retryRun(c.req.valid("param").id)), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/replay",
+      summary: "Start a new run with the same payload",
+      request: { params },
+      responses: responds("The new run", handleResource),
+    }),
+    async (c) => {
+      requireOperator(c.var.principal, "replay runs");
+      return c.json(await replayRun(c.req.valid("param").id, randomId("run")), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/reschedule",
+      summary: "Move the start of a delayed run",
+      request: { params, body: jsonBody(z.strictObject({ delay: delaySchema })) },
+      responses: theRun,
+    }),
+    async (c) => {
+      requireOperator(c.var.principal, "reschedule runs");
+      return c.json(onTheWire(await rescheduleRun(c.req.valid("param").id, c.req.valid("json").delay)), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/approvals/{approvalId}",
+      summary: "Answer an approval",
+      request: { params: params.extend({ approvalId: z.string().max(200) }), body: jsonBody(answerBody) },
+      responses: responds("The approval", approvalResource),
+    }),
+    async (c) => {
+      const { id, approvalId } = c.req.valid("param");
+      const { principal } = c.var;
+      await permittedRun(principal, "write", id);
+      return c.json(
+        await callRun(id, (run) => run.answerApproval(principal, { id: approvalId, ...c.req.valid("json") })),
+        200,
+      );
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/runs/{id}/trace",
+      summary: "Read a run's trace",
+      request: { params, query: traceQuery },
+      responses: traceResponses,
+    }),
+    async (c) => {
+      requireOperator(c.var.principal, "read traces");
+      const { run } = await requireRunView(c.req.valid("param").id);
+      return c.json(await readTrace(asOwner(run).path, c.req.valid("query")), 200);
+    },
+  );
+}

@@ -1,0 +1,82 @@
+import { signToken } from "../auth/tokens.ts";
+import type { Effect } from "../engine/journal.ts";
+import type { Scope } from "../engine/scope.ts";
+import { StintError } from "../engine/stint-error.ts";
+import type { Encoded } from "../engine/values.ts";
+import { clock } from "../platform/clock.ts";
+import { type Start, sendMail } from "../platform/mail.ts";
+import { type Address, ownerOf } from "../platform/owner.ts";
+import type { TaskDefinition } from "./definition.ts";
+import { type OptionsContext, resolveOptions } from "./options.ts";
+import { callGate } from "./protocol.ts";
+
+export const MAX_SUBTASK_DEPTH = 32;
+
+export interface StartLetter {
+  message: Start;
+  value: Encoded;
+}
+
+export interface RunHandle {
+  id: string;
+  /** Reads and follows this one run, for an hour. Safe to hand to a browser. */
+  publicAccessToken: string;
+}
+
+/** Who or what a run comes from. */
+export type Origin = Pick<Start, "auth" | "origin" | "scheduleId" | "parent"> & Omit<OptionsContext, "task" | "now">;
+
+export function childOf(scope: Scope, spanId: string): Origin {
+  const { auth, origin, tags, address, clientData, path, depth, keepsSubtasks } = ownerOf(scope);
+  if (depth >= MAX_SUBTASK_DEPTH) {
+    const message = `Subtasks nest at most ${MAX_SUBTASK_DEPTH} deep. Check for a task that keeps triggering itself, and use a loop instead.`;
+    throw new StintError("limit_exceeded", message);
+  }
+  const parent = { address, clientData, path, depth, keepsSubtasks, spanId };
+  return { auth, origin, parent, inheritedTags: tags, journalId: scope.caller.id };
+}
+
+let lastOrder = 0;
+
+/** Rises with each call, although production's clock stands still between I/O. */
+function nextOrder(now: number): number {
+  lastOrder = Math.max(now, lastOrder + 0.001);
+  return lastOrder;
+}
+
+export function startMessage(
+  { id: task, version }: Pick<TaskDefinition, "id" | "version">,
+  runId: string,
+  given: unknown,
+  { auth, origin, scheduleId, parent, ...context }: Origin,
+): Start {
+  const now = clock.now();
+  const options = resolveOptions(given, { ...context, task, now });
+  return { type: "start", runId, task, version, options, order: nextOrder(now), auth, origin, scheduleId, parent };
+}
+
+/** A run with a key is started by that key's gate, which knows if there is one already. */
+export function addressOf({ runId, options }: Start): Address {
+  return options.key ? `gate:${options.key.gate}` : `run:${runId}`;
+}
+
+/**
+ * Finds out which run a letter stands for. One with a key is started now, since only its gate can say.
+ * Any other comes back as an effect, to be sent when the caller commits.
+ */
+export async function arrange(letter: StartLetter): Promise<{ id: string; effects: Effect[] }> {
+  const { runId, options } = letter.message;
+  if (!options.key) return { id: runId, effects: [{ to: `run:${runId}`, ...letter }] };
+  return { id: await callGate(options.key.gate, (gate) => gate.claim(letter)), effects: [] };
+}
+
+/** Starts a run from where there is no commit to ride on. Resolves once it is stored. */
+export async function startNow(letter: StartLetter): Promise<string> {
+  const { id, effects } = await arrange(letter);
+  if (effects.length > 0) await sendMail(`run:${id}`, [letter]);
+  return id;
+}
+
+export async function handleFor(id: string): Promise<RunHandle> {
+  return { id, publicAccessToken: await signToken({ scopes: { read: { runs: [id] } } }) };
+}
