@@ -2,8 +2,19 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     globalSetup: "test/harness/setup.ts",
+    projects: [
+      { extends: true, test: { name: "all", include: ["test/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: {
+          name: "unreliable queue",
+          env: { QUEUE_MODE: "unreliable" },
+          include: ["test/tasks/*.test.ts"],
+          exclude: ["test/tasks/consumer.test.ts"], // it decides each message's fate itself
+        },
+      },
+    ],
     // Each file runs a workerd of its own. The limits are only for a test that hangs: none measures time.
     maxWorkers: 3,
     testTimeout: 90_000,

@@ -10,7 +10,7 @@ const SECRET = crypto.randomUUID();
 const SIDES = { bare: "Bare Worker", websocket: "Stint, WebSocket", sse: "Stint, SSE" };
 
 const model = await startModel();
-const script = await bundle("bench/worker.ts", ".cache/bench/worker.js");
+const script = await bundle("bench/chat-worker.ts", ".cache/bench/worker.js");
 const runtime = await new Runtime({ script, bindings: { STINT_SECRET_KEY: SECRET, MODEL_URL: model.url } }).start();
 const { url } = runtime;
 

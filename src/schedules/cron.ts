@@ -31,7 +31,10 @@ export function readCron(cron: string | CronSpec): Required<CronSpec> {
 
 function readTimezone(name: string): string {
   try {
-    return new Intl.DateTimeFormat("en", { timeZone: name.trim().replaceAll(" ", "_") }).resolvedOptions().timeZone;
+    const given = name.trim().replaceAll(" ", "_");
+    const { timeZone } = new Intl.DateTimeFormat("en", { timeZone: given }).resolvedOptions();
+    // Only its letter case is corrected: the runtime would also turn Asia/Kolkata into its old name.
+    return timeZone.toLowerCase() === given.toLowerCase() ? timeZone : given;
   } catch {
     const message = `${quote(String(name))} is not a time zone. Use an IANA name, such as "Europe/Paris" or "UTC".`;
     throw new StintError("invalid_cron", message);

@@ -4,6 +4,7 @@ import { DEFAULT_RETRY } from "../engine/retry.ts";
 import { step } from "../engine/step.ts";
 import { decode, encodeTrusted } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
+import { adopt } from "./children.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
 import type { Hooks, RunContext } from "./hook-types.ts";
 import { callRun } from "./protocol.ts";
@@ -47,6 +48,7 @@ export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
     {},
     { auth, origin, parent: { ...parent, spanId: runSpanId(state.runId) } },
   );
+  adopt(host.storage, runId);
   host.outbox.post(`run:${runId}`, { message, value: encodeTrusted({ ctx, event }) });
 }
 

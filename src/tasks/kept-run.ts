@@ -9,13 +9,13 @@ import { JournalStore } from "../platform/journal-store.ts";
 import type { Command, Mail, Watcher } from "../platform/mail.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
 import { Tracer } from "../traces/tracer.ts";
+import { adopt, takeChildren } from "./children.ts";
 import { tasks } from "./definition.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
-import { fireHooks } from "./hooks.ts";
+import { fireHooks, hooksTask } from "./hooks.ts";
 import type { RunView } from "./protocol.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
-import { children } from "./schema.ts";
 import { settings } from "./settings.ts";
 import type { StartLetter } from "./starting.ts";
 import { asOwner, type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf } from "./state.ts";
@@ -112,8 +112,10 @@ export class KeptRun {
   /** Stops the run, and removes what it stored and traced. At the end of retention, subtasks keep their own time. */
   erase({ subtasks }: { subtasks: boolean }): void {
     const { storage } = this.host;
+    // Taken first, so that the hooks for the cancel below still run.
+    const children = takeChildren(storage);
     this.cancel();
-    for (const { id } of storage.db.delete(children).returning().all()) if (subtasks) this.#command(id, "erase");
+    if (subtasks) for (const id of children) this.#command(id, "erase");
     new JournalStore(storage).clear();
     for (const name of ["payload", "output", "error"]) storage.delete(name);
     this.approvals.store.clear();
@@ -123,8 +125,7 @@ export class KeptRun {
 
   #effect({ to, message, value }: Effect): void {
     const sent = message as Mail | ApprovalRequest | FeedMessage;
-    if (sent.type === "start")
-      this.host.storage.db.insert(children).values({ id: sent.runId }).onConflictDoNothing().run();
+    if (sent.type === "start") adopt(this.host.storage, sent.runId);
     if (to !== SELF) return;
     if (sent.type === "approval") this.approvals.request(sent, decode(value as Encoded));
     else this.feed.take(sent as FeedMessage, value as Encoded);
@@ -149,7 +150,9 @@ export class KeptRun {
   }
 
   #span(attributes: Attributes): void {
-    this.run.record.span({ payload: preview(decode(this.run.payload)), ...attributes });
+    // A hook's payload is about another run, and must not outlast that run's erasure.
+    const payload = this.run.state.task === hooksTask.id ? null : preview(decode(this.run.payload));
+    this.run.record.span({ payload, ...attributes });
   }
 
   #command(runId: string, type: Command["type"]): void {

@@ -4,13 +4,8 @@ import { gate } from "../harness/world.ts";
 
 // `app.crash()` SIGKILLs workerd and starts it again on the same state. Whatever was on the local queue is lost.
 const app = sharedApp();
-const names = (run) => run.effects().map(({ name }) => name);
 
-function start(actions, plans = {}, task = "script") {
-  const scope = crypto.randomUUID();
-  for (const [name, plan] of Object.entries(plans)) app.world.plan(scope, name, ...plan);
-  return app.trigger(task, { actions }, scope);
-}
+const start = (actions, plans, task) => app.script(actions, { plans, task });
 
 test("promise 1: killed as soon as a trigger is acknowledged, the run still runs", async () => {
   const run = await start([["step", "only"]], { only: [gate()] });
@@ -41,7 +36,7 @@ test.each([
     await app.crash();
 
     // Only the world is watched: nothing calls the Worker.
-    await expect.poll(() => names(run)).toEqual(["first", "slow", "slow", "last"]);
+    await expect.poll(() => run.names()).toEqual(["first", "slow", "slow", "last"]);
     const [cutOff, again] = run.effects("slow");
     expect([again.attempt, again.idempotencyKey]).toEqual([2, cutOff.idempotencyKey]);
     await expect
@@ -63,7 +58,7 @@ test("killed during a sleep: it keeps its deadline, and the steps before it", as
   expect((await run.read()).status).toBe("WAITING");
   await app.advance(86_400_000, run.address);
   await run.until("COMPLETED");
-  expect(names(run)).toEqual(["before", "after"]);
+  expect(run.names()).toEqual(["before", "after"]);
 });
 
 test("killed with a subtask on the queue: the hint is lost, and the subtask still runs once", async () => {
@@ -74,9 +69,9 @@ test("killed with a subtask on the queue: the hint is lost, and the subtask stil
     ["step", "parent"],
   ]);
   await expect.poll(async () => (await app.post("/test/queue", {})).seen).toHaveLength(1);
-  expect(names(run)).toEqual([]);
+  expect(run.names()).toEqual([]);
   await app.crash();
-  await expect.poll(() => names(run)).toEqual(["child", "parent"]);
+  await expect.poll(() => run.names()).toEqual(["child", "parent"]);
 });
 
 test("killed after 3 of 10 children were created: exactly 10 children, and the parent resumes", async () => {

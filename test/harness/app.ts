@@ -6,7 +6,7 @@ import { World } from "./world.ts";
 
 export const SECRET = "test-secret-0123456789abcdef";
 export const PROVIDER_KEY = "sk-provider-0123456789abcdef";
-const FINAL = /COMPLETED|FAILED|CANCELED|CRASHED/;
+const FINAL = /COMPLETED|FAILED|CANCELED|CRASHED|EXPIRED|TIMED_OUT/;
 
 /** The test Worker in a real workerd, with the world that it talks to. */
 export class TestApp {
@@ -16,7 +16,13 @@ export class TestApp {
 
   async start({ bindings, ...options } = {}) {
     await this.world.start();
-    const all = { STINT_SECRET_KEY: SECRET, PROVIDER_API_KEY: PROVIDER_KEY, WORLD: this.world.url, ...bindings };
+    const all = {
+      STINT_SECRET_KEY: SECRET,
+      PROVIDER_API_KEY: PROVIDER_KEY,
+      WORLD: this.world.url,
+      QUEUE_MODE: process.env.QUEUE_MODE ?? "deliver",
+      ...bindings,
+    };
     this.runtime = await new Runtime({ script: TEST_WORKER, bindings: all, ...options }).start();
     return this;
   }
@@ -82,9 +88,20 @@ export class TestApp {
   }
 
   /** Starts a run with a scope of its own in the world. */
-  async trigger(task, payload = {}, scope = crypto.randomUUID()) {
-    const { id } = await this.post(`/v1/tasks/${task}/trigger`, { payload: { scope, ...payload } });
+  async trigger(task, payload = {}, scope = crypto.randomUUID(), options = undefined) {
+    const { id } = await this.post(`/v1/tasks/${task}/trigger`, { payload: { scope, ...payload }, options });
     return this.run(id, scope);
+  }
+
+  /** Starts a task of `test/worker/scripts.ts` on these actions, with plans for its effects. */
+  script(actions, { plans = {}, task = "script", scope = crypto.randomUUID(), options } = {}) {
+    for (const [name, plan] of Object.entries(plans)) this.world.plan(scope, name, ...plan);
+    return this.trigger(task, { actions }, scope, options);
+  }
+
+  /** Calls Stint in process, as a team's own handler would. */
+  call(path, ...args) {
+    return this.post("/test/call", { path, args });
   }
 
   run(id, scope) {
@@ -95,7 +112,25 @@ export class TestApp {
     };
     const effects = (name) => this.world.effects(scope, name);
     const spans = async () => (await this.get(`/v1/runs/${id}/trace`)).data;
-    return { id, scope, address: `run:${id}`, read, until, effects, spans, finished: () => until(FINAL) };
+    const names = () => effects().map(({ name }) => name);
+    const child = async (kind = "subtask") => {
+      const find = async () => (await spans()).find((span) => span.kind === kind)?.attributes.runId;
+      await expect.poll(find).toBeDefined();
+      return this.run(await find(), scope);
+    };
+    return {
+      id,
+      scope,
+      address: `run:${id}`,
+      path: `/v1/runs/${id}`,
+      names,
+      child,
+      read,
+      until,
+      effects,
+      spans,
+      finished: () => until(FINAL),
+    };
   }
 
   /** A new chat, whose model gives these replies. */

@@ -2,12 +2,13 @@
 import { readFileSync } from "node:fs";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 
-const { script, port, state, bindings, classes, queue } = JSON.parse(process.argv[2]);
+const { script, port, state, bindings, classes, queue, inspectorPort } = JSON.parse(process.argv[2]);
 const options = convertV4MiniflareOptions({
   name: "app",
   host: "127.0.0.1",
   port,
   cf: false,
+  inspectorPort,
   modules: [{ type: "ESModule", path: "worker.js", contents: readFileSync(script, "utf8") }],
   compatibilityDate: "2026-12-01",
   compatibilityFlags: ["nodejs_compat"],

@@ -3,7 +3,6 @@ import { sharedApp } from "../harness/app.ts";
 import { gate } from "../harness/world.ts";
 
 const app = sharedApp();
-const names = (run) => run.effects().map(({ name }) => name);
 const queue = (change = {}) => app.post("/test/queue", change);
 const deliver = (run) =>
   app.post("/test/deliver", { bodies: [{ stint: "slice", runId: run.id, task: "script-in-consumer", version: 1 }] });
@@ -12,11 +11,7 @@ afterEach(async () => {
   await app.post("/test/freeze", { frozen: false });
 });
 
-function pinned(actions, plans = {}) {
-  const scope = crypto.randomUUID();
-  for (const [name, plan] of Object.entries(plans)) app.world.plan(scope, name, ...plan);
-  return app.trigger("script-in-consumer", { actions }, scope);
-}
+const pinned = (actions, plans) => app.script(actions, { plans, task: "script-in-consumer" });
 
 test("a subtask executes in the consumer, a slice at a time", async () => {
   await app.post("/test/freeze", { frozen: true }); // so that a slow machine cannot set off the takeover
@@ -83,7 +78,7 @@ test("during a slow step its hint arrives again and a sibling finishes: the step
   await deliver(run);
   slow.open();
   await run.until("COMPLETED");
-  expect(names(run).sort()).toEqual(["sibling", "slow"]);
+  expect(run.names().sort()).toEqual(["sibling", "slow"]);
 });
 
 test("a consumer that has lost its lease cannot commit", async () => {
@@ -122,7 +117,7 @@ test("a reset of the run's object costs a consumer nothing", async () => {
   await app.probe(run.address, "reset");
   slow.open();
   await run.until("COMPLETED");
-  expect(names(run)).toEqual(["slow", "next"]);
+  expect(run.names()).toEqual(["slow", "next"]);
 });
 
 test("a slice that goes quiet with an older wait outstanding is handed to its object", async () => {
@@ -162,7 +157,7 @@ test("a slice that has used its time starts no more steps, and the next slice go
   slow.open();
   await run.until("COMPLETED");
   expect((await queue()).seen.filter((id) => id === run.id).length).toBeGreaterThanOrEqual(2);
-  expect(names(run)).toEqual(["slow", "next"]);
+  expect(run.names()).toEqual(["slow", "next"]);
 });
 
 test("a slice that has used its time still lets a timer beat a step that hangs", async () => {

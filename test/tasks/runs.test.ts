@@ -4,21 +4,8 @@ import { callTool, drop, gate, httpError } from "../harness/world.ts";
 
 const app = sharedApp();
 const DAY = 86_400_000;
-const names = (run) => run.effects().map(({ name }) => name);
-const call = (path, ...args) => app.post("/test/call", { path, args });
 
-/** Starts the scripted task, with plans for its effects. */
-function start(actions, plans = {}, task = "script") {
-  const scope = crypto.randomUUID();
-  for (const [name, plan] of Object.entries(plans)) app.world.plan(scope, name, ...plan);
-  return app.trigger(task, { actions }, scope);
-}
-
-async function childOf(run) {
-  const find = async () => (await run.spans()).find(({ kind }) => kind === "subtask")?.attributes.runId;
-  await expect.poll(find).toBeDefined();
-  return app.run(await find(), run.scope);
-}
+const start = (actions, plans, task) => app.script(actions, { plans, task });
 
 describe("a run", () => {
   test("is triggered over HTTP, and read with the token that came back", async () => {
@@ -36,9 +23,9 @@ describe("a run", () => {
   });
 
   test("is triggered and read from the team's own handler", async () => {
-    const { id } = await call("echo.trigger", [1, 2]);
-    await expect.poll(() => call("runs.retrieve", id)).toMatchObject({ status: "COMPLETED", output: [1, 2] });
-    expect(await call("unlisted.trigger")).toMatchObject({ code: "unknown_task", message: /createApp/ });
+    const { id } = await app.call("echo.trigger", [1, 2]);
+    await expect.poll(() => app.call("runs.retrieve", id)).toMatchObject({ status: "COMPLETED", output: [1, 2] });
+    expect(await app.call("unlisted.trigger")).toMatchObject({ code: "unknown_task", message: /createApp/ });
     expect((await (await start([["retrieve", id]])).finished()).output).toEqual(["COMPLETED"]);
   });
 
@@ -61,10 +48,10 @@ describe("a run", () => {
     await run.until("WAITING");
     await app.runtime.evict("StintRun", run.id);
     await app.advance(2 * DAY, run.address);
-    expect([(await run.read()).status, names(run)]).toEqual(["WAITING", ["before"]]);
+    expect([(await run.read()).status, run.names()]).toEqual(["WAITING", ["before"]]);
     await app.advance(DAY, run.address);
     await run.until("COMPLETED");
-    expect(names(run)).toEqual(["before", "after"]);
+    expect(run.names()).toEqual(["before", "after"]);
   });
 
   test("is retried with its journal kept if its own code throws", async () => {
@@ -73,7 +60,7 @@ describe("a run", () => {
       ["throwOnAttempt", [1, 2]],
     ]);
     expect(await run.finished()).toMatchObject({ status: "COMPLETED", attempt: 3, output: ["once done", 3] });
-    expect(names(run)).toEqual(["once"]);
+    expect(run.names()).toEqual(["once"]);
   });
 
   test("fails when its attempts are used up, or at once on NonRetryableError", async () => {
@@ -126,7 +113,7 @@ describe("a run", () => {
     await run.until("WAITING");
     outside.open();
     await run.until("COMPLETED");
-    expect(names(run)).toEqual(["quick", "outside", "last"]);
+    expect(run.names()).toEqual(["quick", "outside", "last"]);
   });
 
   test.each(["script-in-object", "script-in-consumer"])("of %s is cancelled: its step is aborted", async (task) => {
@@ -142,7 +129,7 @@ describe("a run", () => {
     await slow.reached;
     expect((await app.post(`/v1/runs/${run.id}/cancel`)).status).toBe("CANCELED");
     await expect.poll(() => app.post("/test/aborts", {})).toContain(`${run.scope}/slow`);
-    expect(names(run)).toEqual(["slow"]);
+    expect(run.names()).toEqual(["slow"]);
   });
 });
 
@@ -185,7 +172,7 @@ describe("subtasks", () => {
       ["trigger", [["wait", "9d"]]],
       ["await", [["wait", "9d"]]],
     ]);
-    const awaited = await childOf(run);
+    const awaited = await run.child();
     await app.post(`/v1/runs/${run.id}/cancel`);
     await awaited.until("CANCELED");
     await app.run((await run.spans()).find(({ kind }) => kind === "trigger").attributes.runId).until("WAITING");
@@ -201,7 +188,7 @@ describe("subtasks", () => {
         ],
       ],
     ]);
-    const child = await childOf(run);
+    const child = await run.child();
     await app.advance(DAY, run.address);
     await child.until("CANCELED");
   });
@@ -216,7 +203,7 @@ describe("subtasks", () => {
     const run = await start([["triggerInStep", [["step", "child"]]]], { starter: [httpError(500)] });
     const [[childId]] = (await run.finished()).output;
     await app.run(childId).until("COMPLETED");
-    expect(names(run).sort()).toEqual(["child", "starter", "starter"]);
+    expect(run.names().sort()).toEqual(["child", "starter", "starter"]);
   });
 
   test("a task that keeps triggering itself is stopped", async () => {
@@ -231,6 +218,6 @@ describe.each([false, true])("a model loop in a task, streaming: %s", (streaming
     app.world.script(scope, [callTool("lookup"), callTool("research", { scope, topic: "owls" })], fault, ["Right."]);
     const run = await app.trigger("writer", { streaming }, scope);
     expect(await run.finished()).toMatchObject({ status: "COMPLETED", output: "Right." });
-    expect([names(run).sort(), app.world.prompts(scope).length]).toEqual([["lookup", "publish", "search"], 3]);
+    expect([run.names().sort(), app.world.prompts(scope).length]).toEqual([["lookup", "publish", "search"], 3]);
   });
 });

@@ -4,9 +4,12 @@ import * as stint from "stint";
 import * as objects from "stint/objects";
 import { toJson } from "../../src/engine/json.ts";
 import { clock } from "../../src/platform/clock.ts";
+import { seeded } from "../engine/programs.ts";
 import { agents } from "./agents.ts";
-import { expireTimers, probe, probed } from "./probes.ts";
-import { aborts, tasks, unlisted } from "./tasks.ts";
+import { aborts } from "./outside.ts";
+import { deepest, expireTimers, probe, probed } from "./probes.ts";
+import { appHooks, passes, scripts } from "./scripts.ts";
+import { tasks as others, unlisted } from "./tasks.ts";
 
 export const StintChat = probed(objects.StintChat);
 export const StintRun = probed(objects.StintRun);
@@ -17,18 +20,36 @@ export const { StintSettings } = objects;
 
 clock.skew = env.SKEW ?? 0;
 const runningNow = clock.now;
-const app = stint.createApp({ agents, tasks, basePath: env.BASE_PATH, runOn: env.RUN_ON });
+const tasks = [...scripts, ...others];
+const app = stint.createApp({ ...appHooks, agents, tasks, basePath: env.BASE_PATH, runOn: env.RUN_ON });
 const queue = { mode: env.QUEUE_MODE ?? "deliver", seen: [] };
+
+const random = seeded(1);
+const heldBack = [];
+
+/** Drops some messages, doubles some, and holds some back to come late and out of order. */
+function mishandle(messages) {
+  const late = heldBack.splice(0).reverse();
+  const now = messages.flatMap(({ body }) => {
+    const message = { body, ack() {} };
+    const fate = random();
+    if (fate < 0.3) heldBack.push(message);
+    return fate < 0.15 || fate > 0.85 ? [] : fate < 0.6 ? [message, message] : [message];
+  });
+  return [...now, ...late];
+}
 
 const routes = {
   "/test/probe": (body) => probe(exports, body),
   "/test/skew": ({ skew }) => Object.assign(clock, { skew }).skew,
   "/test/queue": (change) => Object.assign(queue, change),
   "/test/expire": ({ ms }) => expireTimers(ms),
-  "/test/freeze"({ frozen }) {
-    const time = clock.now();
+  "/test/freeze"({ frozen, plus = 0 }) {
+    const time = clock.now() + plus;
     clock.now = frozen ? () => time : runningNow;
   },
+  "/test/passes": ({ runId }) => passes.get(runId),
+  "/test/depth": () => deepest(),
   "/test/aborts": () => aborts,
   "/test/deliver": ({ bodies }) => app.queue({ messages: bodies.map((body) => ({ body, ack() {} })) }),
   /** Calls Stint in process, as a team's own handler would. */
@@ -47,6 +68,7 @@ export default {
   async queue(batch) {
     queue.seen.push(...batch.messages.map(({ body }) => body.runId));
     if (queue.mode === "double") await Promise.all([app.queue(batch), app.queue(batch)]);
+    if (queue.mode === "unreliable") await app.queue({ messages: mishandle(batch.messages) });
     if (queue.mode === "deliver") await app.queue(batch);
   },
   scheduled: app.scheduled,

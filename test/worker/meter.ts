@@ -1,6 +1,9 @@
 /** By object name. They live in the isolate, so they outlast an object's reset or hibernation. */
 const meters = new Map();
 
+/** Across every object. */
+export const totals = { rowsWritten: 0, rowsRead: 0 };
+
 export function around(target, method, wrapper) {
   const original = target[method].bind(target);
   target[method] = (...args) => wrapper(() => original(...args), ...args);
@@ -17,10 +20,15 @@ export function metered(Base) {
       around(ctx.storage.sql, "exec", (exec) => {
         const cursor = exec();
         meter.rowsWritten += cursor.rowsWritten;
+        totals.rowsWritten += cursor.rowsWritten;
+        // Rows are read as the cursor is consumed, which its caller does before anything else can run.
+        queueMicrotask(() => {
+          totals.rowsRead += cursor.rowsRead;
+        });
         return cursor;
       });
       for (const method of ["setAlarm", "deleteAlarm"])
-        around(ctx.storage, method, (call) => ++meter.rowsWritten && call());
+        around(ctx.storage, method, (call) => ++meter.rowsWritten && ++totals.rowsWritten && call());
       around(ctx, "waitUntil", (call, promise) => {
         meter.awake++;
         promise.finally(() => meter.awake--);

@@ -1,5 +1,6 @@
 import { env } from "cloudflare:workers";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { step } from "stint";
 
 /** The scripted model for a scope, reached through a real provider package. */
 export function model(scope) {
@@ -13,4 +14,16 @@ export async function effect(scope, name, details = {}, signal = undefined) {
   const result = await response.json();
   if (!response.ok) throw new Error(result);
   return result;
+}
+
+/** The steps whose signals have been aborted. */
+export const aborts = [];
+
+/** A step whose body is a side effect. */
+export function act(scope, name, options = undefined, details = {}) {
+  const body = ({ attempt, idempotencyKey, signal }) => {
+    signal.addEventListener("abort", () => aborts.push(`${scope}/${name}`));
+    return effect(scope, name, { attempt, idempotencyKey, ...details }, signal);
+  };
+  return step(name, body, options);
 }

@@ -1,3 +1,5 @@
+import { exports } from "cloudflare:workers";
+import { AsyncLocalStorage } from "node:async_hooks";
 import { clock } from "../../src/platform/clock.ts";
 import { around, metered } from "./meter.ts";
 
@@ -25,11 +27,32 @@ export function expireTimers(ms) {
   for (const timer of timers) if (timer.ms === ms) timer.hurry();
 }
 
+/**
+ * How deeply calls between objects nest, counted as production does: an object's calls belong to its newest incoming
+ * event. An alarm starts again from nothing.
+ */
+const depths = { current: new AsyncLocalStorage(), incoming: new Map(), deepest: 0 };
+export const deepest = () => depths.deepest;
+
+function trackCalls() {
+  const prototype = Object.getPrototypeOf(exports.StintRun);
+  const { getByName } = prototype;
+  if (getByName.tracked) return;
+  prototype.getByName = function (name) {
+    depths.incoming.set(name, (depths.current.getStore()?.depth ?? 0) + 1);
+    return getByName.call(this, name);
+  };
+  prototype.getByName.tracked = true;
+}
+
 /** Adds what tests need to see and do to one of Stint's classes. */
 export function probed(Base) {
-  return class extends metered(Base) {
+  class Probed extends metered(Base) {
+    newest = { depth: 0 };
+
     constructor(ctx, env) {
       super(ctx, env);
+      trackCalls();
       around(ctx.storage.sql, "exec", (exec, sql) => {
         if (/^insert into "entries"/.test(sql) && crashes.get(ctx.id.name)?.shift()) ctx.abort("a planned crash");
         return exec();
@@ -56,7 +79,17 @@ export function probed(Base) {
     reset() {
       this.ctx.abort("a planned reset");
     }
-  };
+  }
+
+  for (const name of Object.getOwnPropertyNames(Base.prototype).filter((name) => name !== "constructor")) {
+    const method = Probed.prototype[name];
+    Probed.prototype[name] = function (...args) {
+      this.newest.depth = name === "alarm" ? 0 : (depths.incoming.get(this.ctx.id.name) ?? 1);
+      depths.deepest = Math.max(depths.deepest, this.newest.depth);
+      return depths.current.run(this.newest, () => method.apply(this, args));
+    };
+  }
+  return Probed;
 }
 
 /** Makes an object reset at some of its writes to the journal: true for each one that should. */

@@ -1,87 +1,21 @@
 import { env } from "cloudflare:workers";
 import { isStepCount, tool } from "ai";
-import { generateText, logger, NonRetryableError, runs, schedules, step, streamText, task, wait } from "stint";
+import { generateText, logger, schedules, step, streams, streamText, task, wait } from "stint";
 import { z } from "zod";
 import { counter } from "../../src/engine/scope.ts";
 import { interpret, randomProgram } from "../engine/programs.ts";
 import { suite } from "../engine/suite.ts";
-import { effect, model } from "./outside.ts";
+import { act, effect, model } from "./outside.ts";
 import { planCrashes } from "./probes.ts";
 
 const retry = { minTimeoutInMs: 10 };
 
-/** A step whose body is a side effect. */
-function act(scope, name, options) {
-  const body = ({ attempt, idempotencyKey, signal }) => {
-    signal.addEventListener("abort", () => aborts.push(`${scope}/${name}`));
-    return effect(scope, name, { attempt, idempotencyKey }, signal);
-  };
-  return step(name, body, options);
-}
-
-export const aborts = [];
 const counters = new Map();
 
 export function runSuite(name, scope) {
   if (!counters.has(scope)) counters.set(scope, counter());
   return suite[name].run((key) => counters.get(scope)(key) + 1);
 }
-
-/** Interprets a list of actions, so that each test can say what its run does. */
-async function perform({ scope, actions }, { ctx }) {
-  const one = async (action) => {
-    const [verb, argument, extra] = action;
-    const child = () => ({ scope, actions: argument });
-    switch (verb) {
-      case "step":
-        return act(scope, argument, extra);
-      case "wait":
-        return wait.for(argument);
-      case "log":
-        return logger.info(argument, extra);
-      case "all":
-        return Promise.all(argument.map(one));
-      case "race":
-        return Promise.race(argument.map(one));
-      case "await":
-        return scripts[extra ?? "script"].triggerAndWait(child());
-      case "unwrap":
-        return scripts.script.triggerAndWait(child()).unwrap();
-      case "trigger":
-        return (await scripts.script.trigger(child())).id;
-      case "forget":
-        return void scripts.script.trigger(child());
-      case "triggerInStep":
-        return step("starter", async () => [
-          (await scripts.script.trigger(child())).id,
-          await effect(scope, "starter"),
-        ]);
-      case "undurable":
-        return effect(scope, argument);
-      case "throwOnAttempt":
-        if (argument.includes(ctx.attempt.number)) throw new Error(`attempt ${ctx.attempt.number} failed`);
-        return ctx.attempt.number;
-      case "refuse":
-        throw new NonRetryableError(argument);
-      case "ctx":
-        return ctx;
-      case "retrieve":
-        return (await runs.retrieve(argument)).status;
-      case "badChild":
-        return research.triggerAndWait({ topic: 7 });
-    }
-    throw new NonRetryableError(`No such action: ${verb}`);
-  };
-  const results = [];
-  for (const action of actions) results.push(await one(action));
-  return results;
-}
-
-const scripts = {
-  script: task({ id: "script", retry, run: perform }),
-  object: task({ id: "script-in-object", retry, runOn: "object", run: perform }),
-  consumer: task({ id: "script-in-consumer", retry, runOn: "consumer", run: perform }),
-};
 
 export const research = task({
   id: "research",
@@ -119,7 +53,7 @@ const hosted = ["object", "consumer"].flatMap((runOn) => [
 const writer = task({
   id: "writer",
   retry,
-  async run({ scope, streaming, messages, approval }) {
+  async run({ scope, streaming, messages, approval, limited }) {
     const execute = (input, { idempotencyKey }) => effect(scope, "lookup", { input, idempotencyKey });
     const options = {
       model: model(scope),
@@ -129,8 +63,11 @@ const writer = task({
         research: research.asTool(),
       },
       stopWhen: isStepCount(5),
+      toolPolicy: limited && { lookup: { approver: ({ auth }) => auth.subject === "boss" } },
     };
-    const text = await (streaming ? streamText(options) : await generateText(options)).text;
+    const result = streaming ? streamText(options) : await generateText(options);
+    if (streaming) await streams.pipe("text", result.textStream);
+    const text = await result.text;
     await act(scope, "publish");
     return text;
   },
@@ -154,19 +91,14 @@ const rich = task({
 });
 const endless = task({ id: "endless", runOn: "object", run: () => endless.triggerAndWait().unwrap() });
 
+async function fire(id, payload) {
+  await step("fire", () => effect("schedules", id, { payload }));
+  if (id === "lengthy") await wait.for("90m");
+}
+
 const scheduled = Object.entries(env.SCHEDULES ?? {}).map(([id, cron]) =>
-  schedules.task({ id, cron, run: (payload) => step("fire", () => effect("schedules", id, { payload })) }),
+  schedules.task({ id, cron: cron ?? undefined, run: (payload) => fire(id, payload) }),
 );
 
-export const tasks = [
-  ...Object.values(scripts),
-  ...hosted,
-  ...scheduled,
-  research,
-  writer,
-  chatty,
-  echo,
-  rich,
-  endless,
-];
+export const tasks = [...hosted, ...scheduled, research, writer, chatty, echo, rich, endless];
 export const unlisted = task({ id: "unlisted", run: () => {} });

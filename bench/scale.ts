@@ -1,0 +1,79 @@
+// Runs four large jobs at two sizes, to show how cost grows. `npm run bench:scale -- 100 steps` picks sizes and jobs.
+import { once } from "node:events";
+import { get } from "node:http";
+import { cpus } from "node:os";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { bundle } from "../test/harness/bundle.ts";
+import { freePort, Runtime } from "../test/harness/runtime.ts";
+
+const JOBS = {
+  steps: "A run of N steps",
+  children: "A parent with N children",
+  queued: "N runs queued behind one limit",
+  schedules: "N schedules due in one minute",
+};
+const [base = "1000", ...chosen] = process.argv.slice(2);
+const script = await bundle("bench/scale-worker.ts", ".cache/bench/scale.js");
+
+/** Samples the isolate's heap, garbage included. Returns a function that stops, and gives the peak in MB. */
+async function watchHeap(port) {
+  const socket = new WebSocket(`ws://127.0.0.1:${port}/core:user:app`);
+  await once(socket, "open");
+  let peak = 0;
+  socket.onmessage = ({ data }) => {
+    peak = Math.max(peak, JSON.parse(data).result?.usedSize ?? 0);
+  };
+  const timer = setInterval(() => socket.send('{"id":1,"method":"Runtime.getHeapUsage"}'), 250);
+  return () => {
+    clearInterval(timer);
+    socket.close();
+    return peak / 1e6;
+  };
+}
+
+async function measure(job, size) {
+  const inspectorPort = await freePort();
+  const runtime = await new Runtime({
+    script,
+    inspectorPort,
+    bindings: { STINT_SECRET_KEY: crypto.randomUUID() },
+  }).start();
+  // node:http, since fetch gives up on a request that takes five minutes.
+  const call = async (action) =>
+    json((await once(get(`${runtime.url}/${action}/${job}/${size}`, { agent: false }), "response"))[0]);
+  try {
+    const before = await call("prepare");
+    const stopWatching = await watchHeap(inspectorPort);
+    const start = performance.now();
+    let state = await call("start");
+    for (; state.done < size; state = await call("status")) await sleep(100);
+    const seconds = (performance.now() - start) / 1000;
+    return {
+      seconds,
+      written: state.rowsWritten - before.rowsWritten,
+      read: state.rowsRead - before.rowsRead,
+      heap: stopWatching(),
+    };
+  } finally {
+    await runtime.stop();
+  }
+}
+
+console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`);
+for (const job of chosen.length > 0 ? chosen : Object.keys(JOBS)) {
+  console.log(`\n${JOBS[job]}`);
+  const results = [];
+  for (const size of [Number(base), Number(base) * 10]) {
+    const result = await measure(job, size);
+    results.push(result);
+    const { seconds, written, read, heap } = result;
+    console.log(
+      `  N = ${String(size).padEnd(6)} ${seconds.toFixed(1)} s, ${written} rows written, ${read} read, peak heap ${heap.toFixed(0)} MB`,
+    );
+  }
+  const ratio = (field) => `${(results[1][field] / results[0][field]).toFixed(1)}×`;
+  console.log(
+    `  Ten times the size: ${ratio("seconds")} the time, ${ratio("written")} the rows written, ${ratio("read")} the rows read`,
+  );
+}
