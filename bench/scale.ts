@@ -55,6 +55,9 @@ async function measure(job, size) {
       read: state.rowsRead - before.rowsRead,
       heap: stopWatching(),
     };
+  } catch (error) {
+    console.error(runtime.output.slice(-3000));
+    throw error;
   } finally {
     await runtime.stop();
   }

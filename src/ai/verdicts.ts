@@ -5,6 +5,7 @@ import {
   type ToolApprovalStatus,
   type ToolSet,
 } from "ai";
+import { approvalKey } from "../engine/journal.ts";
 import { toJson } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { refusalForModel, waitForApproval } from "./approval-wait.ts";
@@ -53,7 +54,7 @@ async function askInRun(
 ): Promise<ToolApprovalStatus> {
   const { toolName: name, toolCallId, input } = toolCall;
   const toolKey = loop.toolKey(toolCallId);
-  const asking = { key: `${toolKey}!`, name, input, policy };
+  const asking = { key: approvalKey(toolKey), name, input, policy };
   const { approved, reason, shown } = await waitForApproval(loop.scope.caller, (call) => loop.call(call), asking);
   if (!approved) return { type: "denied", reason: refusalForModel(reason) };
   // A deploy can change how the recorded call is parsed.

@@ -64,7 +64,7 @@ export async function attempt(
   }
 }
 
-/** Makes a decision, and says what to write. Never throws. */
+/** Makes a decision, and says what to write. */
 export async function decide(call: RecordCall): Promise<Write> {
   try {
     const decision = await call.decide();
@@ -73,6 +73,8 @@ export async function decide(call: RecordCall): Promise<Write> {
       ? { ...success(call, decision.value, {}), ref, effects, opens }
       : { op: "wait", ...identityOf(call), wakeAt: decision.wakeAt, ref, effects, opens };
   } catch (thrown) {
+    // An outage is no decision. The execution ends, and a later one asks again.
+    if (thrown instanceof StintError && thrown.code === "unavailable") throw thrown;
     return failure(call, asError(thrown));
   }
 }

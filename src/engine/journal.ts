@@ -99,3 +99,12 @@ export interface Journal {
 export function isSettled(entry: Entry | undefined): boolean {
   return entry?.state === "succeeded" || entry?.state === "failed";
 }
+
+export function batchOf(itemKey: string): string {
+  return itemKey.slice(0, itemKey.lastIndexOf("/"));
+}
+
+/** The key of the approval that a run waited for before it made this call. */
+export function approvalKey(callKey: string): string {
+  return `${callKey}!`;
+}

@@ -1,9 +1,9 @@
 import type { Clock } from "./clock.ts";
 import {
   type Attributes,
+  batchOf,
   type Effect,
   type Entry,
-  type EntryKind,
   type Identity,
   isSettled,
   type LogLine,
@@ -12,19 +12,21 @@ import {
   type Write,
 } from "./journal.ts";
 import { previewError } from "./json.ts";
+import { toReopen } from "./reopen.ts";
 import { StintError } from "./stint-error.ts";
 import { type Encoded, encodeError } from "./values.ts";
 
 /** How many times in a row work may be interrupted, with nothing completed in between, and still be resumed. */
 export const INTERRUPTION_BUDGET = 5;
 
-/** Never a tool: its error went to the model, and it may have been approved for one execution only. */
-const RETRIED_KINDS: EntryKind[] = ["step", "llm", "subtask", "item"];
+const MAX_FAILURES_NOTED = 20;
 
 export interface Counters {
   interruptions: number;
   logged: number;
   emitted: number;
+  /** Those two counts, as they stood at each of the latest failures. */
+  atFailures?: { key: string; logged: number; emitted: number }[];
   lastEmit?: Pick<Mark, "pass" | "number">;
 }
 
@@ -46,6 +48,8 @@ export interface LedgerObserver {
   log(line: LogLine): void;
   /** Nobody waits for this entry any longer. */
   abandon(entry: Entry): void;
+  /** A reopened entry waits for this again. */
+  revive(ref: string): void;
 }
 
 /** The authority on one journal: it numbers completions, fires timers and keeps the interruption budget. */
@@ -69,7 +73,7 @@ export class Ledger {
     for (const entry of store.entries()) this.#index(entry);
     this.#counters = store.counters() ?? { interruptions: 0, logged: 0, emitted: 0 };
     this.#savedCounters = this.#counters;
-    this.#urgent = this.#numbered.findLast((entry) => entry && this.#isUrgent(entry))?.seq ?? 0;
+    this.#urgent = this.#lastUrgent();
   }
 
   /** The highest number given so far. */
@@ -143,23 +147,17 @@ export class Ledger {
     }
   }
 
-  /**
-   * Lets a function that has ended go on from where it failed. Returns the entries that it will make again: the
-   * `culprit` whose error ended it, failures with no success after them, and the waits that `close` let go of.
-   * An earlier failure stands, since the function caught it and what it did next depends on it.
-   */
-  reopen(culprit: string | undefined): Entry[] {
-    const lastSuccess = this.#numbered.findLast((entry) => entry?.state === "succeeded")?.seq ?? 0;
-    const reopened = [...this.#entries.values()].filter(({ key, kind, state, seq }) =>
-      state === "failed"
-        ? key === culprit || (Number(seq) > lastSuccess && RETRIED_KINDS.includes(kind))
-        : state === "waiting" && kind !== "wait",
-    );
+  /** Lets a function that has ended go on from where it failed. `culprit` is the entry whose error ended it, if one did. */
+  reopen(culprit: string | undefined): void {
+    const reopened = toReopen(this.snapshot().entries, culprit);
+    // What it said after the first of those failures belongs to a path that it may not take again.
+    const { logged, emitted } =
+      this.#counters.atFailures?.find(({ key }) => reopened.some((entry) => entry.key === key)) ?? this.#counters;
     for (const entry of reopened)
       this.#put({ ...entry, state: "ready", failures: 0, wakeAt: null, seq: null, size: 0 });
-    this.#count({ interruptions: 0 });
+    this.#urgent = this.#lastUrgent();
+    this.#count({ interruptions: 0, logged, emitted, atFailures: [] });
     this.#saveCounters();
-    return reopened;
   }
 
   #apply(write: Write): void {
@@ -199,6 +197,7 @@ export class Ledger {
       }
       case "wait":
         if (entry?.state === "waiting") return;
+        if (entry && write.ref) this.observer.revive(write.ref);
         this.#open(write, write.wakeAt);
         break;
       case "settle":
@@ -241,6 +240,9 @@ export class Ledger {
   #settle(entry: Entry, ok: boolean, value: Encoded | undefined, attributes: Attributes): void {
     const state = ok ? "succeeded" : "failed";
     this.#put({ ...entry, state, wakeAt: null, seq: this.cursor + 1, size: value?.length ?? 0 }, value);
+    const { logged, emitted, atFailures = [] } = this.#counters;
+    if (!ok && entry.kind !== "tool")
+      this.#count({ atFailures: [...atFailures, { key: entry.key, logged, emitted }].slice(-MAX_FAILURES_NOTED) });
     if (this.#counters.interruptions > 0) this.#count({ interruptions: 0 });
     this.observer.span(entry, ok ? "ok" : "error", attributes);
   }
@@ -266,6 +268,10 @@ export class Ledger {
     this.store.put(entry, value);
     this.#index(entry);
     if (entry.seq === this.cursor && this.#isUrgent(entry)) this.#urgent = entry.seq;
+  }
+
+  #lastUrgent(): number {
+    return this.#numbered.findLast((entry) => entry && this.#isUrgent(entry))?.seq ?? 0;
   }
 
   #isUrgent({ kind, key }: Entry): boolean {
@@ -294,8 +300,4 @@ export class Ledger {
     if (this.#counters !== this.#savedCounters) this.store.setCounters(this.#counters);
     this.#savedCounters = this.#counters;
   }
-}
-
-function batchOf(itemKey: string): string {
-  return itemKey.slice(0, itemKey.lastIndexOf("/"));
 }

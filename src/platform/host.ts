@@ -147,11 +147,12 @@ export class Host {
     if (!this.#receiving) for (const delivery of this.outbox.flush()) this.background(delivery);
 
     const work = this.options.dueAt();
-    const due = earliest(
+    const next = earliest(
       work === null ? null : Math.max(work, this.#pausedUntil),
       this.#lettersDueAt(),
       this.#expiresAt(),
     );
+    const due = next !== null && next <= clock.now() ? 0 : next;
     if (due === this.#armed) return;
     this.#armed = due;
     // Not awaited: with no await since the writes, the alarm commits with them.

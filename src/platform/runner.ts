@@ -47,6 +47,7 @@ export class Runner {
         observer.effect?.(effect);
         if (effect.to !== SELF) host.outbox.post(effect.to, effect);
       },
+      revive: (ref) => host.outbox.post(`run:${ref}`, { message: { type: "retry", from: address } satisfies Command }),
       abandon(entry) {
         observer.abandon?.(entry);
         if (entry.ref)

@@ -12,7 +12,7 @@ import { entrySpanId } from "../traces/spans.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
 import { callGate } from "./protocol.ts";
-import { arrange, childOf, type Origin, type StartLetter, startMessage } from "./starting.ts";
+import { arrange, childOf, noteChild, type Origin, type StartLetter, startMessage } from "./starting.ts";
 import {
   arrangeWatched,
   atCall,
@@ -79,6 +79,7 @@ async function dispatch(letters: StartLetter[], batchId: string): Promise<BatchH
   const arranged = await mapFew(letters, arrange);
   const unkeyed = letters.filter(({ message }) => !message.options.key);
   if (unkeyed.length > 0) await callGate(`batch/${batchId}`, (gate) => gate.relay(unkeyed));
+  for (const [index, { id }] of arranged.entries()) noteChild(letters[index] as StartLetter, id);
   return { batchId, runs: arranged.map(({ id }) => ({ id })) };
 }
 

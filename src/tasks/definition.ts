@@ -22,7 +22,7 @@ export interface TaskDefinition {
   retry: RetryPolicy;
   runOn?: Place;
   maxDurationMs?: number;
-  /** In order of name. Every run takes its slots in that order, so no two can wait for each other. */
+  /** Its own first, so its backlog holds no shared slot. Then by name, so no two runs can wait for each other. */
   queues: Queue[];
   hooks: Hooks;
   run(payload: unknown, args: RunArguments): unknown;

@@ -1,5 +1,5 @@
 import type { ApprovalRequest } from "../ai/approval-wait.ts";
-import { type Attributes, type Effect, SELF } from "../engine/journal.ts";
+import type { Attributes, Effect } from "../engine/journal.ts";
 import { preview, previewError } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded, encodeError, encodeTrusted } from "../engine/values.ts";
@@ -9,7 +9,7 @@ import { JournalStore } from "../platform/journal-store.ts";
 import type { Command, Mail, Watcher } from "../platform/mail.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
 import { Tracer } from "../traces/tracer.ts";
-import { adopt, takeChildren } from "./children.ts";
+import { type Adoption, adopt, takeChildren } from "./children.ts";
 import { tasks } from "./definition.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
@@ -75,14 +75,15 @@ export class KeptRun {
     return isFailure(status) || status === "CANCELED";
   }
 
-  /** Goes on from where it failed. The subtasks that it was waiting for do the same. */
+  /** Goes on from where it failed. Each subtask that it waits for again does the same. */
   retry(): void {
     const { record, ledger, state } = this.run;
     if (state.phase.is !== "done" || !this.retryable) return;
-    for (const { ref } of ledger.reopen(state.phase.culprit)) if (ref) this.#command(ref, "retry");
+    ledger.reopen(state.phase.culprit);
     record.update({
       phase: { is: "ready" },
       attempt: 1,
+      underWay: false,
       revivals: state.revivals + 1,
       activeMs: 0,
       finishedAt: null,
@@ -102,11 +103,24 @@ export class KeptRun {
   /** A run stands for its idempotency key unless it failed, and for its debounce key until its time has come. */
   absorb({ message: { options }, value }: StartLetter): boolean {
     const { state } = this.run;
-    if (!options.debounce) return !isFailure(statusOf(state));
-    if (state.phase.is !== "delayed" || state.phase.until <= clock.now()) return false;
-    this.reschedule(Math.min(Number(options.startAt), state.options.debounce?.latestAt ?? Number.POSITIVE_INFINITY));
-    if (options.debounce.trailing) this.host.storage.write("payload", value);
+    const { debounce, startAt } = options;
+    const stands = debounce
+      ? state.phase.is === "delayed" && state.phase.until > clock.now()
+      : !isFailure(statusOf(state));
+    if (!stands) return false;
+    if (!state.shared) this.run.record.update({ shared: true });
+    if (debounce)
+      this.reschedule(Math.min(Number(startAt), state.options.debounce?.latestAt ?? Number.POSITIVE_INFINITY));
+    if (debounce?.trailing) this.host.storage.write("payload", value);
     return true;
+  }
+
+  /** Until when its idempotency key must still turn triggers away, though the run itself be erased. */
+  get keyHeldUntil(): number {
+    const { options, createdAt } = this.run.state;
+    return options.key && !options.debounce && !isFailure(statusOf(this.run.state))
+      ? createdAt + options.key.keepMs
+      : 0;
   }
 
   /** Stops the run, and removes what it stored and traced. At the end of retention, subtasks keep their own time. */
@@ -114,8 +128,9 @@ export class KeptRun {
     const { storage } = this.host;
     // Taken first, so that the hooks for the cancel below still run.
     const children = takeChildren(storage);
+    const erase: Command = { type: "erase", from: asOwner(this.run.state).address };
     this.cancel();
-    if (subtasks) for (const id of children) this.#command(id, "erase");
+    if (subtasks) for (const id of children) this.host.outbox.post(`run:${id}`, { message: erase });
     new JournalStore(storage).clear();
     for (const name of ["payload", "output", "error"]) storage.delete(name);
     this.approvals.store.clear();
@@ -123,18 +138,18 @@ export class KeptRun {
     this.run.record.erase();
   }
 
-  #effect({ to, message, value }: Effect): void {
-    const sent = message as Mail | ApprovalRequest | FeedMessage;
-    if (sent.type === "start") adopt(this.host.storage, sent.runId);
-    if (to !== SELF) return;
+  #effect({ message, value }: Effect): void {
+    const sent = message as Mail | ApprovalRequest | FeedMessage | Adoption;
+    if (sent.type === "start" || sent.type === "adopt") adopt(this.host.storage, sent.runId);
     if (sent.type === "approval") this.approvals.request(sent, decode(value as Encoded));
-    else this.feed.take(sent as FeedMessage, value as Encoded);
+    if (sent.type === "metadata" || sent.type === "stream") this.feed.take(sent, value as Encoded);
   }
 
   #finished(status: FinalStatus, value: Encoded): void {
     const ok = status === "COMPLETED";
     this.host.storage.write(ok ? "output" : "error", value);
     this.#span(describe(ok, value));
+    if (ok && this.run.state.task === hooksTask.id) this.host.storage.delete("payload");
     tellWatchers(this.host, () => this.#outcome());
     fireHooks(this.host, this.run.state, { status, error: ok ? undefined : (decode(value) as Error) });
   }
@@ -153,12 +168,6 @@ export class KeptRun {
     // A hook's payload is about another run, and must not outlast that run's erasure.
     const payload = this.run.state.task === hooksTask.id ? null : preview(decode(this.run.payload));
     this.run.record.span({ payload, ...attributes });
-  }
-
-  #command(runId: string, type: Command["type"]): void {
-    this.host.outbox.post(`run:${runId}`, {
-      message: { type, from: asOwner(this.run.state).address } satisfies Command,
-    });
   }
 }
 

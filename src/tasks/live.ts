@@ -53,7 +53,10 @@ export const streams = {
     const scope = inRun("streams.pipe()", name);
     const { caller, step, activity } = scope;
     const key = step ? `${step.key}/${name}#${step.count(name)}` : keyFor(scope, `stream:${name}`, options);
-    if (!caller.has(key)) {
+    if (caller.has(key)) {
+      // Still read, since reading it may make durable calls, which must take the same keys as before.
+      for await (const _ of source);
+    } else {
       const message: FeedMessage = { type: "stream", name, source: key };
       const chunks: Json[] = [];
       let cancelFlush: (() => void) | undefined;

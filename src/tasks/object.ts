@@ -24,6 +24,11 @@ import { type RunState, statusOf } from "./state.ts";
 /** For this long after a run is erased, a letter that would start it again is turned away. */
 const TOMBSTONE_MS = 86_400_000;
 
+interface Tombstone {
+  until: number;
+  holdsKey?: boolean;
+}
+
 /** One for each run. It holds the run's state, journal and timers, wherever its steps execute. */
 export class StintRun extends DurableObject implements RunObject {
   readonly #host: Host = new Host(this.ctx, {
@@ -31,12 +36,12 @@ export class StintRun extends DurableObject implements RunObject {
     couriers: traceCouriers,
     dueAt: () => earliest(this.#kept?.run.dueAt(), this.#kept?.eraseAt),
     wake: () =>
-      this.#change(({ run, eraseAt }) => (eraseAt !== null && eraseAt <= clock.now() ? this.#erase(0) : run.wake())),
-    expiry: { at: () => this.#goneAt ?? null, forget: () => (this.#goneAt = undefined) },
+      this.#change(({ run, eraseAt }) => (eraseAt !== null && eraseAt <= clock.now() ? this.#retire() : run.wake())),
+    expiry: { at: () => this.#tombstone?.until ?? null, forget: () => (this.#tombstone = undefined) },
   });
   readonly #sockets = () => this.ctx.getWebSockets();
   #kept = this.#load();
-  #goneAt = this.#kept ? undefined : this.#host.storage.readJson<number>("tombstone");
+  #tombstone = this.#kept ? undefined : this.#host.storage.readJson<Tombstone>("tombstone");
 
   override alarm(): void {
     this.#host.alarm();
@@ -87,7 +92,7 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   erase() {
-    return answer(() => this.#change(() => this.#erase(TOMBSTONE_MS)));
+    return answer(() => this.#change(() => this.#delete()));
   }
 
   answerApproval(principal: Principal, given: ApprovalAnswer) {
@@ -95,7 +100,10 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   absorb(letter: StartLetter) {
-    return answer(() => this.#kept !== undefined && this.#host.receive(() => this.#require().absorb(letter)));
+    const { holdsKey = false, until = 0 } = this.#tombstone ?? {};
+    return answer(() =>
+      this.#kept ? this.#host.receive(() => this.#require().absorb(letter)) : holdsKey && until > clock.now(),
+    );
   }
 
   grant(queue: string, ticket: number) {
@@ -150,9 +158,11 @@ export class StintRun extends DurableObject implements RunObject {
     if (!kept) return;
     if (message.type === "result") kept.run.receive(letter as Letter<Result>);
     if (message.type === "retry") kept.retry();
-    if (message.type === "cancel" || message.type === "erase") unwatch(this.#host, message.from);
+    if (message.type !== "cancel" && message.type !== "erase") return;
+    unwatch(this.#host, message.from);
+    if (kept.run.state.shared) return;
     if (message.type === "cancel") kept.cancel();
-    if (message.type === "erase") this.#erase(TOMBSTONE_MS);
+    else this.#delete();
   }
 
   #watch(watcher: Watcher): void {
@@ -162,7 +172,7 @@ export class StintRun extends DurableObject implements RunObject {
     }
     const value = subtaskError(this.#id, "A subtask", new StintError("run_not_found", "The run was deleted."));
     watch(this.#host, watcher, { ok: false, value, attributes: {} });
-    if (this.#goneAt === undefined) this.#bury(0);
+    if (this.#tombstone === undefined) this.#bury({ until: 0 });
   }
 
   get #id(): string {
@@ -175,20 +185,26 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   #create(letter: StartLetter): KeptRun | undefined {
-    if (this.#goneAt === undefined) this.#kept ??= KeptRun.create(this.#host, this.#sockets, letter);
+    if (this.#tombstone === undefined) this.#kept ??= KeptRun.create(this.#host, this.#sockets, letter);
     return this.#kept;
   }
 
-  /** With no tombstone, it is the end of retention, which leaves subtasks to their own. */
-  #erase(tombstoneMs: number): void {
-    this.#kept?.erase({ subtasks: tombstoneMs > 0 });
-    this.#kept = undefined;
-    this.#bury(tombstoneMs);
+  #delete(): void {
+    this.#kept?.erase({ subtasks: true });
+    this.#bury({ until: clock.now() + TOMBSTONE_MS });
   }
 
-  #bury(tombstoneMs: number): void {
-    this.#goneAt = clock.now() + tombstoneMs;
-    this.#host.storage.writeJson("tombstone", this.#goneAt);
+  /** At the end of retention. Subtasks keep their own time. */
+  #retire(): void {
+    const until = this.#require().keyHeldUntil;
+    this.#kept?.erase({ subtasks: false });
+    this.#bury({ until, holdsKey: true });
+  }
+
+  #bury(tombstone: Tombstone): void {
+    this.#kept = undefined;
+    this.#tombstone = tombstone;
+    this.#host.storage.writeJson("tombstone", tombstone);
   }
 
   #require(): KeptRun {

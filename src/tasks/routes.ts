@@ -23,7 +23,11 @@ function originOf(
   requireTrigger(principal, task);
   if (items.some(({ options }) => options?.priority !== undefined)) requireOperator(principal, "set a run's priority");
   const { auth, operator } = principal;
-  return { auth, origin: new URL(req.url).origin, namespace: operator ? undefined : `token:${auth.subject ?? ""}` };
+  // Keys are kept apart by subject. Without one, a key would lead to a stranger's run.
+  if (auth.subject === null && items.some(({ options }) => options?.idempotencyKey || options?.debounce)) {
+    requireOperator(principal, "use an idempotency or debounce key unless it has a subject");
+  }
+  return { auth, origin: new URL(req.url).origin, namespace: operator ? undefined : `token:${auth.subject}` };
 }
 
 export function addTaskRoutes(api: OpenAPIHono<Authenticated>): void {

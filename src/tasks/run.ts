@@ -205,7 +205,14 @@ export class Run {
   #begin(phase: Phase): void {
     const now = clock.now();
     const startedAt = this.state.startedAt ?? now;
-    this.record.update({ phase, startedAt, activeSince: now, expiresAt: null, deployment: deployment() });
+    this.record.update({
+      phase,
+      startedAt,
+      underWay: true,
+      activeSince: now,
+      expiresAt: null,
+      deployment: deployment(),
+    });
   }
 
   #stopClock(): void {

@@ -47,7 +47,7 @@ export class Slots {
   }
 
   #send(type: SlotRequest["type"], queues: string[]): void {
-    const { runId, slots, options, order, startedAt } = this.record.state;
+    const { runId, slots, options, order, underWay } = this.record.state;
     const { concurrencyKey: key = "", priority = 0, startAt = 0 } = options;
     const request = {
       runId,
@@ -55,7 +55,7 @@ export class Slots {
       key,
       priority,
       order: Math.max(order, startAt),
-      resuming: startedAt !== null,
+      resuming: underWay,
     };
     for (const queue of queues)
       this.host.outbox.post(`gate:limit/${queue}`, { message: { type, ...request } satisfies SlotRequest });

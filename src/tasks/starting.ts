@@ -1,11 +1,12 @@
 import { signToken } from "../auth/tokens.ts";
 import type { Effect } from "../engine/journal.ts";
-import type { Scope } from "../engine/scope.ts";
+import { currentScope, type Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { type Start, sendMail } from "../platform/mail.ts";
 import { type Address, ownerOf } from "../platform/owner.ts";
+import { adoption } from "./children.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { type OptionsContext, resolveOptions } from "./options.ts";
 import { callGate } from "./protocol.ts";
@@ -67,14 +68,21 @@ export function addressOf({ runId, options }: Start): Address {
 export async function arrange(letter: StartLetter): Promise<{ id: string; effects: Effect[] }> {
   const { runId, options } = letter.message;
   if (!options.key) return { id: runId, effects: [{ to: `run:${runId}`, ...letter }] };
-  return { id: await callGate(options.key.gate, (gate) => gate.claim(letter)), effects: [] };
+  const id = await callGate(options.key.gate, (gate) => gate.claim(letter));
+  return { id, effects: id === runId ? [adoption(id)] : [] };
 }
 
 /** Starts a run from where there is no commit to ride on. Resolves once it is stored. */
 export async function startNow(letter: StartLetter): Promise<string> {
-  const { id, effects } = await arrange(letter);
-  if (effects.length > 0) await sendMail(`run:${id}`, [letter]);
+  const { id } = await arrange(letter);
+  if (!letter.message.options.key) await sendMail(`run:${id}`, [letter]);
+  noteChild(letter, id);
   return id;
+}
+
+/** For a run that a step has started. */
+export function noteChild({ message }: StartLetter, id: string): void {
+  if (message.parent && id === message.runId) currentScope()?.caller.remarks.emit(adoption(id), { repeat: true });
 }
 
 export async function handleFor(id: string): Promise<RunHandle> {

@@ -50,6 +50,10 @@ export interface RunState extends Omit<Start, "type" | "watcher"> {
   epoch: number;
   /** Rises each time that it asks for slots. It holds the first `held` of `queues`, and has asked for the next. */
   slots: { ticket: number; queues: string[]; held: number };
+  /** It has begun, so it comes back from a wait ahead of new runs, and outside any rate limit. */
+  underWay: boolean;
+  /** Another trigger has joined it by its key, so it is no longer its parent's alone to cancel or erase. */
+  shared: boolean;
   attempt: number;
   /** How often it has been retried after it had ended. */
   revivals: number;
@@ -80,6 +84,8 @@ export function newRun({ type, watcher, ...start }: Start, runOn: Place | undefi
     keepsSubtasks: parent?.keepsSubtasks === true && parent.address.startsWith("run:"),
     epoch: 0,
     slots: { ticket: 0, queues: [], held: 0 },
+    underWay: false,
+    shared: false,
     attempt: 1,
     revivals: 0,
     activeMs: 0,

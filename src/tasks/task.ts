@@ -107,7 +107,7 @@ function define(options: TaskOptions<unknown, unknown> & { schema?: StandardSche
   if (shared.some((queue) => !queue?.limits)) throw refuse("queue takes what queues.define() returns.");
 
   const own = concurrency || rateLimit ? [defineQueue({ name: id, concurrency, rateLimit })] : [];
-  const queues = [...new Set([...own, ...shared])].sort((a, b) => (a.name < b.name ? -1 : 1));
+  const queues = [...own, ...[...new Set(shared)].sort((a, b) => (a.name < b.name ? -1 : 1))];
   const maxDurationMs = maxDuration === undefined ? undefined : toMilliseconds(maxDuration);
   return {
     id,

@@ -130,8 +130,8 @@ export async function arrangeWatched({ message, value }: StartLetter, watcher: W
   if (!message.options.key)
     return { ...(await arrange({ message: { ...message, watcher }, value })), ref: message.runId };
   // The gate starts it ahead of the commit, so a quick result could arrive before the entry that waits for it.
-  const { id } = await arrange({ message, value });
-  const effects = [{ to: `run:${id}`, message: { type: "watch", watcher } satisfies Watch }];
+  const { id, effects } = await arrange({ message, value });
+  effects.push({ to: `run:${id}`, message: { type: "watch", watcher } satisfies Watch });
   return { id, effects, ref: id === message.runId ? id : undefined };
 }
 

@@ -104,3 +104,41 @@ test("promise 7: a run that keeps crashing ends as CRASHED, and its parent hears
   expect((await parent.finished()).output).toMatchObject([{ ok: false }]);
   expect(parent.effects()).toHaveLength(6);
 });
+
+test("killed while a batch is going out behind a limit: every child runs, one at a time, and no slot leaks", async () => {
+  const third = gate();
+  const items = Array.from({ length: 10 }, (_, index) => [[["step", `child ${index}`]]]);
+  const run = await start([["awaitBatch", items, "single"]], { "child 2": [third] });
+  await third.reached;
+  await app.crash();
+
+  const [results] = (await run.finished()).output;
+  expect(results.map(({ output }) => output[0])).toEqual(items.map(([[[, name]]]) => `${name} done`));
+  expect(run.names().sort()).toEqual([...items.map(([[[, name]]]) => name), "child 2"].sort());
+  await expect.poll(() => app.get("/v1/queues/single")).toMatchObject({ running: 0, queued: 0 });
+});
+
+test("promise 1: killed as soon as they are acknowledged, a completed token, an answer and a key all hold", async () => {
+  const { id } = await app.post("/v1/waitpoints", {});
+  const options = { idempotencyKey: "held" };
+  const run = await app.script(
+    [
+      [
+        "all",
+        [
+          ["forToken", id],
+          ["approval", {}],
+        ],
+      ],
+    ],
+    { options },
+  );
+  const [approval] = (await run.until("WAITING")).pendingApprovals;
+  await Promise.all([
+    app.post(`/v1/waitpoints/${id}/complete`, { output: 1 }),
+    app.post(`${run.path}/approvals/${approval.id}`, { approved: true }),
+  ]);
+  await app.crash();
+  expect((await run.finished()).output).toMatchObject([[{ output: 1 }, { approved: true }]]);
+  expect((await app.script([], { options })).id).toBe(run.id);
+});

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { generateText } from "../../src/ai/text.ts";
+import { MAX_ENTRIES } from "../../src/engine/execution.ts";
 import { INTERRUPTION_BUDGET } from "../../src/engine/ledger.ts";
 import { logger } from "../../src/engine/logger.ts";
 import { counter } from "../../src/engine/scope.ts";
@@ -61,6 +62,11 @@ describe("time", () => {
     await new MemoryHost().run(() => Promise.race([step("loser", loser), wait.for("1s")]));
     expect(signal.aborted).toBe(true);
   });
+});
+
+test("a run that makes too many durable calls is told to use subtasks", async () => {
+  const waits = () => Promise.all(Array.from({ length: MAX_ENTRIES + 1 }, () => wait.for("1s")));
+  await expect(new MemoryHost().run(waits)).rejects.toThrow(/at most 50000 durable calls/);
 });
 
 describe("interruptions", () => {

@@ -67,6 +67,7 @@ export class MemoryHost {
     return new Ledger(store, this.clock, {
       effect() {},
       abandon() {},
+      revive() {},
       span: ({ key, kind }, status, attributes) => this.spans.push({ key, kind, status, attributes }),
       log: (line) => this.logs.push(line),
     });

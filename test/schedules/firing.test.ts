@@ -50,6 +50,8 @@ test("with no cron trigger, a request arms the scheduler's own alarm, and restar
     await expect.poll(async () => Math.ceil((await app.probe(SCHEDULER, "inspect")).alarmInMs / 600_000)).toBe(5);
     await app.crash();
   }
+  // Each reset makes the scheduler read the code's declarations afresh, as a new isolate does.
+  for (let starts = 0; starts < 50; starts++) await app.probe(SCHEDULER, "reset").then(cronTrigger);
   await app.advance(HOUR, SCHEDULER);
   await expect.poll(() => firings("hourly")).toMatchObject([{ timestamp: "2040-01-02T08:00:00.000Z" }]);
   expect(await rows()).toHaveLength(1);

@@ -179,6 +179,18 @@ test("a slice that has used its time still lets a timer beat a step that hangs",
   await run.until("COMPLETED");
 });
 
+test("a queue send fails part-way through a large fan-out: none is lost", async () => {
+  await queue({ sendsLeft: 10 });
+  const run = await app.script([["awaitBatch", Array(40).fill([[["step", "child"]]])]]);
+  const [results] = (await run.finished()).output;
+  expect([results.filter(({ ok }) => ok).length, run.effects().length, (await queue()).sendsLeft < 0]).toEqual([
+    40,
+    40,
+    true,
+  ]);
+  await queue({ sendsLeft: 1e9 });
+});
+
 test("messages that are not Stint's are left alone", async () => {
   const bodies = [null, "text", { runId: "x" }, { stint: "slice", runId: "run_unknown", task: "echo", version: 1 }];
   expect((await app.request("POST", "/test/deliver", { body: { bodies } })).status).toBe(200);

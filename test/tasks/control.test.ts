@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { sharedApp } from "../harness/app.ts";
-import { gate, httpError } from "../harness/world.ts";
+import { callTool, gate, httpError } from "../harness/world.ts";
 
 const app = sharedApp({ bindings: { APP_HOOKS: true } });
 const HOUR = 3_600_000;
@@ -26,6 +26,79 @@ describe("retry", () => {
     expect(new Set(run.effects("broken").map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
     await expect.poll(async () => (await run.spans())[0].status).toBe("ok");
     expect((await app.request("POST", `${run.path}/retry`)).body.error.message).toMatch(/COMPLETED.*replay/);
+  });
+
+  test("rests quietly when it has to wait again", async () => {
+    const run = await app.script(
+      [
+        [
+          "unwrap",
+          [
+            ["step", "broken"],
+            ["wait", "9d"],
+          ],
+        ],
+      ],
+      { task: "single", plans: { broken: down() } },
+    );
+    await run.until("FAILED");
+    await app.post(`${run.path}/retry`);
+    await run.until("WAITING");
+    await expect.poll(() => app.probe(run.address, "inspect")).toMatchObject({ alarmInMs: null, awake: 0 });
+  });
+
+  test("keeps to the path that a caught failure led to", async () => {
+    const actions = [
+      [
+        "orElse",
+        ["step", "charge"],
+        [
+          "unwrap",
+          [
+            ["wait", "1h"],
+            ["step", "compensate"],
+          ],
+        ],
+      ],
+    ];
+    const run = await app.script(actions, { plans: { charge: down() } });
+    const child = await run.child();
+    await child.until("WAITING");
+    await app.post(`${run.path}/cancel`);
+    await child.until("CANCELED");
+    await app.advance(HOUR);
+    await app.post(`${run.path}/retry`);
+    await run.until("COMPLETED");
+    expect(run.names()).toEqual(["charge", "charge", "charge", "compensate"]);
+  });
+
+  test("reports progress afresh from the failure on", async () => {
+    const actions = [
+      ["metadata", "increment", "n"],
+      ["orFail", ["step", "broken"], ["metadata", "set", "state", "failed"]],
+      ["metadata", "set", "state", "done"],
+    ];
+    const run = await app.script(actions, { plans: { broken: down() } });
+    expect((await run.finished()).metadata).toEqual({ n: 1, state: "failed" });
+    await app.post(`${run.path}/retry`);
+    expect((await run.finished()).metadata).toEqual({ n: 1, state: "done" });
+  });
+
+  test("never runs an approved tool again, even if its error ended the run", async () => {
+    const scope = crypto.randomUUID();
+    app.world.script(scope, [callTool("lookup")], ["Sorry."]);
+    app.world.plan(scope, "lookup", httpError(500));
+    const run = await app.trigger("writer", { approval: true, rethrow: true }, scope);
+    await app.call("approvals.answer", (await run.until("WAITING")).pendingApprovals[0], { approved: true });
+    await run.until("FAILED");
+    await app.post(`${run.path}/retry`);
+    expect([(await run.finished()).status, run.names()]).toEqual(["FAILED", ["lookup"]]);
+  });
+
+  test("counts against a rate limit", async () => {
+    const run = await app.script([["refuse", "No."]], { task: "rated" });
+    for (let retries = 0; retries < 2; retries++) await run.until("FAILED").then(() => app.post(`${run.path}/retry`));
+    await expect.poll(() => app.get("/v1/queues/rated")).toMatchObject({ running: 0, queued: 1 });
   });
 
   test("reaches the subtask that failed, and the siblings that were cancelled with it", async () => {
@@ -92,6 +165,29 @@ test("delete stops a run, removes it with its subtasks and traces, and fails who
   await expect.poll(remaining).toMatchObject([{ kind: "run" }, { kind: "subtask" }]);
   expect(await app.probe(child.address, "sql", "SELECT name FROM records")).toEqual([{ name: "tombstone" }]);
   await expect.poll(() => app.advance(24 * HOUR, child.address).then(() => tables(child.address))).toEqual([]);
+});
+
+test("delete reaches subtasks that were started in a step or with a key, but not one that another trigger has joined", async () => {
+  const joined = { idempotencyKey: "joined", idempotencyKeyScope: "global" };
+  const run = await app.script([
+    ["triggerInStep", []],
+    ["trigger", [], { idempotencyKey: "own" }],
+    ["trigger", [], joined],
+  ]);
+  const [[inStep], keyed, shared] = (await run.finished()).output;
+  await app.script([], { options: joined });
+  await app.request("DELETE", run.path);
+  const statuses = () =>
+    Promise.all([inStep, keyed, shared].map(async (id) => (await app.request("GET", `/v1/runs/${id}`)).status));
+  await expect.poll(statuses).toEqual([404, 404, 200]);
+});
+
+test("an idempotency key outlasts its run's retention", async () => {
+  const options = { idempotencyKey: "long", idempotencyKeyTTL: "90d" };
+  const run = await app.script([], { options });
+  await run.finished();
+  await app.advance(31 * 24 * HOUR, run.address);
+  expect([(await app.request("GET", run.path)).status, (await app.script([], { options })).id]).toEqual([404, run.id]);
 });
 
 test("a finished run's object erases itself when its retention ends, as do keys and tokens", async () => {

@@ -68,6 +68,15 @@ test("a named limit is shared between tasks", async () => {
   expect((await app.get("/v1/queues")).data.map(({ name }) => name)).toContain("shared");
 });
 
+test("a task's own backlog holds no slot of a limit that it shares", async () => {
+  await app.post("/v1/queues/upper/pause");
+  const held = await app.script([], { task: "upper" });
+  await counts("upper", { queued: 1 });
+  await (await app.script([], { task: "left" })).until("COMPLETED");
+  await app.post("/v1/queues/upper/resume");
+  await held.until("COMPLETED");
+});
+
 test("a rate limit counts starts in any period, and not resumptions", async () => {
   const scope = crypto.randomUUID();
   for (const name of ["a", "b", "c", "d", "e"])

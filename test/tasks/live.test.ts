@@ -138,3 +138,7 @@ test("metadata past its limit is refused, or dropped with a warning, and the res
   expect([Object.keys(metadata), output[2]]).toEqual([["a"], "caught"]);
   await expect.poll(async () => JSON.stringify(await run.spans())).toContain("metadata was dropped");
 });
+
+test("steps that a piped source takes keep their keys on a replay", async () => {
+  expect((await (await app.script([["pipeSteps"]], { task: "single" })).finished()).output).toEqual(["second"]);
+});

@@ -109,6 +109,7 @@ describe("an idempotency key", () => {
       const token = await app.token({ write: { tasks: ["script"] } }, { subject });
       return app.request("POST", "/v1/tasks/script/trigger", { body: { payload, options }, token });
     };
+    expect((await send(undefined, { idempotencyKey: "guess" })).status).toBe(403);
     const ids = [];
     for (const subject of ["alice", "alice", "bob"])
       ids.push((await send(subject, { idempotencyKey: "guess" })).body.id);

@@ -2,7 +2,7 @@ import { env } from "cloudflare:workers";
 import { isStepCount, streamText as plainStreamText, smoothStream, tool } from "ai";
 import { chat, logger, step } from "stint";
 import { z } from "zod";
-import { effect, model } from "./outside.ts";
+import { effect, model, partsModel } from "./outside.ts";
 import { research, runSuite } from "./tasks.ts";
 
 const retry = { minTimeoutInMs: 10 };
@@ -60,7 +60,7 @@ const support = chat.agent({
     if (clientData?.throws) throw new Error("The database password is hunter2.");
     logger.info("responding");
     return streamText({
-      model: model(chatId),
+      model: clientData?.parts ? partsModel(chatId) : model(chatId),
       messages,
       stopWhen: isStepCount(clientData?.steps ?? 10),
       tools: toolsFor(chatId),

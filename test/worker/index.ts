@@ -6,6 +6,7 @@ import { toJson } from "../../src/engine/json.ts";
 import { clock } from "../../src/platform/clock.ts";
 import { seeded } from "../engine/programs.ts";
 import { agents } from "./agents.ts";
+import { around } from "./meter.ts";
 import { aborts } from "./outside.ts";
 import { deepest, expireTimers, probe, probed } from "./probes.ts";
 import { appHooks, passes, scripts } from "./scripts.ts";
@@ -23,6 +24,10 @@ const runningNow = clock.now;
 const tasks = [...scripts, ...others];
 const app = stint.createApp({ ...appHooks, agents, tasks, basePath: env.BASE_PATH, runOn: env.RUN_ON });
 const queue = { mode: env.QUEUE_MODE ?? "deliver", seen: [] };
+
+around(env.STINT_QUEUE ?? { send() {} }, "send", (send) =>
+  queue.sendsLeft !== undefined && queue.sendsLeft-- <= 0 ? Promise.reject(new Error("Too Many Requests")) : send(),
+);
 
 const random = seeded(1);
 const heldBack = [];

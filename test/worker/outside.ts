@@ -27,3 +27,9 @@ export function act(scope, name, options = undefined, details = {}) {
   };
   return step(name, body, options);
 }
+
+/** A model whose stream is whatever parts the world gives, for what OpenAI's chat format cannot say. */
+export function partsModel(scope) {
+  const doStream = async ({ prompt }) => ({ stream: ReadableStream.from(await effect(scope, "model", { prompt })) });
+  return { specificationVersion: "v4", provider: "parts", modelId: scope, supportedUrls: {}, doStream };
+}

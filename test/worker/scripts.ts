@@ -21,6 +21,8 @@ async function perform({ scope, actions }, { ctx }) {
     all: (list) => Promise.all(list.map(one)),
     race: (list) => Promise.race(list.map(one)),
     try: (action) => one(action).catch(() => "caught"),
+    orElse: (action, fallback) => one(action).catch(() => one(fallback)),
+    orFail: (action, note) => one(action).catch((error) => one(note).then(() => Promise.reject(error))),
     refuse: (message) => Promise.reject(new NonRetryableError(message)),
     throwOnAttempt: (numbers) =>
       numbers.includes(ctx.attempt.number)
@@ -61,6 +63,14 @@ async function perform({ scope, actions }, { ctx }) {
     approval: ({ bossOnly, ...options }) =>
       wait.forApproval({ ...options, ...(bossOnly && { approver: ({ auth }) => auth.subject === "boss" }) }),
     metadata: (op, ...args) => metadata[op](...args),
+    async pipeSteps() {
+      async function* pages() {
+        yield await step("page", () => "first");
+      }
+      await streams.pipe("out", pages());
+      await wait.for("10ms");
+      return step("page", () => "second");
+    },
     append: (name, chunk) => streams.append(name, chunk),
   };
   const one = async ([verb, ...args]) => verbs[verb](...args);
@@ -96,6 +106,7 @@ const named = {
   rated: define("rated", { rateLimit: { limit: 2, per: "1h" } }),
   left: define("left", { queue: shared }),
   right: define("right", { queue: shared, concurrency: { total: 5 } }),
+  upper: define("upper", { queue: shared, concurrency: { total: 5 } }), // its name sorts after the shared queue's
   hooked: define("hooked", { ...hooksOf("task"), maxDuration: "1h", concurrency: { total: 50 } }),
 };
 

@@ -53,7 +53,7 @@ const hosted = ["object", "consumer"].flatMap((runOn) => [
 const writer = task({
   id: "writer",
   retry,
-  async run({ scope, streaming, messages, approval, limited }) {
+  async run({ scope, streaming, messages, approval, limited, rethrow }) {
     const execute = (input, { idempotencyKey }) => effect(scope, "lookup", { input, idempotencyKey });
     const options = {
       model: model(scope),
@@ -67,6 +67,7 @@ const writer = task({
     };
     const result = streaming ? streamText(options) : await generateText(options);
     if (streaming) await streams.pipe("text", result.textStream);
+    if (rethrow) throw result.content.find(({ type }) => type === "tool-error").error;
     const text = await result.text;
     await act(scope, "publish");
     return text;
