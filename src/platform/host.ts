@@ -32,7 +32,7 @@ export class Host {
   #watchdogAt = 0;
   #pausedUntil = 0;
   #timing = false;
-  #receiving = false;
+  #holdingLetters = false;
 
   constructor(
     private readonly ctx: DurableObjectState,
@@ -80,16 +80,12 @@ export class Host {
   }
 
   /**
-   * A commit for what another object sent. Its own letters leave from the alarm, not from within this call:
-   * production counts how deeply calls nest, and objects that answered each other at once would soon reach its limit.
+   * A commit for what another object sent. No letter leaves from now until the next alarm: production counts an
+   * object's calls as nested in its newest incoming one, and objects that answered at once would soon reach its limit.
    */
   receive<T>(change: () => T): T {
-    this.#receiving = true;
-    try {
-      return this.commit(change);
-    } finally {
-      this.#receiving = false;
-    }
+    this.#holdingLetters = true;
+    return this.commit(change);
   }
 
   /** Runs once at the end of this commit, however often it is asked for: many changes, one row written. */
@@ -122,6 +118,7 @@ export class Host {
 
   /** The alarm handler. It never throws: after six throws, the runtime would stop calling it for good. */
   alarm(): void {
+    this.#holdingLetters = false;
     if (!this.storage.exists) return;
     this.#armed = undefined;
     if ((this.#expiresAt() ?? Number.POSITIVE_INFINITY) <= clock.now()) {
@@ -144,7 +141,7 @@ export class Host {
 
   #settle(): void {
     if (!this.storage.exists) return;
-    if (!this.#receiving) for (const delivery of this.outbox.flush()) this.background(delivery);
+    if (!this.#holdingLetters) for (const delivery of this.outbox.flush()) this.background(delivery);
 
     const work = this.options.dueAt();
     const next = earliest(
@@ -163,7 +160,7 @@ export class Host {
   /** Letters that are due in a moment go by timer, under the watchdog: moving the alarm for them would cost more. */
   #lettersDueAt(): number | null {
     const due = this.outbox.dueAt(() => this.watchdog());
-    if (due === null || this.#receiving || due - clock.now() > MOMENT_MS || due >= this.watchdog()) return due;
+    if (due === null || this.#holdingLetters || due - clock.now() > MOMENT_MS || due >= this.watchdog()) return due;
     if (!this.#timing) {
       this.#timing = true;
       const moment = new Promise<void>((resolve) => clock.after(Math.max(due - clock.now(), 0), resolve));
