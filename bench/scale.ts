@@ -1,4 +1,4 @@
-// Runs four large jobs at two sizes, to show how cost grows. `npm run bench:scale -- 100 steps` picks sizes and jobs.
+// Runs four large jobs at two sizes, to show how cost grows. `npm run bench:scale -- 1000 steps` picks sizes and jobs.
 import { once } from "node:events";
 import { get } from "node:http";
 import { cpus } from "node:os";
@@ -13,7 +13,7 @@ const JOBS = {
   queued: "N runs queued behind one limit",
   schedules: "N schedules due in one minute",
 };
-const [base = "1000", ...chosen] = process.argv.slice(2);
+const [base = "100", ...chosen] = process.argv.slice(2);
 const script = await bundle("bench/scale-worker.ts", ".cache/bench/scale.js");
 
 /** Samples the isolate's heap, garbage included. Returns a function that stops, and gives the peak in MB. */
