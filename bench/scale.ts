@@ -1,4 +1,4 @@
-// Runs four large jobs at two sizes, to show how cost grows. `npm run bench:scale -- 1000 steps` picks sizes and jobs.
+// Runs four large jobs at two sizes, to show how cost grows. `npm run bench:scale -- 100 steps` picks sizes and jobs.
 import { once } from "node:events";
 import { get } from "node:http";
 import { cpus } from "node:os";
@@ -13,7 +13,9 @@ const JOBS = {
   queued: "N runs queued behind one limit",
   schedules: "N schedules due in one minute",
 };
-const [base = "100", ...chosen] = process.argv.slice(2);
+const [base = "1000", ...chosen] = process.argv.slice(2);
+// Local workerd does not enforce production's memory limit, so V8 is told to. Past it, the process dies.
+process.env.MINIFLARE_WORKERD_V8_FLAGS = "--max-heap-size=128";
 const script = await bundle("bench/scale-worker.ts", ".cache/bench/scale.js");
 
 /** Samples the isolate's heap, garbage included. Returns a function that stops, and gives the peak in MB. */
@@ -49,6 +51,11 @@ async function measure(job, size) {
     let state = await call("start");
     for (; state.done < size; state = await call("status")) await sleep(100);
     const seconds = (performance.now() - start) / 1000;
+    // Letters and trace events are still on their way, and their rows count too.
+    for (let earlier; state.rowsWritten !== earlier?.rowsWritten; state = await call("status")) {
+      earlier = state;
+      await sleep(2000);
+    }
     return {
       seconds,
       written: state.rowsWritten - before.rowsWritten,

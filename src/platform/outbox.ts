@@ -119,6 +119,9 @@ export class Outbox {
       const { letters, bytes } = this.#batch(name);
       const more = lane.head + letters.length < lane.next;
       await this.courierFor(name).deliver(name, letters);
+      // Under `wrangler dev` a call crosses no network. With no pause, a large fan-out would starve every timer, so no
+      // receiver could finish or be put away, and the runtime would run out of open files.
+      if (this.#lanes.size > MAX_LANES_AT_ONCE) await new Promise<void>((resolve) => clock.after(0, resolve));
       conclude = () => this.#remove(name, lane, letters.length, bytes, more);
     } catch (error) {
       if (lane.tries === 0) report(`could not deliver to ${name}, and will keep trying`, error);
