@@ -12,6 +12,7 @@ await build({
   format: "esm",
   platform: "neutral",
   packages: "external",
+  external: ["#workers"], // the app's own bundler chooses between workerd and Node
   loader: { ".sql": "text" },
 });
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });

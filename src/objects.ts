@@ -1,4 +1,4 @@
-import { DurableObject } from "cloudflare:workers";
+import { DurableObject } from "#workers";
 
 export { StintChat } from "./chat/object.ts";
 export { StintGate } from "./gates/object.ts";

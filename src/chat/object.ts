@@ -1,4 +1,4 @@
-import { DurableObject } from "cloudflare:workers";
+import { DurableObject } from "#workers";
 import { type ApprovalAnswer, actorOf } from "../approvals/answering.ts";
 import { approvalMigrations } from "../approvals/schema.ts";
 import type { Approval } from "../approvals/store.ts";

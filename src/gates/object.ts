@@ -1,4 +1,4 @@
-import { DurableObject } from "cloudflare:workers";
+import { DurableObject } from "#workers";
 import type { Encoded } from "../engine/values.ts";
 import { answer } from "../platform/calls.ts";
 import { within } from "../platform/clock.ts";

@@ -1,4 +1,4 @@
-import { exports } from "cloudflare:workers";
+import { exports } from "#workers";
 import { asError } from "../engine/errors.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { clock } from "./clock.ts";

@@ -1,4 +1,4 @@
-import { env as workerEnv } from "cloudflare:workers";
+import { env as workerEnv } from "#workers";
 import { StintError } from "../engine/stint-error.ts";
 import { keepSecretsOf, redact } from "./secrets.ts";
 

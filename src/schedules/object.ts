@@ -1,4 +1,4 @@
-import { DurableObject } from "cloudflare:workers";
+import { DurableObject } from "#workers";
 import { StintError } from "../engine/stint-error.ts";
 import { type Answer, answer, callObject } from "../platform/calls.ts";
 import { clock } from "../platform/clock.ts";

@@ -1,4 +1,4 @@
-import { DurableObject } from "cloudflare:workers";
+import { DurableObject } from "#workers";
 import type { ApprovalAnswer } from "../approvals/answering.ts";
 import { approvalMigrations } from "../approvals/schema.ts";
 import type { Principal } from "../auth/principal.ts";

@@ -1,4 +1,4 @@
-import { DurableObject } from "cloudflare:workers";
+import { DurableObject } from "#workers";
 import { type Answer, answer } from "../platform/calls.ts";
 import type { Statement } from "../platform/migrations.ts";
 import type { EmbeddedStore } from "./drivers.ts";

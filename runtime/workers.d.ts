@@ -1,0 +1,1 @@
+export { DurableObject, env, exports } from "cloudflare:workers";
