@@ -10,7 +10,7 @@ CREATE TABLE messages (
 CREATE TABLE inbox (
   position INTEGER PRIMARY KEY,
   id TEXT NOT NULL,
-  reply_id TEXT NOT NULL,
+  reply_id TEXT,
   size INTEGER NOT NULL,
   body BLOB NOT NULL
 );

@@ -43,9 +43,13 @@ CREATE TABLE stint_chats (
   revision INTEGER NOT NULL,
   agent TEXT NOT NULL,
   owner TEXT,
+  title TEXT,
+  tags TEXT NOT NULL,
+  metadata TEXT NOT NULL,
   status TEXT NOT NULL,
   created_at INTEGER NOT NULL,
   updated_at INTEGER NOT NULL,
+  expires_at INTEGER,
   due_at INTEGER
 );
 
@@ -54,6 +58,17 @@ CREATE INDEX stint_chats_created ON stint_chats (created_at, id);
 CREATE INDEX stint_chats_owner ON stint_chats (owner, created_at, id);
 
 CREATE INDEX stint_chats_due ON stint_chats (due_at) WHERE due_at IS NOT NULL;
+
+CREATE TABLE stint_chat_tags (
+  id TEXT PRIMARY KEY,
+  revision INTEGER NOT NULL,
+  tag TEXT NOT NULL,
+  chat_id TEXT NOT NULL
+);
+
+CREATE INDEX stint_chat_tags_tag ON stint_chat_tags (tag, chat_id);
+
+CREATE INDEX stint_chat_tags_chat ON stint_chat_tags (chat_id);
 
 CREATE TABLE stint_approvals (
   id TEXT PRIMARY KEY,
@@ -73,6 +88,8 @@ CREATE TABLE stint_approvals (
 CREATE INDEX stint_approvals_status ON stint_approvals (status, created_at, id);
 
 CREATE INDEX stint_approvals_run ON stint_approvals (run_id) WHERE run_id IS NOT NULL;
+
+CREATE INDEX stint_approvals_chat ON stint_approvals (chat_id) WHERE chat_id IS NOT NULL;
 
 CREATE TABLE stint_spans (
   ordinal INTEGER PRIMARY KEY,

@@ -1,4 +1,4 @@
-import type { Call } from "../engine/call.ts";
+import type { Call, Decision } from "../engine/call.ts";
 import { inScope, type Scope } from "../engine/scope.ts";
 
 /** The key of a tool's step: beneath the call, and the model step that asked for it. */
@@ -21,6 +21,8 @@ export class Loop {
   modelStep = -1;
   /** The keys of the tool steps that a person approved while this loop waited. */
   readonly approved = new Set<string>();
+  /** Set by a chat: the decision that takes the user's messages that are waiting, if any are. */
+  steer: (() => Decision | undefined) | undefined;
 
   constructor(
     { caller, activity: outer }: Scope,

@@ -5,6 +5,7 @@ import { type KeyOption, keyFor } from "../engine/step.ts";
 import { Loop } from "./loop.ts";
 import { durableModel } from "./model-steps.ts";
 import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
+import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
 import { durableTools } from "./tool-steps.ts";
 import { durableApproval } from "./verdicts.ts";
@@ -24,6 +25,7 @@ export interface DurableStream {
   key: string;
   tools: sdk.ToolSet | undefined;
   policies: Map<string, ToolPolicy>;
+  steerWith(source: Loop["steer"]): void;
   /** Passes on every part, from the first. Resolves at the end of the stream. */
   follow(listener: (part: Part) => void): Promise<void>;
 }
@@ -76,6 +78,9 @@ export function streamText(options: Options): unknown {
     key: loop.key,
     tools: options.tools,
     policies,
+    steerWith(source) {
+      loop.steer = source;
+    },
     async follow(listener) {
       // The SDK swallows what its callbacks throw.
       listen = (part) => {
@@ -134,7 +139,9 @@ function prepare(name: string, scope: Scope, options: Options) {
       experimental_toolApprovalSecret: undefined,
       prepareStep: loop.bind(async (step: Parameters<NonNullable<typeof prepareStep>>[0]) => {
         const converting = step.stepNumber === 0 && Object.values(tools ?? {}).some((tool) => tool.toModelOutput);
-        const history = tools && converting ? { messages: await withModelOutputs(step.messages, tools) } : {};
+        const earlier = tools && converting ? await withModelOutputs(step.messages, tools) : step.messages;
+        const joining = await steeringMessages(loop, earlier);
+        const history = converting || joining.length > 0 ? { messages: [...earlier, ...joining] } : {};
         // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
         const prepared = await prepareStep?.({ ...step, ...history, model });
         const chosen = prepared?.model && { model: durableModel(prepared.model, loop, retry) };

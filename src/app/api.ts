@@ -5,6 +5,7 @@ import { HTTPException } from "hono/http-exception";
 import { addApprovalRoutes } from "../approvals/routes.ts";
 import { type Authenticated, authenticate } from "../auth/authenticate.ts";
 import { addAuthRoutes } from "../auth/routes.ts";
+import { addMessageRoutes } from "../chat/message-routes.ts";
 import { addChatRoutes } from "../chat/routes.ts";
 import { addStreamRoutes } from "../chat/stream-routes.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
@@ -37,7 +38,15 @@ export function createApi(basePath: string): OpenAPIHono<Authenticated> {
   addCallbackRoute(api);
 
   api.use("/v1/*", admit, ...limitBody);
-  const capabilities = [addStreamRoutes, addChatRoutes, addTaskRoutes, addRunRoutes, addLiveRoutes, addQueueRoutes];
+  const capabilities = [
+    addStreamRoutes,
+    addChatRoutes,
+    addMessageRoutes,
+    addTaskRoutes,
+    addRunRoutes,
+    addLiveRoutes,
+    addQueueRoutes,
+  ];
   for (const add of [...capabilities, addTokenRoutes, addScheduleRoutes, addApprovalRoutes, addAuthRoutes]) add(api);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });

@@ -1,6 +1,6 @@
 import { type ApprovalResource, answerBody, approvalListQuery } from "../approvals/resources.ts";
 import { OPERATOR } from "../auth/principal.ts";
-import { callChat } from "../chat/api.ts";
+import { answerChatApproval } from "../chat/calls.ts";
 import { journaled } from "../engine/step.ts";
 import type { Page } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
@@ -20,7 +20,7 @@ export const approvals = {
       const given = { id, ...checkInput(answerBody, answer) };
       return runId
         ? callRun(runId, (run) => run.answerApproval(OPERATOR, given))
-        : callChat(chatId ?? "", (chat) => chat.answerApproval(OPERATOR, chatId ?? "", given));
+        : answerChatApproval(OPERATOR, chatId ?? "", given);
     }),
 
   /** The pending ones by default. From the trace store, which may lag by a second or two. */

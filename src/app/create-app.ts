@@ -1,4 +1,6 @@
-import { type Agent, agentDefinition, agents } from "../chat/agent.ts";
+import { type Agent, agentDefinition } from "../chat/agent.ts";
+import { agents } from "../chat/definition.ts";
+import { subagentTask } from "../chat/subagent.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
@@ -7,6 +9,7 @@ import { mapFew } from "../platform/in-order.ts";
 import { checkOptions } from "../platform/input.ts";
 import { wakeObject } from "../platform/mail.ts";
 import type { Address, Place } from "../platform/owner.ts";
+import { Registry } from "../platform/registry.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
 import { tickSchedules } from "../schedules/object.ts";
 import { bulkTask } from "../tasks/bulk.ts";
@@ -25,6 +28,8 @@ const OVERDUE_MS = 2 * 60_000;
 /** Its hooks apply to every task, after the task's own. */
 export interface AppOptions extends Hooks {
   agents?: Agent[];
+  /** Agents that are only used through `asTool()`. No client can chat with them. */
+  subagents?: Agent[];
   tasks?: AnyTask[];
   /** Put before every route: "/stint" gives "/stint/v1/…". */
   basePath?: string;
@@ -32,7 +37,7 @@ export interface AppOptions extends Hooks {
   runOn?: Place;
   /** Where the app is reached, such as "https://api.example.com", for the URLs of waitpoint tokens. */
   publicUrl?: string;
-  /** How long a finished run, or a token, is kept. Default 30 days. */
+  /** How long a finished run, a token, or the tombstone of an erased chat is kept. Default 30 days. */
   retention?: Duration;
 }
 
@@ -46,10 +51,21 @@ export interface App {
 }
 
 export function createApp(options: AppOptions = {}): App {
-  checkOptions("createApp", options, ["agents", "tasks", "basePath", "runOn", "publicUrl", "retention", ...HOOK_NAMES]);
+  checkOptions("createApp", options, [
+    "agents",
+    "subagents",
+    "tasks",
+    "basePath",
+    "runOn",
+    "publicUrl",
+    "retention",
+    ...HOOK_NAMES,
+  ]);
   checkPlace(options.runOn);
   agents.set((options.agents ?? []).map(agentDefinition));
-  tasks.set((options.tasks ?? []).map(taskDefinition), [hooksTask, bulkTask]);
+  const everyAgent = [...new Set([...(options.agents ?? []), ...(options.subagents ?? [])])].map(agentDefinition);
+  new Registry("agent").set(everyAgent); // refuses two with one id
+  tasks.set((options.tasks ?? []).map(taskDefinition), [hooksTask, bulkTask, ...everyAgent.map(subagentTask)]);
   Object.assign(settings, {
     runOn: options.runOn,
     hooks: options,

@@ -3,7 +3,8 @@ import type { Principal } from "../auth/principal.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { within } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
-import type { Approval, Approvals, Resolution } from "./store.ts";
+import type { ApprovalResource } from "./resources.ts";
+import type { Approval, Resolution } from "./store.ts";
 
 const APPROVER_LIMIT_MS = 10_000;
 
@@ -13,6 +14,20 @@ export interface ApprovalAnswer {
   reason?: string;
   /** Who answered, if an operator says so. */
   actor?: string;
+}
+
+/** From a sub-agent's run to the chat that shows its approvals: one was asked for, or has been resolved. */
+export interface Relay {
+  type: "relay";
+  journalId?: string;
+  approval: ApprovalResource;
+}
+
+/** From that chat: this sender has written a new message. If they could have denied the approval, that ends it. */
+export interface Supersede {
+  type: "supersede";
+  id: string;
+  sender: Principal;
 }
 
 /** Finds the approver in the code that is deployed now. */
@@ -43,8 +58,10 @@ export async function requireApprover(approval: Approval, principal: Principal, 
 }
 
 /** The approval that an answer is for, if it is pending. The same answer again is fine, and any other is refused. */
-export function stillPending(approvals: Approvals, { id, approved }: ApprovalAnswer): Approval | undefined {
-  const approval = approvals.get(id);
+export function stillPending<Known extends Pick<Approval, "status" | "toolName">>(
+  approval: Known | undefined,
+  { id, approved }: ApprovalAnswer,
+): Known | undefined {
   if (!approval) {
     const message = `There is no approval ${quote(id)} here, so nothing ran. Answer one of the pendingApprovals.`;
     throw new StintError("approval_not_found", message);
@@ -58,6 +75,12 @@ export function stillPending(approvals: Approvals, { id, approved }: ApprovalAns
 export function resolutionOf({ approved, reason, actor }: ApprovalAnswer, principal: Principal): Resolution {
   const who = (principal.operator ? actor : undefined) ?? actorOf(principal);
   return { status: approved ? "approved" : "denied", reason, actor: who };
+}
+
+export const SUPERSEDED = "The person sent a new message instead of answering.";
+
+export function supersededBy(sender: Principal): Resolution {
+  return { status: "superseded", reason: SUPERSEDED, actor: actorOf(sender) };
 }
 
 export function actorOf({ auth, operator }: Principal): string | null {

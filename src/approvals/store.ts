@@ -24,6 +24,7 @@ export class Approvals {
     private readonly storage: Storage,
     private readonly tracer: Tracer,
     private readonly owner: { chatId: string | null; runId: string | null; path: string },
+    private readonly onChange: (approval: ApprovalResource) => void,
   ) {}
 
   get(id: string): Approval | undefined {
@@ -49,6 +50,7 @@ export class Approvals {
     const row = { ...approval, input: this.storage.large.pack(`approval/${asked.id}`, jsonBytes(asked.input)) };
     this.storage.db.insert(approvals).values(row).onConflictDoUpdate({ target: approvals.id, set: row }).run();
     this.#trace(approval);
+    this.onChange(this.describe(approval));
     return approval;
   }
 
@@ -57,6 +59,7 @@ export class Approvals {
     this.storage.db.update(approvals).set(change).where(eq(approvals.id, approval.id)).run();
     const resolved = this.#keep({ ...approval, ...change });
     this.#trace(resolved);
+    this.onChange(this.describe(resolved));
     return resolved;
   }
 

@@ -1,60 +1,68 @@
-import type { ModelMessage } from "ai";
-import type { streamText } from "../ai/text.ts";
+import type { Tool, UIMessage } from "ai";
+import { z } from "zod";
 import type { Json } from "../engine/json.ts";
-import { type RetryOptions, type RetryPolicy, retryPolicy } from "../engine/retry.ts";
-import { StintError } from "../engine/stint-error.ts";
-import { checkDefinition } from "../platform/input.ts";
-import type { Auth } from "../platform/owner.ts";
-import { Registry } from "../platform/registry.ts";
-
-export interface AgentArguments {
-  /** The conversation so far, from the server's own transcript. */
-  messages: ModelMessage[];
-  /** Stint's `streamText`. Return its result. */
-  streamText: typeof streamText;
-  chatId: string;
-  /** Sent by the client with the message. Treat it as untrusted. */
-  clientData: Json | undefined;
-  /** Whoever sent the message. */
-  auth: Auth;
-  /** Aborted when the response is stopped or over. */
-  signal: AbortSignal;
-}
-
-/** What `streamText` returns, whatever its tools. */
-type AnyStream = { toUIMessageStream: unknown };
-
-export interface AgentOptions {
-  id: string;
-  /** The default for its model calls and steps. */
-  retry?: RetryOptions;
-  /** Produces one response. It is replayed after a crash or a wait, so keep I/O inside tools and steps. */
-  run(args: AgentArguments): AnyStream | Promise<AnyStream>;
-}
+import { retryPolicy } from "../engine/retry.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { checkDefinition, checkSchema, describeIssues } from "../platform/input.ts";
+import { type AskOptions, ask } from "./ask.ts";
+import { type AgentDefinition, type AgentOptions, CHAT_HOOKS } from "./definition.ts";
+import { history } from "./history/ambient.ts";
+import type { TurnResult } from "./state.ts";
+import { subagentTool } from "./subagent.ts";
 
 export interface Agent {
   readonly id: string;
-}
-
-export interface AgentDefinition extends AgentOptions {
-  retry: RetryPolicy;
+  /** A tool that hands a job to this agent, as a subtask. Its output is the agent's whole message. */
+  asTool(options?: { description?: string }): Tool<{ prompt: string }, UIMessage>;
+  /** Sends a message from the server, and waits for the reply. In a task, the wait is durable. */
+  ask(text: string, options?: AskOptions): Promise<TurnResult>;
 }
 
 const definitions = new WeakMap<Agent, AgentDefinition>();
 
-export const agents = new Registry<AgentDefinition>("agent");
+const callable = z.custom((value) => typeof value === "function", "Expected a function");
+const settings = z.object({
+  description: z.string().optional(),
+  steering: z.boolean().optional(),
+  onAction: callable.optional(),
+  storage: z.object({ load: callable, save: callable }).optional(),
+  compaction: z
+    .strictObject({
+      model: z.custom(Boolean, "Expected a model"),
+      maxTokens: z.number().int().min(1000).max(2_000_000).optional(),
+      maxMessages: z.number().int().min(8).max(1000).optional(),
+      instructions: z.string().optional(),
+    })
+    .optional(),
+  ...Object.fromEntries(CHAT_HOOKS.map((name) => [name, callable.optional()])),
+});
 
-export const chat = {
-  agent(options: AgentOptions): Agent {
-    checkDefinition("agent", options, ["retry"]);
-    const agent = { id: options.id };
-    definitions.set(agent, { ...options, retry: retryPolicy(options.retry) });
-    return agent;
-  },
-};
+function agent<ClientData = Json | undefined, Action = never>(options: AgentOptions<ClientData, Action>): Agent {
+  checkDefinition("agent", options, ["retry", "clientDataSchema", "actionSchema", ...Object.keys(settings.shape)]);
+  const { id, clientDataSchema, actionSchema, onAction } = options;
+  const what = `Agent ${quote(id)}`;
+  checkSchema(`${what}: its clientDataSchema`, clientDataSchema);
+  checkSchema(`${what}: its actionSchema`, actionSchema);
+  const issues = settings.safeParse(options).error?.issues;
+  if (issues) throw new StintError("invalid_definition", `${what} is not valid. Fix ${describeIssues(issues)}`);
+  if (!actionSchema !== !onAction) {
+    throw new StintError("invalid_definition", `${what} needs both actionSchema and onAction, or neither.`);
+  }
+
+  const definition = { ...options, retry: retryPolicy(options.retry) } as AgentDefinition;
+  const defined: Agent = {
+    id,
+    asTool: (tool) => subagentTool(id, tool?.description ?? definition.description),
+    ask: (text, options = {}) => ask(id, text, options),
+  };
+  definitions.set(defined, definition);
+  return defined;
+}
+
+export const chat = { agent, history };
 
 export function agentDefinition(agent: Agent): AgentDefinition {
   const definition = definitions.get(agent);
   if (definition) return definition;
-  throw new StintError("invalid_definition", "createApp({ agents }) takes what chat.agent() returns.");
+  throw new StintError("invalid_definition", "createApp({ agents, subagents }) takes what chat.agent() returns.");
 }

@@ -1,18 +1,19 @@
 import {
   type ApprovalAnswer,
-  actorOf,
   mayAnswer,
   requireApprover,
   resolutionOf,
+  SUPERSEDED,
   stillPending,
+  supersededBy,
 } from "../approvals/answering.ts";
 import type { Approval } from "../approvals/store.ts";
 import type { Principal } from "../auth/principal.ts";
 import { toJson } from "../engine/json.ts";
 import type { Chat } from "./chat.ts";
 import { asTool, type Part, type ToolPart } from "./message/parts.ts";
-import type { ToolAnswer } from "./questions.ts";
 import { type Copy, checkToolOutput } from "./requests.ts";
+import type { ToolAnswer } from "./turn/questions.ts";
 
 export interface Answers {
   approvals: ApprovalAnswer[];
@@ -68,12 +69,10 @@ export async function supersede(chat: Chat): Promise<void> {
   const { turn } = chat;
   if (!turn || !chat.needsReview) return;
   const { response } = turn.state;
-  const senders = new Map(
-    chat.inbox.all().map(({ sender }) => [JSON.stringify([sender.auth, sender.operator]), sender]),
-  );
+  const senders = chat.inbox.senders();
   const superseders = new Map<string, Principal>();
   for (const approval of turn.questions.pending) {
-    for (const sender of senders.values()) {
+    for (const sender of senders) {
       if (superseders.has(approval.id)) break;
       if (await mayAnswer(approval, sender, () => turn.approverOf(approval.toolName)))
         superseders.set(approval.id, sender);
@@ -82,12 +81,11 @@ export async function supersede(chat: Chat): Promise<void> {
   if (chat.turn !== turn || turn.state.response !== response) return;
 
   chat.commit(() => {
-    const reason = "The person sent a new message instead of answering.";
     for (const approval of turn.questions.pending) {
       const sender = superseders.get(approval.id);
-      if (sender) turn.questions.resolve(approval, { status: "superseded", reason, actor: actorOf(sender) });
+      if (sender) turn.questions.resolve(approval, supersededBy(sender));
     }
-    turn.questions.withdrawCalls(reason);
+    turn.questions.withdrawCalls(SUPERSEDED);
     turn.markReviewed(true);
     turn.answered({ superseded: true });
   });
@@ -97,7 +95,7 @@ function pendingAmong(chat: Chat, answers: ApprovalAnswer[]): Map<Approval, Appr
   chat.expireApprovals();
   return new Map(
     answers.flatMap((answer) => {
-      const approval = stillPending(chat.approvals, answer);
+      const approval = stillPending(chat.approvals.get(answer.id), answer);
       return approval ? [[approval, answer] as const] : [];
     }),
   );

@@ -1,14 +1,20 @@
 import type { UIMessageChunk, WebSocketChatTransportResponse } from "ai";
-import { isExpired, type Principal, tokenExpired } from "../auth/principal.ts";
+import { isExpired, mayUseChat, type Principal, tokenExpired } from "../auth/principal.ts";
+import type { Json } from "../engine/json.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { accept, closeQuietly } from "../platform/sockets.ts";
 import type { Part } from "./message/parts.ts";
+import type { NewsFrame } from "./news.ts";
 import type { Closing } from "./state.ts";
 
 const MAX_FOLLOWS = 16;
+const NOT_YOURS = "Someone else has created this chat. Use a new chat id.";
 
-/** The stock protocol's frames. The stock client ignores the `code` that Stint adds to errors. */
-export type Frame = WebSocketChatTransportResponse & { code?: ErrorCode };
+/** The stock protocol's frames. The stock client ignores the fields that Stint adds. */
+export type Frame = WebSocketChatTransportResponse & { code?: ErrorCode; queued?: true };
+
+/** These go only to a socket that asked for them. */
+type OwnFrame = { requestId: string } & (NewsFrame | { type: "result"; result: Json });
 
 /** Who opened a socket, and for what. */
 export interface Visitor {
@@ -20,6 +26,8 @@ export interface Visitor {
 /** Kept with the socket, so that a request can finish after the object has hibernated in the middle of it. */
 interface Attachment extends Visitor {
   follows: Follow[];
+  /** `limit` is the size of a snapshot. */
+  watch?: { requestId: string; limit: number };
 }
 
 interface Follow {
@@ -33,6 +41,8 @@ interface Follow {
 export interface Opening {
   chunks: UIMessageChunk[];
   follow?: string;
+  /** Its message is waiting behind a turn. */
+  queued?: true;
 }
 
 /** The chat's sockets, and which message each of their requests is following. */
@@ -71,16 +81,49 @@ export class Audience {
   }
 
   /** Acknowledges a request. */
-  open(socket: WebSocket, requestId: string, { chunks, follow: messageId }: Opening): void {
+  open(socket: WebSocket, requestId: string, { chunks, follow: messageId, queued }: Opening): void {
     const attachment = this.#all.get(socket);
     if (!attachment) return;
     this.detach(socket, requestId);
     const follow = { requestId, messageId: messageId ?? "", sequence: 0 };
-    this.send(socket, { type: "start", requestId });
+    this.send(socket, { type: "start", requestId, queued });
     this.#write(socket, follow, chunks);
     if (messageId === undefined) this.send(socket, { type: "end", requestId });
     else attachment.follows.push(follow);
     socket.serializeAttachment(attachment);
+  }
+
+  get watched(): boolean {
+    return [...this.#all.values()].some(({ watch }) => watch);
+  }
+
+  /** From now on, the socket is told of every change to the chat. */
+  watch(socket: WebSocket, requestId: string, limit: number, snapshot: NewsFrame): void {
+    const attachment = this.#all.get(socket);
+    if (!attachment) return;
+    attachment.watch = { requestId, limit };
+    socket.serializeAttachment(attachment);
+    this.send(socket, { ...snapshot, requestId });
+  }
+
+  tell(news: (limit: number) => NewsFrame): void {
+    const frames = new Map<number, NewsFrame>();
+    for (const [socket, { watch, principal }] of this.#all) {
+      if (!watch) continue;
+      const { requestId, limit } = watch;
+      const frame = frames.get(limit) ?? news(limit);
+      frames.set(limit, frame);
+      if (isExpired(principal)) this.refuse(socket, requestId, tokenExpired());
+      // A socket can be opened before the chat exists, and someone else may then have created it.
+      else if (frame.chat && !mayUseChat(principal, "read", frame.chat))
+        this.#dismiss(socket, new StintError("forbidden", NOT_YOURS));
+      else this.send(socket, { ...frame, requestId });
+    }
+  }
+
+  /** Ends every request, and closes every socket. */
+  dismiss(error: StintError): void {
+    for (const socket of this.#all.keys()) this.#dismiss(socket, error);
   }
 
   /** Stops sending to a request. The turn goes on. */
@@ -112,12 +155,18 @@ export class Audience {
     if (code === "token_expired") this.leave(socket, 1008, "The token has expired.");
   }
 
-  send(socket: WebSocket, frame: Frame): void {
+  send(socket: WebSocket, frame: Frame | OwnFrame): void {
     try {
       socket.send(JSON.stringify(frame));
     } catch {
       this.leave(socket); // a tab that has vanished must not disturb the others
     }
+  }
+
+  #dismiss(socket: WebSocket, error: StintError): void {
+    const { follows = [], watch } = this.#all.get(socket) ?? {};
+    for (const { requestId } of watch ? [...follows, watch] : follows) this.refuse(socket, requestId, error);
+    this.leave(socket, 1008, error.code);
   }
 
   #write(socket: WebSocket, follow: Follow, chunks: UIMessageChunk[]): void {

@@ -1,81 +1,134 @@
 import type { UIMessage } from "ai";
+import { NO_USAGE } from "../ai/usage.ts";
+import type { ApprovalResource } from "../approvals/resources.ts";
 import { Approvals } from "../approvals/store.ts";
-import { clock } from "../platform/clock.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { clock, earliest } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
+import { eraseChildren } from "../tasks/children.ts";
 import { Tracer } from "../traces/tracer.ts";
 import type { Audience } from "./audience.ts";
-import { Inbox, type Incoming } from "./inbox.ts";
+import type { TranscriptChange } from "./history/changes.ts";
+import { Transcript } from "./history/transcript.ts";
+import { fireHook } from "./hooks.ts";
+import { Inbox, type Incoming, type TurnRequest } from "./inbox.ts";
+import type { Part } from "./message/parts.ts";
+import type { News } from "./news.ts";
+import { Receipts } from "./receipts.ts";
+import { ChatRecord } from "./record.ts";
+import { Results } from "./results.ts";
 import { type ChatState, type ChatStatus, type Closing, chatPath } from "./state.ts";
-import { Transcript } from "./transcript.ts";
-import { Turn, type TurnContext } from "./turn.ts";
+import { saveChange } from "./storage/copying.ts";
+import { Relayed } from "./turn/relayed.ts";
+import { newTurn, Turn, type TurnContext, type TurnEnd } from "./turn/turn.ts";
 
 /** One conversation: its transcript, the turn in progress, and the messages that wait behind it. */
 export class Chat {
+  readonly record: ChatRecord;
   readonly transcript: Transcript;
   readonly inbox: Inbox;
   readonly approvals: Approvals;
+  readonly relayed: Relayed;
+  readonly receipts: Receipts;
+  readonly results: Results;
   turn: Turn | undefined;
-  readonly #tracer: Tracer;
   readonly #context: TurnContext;
-  #state: Omit<ChatState, "turn">;
-  #traced: string | undefined;
 
   constructor(
-    private readonly host: Host,
+    readonly host: Host,
     private readonly audience: Audience,
+    private readonly news: News,
     { turn, ...state }: ChatState,
   ) {
-    this.#state = state;
-    this.#tracer = new Tracer(host);
-    this.transcript = new Transcript(host.storage);
-    this.inbox = new Inbox(host.storage);
-    this.approvals = new Approvals(host.storage, this.#tracer, {
-      chatId: state.id,
-      runId: null,
-      path: chatPath(state.id),
+    const { storage } = host;
+    const tracer = new Tracer(host);
+    const onApproval = (approval: ApprovalResource) => {
+      this.#fire(approval.status === "pending" ? "onApprovalRequested" : "onApprovalResolved", () => ({ approval }));
+      news.note();
+    };
+    this.record = new ChatRecord(host, tracer, state, {
+      view: () => ({ status: this.status, turn: this.turn?.state ?? null, dueAt: this.dueAt() }),
+      onSave: () => news.note(),
     });
+    this.transcript = new Transcript(storage, (change, appended) => {
+      if (this.record.erased) return;
+      saveChange(host, state, change);
+      news.note(change.op === "put" ? { ...change, appended } : change);
+    });
+    this.inbox = new Inbox(storage, (change) => news.note(change));
+    this.approvals = new Approvals(
+      storage,
+      tracer,
+      { chatId: state.id, runId: null, path: chatPath(state.id) },
+      onApproval,
+    );
+    this.relayed = new Relayed(host, onApproval);
+    this.receipts = new Receipts(storage);
+    this.results = new Results(host, this.receipts, state.id, (id) => this.message(id));
     this.#context = {
       chat: state,
       host,
-      tracer: this.#tracer,
+      tracer,
       transcript: this.transcript,
+      inbox: this.inbox,
       approvals: this.approvals,
+      relayed: this.relayed,
       emit: (messageId, chunks) => host.after(() => audience.broadcast(messageId, chunks)),
-      save: () => host.last(this.#save),
-      onClosing: (messageId, closing, over) => this.#closing(messageId, closing, over),
+      save: () => this.record.update(),
+      takeSteering: (count) => this.#takeSteering(count),
+      onClosing: (closing, end) => this.#closing(closing, end),
     };
     this.turn = turn ? new Turn(this.#context, turn) : undefined;
   }
 
-  /** Call inside a commit. */
-  static create(host: Host, audience: Audience, identity: Pick<ChatState, "id" | "agent" | "owner">): Chat {
-    const chat = new Chat(host, audience, { ...identity, createdAt: clock.now(), revision: 0, turn: null, last: null });
-    host.last(chat.#save);
-    return chat;
-  }
-
-  get state(): Omit<ChatState, "turn"> {
-    return this.#state;
+  get state(): ChatRecord["state"] {
+    return this.record.state;
   }
 
   /** `waiting` means for an answer. A response that is waiting for a subtask is still `running`. */
   get status(): ChatStatus {
-    if (!this.turn) return "idle";
-    return this.turn.state.phase.is !== "running" && this.turn.questions.open ? "waiting" : "running";
+    if (!this.turn) return this.state.closed ? "closed" : "idle";
+    const { phase, relayed } = this.turn.state;
+    return phase.is !== "running" && (this.turn.questions.open || relayed.length > 0) ? "waiting" : "running";
+  }
+
+  /** Its own, and then its sub-agents'. */
+  get pendingApprovals(): ApprovalResource[] {
+    const own = this.turn?.questions.pending.map((approval) => this.approvals.describe(approval)) ?? [];
+    return [...own, ...(this.turn?.state.relayed.flatMap((id) => this.relayed.get(id) ?? []) ?? [])];
   }
 
   /** Whether messages are waiting behind questions that they might supersede. */
   get needsReview(): boolean {
     const phase = this.turn?.state.phase;
-    return phase?.is === "paused" && !phase.reviewed && this.inbox.length > 0;
+    return phase?.is === "paused" && !phase.reviewed && this.inbox.wantsReply;
   }
 
+  /** A command that has awaited something may find the chat gone. */
   commit<T>(change: () => T): T {
+    if (this.record.erased) throw chatErased(this.state.id);
     return this.host.commit(change);
   }
 
+  requireOpen(): void {
+    if (this.state.closed) throw chatClosed(this.state.id);
+  }
+
+  requireIdle(): void {
+    if (!this.turn) return;
+    throw this.pendingApprovals.length > 0
+      ? new StintError(
+          "approval_pending",
+          "An approval is pending. Answer it, or stop the chat, before changing its history.",
+        )
+      : new StintError(
+          "chat_busy",
+          "A reply is in progress. Wait for it, or stop the chat, before changing its history.",
+        );
+  }
+
   dueAt(): number | null {
-    return this.turn?.dueAt() ?? null;
+    return earliest(this.turn?.dueAt(), this.state.expiresAt);
   }
 
   wake(): void {
@@ -100,60 +153,149 @@ export class Chat {
     return found && this.transcript.at(found.position);
   }
 
-  /** Begins a turn for the message, or queues it behind the one in progress. */
+  /** The id of the reply to the message at a position. */
+  replyAfter(position: number): string | undefined {
+    if (this.turn?.state.position === position + 1) return this.turn.reply.id;
+    const next = this.transcript.after(position);
+    return next?.role === "assistant" ? next.id : undefined;
+  }
+
+  /** Whether that reply is in progress, or has yet to begin. */
+  awaits(replyId: string | null): boolean {
+    return replyId !== null && (this.turn?.reply.id === replyId || this.inbox.awaits(replyId));
+  }
+
+  /** Adds the message and begins its turn, or queues it behind the one in progress. */
   accept(incoming: Incoming): void {
+    this.requireOpen();
     this.commit(() => {
-      if (!this.turn) return this.#begin(incoming);
+      const { turn } = this;
+      if (!turn) return this.#admit(incoming);
       this.inbox.push(incoming);
-      this.turn.markReviewed(false);
+      if (incoming.replyId === null) return;
+      turn.markReviewed(false);
+      this.relayed.supersede(turn.state.relayed, [incoming.sender]);
     });
   }
 
-  #begin({ message, replyId, sender, clientData }: Incoming): void {
-    this.transcript.put(this.transcript.length, message);
-    this.turn = new Turn(this.#context, {
-      messageId: replyId,
-      position: this.transcript.length,
-      auth: sender.auth,
-      clientData,
-      startedAt: clock.now(),
-      response: 0,
-      phase: { is: "running" },
-      streamKey: null,
-      granted: [],
-      asked: [],
-      clientCalls: [],
-      ignored: 0,
+  // From here on, call inside a commit.
+
+  /** Begins a turn that answers the transcript's last message. */
+  begin(request: TurnRequest, message = this.transcript.at(this.transcript.end - 1) as UIMessage): void {
+    const number = this.state.turns;
+    this.turn = new Turn(this.#context, newTurn(request, this.transcript.end, number));
+    this.record.update({
+      turns: number + 1,
+      clientData: { subject: request.sender.auth.subject, value: request.clientData },
     });
-    this.host.last(this.#save);
+    if (number === 0) this.#fire("onChatStart", () => ({}));
+    this.#fire("onTurnStart", () => ({ turn: number, message }));
     this.turn.begin();
   }
 
-  #closing(messageId: string, closing: Closing, over: boolean): void {
-    this.#state = { ...this.#state, last: { ...closing, messageId, at: clock.now() } };
-    this.host.last(this.#save);
-    const parts = this.turn?.reply.message.parts ?? [];
-    this.host.after(() => this.audience.close(messageId, parts, closing));
-    if (!over) return;
+  /** Changes the history of an idle chat. */
+  rewrite(changes: TranscriptChange[]): void {
+    for (const change of changes) this.transcript.apply(change);
+    // A resume must not bring back a reply that is gone, nor a failure that is no longer the latest news.
+    if (changes.length > 0) this.record.update({ last: null });
+  }
+
+  /** Takes on what the agent's storage holds. */
+  load(messages: UIMessage[]): void {
+    this.transcript.reset(messages);
+    this.record.update({
+      last: null,
+      turns: Math.max(this.state.turns, messages.filter(({ role }) => role === "user").length),
+    });
+    this.news.note("everything");
+  }
+
+  /** Messages that were waiting are kept, and get no reply. */
+  close(actor: string | null): void {
+    this.record.update({ closed: true });
+    this.turn?.stop(actor);
+  }
+
+  erase(): void {
+    const { host, state } = this;
+    this.record.erase(() => {
+      eraseChildren(host, `chat:${state.id}`);
+      this.close(null);
+      this.transcript.reset([]);
+      this.approvals.clear();
+    });
+    saveChange(host, state, { op: "truncate", afterId: null }, true);
+  }
+
+  #admit({ message, replyId, ...request }: Incoming): void {
+    this.transcript.putLast(this.transcript.end, message);
+    this.record.update({ last: null });
+    if (replyId === null) return;
+    if (!this.state.closed) this.begin({ ...request, replyId }, message);
+    else this.#withdraw(replyId, request.waiter, this.#ended());
+  }
+
+  /** For a message that will get no reply of its own. */
+  #withdraw(replyId: string, waiter: Incoming["waiter"], failure?: StintError): void {
+    this.results.settle(replyId, waiter, failure);
+    this.host.after(() =>
+      this.audience.close(replyId, [], failure ? { error: failure.message } : { finishReason: "stop" }),
+    );
+  }
+
+  #takeSteering(count: number): Part[] {
+    return Array.from({ length: count }, () => {
+      const { message, replyId } = this.inbox.shift() as Incoming;
+      this.receipts.put(`steered/${message.id}`, null);
+      this.#withdraw(replyId as string, undefined);
+      return { type: "steering-message", id: message.id, parts: message.parts } as Part;
+    });
+  }
+
+  #closing(closing: Closing, end: TurnEnd | undefined): void {
+    const { reply, state } = this.turn as Turn;
+    const { message } = reply;
+    this.record.update({ last: { ...closing, messageId: message.id, at: clock.now() } });
+    this.host.after(() => this.audience.close(message.id, message.parts, closing));
+    if (!end) return;
+
+    const finishReason = "error" in closing ? "error" : closing.finishReason;
+    this.#fire("onTurnComplete", () => ({
+      ...end,
+      turn: state.number,
+      message,
+      finishReason,
+      usage: state.usage ?? NO_USAGE,
+    }));
+    const stopped = this.state.closed
+      ? this.#ended()
+      : new StintError("canceled", "The reply was stopped before it finished.");
+    const failure = "error" in closing ? new StintError("turn_failed", closing.error) : stopped;
+    this.results.settle(message.id, state.waiter, end.status === "completed" ? undefined : failure);
 
     this.turn = undefined;
     this.approvals.forget();
-    const next = this.inbox.shift();
-    if (next) this.#begin(next);
+    const { last } = this.state;
+    while (!this.turn && this.inbox.length > 0) this.#admit(this.inbox.shift() as Incoming);
+    this.record.update({ last });
   }
 
-  readonly #save = (): void => {
-    const { status, turn } = this;
-    const due = this.dueAt();
-    const now = clock.now();
-    const news = JSON.stringify([status, turn?.reply.id, turn?.state.phase.is === "running" || due]);
-    if (news !== this.#traced) {
-      this.#traced = news;
-      this.#state = { ...this.#state, revision: this.#state.revision + 1 };
-      const { last, ...chat } = this.#state;
-      const dueAt = due === null ? null : Math.max(due, now);
-      this.#tracer.record({ table: "chats", row: { ...chat, status, updatedAt: now, dueAt } });
-    }
-    this.host.storage.writeJson("chat", { ...this.#state, turn: turn?.state ?? null } satisfies ChatState);
-  };
+  #ended(): StintError {
+    return (this.record.erased ? chatErased : chatClosed)(this.state.id);
+  }
+
+  #fire<Name extends Parameters<typeof fireHook>[3]>(name: Name, args: Parameters<typeof fireHook<Name>>[4]): void {
+    if (this.turn && !this.record.erased) fireHook(this.host, this.state, this.turn.state, name, args);
+  }
+}
+
+function chatClosed(id: string): StintError {
+  return new StintError("chat_closed", `Chat ${quote(id)} is closed. It can still be read: start a new chat to go on.`);
+}
+
+export function chatErased(id: string): StintError {
+  return new StintError(
+    "chat_erased",
+    `Chat ${quote(id)} has expired or was deleted. Start a new chat, with a new id.`,
+  );
 }

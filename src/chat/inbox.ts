@@ -4,25 +4,36 @@ import type { Principal } from "../auth/principal.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
+import type { Change } from "./news.ts";
 import { inbox } from "./schema.ts";
+import type { Waiter } from "./state.ts";
 
 const MAX_MESSAGES = 100;
 const MAX_BYTES = 16 * 1024 * 1024;
 
-/** A user's message, with what its turn will need. */
-export interface Incoming {
-  message: UIMessage;
+/** What a turn needs, beside the transcript. */
+export interface TurnRequest {
   /** Chosen on arrival, so that a client can follow the reply before it begins. */
   replyId: string;
   sender: Principal;
   clientData: Json | undefined;
+  waiter?: Waiter;
+}
+
+/** A message for the transcript. Without a `replyId`, it gets no turn. */
+export interface Incoming extends Omit<TurnRequest, "replyId"> {
+  message: UIMessage;
+  replyId: string | null;
 }
 
 /** Messages that arrived during a turn, in order. They join the transcript when their own turn begins. */
 export class Inbox {
   readonly #rows: Omit<typeof inbox.$inferSelect, "body">[];
 
-  constructor(private readonly storage: Storage) {
+  constructor(
+    private readonly storage: Storage,
+    private readonly onChange: (change: Change) => void,
+  ) {
     const { position, id, replyId, size } = inbox;
     this.#rows = storage.db.select({ position, id, replyId, size }).from(inbox).orderBy(asc(position)).all();
   }
@@ -31,7 +42,12 @@ export class Inbox {
     return this.#rows.length;
   }
 
-  replyTo(messageId: string): string | undefined {
+  get wantsReply(): boolean {
+    return this.#rows.some(({ replyId }) => replyId !== null);
+  }
+
+  /** Undefined if the message is not here. */
+  replyTo(messageId: string): string | null | undefined {
     return this.#rows.find(({ id }) => id === messageId)?.replyId;
   }
 
@@ -58,10 +74,21 @@ export class Inbox {
       .values({ ...row, body })
       .run();
     this.#rows.push(row);
+    this.onChange({ op: "queue", message: incoming.message });
   }
 
-  all(): Incoming[] {
-    return this.#rows.map(({ position }) => this.#read(position));
+  *peek(): Generator<Incoming> {
+    for (const { position } of this.#rows) yield this.#read(position);
+  }
+
+  messages(): UIMessage[] {
+    return [...this.peek()].map(({ message }) => message);
+  }
+
+  /** Whoever has a message waiting for a reply, once each. */
+  senders(): Principal[] {
+    const senders = [...this.peek()].filter(({ replyId }) => replyId !== null).map(({ sender }) => sender);
+    return [...new Map(senders.map((sender) => [JSON.stringify([sender.auth, sender.operator]), sender])).values()];
   }
 
   shift(): Incoming | undefined {
@@ -70,6 +97,7 @@ export class Inbox {
     const incoming = this.#read(row.position);
     this.storage.large.drop(`inbox/${row.position}`);
     this.storage.db.delete(inbox).where(eq(inbox.position, row.position)).run();
+    this.onChange({ op: "unqueue", id: row.id });
     return incoming;
   }
 

@@ -1,46 +1,61 @@
 import { DurableObject } from "#workers";
-import { type ApprovalAnswer, actorOf } from "../approvals/answering.ts";
+import { type ApprovalAnswer, actorOf, type Relay, stillPending } from "../approvals/answering.ts";
 import { approvalMigrations } from "../approvals/schema.ts";
 import type { Approval } from "../approvals/store.ts";
-import { type Action, mayUseChat, type Principal, requireChat } from "../auth/principal.ts";
-import { quote, StintError } from "../engine/stint-error.ts";
+import { mayUseChat, OPERATOR, type Principal } from "../auth/principal.ts";
+import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
-import { earliest } from "../platform/clock.ts";
+import { clock, earliest } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { refusalOf, refusalResponse, writeCursor } from "../platform/http.ts";
-import { InOrder } from "../platform/in-order.ts";
 import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import { visitorOf } from "../platform/sockets.ts";
 import { traceCouriers } from "../traces/tracer.ts";
 import { applyAnswers, supersede } from "./answers.ts";
+import { type Append, append } from "./append.ts";
 import { Audience, type Visitor } from "./audience.ts";
-import { Chat } from "./chat.ts";
-import { type ClientFrame, readFrame, requestIdIn } from "./frames.ts";
+import type { Chat } from "./chat.ts";
+import { Commands } from "./commands.ts";
+import { readFrame, requestIdIn } from "./frames.ts";
+import { type ActionRequest, act, changeHistory, reload } from "./history/actions.ts";
+import type { TranscriptChange } from "./history/changes.ts";
+import { Home } from "./home.ts";
+import { hookCourier } from "./hooks.ts";
 import { toChatResource } from "./resources.ts";
+import { refuse } from "./results.ts";
 import { chatMigrations } from "./schema.ts";
-import { messageNotFound, opening, resumable, send } from "./sends.ts";
-import type { ChatState } from "./state.ts";
+import { serveFrame } from "./serve.ts";
+import type { ChatDetails } from "./state.ts";
+import { storageCouriers } from "./storage/copying.ts";
 
-/** One for each chat. It checks who is asking, and leaves the rest to `Chat`. */
+/** One for each chat. Methods that take no principal are for operators, whom the Worker has checked. */
 export class StintChat extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: { ...chatMigrations, ...approvalMigrations },
-    couriers: traceCouriers,
+    couriers: {
+      ...traceCouriers,
+      ...storageCouriers,
+      hooks: hookCourier(
+        () => this.#host,
+        () => this.#home.chat !== undefined,
+      ),
+    },
     dueAt: () => {
+      const { chat } = this.#home;
       const reviewAt = this.#commands.busy ? this.#host.watchdog() : 0;
-      return earliest(this.#chat?.dueAt(), this.#chat?.needsReview ? reviewAt : null);
+      return earliest(chat?.dueAt(), chat?.needsReview ? reviewAt : null);
     },
     wake: () => {
-      const chat = this.#chat;
+      const chat = this.#home.current();
       chat?.wake();
       if (chat?.needsReview) this.#host.background(this.#commands.run(() => supersede(chat)));
     },
+    expiry: { at: () => this.#home.emptyAt, forget: () => this.#home.forget() },
   });
   readonly #audience = new Audience(this.ctx);
-  #chat = this.#load();
-  /** Commands can await an approver function. They still take effect in the order in which they arrived. */
-  readonly #commands = new InOrder();
+  readonly #home: Home = new Home(this.#host, this.#audience, this.ctx.id.name ?? "");
+  readonly #commands = new Commands();
 
   override alarm(): void {
     this.#host.alarm();
@@ -50,64 +65,106 @@ export class StintChat extends DurableObject {
     return answer(() => this.#host.alarm());
   }
 
-  receive(letters: Letter<Mail>[]) {
-    return answer(() => {
-      const turn = this.#chat?.turn;
-      const results = letters.filter((letter): letter is Letter<Result> => letter.message.type === "result");
-      if (turn) for (const result of results) this.#host.receive(() => turn.receive(result));
+  receive(letters: Letter<Mail | Relay | Append>[]) {
+    return answer(async () => {
+      for (const letter of letters) {
+        const { message } = letter;
+        const turn = this.#home.current()?.turn;
+        if (message.type === "progress") turn?.showProgress(message);
+        if (message.type === "result" && turn) this.#host.receive(() => turn.receive(letter as Letter<Result>));
+        if (message.type === "relay" && turn) this.#host.receive(() => turn.relay(message));
+        if (message.type === "append") await this.#appendForRun(message);
+      }
     });
   }
 
-  create(identity: Pick<ChatState, "id" | "agent" | "owner">) {
-    return answer(() => {
-      const chat = this.#chat ?? this.#host.commit(() => this.#create(identity));
-      if (chat.state.agent === identity.agent && chat.state.owner === identity.owner) return toChatResource(chat);
-      throw new StintError(
-        "chat_conflict",
-        `Chat ${quote(identity.id)} exists, with another agent or owner. Use a new id.`,
-      );
-    });
+  create(identity: { agent: string; owner?: string }, details: Partial<ChatDetails>) {
+    return this.#command(async () => toChatResource(await this.#home.create(identity, details)));
   }
 
-  read(principal: Principal, id: string) {
-    return answer(() => toChatResource(this.#require(principal, "read", id)));
+  read(principal: Principal) {
+    return answer(() => toChatResource(this.#home.require(principal, "read")));
+  }
+
+  update(details: Partial<ChatDetails>) {
+    return this.#change(OPERATOR, (chat) => chat.record.describe(details));
+  }
+
+  stop(principal: Principal) {
+    return this.#change(principal, (chat) => chat.turn?.stop(actorOf(principal)));
+  }
+
+  close() {
+    return this.#change(OPERATOR, (chat) => chat.close(actorOf(OPERATOR)));
+  }
+
+  /** Erasing it again is fine. */
+  erase() {
+    return answer(() => {
+      if (!this.#home.current() && !this.#home.emptyAt) this.#home.require(OPERATOR, "read");
+      this.#home.erase();
+    });
   }
 
   /** A stream of JSON, since a page can be larger than a call may return. */
-  messages(principal: Principal, id: string, before: number | undefined, limit: number) {
+  messages(principal: Principal, before: number | undefined, limit: number) {
     return answer(() => {
-      const { transcript, inbox } = this.#require(principal, "read", id);
+      const { transcript, inbox } = this.#home.require(principal, "read");
       const { data, next } = transcript.page(before, limit);
-      const queued = before === undefined ? inbox.all().map(({ message }) => message) : [];
+      const queued = before === undefined ? inbox.messages() : [];
       return Response.json({ data, nextCursor: next && writeCursor(next), queued }).body as ReadableStream;
     });
   }
 
-  stop(principal: Principal, id: string) {
-    return answer(() => {
-      const chat = this.#require(principal, "write", id);
-      const { turn } = chat;
-      if (turn) chat.commit(() => turn.stop(actorOf(principal)));
+  append(request: Append) {
+    return this.#command(() => append(this.#home, request));
+  }
+
+  /** Waits a while for a turn to end, and gives nothing if it has not. */
+  result(replyId: string, deadline: number) {
+    return answer(async () => {
+      const waiting = this.#home.require(OPERATOR, "write");
+      if (waiting.awaits(replyId)) await waiting.results.hold(deadline - clock.now());
+      const chat = this.#home.require(OPERATOR, "write");
+      return chat.awaits(replyId) ? undefined : chat.results.of(replyId);
+    });
+  }
+
+  act(principal: Principal, request: ActionRequest) {
+    return this.#command(async () => {
+      const chat = this.#home.require(principal, "write");
+      this.#commands.pace(principal);
+      return { result: await act(chat, principal, request), chat: toChatResource(chat) };
+    });
+  }
+
+  /** With no changes, the transcript is replaced by what the agent's storage holds. */
+  changeHistory(changes: TranscriptChange[] | undefined, key: string) {
+    return this.#command(async () => {
+      const chat = this.#home.require(OPERATOR, "write");
+      await (changes ? changeHistory(chat, changes, key) : reload(chat));
       return toChatResource(chat);
     });
   }
 
-  answerApproval(principal: Principal, id: string, given: ApprovalAnswer) {
-    return answer(() =>
-      this.#commands.run(async () => {
-        const chat = this.#require(principal, "write", id);
-        await applyAnswers(chat, principal, { approvals: [given], calls: new Map() });
-        return chat.approvals.describe(chat.approvals.get(given.id) as Approval);
-      }),
-    );
+  /** A sub-agent's approval is only looked up. */
+  answerApproval(principal: Principal, given: ApprovalAnswer) {
+    return this.#command(async () => {
+      const chat = this.#home.require(principal, "write");
+      const relayed = chat.relayed.get(given.id);
+      if (relayed) return stillPending(relayed, given) ?? relayed;
+      await applyAnswers(chat, principal, { approvals: [given], calls: new Map() });
+      return chat.approvals.describe(chat.approvals.get(given.id) as Approval);
+    });
   }
 
   /** Opens a socket. Only the Worker can call this, and it has authenticated the visitor. */
   override fetch(request: Request): Response {
     const visitor = visitorOf<Visitor>(request);
+    const { principal, chatId: id, agent } = visitor;
     try {
-      const identity = this.#chat?.state ?? { id: visitor.chatId, agent: visitor.agent };
-      this.#admit(visitor, mayUseChat(visitor.principal, "write", identity) ? "write" : "read");
+      const mayWrite = mayUseChat(principal, "write", this.#home.current()?.state ?? { id, agent });
+      this.#home.admit(principal, mayWrite ? "write" : "read", agent);
       return this.#audience.admit(visitor);
     } catch (error) {
       return refusalResponse(error);
@@ -116,9 +173,10 @@ export class StintChat extends DurableObject {
 
   override async webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
     const text = typeof data === "string" ? data : new TextDecoder().decode(data);
+    const parts = { home: this.#home, audience: this.#audience, commands: this.#commands };
     try {
       const frame = readFrame(text);
-      await this.#commands.run(() => this.#handle(socket, frame));
+      await this.#commands.run(() => serveFrame(parts, socket, frame));
     } catch (error) {
       this.#audience.refuse(socket, requestIdIn(text), refusalOf(error));
     }
@@ -132,57 +190,26 @@ export class StintChat extends DurableObject {
     this.#audience.leave(socket);
   }
 
-  async #handle(socket: WebSocket, frame: ClientFrame): Promise<void> {
-    const audience = this.#audience;
-    const { requestId } = frame;
-    if (frame.type === "abort") return audience.detach(socket, requestId);
+  #command<T>(command: () => Promise<T>) {
+    return answer(() => this.#commands.run(command));
+  }
 
-    const visitor = audience.visitor(socket);
-    this.#admit(visitor, frame.type === "send" ? "write" : "read");
-    audience.requireRoom(socket);
-    // After a crash, a returning client need not wait for the alarm.
-    this.#chat?.wake();
+  #change(principal: Principal, change: (chat: Chat) => void) {
+    return answer(() => {
+      const chat = this.#home.require(principal, "write");
+      chat.commit(() => change(chat));
+      return toChatResource(chat);
+    });
+  }
 
-    if (frame.type !== "send") {
-      const messageId = this.#chat && resumable(this.#chat);
-      if (!this.#chat || !messageId) return audience.send(socket, { type: "no-active", requestId });
-      return audience.open(socket, requestId, opening(this.#chat, messageId));
+  /** A refusal goes back to the run as its result. After an outage, its outbox sends the letter again. */
+  async #appendForRun(request: Append): Promise<void> {
+    try {
+      await this.#commands.run(() => append(this.#home, request));
+    } catch (error) {
+      const { waiter } = request;
+      if (typeof waiter !== "object" || (error instanceof StintError && error.code === "unavailable")) throw error;
+      this.#host.receive(() => refuse(this.#host, waiter, refusalOf(error)));
     }
-
-    const { intent } = frame;
-    const { principal, chatId: id, agent } = visitor;
-    const copy = intent.type === "answer" ? intent.copy : undefined;
-    if (copy && !this.#chat) throw messageNotFound(copy.id);
-    const chat = this.#chat ?? this.#host.commit(() => this.#create({ id, agent, owner: principal.auth.subject }));
-    const messageId = await send(chat, principal, intent);
-    audience.open(socket, requestId, opening(chat, messageId, copy));
-  }
-
-  /** Checked for every frame: a token can expire, and someone else can create the chat, while a socket is open. */
-  #admit({ principal, chatId, agent }: Visitor, action: Action): void {
-    const state = this.#chat?.state;
-    requireChat(principal, action, state ?? { id: chatId, agent });
-    if (!state || state.agent === agent) return;
-    const message = `Chat ${quote(chatId)} belongs to agent ${quote(state.agent)}. Use that agent, or a new chat id.`;
-    throw new StintError("chat_conflict", message);
-  }
-
-  #require(principal: Principal, action: Action, id: string): Chat {
-    requireChat(principal, action, this.#chat?.state ?? { id });
-    if (this.#chat) return this.#chat;
-    throw new StintError(
-      "chat_not_found",
-      `There is no chat ${quote(id)}. Send it a first message, or POST /v1/chats.`,
-    );
-  }
-
-  #load(): Chat | undefined {
-    const state = this.#host.storage.readJson<ChatState>("chat");
-    return state && new Chat(this.#host, this.#audience, state);
-  }
-
-  #create(identity: Pick<ChatState, "id" | "agent" | "owner">): Chat {
-    this.#chat = Chat.create(this.#host, this.#audience, identity);
-    return this.#chat;
   }
 }

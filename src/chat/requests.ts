@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { UIMessage } from "ai";
 import { reasonText } from "../approvals/resources.ts";
+import { randomId } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson } from "../platform/http.ts";
@@ -106,8 +107,8 @@ export function readIntent({ messages, trigger, messageId, clientData }: SendBod
   }
 
   const message = checkInput(z.object({ message: userMessage }), { message: last }).message as UIMessage;
-  checkSize("The message", message, MAX_MESSAGE_BYTES, "8 MiB. Upload large files elsewhere and send their URLs");
-  checkSize("clientData", clientData, MAX_CLIENT_DATA_BYTES, "64 KiB. Send an id, and look the rest up in a step");
+  checkMessageSize(message);
+  checkClientDataSize(clientData);
   const previous = messages.at(-2);
   return {
     type: trigger === "regenerate-message" ? "regenerate" : messageId === message.id ? "edit" : "message",
@@ -117,11 +118,29 @@ export function readIntent({ messages, trigger, messageId, clientData }: SendBod
   };
 }
 
+export const actionBody = z
+  .looseObject({ type: z.string().min(1).max(128), clientData: anyJson.optional() })
+  .describe('{ type: "undo" }, { type: "regenerate" }, { type: "edit", messageId, text }, or one of the agent\'s own');
+
+export function readAction({ clientData, ...action }: z.infer<typeof actionBody>, key = randomId("request")) {
+  checkSize("The action", action, MAX_MESSAGE_BYTES, "8 MiB. Send less");
+  checkClientDataSize(clientData);
+  return { action, clientData: clientData as Json | undefined, key };
+}
+
+export function checkMessageSize(message: UIMessage): void {
+  checkSize("The message", message, MAX_MESSAGE_BYTES, "8 MiB. Upload large files elsewhere and send their URLs");
+}
+
+export function checkClientDataSize(clientData: unknown): void {
+  checkSize("clientData", clientData, MAX_CLIENT_DATA_BYTES, "64 KiB. Send an id, and look the rest up in a step");
+}
+
 export function checkToolOutput(output: unknown): void {
   checkSize("The tool's output", output, MAX_MESSAGE_BYTES, "8 MiB. Return less, or a URL");
 }
 
-function checkSize(what: string, value: unknown, limit: number, advice: string): void {
+export function checkSize(what: string, value: unknown, limit: number, advice: string): void {
   const size = jsonBytes(value ?? null).length;
   if (size > limit) throw new StintError("too_large", `${what} takes ${size} bytes, over the limit of ${advice}.`);
 }

@@ -1,45 +1,123 @@
 import { z } from "@hono/zod-openapi";
 import { approvalResource } from "../approvals/resources.ts";
 import { iso } from "../platform/clock.ts";
+import { anyJson } from "../platform/http.ts";
 import { listQuery } from "../traces/resources.ts";
 import type { Chat } from "./chat.ts";
-import { identifier } from "./requests.ts";
-import { CHAT_STATUSES } from "./state.ts";
+import { MAX_CHANGES } from "./history/changes.ts";
+import { checkSize, identifier } from "./requests.ts";
+import { CHAT_STATUSES, type ChatDetails } from "./state.ts";
+
+const MAX_METADATA_BYTES = 16 * 1024;
 
 const chatFields = z.object({
   id: z.string(),
   agent: z.string(),
   owner: z.string().nullable(),
+  title: z.string().nullable(),
+  tags: z.array(z.string()),
+  metadata: z.record(z.string(), anyJson),
   status: z.enum(CHAT_STATUSES),
   createdAt: z.string(),
+  expiresAt: z.string().nullable(),
 });
 
 export const chatSummary = chatFields.extend({ updatedAt: z.string() });
-
-export const chatResource = chatFields
-  .extend({
-    title: z.string().nullable(),
-    expiresAt: z.string().nullable(),
-    pendingApprovals: z.array(approvalResource),
-  })
-  .openapi("Chat");
+export const chatResource = chatFields.extend({ pendingApprovals: z.array(approvalResource) }).openapi("Chat");
 
 export type ChatSummary = z.infer<typeof chatSummary>;
 export type ChatResource = z.infer<typeof chatResource>;
 
-export const createChatBody = z.strictObject({
+/** A deadline erases the chat, so a time that could be read in two ways is refused. */
+const deadline = z
+  .string()
+  .trim()
+  .overwrite((text) =>
+    text
+      .toUpperCase()
+      .replace(" ", "T")
+      .replace(/(T\d\d:\d\d)(?=[Z+-])/, "$1:00"),
+  )
+  .pipe(z.iso.datetime({ offset: true, error: 'Expected a time with its offset, such as "2027-01-31T09:00:00Z"' }));
+
+const tag = z.string().trim().min(1).max(128);
+
+export const updateChatBody = z
+  .strictObject({
+    title: z.string().trim().max(500).nullable(),
+    tags: z.array(tag).max(20),
+    metadata: z.record(z.string(), anyJson),
+    expiresAt: deadline.nullable(),
+  })
+  .partial();
+
+export const createChatBody = updateChatBody.extend({
   id: identifier.optional(),
   agent: z.string(),
   owner: z.string().min(1).max(256).optional(),
 });
 
+export function readDetails({ expiresAt, tags, ...rest }: z.infer<typeof updateChatBody>): Partial<ChatDetails> {
+  checkSize("A chat's metadata", rest.metadata, MAX_METADATA_BYTES, "16 KiB. Keep the rest in your own database");
+  return {
+    ...rest,
+    ...(tags && { tags: [...new Set(tags)] }),
+    ...(expiresAt !== undefined && { expiresAt: expiresAt === null ? null : Date.parse(expiresAt) }),
+  };
+}
+
 export const chatListQuery = listQuery.extend({
   owner: z.string().max(256).optional(),
   agent: z.string().max(256).optional(),
+  tag: tag.optional(),
 });
 
-export function toChatResource({ state, status, turn, approvals }: Chat): ChatResource {
-  const { id, agent, owner, createdAt } = state;
-  const pendingApprovals = turn?.questions.pending.map((approval) => approvals.describe(approval)) ?? [];
-  return { id, agent, owner, title: null, status, pendingApprovals, createdAt: iso(createdAt), expiresAt: null };
+export const appendBody = z
+  .strictObject({
+    id: identifier,
+    role: z.enum(["user", "assistant", "system"]).describe('By default "user" with `reply`, else "assistant"'),
+    text: z.string(),
+    parts: z.array(anyJson).min(1).max(1000),
+    metadata: anyJson,
+    reply: z.boolean(),
+    clientData: anyJson,
+    agent: z.string().describe("Creates the chat with this agent, if it does not exist"),
+  })
+  .partial();
+
+const uiMessage = anyJson.describe("A UIMessage of the AI SDK");
+
+export const changesBody = z.strictObject({
+  changes: z
+    .array(
+      z.discriminatedUnion("op", [
+        z.strictObject({ op: z.literal("put"), message: uiMessage }),
+        z.strictObject({ op: z.literal("remove"), id: identifier }),
+        z.strictObject({ op: z.literal("truncate"), afterId: identifier.nullable() }),
+      ]),
+    )
+    .max(MAX_CHANGES - 1),
+});
+
+export const transcriptBody = z.strictObject({
+  messages: z
+    .array(uiMessage)
+    .max(MAX_CHANGES - 1)
+    .optional(),
+});
+
+export function toChatResource({ state, status, pendingApprovals }: Chat): ChatResource {
+  const { id, agent, owner, title, tags, metadata, createdAt, expiresAt } = state;
+  return {
+    id,
+    agent,
+    owner,
+    title,
+    tags,
+    metadata,
+    status,
+    pendingApprovals,
+    createdAt: iso(createdAt),
+    expiresAt: iso(expiresAt),
+  };
 }

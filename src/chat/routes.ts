@@ -2,12 +2,13 @@ import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
 import { requireOperator } from "../auth/principal.ts";
-import { anyJson, jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
-import { listChats, readTrace } from "../traces/queries.ts";
+import { jsonBody, pageOf, responds } from "../platform/http.ts";
+import { readTrace } from "../traces/queries.ts";
 import { traceQuery, traceResponses } from "../traces/resources.ts";
-import { callChat, createChat, messagesQuery, readMessages } from "./api.ts";
+import { createChat, findChats } from "./api.ts";
+import { answerChatApproval, callChat } from "./calls.ts";
 import { identifier } from "./requests.ts";
-import { type ChatSummary, chatListQuery, chatResource, chatSummary, createChatBody } from "./resources.ts";
+import { chatListQuery, chatResource, chatSummary, createChatBody, readDetails, updateChatBody } from "./resources.ts";
 import { chatPath } from "./state.ts";
 
 const params = z.object({ chatId: identifier });
@@ -35,10 +36,7 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { query: chatListQuery },
       responses: responds("A page of chats", pageOf(chatSummary)),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "list chats");
-      return c.json((await listChats(c.req.valid("query"))) as Page<ChatSummary>, 200);
-    },
+    async (c) => c.json(await findChats(c.var.principal, c.req.valid("query")), 200),
   );
 
   api.openapi(
@@ -51,21 +49,52 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
     }),
     async (c) => {
       const { chatId } = c.req.valid("param");
-      return c.json(await callChat(chatId, (chat) => chat.read(c.var.principal, chatId)), 200);
+      return c.json(await callChat(chatId, (chat) => chat.read(c.var.principal)), 200);
     },
   );
 
   api.openapi(
     createRoute({
-      method: "get",
-      path: "/v1/chats/{chatId}/messages",
-      summary: "Read the newest page of a transcript, oldest first",
-      request: { params, query: messagesQuery },
-      responses: responds("UI messages", pageOf(anyJson).extend({ queued: z.array(anyJson) })),
+      method: "patch",
+      path: "/v1/chats/{chatId}",
+      summary: "Set a chat's title, tags, metadata or deadline",
+      request: { params, body: jsonBody(updateChatBody) },
+      responses: responds("The chat", chatResource),
     }),
     async (c) => {
-      const json = await readMessages(c.var.principal, c.req.valid("param").chatId, c.req.valid("query"));
-      return c.body(json, 200, { "content-type": "application/json" }) as never;
+      requireOperator(c.var.principal, "change a chat");
+      const details = readDetails(c.req.valid("json"));
+      return c.json(await callChat(c.req.valid("param").chatId, (chat) => chat.update(details)), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "delete",
+      path: "/v1/chats/{chatId}",
+      summary: "Stop a chat, and erase it with its subtasks and traces",
+      request: { params },
+      responses: responds("It is gone", z.object({ id: z.string() })),
+    }),
+    async (c) => {
+      const { chatId } = c.req.valid("param");
+      requireOperator(c.var.principal, "delete chats");
+      await callChat(chatId, (chat) => chat.erase());
+      return c.json({ id: chatId }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/chats/{chatId}/close",
+      summary: "Stop a chat for good. It can still be read",
+      request: { params },
+      responses: responds("The chat", chatResource),
+    }),
+    async (c) => {
+      requireOperator(c.var.principal, "close chats");
+      return c.json(await callChat(c.req.valid("param").chatId, (chat) => chat.close()), 200);
     },
   );
 
@@ -79,7 +108,7 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
     }),
     async (c) => {
       const { chatId } = c.req.valid("param");
-      return c.json(await callChat(chatId, (chat) => chat.stop(c.var.principal, chatId)), 200);
+      return c.json(await callChat(chatId, (chat) => chat.stop(c.var.principal)), 200);
     },
   );
 
@@ -94,7 +123,7 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
     async (c) => {
       const { chatId, id } = c.req.valid("param");
       const answer = { id, ...c.req.valid("json") };
-      return c.json(await callChat(chatId, (chat) => chat.answerApproval(c.var.principal, chatId, answer)), 200);
+      return c.json(await answerChatApproval(c.var.principal, chatId, answer), 200);
     },
   );
 
@@ -109,7 +138,7 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
     async (c) => {
       const { chatId } = c.req.valid("param");
       requireOperator(c.var.principal, "read traces");
-      await callChat(chatId, (chat) => chat.read(c.var.principal, chatId));
+      await callChat(chatId, (chat) => chat.read(c.var.principal));
       return c.json(await readTrace(chatPath(chatId), c.req.valid("query")), 200);
     },
   );

@@ -17,7 +17,7 @@ export const messages = sqliteTable("messages", {
 export const inbox = sqliteTable("inbox", {
   position: integer("position").primaryKey(),
   id: text("id").notNull(),
-  replyId: text("reply_id").notNull(),
+  replyId: text("reply_id"),
   size: integer("size").notNull(),
   body: bytes("body").notNull(),
 });

@@ -6,6 +6,8 @@ import { clock } from "../platform/clock.ts";
 import { answersIn, applyAnswers, supersede } from "./answers.ts";
 import { closingChunks, type Opening } from "./audience.ts";
 import type { Chat } from "./chat.ts";
+import { agents } from "./definition.ts";
+import type { TranscriptChange } from "./history/changes.ts";
 import { catchUp } from "./message/diff.ts";
 import { asTool, stageOf } from "./message/parts.ts";
 import type { Copy, Intent } from "./requests.ts";
@@ -16,8 +18,9 @@ const RESUME_WINDOW_MS = 5 * 60_000;
 
 type MessageIntent = Exclude<Intent, { type: "answer" }>;
 
-/** Carries out a send, and returns the id of the assistant message that answers it. */
-export async function send(chat: Chat, sender: Principal, intent: Intent): Promise<string> {
+/** Carries out a send. Returns the id of the assistant message that answers it, unless it has joined another's turn. */
+export async function send(chat: Chat, sender: Principal, intent: Intent): Promise<string | null> {
+  chat.requireOpen();
   if (intent.type === "answer") {
     const answers = answersIn(chat, intent.copy);
     if (chat.message(intent.copy.id)?.role !== "assistant") throw messageNotFound(intent.copy.id);
@@ -25,71 +28,62 @@ export async function send(chat: Chat, sender: Principal, intent: Intent): Promi
     return intent.copy.id;
   }
 
+  const { message, clientData } = intent;
   const earlier = replyToRepeat(chat, intent);
-  if (earlier) return earlier;
+  if (earlier !== undefined) return earlier;
 
-  const incoming = { message: intent.message, replyId: randomId("msg"), sender, clientData: intent.clientData };
-  const known = chat.transcript.find(intent.message.id);
-  if (known) {
-    requireIdle(chat);
+  const request = { replyId: randomId("msg"), sender, clientData };
+  if (chat.transcript.find(message.id)) {
+    chat.requireIdle();
     // Regenerating answers the server's copy of the message, whatever the client says that it was.
-    const message = intent.type === "edit" ? intent.message : (chat.transcript.at(known.position) as UIMessage);
+    const edit: TranscriptChange[] = intent.type === "edit" ? [{ op: "put", message }] : [];
     chat.commit(() => {
-      chat.transcript.truncate(known.position);
-      chat.accept({ ...incoming, message });
+      chat.rewrite([{ op: "truncate", afterId: message.id }, ...edit]);
+      chat.begin(request);
     });
-    return incoming.replyId;
+    return request.replyId;
   }
 
-  if (chat.turn) chat.inbox.requireRoom(intent.message);
+  if (chat.turn) chat.inbox.requireRoom(message);
   if (intent.copy && intent.copy.id === chat.turn?.reply.id) {
     // These ride along with the message. If they are late or not the sender's to give, the message still counts.
     await applyAnswers(chat, sender, answersIn(chat, intent.copy)).catch((error) => {
       if (!(error instanceof StintError)) throw error;
     });
   }
-  chat.accept(incoming);
+  chat.accept({ ...request, message });
   await supersede(chat);
-  return incoming.replyId;
+  return request.replyId;
 }
 
-/** If this send is one that was taken before, the reply that it got. */
-function replyToRepeat(chat: Chat, { type, message }: MessageIntent): string | undefined {
+/** If this send is one that was taken before, the reply that it got, or null if it was to get none of its own. */
+function replyToRepeat(chat: Chat, { type, message }: MessageIntent): string | null | undefined {
   const queued = chat.inbox.replyTo(message.id);
-  if (queued && type === "edit") requireIdle(chat);
-  if (queued) return queued;
+  if (
+    queued !== undefined &&
+    type === "edit" &&
+    !isDeepEqualData(chat.inbox.messages().find(({ id }) => id === message.id)?.parts, message.parts)
+  )
+    chat.requireIdle();
+  if (queued !== undefined) return queued;
 
   const known = chat.transcript.find(message.id);
-  if (known?.role === "assistant" || message.id === chat.turn?.reply.id || chat.inbox.awaits(message.id)) {
-    throw new StintError(
-      "invalid_request",
-      `The id ${quote(message.id)} is an assistant message's. Give yours a new id.`,
-    );
-  }
-  if (!known) return undefined;
+  requireOwnId(chat, message.id, known?.role);
+  if (!known)
+    return agents.find(chat.state.agent)?.steering && chat.receipts.get(`steered/${message.id}`) ? null : undefined;
 
-  const position = known.position + 1;
-  const turn = chat.turn?.state.position === position ? chat.turn : undefined;
-  const latest = turn !== undefined || (!chat.turn && position === chat.transcript.length - 1);
+  const replyId = chat.replyAfter(known.position);
+  const turn = chat.turn?.reply.id === replyId ? chat.turn : undefined;
+  const latest = turn !== undefined || (!chat.turn && known.position + 2 === chat.transcript.end);
   const unchanged = () => isDeepEqualData(chat.transcript.at(known.position)?.parts, message.parts);
-  const repeat =
-    type === "message" ||
-    (type === "edit" && latest && unchanged()) ||
-    (type === "regenerate" && turn !== undefined && turn.state.phase.is !== "paused");
-  return repeat ? (turn?.reply.id ?? chat.transcript.at(position)?.id) : undefined;
+  if (type === "message") return replyId ?? (known.position + 1 === chat.transcript.end ? undefined : null);
+  const repeat = type === "edit" ? latest && unchanged() : turn !== undefined && turn.state.phase.is !== "paused";
+  return repeat ? replyId : undefined;
 }
 
-function requireIdle({ turn }: Chat): void {
-  if (!turn) return;
-  throw turn.questions.pending.length > 0
-    ? new StintError(
-        "approval_pending",
-        "An approval is pending. Answer it, or stop the chat, before changing its history.",
-      )
-    : new StintError(
-        "chat_busy",
-        "A reply is in progress. Wait for it, or stop the chat, before changing its history.",
-      );
+export function requireOwnId(chat: Chat, id: string, role = "user"): void {
+  if (role === "user" && !chat.awaits(id)) return;
+  throw new StintError("invalid_request", `The id ${quote(id)} is an assistant message's. Give yours a new id.`);
 }
 
 export function messageNotFound(id: string): StintError {
@@ -105,7 +99,7 @@ export function resumable({ turn, state: { last } }: Chat): string | undefined {
 
 /** What to send a client that wants a message, given the copy that it has. */
 export function opening(chat: Chat, messageId: string, copy?: Copy): Opening {
-  if (chat.inbox.awaits(messageId)) return { chunks: [], follow: messageId };
+  if (chat.inbox.awaits(messageId)) return { chunks: [], follow: messageId, queued: true };
   const message = chat.message(messageId);
   if (!message) throw messageNotFound(messageId);
   const chunks = catchUp(message, copy?.parts);

@@ -1,24 +1,51 @@
-import type { FinishReason } from "ai";
+import type { FinishReason, UIMessage } from "ai";
+import type { Usage } from "../ai/usage.ts";
 import type { Json } from "../engine/json.ts";
-import type { Auth } from "../platform/owner.ts";
+import type { Auth, Owner, Watcher } from "../platform/owner.ts";
 import { spanId, tracePath } from "../traces/spans.ts";
 
 export const CHAT_STATUSES = ["idle", "running", "waiting", "closed"] as const;
 export type ChatStatus = (typeof CHAT_STATUSES)[number];
 
-export interface ChatState {
+export interface ChatIdentity {
   id: string;
   agent: string;
   owner: string | null;
+}
+
+/** What an operator can set. */
+export interface ChatDetails {
+  title: string | null;
+  tags: string[];
+  metadata: Record<string, Json>;
+  expiresAt: number | null;
+}
+
+export interface ChatState extends ChatIdentity, ChatDetails {
   createdAt: number;
+  closed: boolean;
   revision: number;
+  /** How many turns have begun. */
+  turns: number;
   turn: TurnState | null;
   /** How the latest response ended, for a client that was not there to see. */
   last: (Closing & { messageId: string; at: number }) | null;
+  /** From the latest turn, for an action of the same person that brings none. */
+  clientData: { subject: string | null; value: Json | undefined } | null;
 }
 
 /** `error` is safe to show in a browser. */
 export type Closing = { finishReason: FinishReason } | { error: string };
+
+/** Who is waiting for a turn's result: a run, or a request that will come back to ask. */
+export type Waiter = Watcher | "request";
+
+export interface TurnResult {
+  chatId: string;
+  /** The text of the reply's last step. */
+  text: string;
+  message: UIMessage;
+}
 
 /**
  * A turn makes one assistant message, in one or more responses. A response runs the agent once, over a journal of its
@@ -26,10 +53,13 @@ export type Closing = { finishReason: FinishReason } | { error: string };
  */
 export interface TurnState {
   messageId: string;
-  /** The message's place in the transcript. The user's comes just before. */
+  /** The message's place in the transcript, which is the last. */
   position: number;
+  /** From 0, among the chat's turns. */
+  number: number;
   auth: Auth;
   clientData: Json | undefined;
+  waiter?: Waiter;
   startedAt: number;
   /** From 0. */
   response: number;
@@ -40,10 +70,14 @@ export interface TurnState {
   granted: string[];
   /** The approvals that this response asked for. */
   asked: string[];
+  /** The approvals of its sub-agents that are pending. */
+  relayed: string[];
   /** This response's calls of tools that run in the client. */
   clientCalls: string[];
   /** Responses in a row whose approvals all expired. */
   ignored: number;
+  /** Of the responses that are over. Counted only if a hook wants it. */
+  usage?: Usage;
 }
 
 export type TurnPhase =
@@ -64,4 +98,9 @@ export function turnSpanId(messageId: string): string {
 
 export function journalId({ messageId, response }: TurnState): string {
   return `${messageId}/${response}`;
+}
+
+export function chatOwner(chatId: string, { auth, clientData }: Pick<TurnState, "auth" | "clientData">): Owner {
+  // Someone is waiting for a chat's subtasks, so they skip the queue.
+  return { address: `chat:${chatId}`, auth, clientData, path: chatPath(chatId), depth: 0, keepsSubtasks: true };
 }

@@ -3,8 +3,8 @@ import { type Authenticated, requireUpgrade } from "../auth/authenticate.ts";
 import { mayUseChat, type Principal, requireChat } from "../auth/principal.ts";
 import { jsonBody, refusals } from "../platform/http.ts";
 import { connect } from "../platform/sockets.ts";
-import { agents } from "./agent.ts";
 import type { Visitor } from "./audience.ts";
+import { agents } from "./definition.ts";
 import { identifier, relevantMessages, sendBody } from "./requests.ts";
 import { streamEvents } from "./sse.ts";
 

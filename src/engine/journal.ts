@@ -3,7 +3,18 @@ import type { Encoded } from "./values.ts";
 
 /** An `item` is one subtask of a batch. Its key is the batch's, a slash, and its index. */
 export type EntryKind =
-  "step" | "llm" | "tool" | "verdict" | "wait" | "token" | "approval" | "trigger" | "subtask" | "item" | "stream";
+  | "step"
+  | "llm"
+  | "tool"
+  | "verdict"
+  | "wait"
+  | "token"
+  | "approval"
+  | "trigger"
+  | "subtask"
+  | "item"
+  | "stream"
+  | "steering";
 
 export interface Identity {
   key: string;

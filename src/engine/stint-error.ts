@@ -3,6 +3,8 @@ export type ErrorCode =
   | "invalid_request"
   | "invalid_json"
   | "invalid_payload"
+  | "invalid_client_data"
+  | "invalid_action"
   | "too_large"
   | "limit_exceeded"
   | "unauthorized"
@@ -22,6 +24,8 @@ export type ErrorCode =
   | "schedule_conflict"
   | "chat_conflict"
   | "chat_busy"
+  | "chat_closed"
+  | "chat_erased"
   | "approval_pending"
   | "approval_conflict"
   // The app's code or configuration
@@ -39,6 +43,7 @@ export type ErrorCode =
   | "expired"
   | "canceled"
   | "turn_failed"
+  | "action_failed"
   | "lease_lost"
   | "unavailable"
   | "internal_error";

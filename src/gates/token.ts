@@ -3,7 +3,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
-import type { Watcher } from "../platform/mail.ts";
+import type { Watcher } from "../platform/owner.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
 import { settings } from "../tasks/settings.ts";
 

@@ -7,6 +7,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   invalid_request: 400,
   invalid_json: 400,
   invalid_payload: 400,
+  invalid_client_data: 400,
+  invalid_action: 400,
   invalid_value: 400,
   invalid_duration: 400,
   invalid_cron: 400,
@@ -27,11 +29,16 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   schedule_conflict: 409,
   chat_conflict: 409,
   chat_busy: 409,
+  chat_closed: 409,
+  canceled: 409,
   approval_pending: 409,
   approval_conflict: 409,
+  chat_erased: 410,
   too_large: 413,
   limit_exceeded: 429,
+  turn_failed: 502,
   unavailable: 503,
+  timed_out: 504,
 };
 
 /** What a client may be told. Anything unforeseen goes to the Worker's log, not to the client. */

@@ -7,6 +7,10 @@ export class InOrder {
     return this.#pending > 0;
   }
 
+  get pending(): number {
+    return this.#pending;
+  }
+
   run<T>(command: () => Promise<T>): Promise<T> {
     this.#pending++;
     const result = this.#last.then(command).finally(() => this.#pending--);

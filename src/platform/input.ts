@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { ZodType } from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 
@@ -61,6 +62,11 @@ export function checkInput<Output>(schema: ZodType<Output>, input: unknown): Out
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   throw invalidRequest(result.error.issues);
+}
+
+export function checkSchema(what: string, schema: StandardSchemaV1 | undefined): void {
+  if (!schema || typeof schema["~standard"]?.validate === "function") return;
+  throw new StintError("invalid_definition", `${what} is not a Standard Schema. Use one from zod, valibot or arktype.`);
 }
 
 /** An option that is misspelt, or that Stint does not have, must not be quietly ignored. */

@@ -2,14 +2,7 @@ import type { Attributes } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import { type Answer, callObject } from "./calls.ts";
 import type { Courier, Letter } from "./outbox.ts";
-import { type Address, type Owner, parseAddress } from "./owner.ts";
-
-/** Who wants to hear how a run or a token ends, and under which journal entry. */
-export interface Watcher {
-  address: Address;
-  journalId: string;
-  key: string;
-}
+import { type Address, type Owner, parseAddress, type Watcher } from "./owner.ts";
 
 /** Trigger options, with their durations resolved. */
 export interface RunOptions {
@@ -37,7 +30,7 @@ export interface Start {
   order: number;
   origin?: string;
   scheduleId?: string;
-  parent?: Pick<Owner, "address" | "clientData" | "path" | "depth" | "keepsSubtasks"> & { spanId: string };
+  parent?: Pick<Owner, "address" | "clientData" | "path" | "depth" | "keepsSubtasks" | "shownIn"> & { spanId: string };
   watcher?: Watcher;
 }
 
@@ -72,12 +65,20 @@ export interface Result {
   attributes: Attributes;
 }
 
+/** To a chat, from a run that is one of its tools. It skips the outbox: only the latest matters, and it may be lost. */
+export interface Progress {
+  type: "progress";
+  journalId: string;
+  key: string;
+  output: Json;
+}
+
 /** What objects send each other. Two deployments may be live at once, so change these shapes only by adding. */
-export type Mail = Start | Watch | Command | Result | SlotRequest;
+export type Mail = Start | Watch | Command | Result | SlotRequest | Progress;
 
 interface Receiver {
   /** Stores the letters and answers. The work goes on from the receiver's alarm, so calls never nest or cycle. */
-  receive(letters: Letter<Mail>[]): Promise<Answer<void>>;
+  receive(letters: Letter[]): Promise<Answer<void>>;
   /** Does whatever is due, as its alarm would. */
   wake(): Promise<Answer<void>>;
 }
@@ -89,7 +90,7 @@ function callAddress(address: string, invoke: (stub: Receiver) => Promise<Answer
   return callObject(CLASSES[kind], id, invoke);
 }
 
-export function sendMail(address: string, letters: Letter<Mail>[]): Promise<void> {
+export function sendMail<Message = Mail>(address: string, letters: Letter<Message>[]): Promise<void> {
   return callAddress(address, (stub) => stub.receive(letters));
 }
 
@@ -99,5 +100,5 @@ export function wakeObject(address: Address): Promise<void> {
 
 export const mailCourier: Courier = {
   delayMs: 0,
-  deliver: (address, letters) => sendMail(address, letters as Letter<Mail>[]),
+  deliver: sendMail,
 };

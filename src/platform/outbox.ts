@@ -13,6 +13,8 @@ export interface Letter<Message = unknown> {
 export interface Courier {
   /** How long a letter waits for others to travel with. */
   delayMs: number;
+  /** Deliver one letter at a time, so that a failure repeats no other. */
+  singly?: boolean;
   /** May be called again with letters that were already taken. */
   deliver(lane: string, letters: Letter[]): Promise<void>;
 }
@@ -137,7 +139,7 @@ export class Outbox {
     const sizes = db.select({ size: outbox.size }).from(outbox).where(inLane).orderBy(asc(outbox.position));
     let length = 0;
     let bytes = 0;
-    for (const { size } of sizes.limit(MAX_BATCH_LETTERS).all()) {
+    for (const { size } of sizes.limit(this.courierFor(name).singly ? 1 : MAX_BATCH_LETTERS).all()) {
       if (length > 0 && bytes + size > MAX_BATCH_BYTES) break;
       length++;
       bytes += size;

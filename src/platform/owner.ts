@@ -15,6 +15,19 @@ export type Address = `${AddressKind}:${string}`;
 /** Where a run's steps execute. */
 export type Place = "object" | "consumer";
 
+/** Who wants to hear how a run or a token ends, and under which journal entry. */
+export interface Watcher {
+  address: Address;
+  journalId: string;
+  key: string;
+}
+
+/** The tool call in a chat that a run is working for, and what of the run that chat shows. */
+export interface ShownIn extends Watcher {
+  progress: boolean;
+  approvals: boolean;
+}
+
 /** The run or chat that a function belongs to, as its tools and subtasks inherit it. */
 export interface Owner {
   address: Address;
@@ -29,6 +42,7 @@ export interface Owner {
   depth: number;
   /** Whether its subtasks skip the queue. */
   keepsSubtasks: boolean;
+  shownIn?: ShownIn;
 }
 
 export function ownerOf({ caller }: Scope): Owner {

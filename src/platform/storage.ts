@@ -1,4 +1,4 @@
-import { eq } from "drizzle-orm";
+import { and, eq, gte, lt } from "drizzle-orm";
 import { type DrizzleSqliteDODatabase, drizzle } from "drizzle-orm/durable-sqlite";
 import { LargeValues } from "./large-values.ts";
 import { CREATE_APPLIED, LIST_APPLIED, type Migrations, objectMigrations, pendingStatements } from "./migrations.ts";
@@ -69,6 +69,18 @@ export class Storage {
   delete(name: string): void {
     this.large.drop(`record/${name}`);
     this.db.delete(records).where(eq(records.name, name)).run();
+  }
+
+  /** Deletes the records whose names start with `folder/`, and returns the rest of each name. */
+  takeAll(folder: string): string[] {
+    const inside = and(gte(records.name, `${folder}/`), lt(records.name, `${folder}0`));
+    const rows = this.db.delete(records).where(inside).returning({ name: records.name }).all();
+    return rows.map(({ name }) => name.slice(folder.length + 1));
+  }
+
+  clearRecords(): void {
+    this.db.delete(records).run();
+    this.large.dropAll("record");
   }
 
   readJson<T>(name: string): T | undefined {

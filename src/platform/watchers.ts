@@ -4,9 +4,9 @@ import init from "../../migrations/watchers/0001_init.sql";
 import type { Attributes } from "../engine/journal.ts";
 import type { Encoded } from "../engine/values.ts";
 import type { Host } from "./host.ts";
-import type { Result, Watcher } from "./mail.ts";
+import type { Result } from "./mail.ts";
 import type { Migrations } from "./migrations.ts";
-import type { Address } from "./owner.ts";
+import type { Address, Watcher } from "./owner.ts";
 
 export const watcherMigrations: Migrations = { "watchers/0001_init": init };
 
@@ -39,7 +39,7 @@ export function tellWatchers(host: Host, outcome: () => Outcome): void {
   for (const watcher of all) tell(host, watcher, told as Outcome);
 }
 
-function tell({ outbox }: Host, { address, journalId, key }: Watcher, { ok, value, attributes }: Outcome): void {
+export function tell({ outbox }: Host, { address, journalId, key }: Watcher, { ok, value, attributes }: Outcome): void {
   const message: Result = { type: "result", journalId, key, ok, attributes };
   // The scheduler only needs to know that it is over.
   outbox.post(

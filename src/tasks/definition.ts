@@ -12,6 +12,8 @@ export interface RunArguments {
   ctx: RunContext;
   /** Aborted when the run is cancelled, out of time, or over. */
   signal: AbortSignal;
+  /** If the run is a tool in a chat, shows this as the tool's preliminary output. Otherwise it does nothing. */
+  progress(value: unknown): void;
 }
 
 export interface TaskDefinition {

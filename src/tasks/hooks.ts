@@ -17,7 +17,8 @@ type HookEvent = { status: FinalStatus; error: Error | undefined } | { approval:
 
 /** The hooks for an event, in the order to run them: the task's before the app's. */
 function hooksFor({ id, version }: RunContext["task"], event: HookEvent) {
-  if (id.startsWith("$")) return [];
+  // Of Stint's own tasks, only a sub-agent's approvals concern the app.
+  if (id.startsWith("$") && !("approval" in event)) return [];
   const names: (keyof Hooks)[] =
     "approval" in event
       ? [event.approval.status === "pending" ? "onApprovalRequested" : "onApprovalResolved"]
@@ -39,7 +40,7 @@ export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
   const ctx = contextOf(state);
   if (hooksFor(ctx.task, event).length === 0) return;
 
-  const { auth, origin, tags, ...parent } = asOwner(state);
+  const { auth, origin, tags, shownIn, ...parent } = asOwner(state);
   const about = "approval" in event ? `${event.approval.id} ${event.approval.status}` : "end";
   const runId = deriveId("run", state.runId, "hooks", state.revivals, about);
   const message = startMessage(

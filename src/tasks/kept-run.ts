@@ -6,13 +6,15 @@ import { decode, type Encoded, encodeError, encodeTrusted } from "../engine/valu
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { JournalStore } from "../platform/journal-store.ts";
-import type { Command, Mail, Watcher } from "../platform/mail.ts";
+import type { Watcher } from "../platform/owner.ts";
+import { redact } from "../platform/secrets.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
 import { Tracer } from "../traces/tracer.ts";
-import { type Adoption, adopt, takeChildren } from "./children.ts";
+import { adoptFrom, eraseChildren } from "./children.ts";
 import { tasks } from "./definition.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
+import { ProgressRelay } from "./progress.ts";
 import type { RunView } from "./protocol.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
@@ -25,6 +27,7 @@ export class KeptRun {
   readonly run: Run;
   readonly approvals: RunApprovals;
   readonly feed: Feed;
+  readonly #progress: ProgressRelay;
 
   constructor(
     private readonly host: Host,
@@ -39,6 +42,7 @@ export class KeptRun {
       onFinish: (status, value) => this.#finished(status, value),
     });
     this.approvals = new RunApprovals(host, tracer, this.run, () => this.feed.announce());
+    this.#progress = new ProgressRelay(host, state.parent?.shownIn);
     this.feed = new Feed(host, sockets, this.run.record, () => this.view());
   }
 
@@ -126,11 +130,9 @@ export class KeptRun {
   /** Stops the run, and removes what it stored and traced. At the end of retention, subtasks keep their own time. */
   erase({ subtasks }: { subtasks: boolean }): void {
     const { storage } = this.host;
-    // Taken first, so that the hooks for the cancel below still run.
-    const children = takeChildren(storage);
-    const erase: Command = { type: "erase", from: asOwner(this.run.state).address };
+    // First, so that the hooks for the cancel below still run.
+    if (subtasks) eraseChildren(this.host, asOwner(this.run.state).address);
     this.cancel();
-    if (subtasks) for (const id of children) this.host.outbox.post(`run:${id}`, { message: erase });
     new JournalStore(storage).clear();
     for (const name of ["payload", "output", "error"]) storage.delete(name);
     this.approvals.store.clear();
@@ -138,9 +140,11 @@ export class KeptRun {
     this.run.record.erase();
   }
 
-  #effect({ message, value }: Effect): void {
-    const sent = message as Mail | ApprovalRequest | FeedMessage | Adoption;
-    if (sent.type === "start" || sent.type === "adopt") adopt(this.host.storage, sent.runId);
+  #effect(effect: Effect): void {
+    const { message, value } = effect;
+    const sent = message as ApprovalRequest | FeedMessage | { type: "progress" };
+    adoptFrom(this.host.storage, effect);
+    if (sent.type === "progress") this.#progress.show(value as Encoded);
     if (sent.type === "approval") this.approvals.request(sent, decode(value as Encoded));
     if (sent.type === "metadata" || sent.type === "stream") this.feed.take(sent, value as Encoded);
   }
@@ -160,7 +164,7 @@ export class KeptRun {
     const stored = this.host.storage.read(ok ? "output" : "error") as Encoded;
     const value = ok
       ? encodeTrusted({ id: runId, output: decode(stored) })
-      : subtaskError(runId, `Task ${quote(task)}`, decode(stored) as Error);
+      : subtaskError(runId, task.startsWith("$") ? "The subtask" : `Task ${quote(task)}`, decode(stored) as Error);
     return { ok, value, attributes: describe(ok, stored) };
   }
 
@@ -172,9 +176,9 @@ export class KeptRun {
 }
 
 export function subtaskError(runId: string, what: string, cause: Error): Encoded {
-  return encodeError(
-    Object.assign(new Error(`${what} did not complete: ${cause.message}`, { cause }), { name: "SubtaskError", runId }),
-  );
+  // If the subtask is a tool, this message goes to the model and the browser.
+  const message = `${what} did not complete: ${redact(cause.message)}`;
+  return encodeError(Object.assign(new Error(message, { cause }), { name: "SubtaskError", runId }));
 }
 
 function describe(ok: boolean, value: Encoded): Attributes {

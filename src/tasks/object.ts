@@ -1,5 +1,5 @@
 import { DurableObject } from "#workers";
-import type { ApprovalAnswer } from "../approvals/answering.ts";
+import type { ApprovalAnswer, Supersede } from "../approvals/answering.ts";
 import { approvalMigrations } from "../approvals/schema.ts";
 import type { Principal } from "../auth/principal.ts";
 import type { Write } from "../engine/journal.ts";
@@ -8,8 +8,9 @@ import { answer } from "../platform/calls.ts";
 import { clock, earliest } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { refusalResponse } from "../platform/http.ts";
-import type { Mail, Result, Watcher } from "../platform/mail.ts";
+import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
+import type { Watcher } from "../platform/owner.ts";
 import { accept, closeQuietly, visitorOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
@@ -55,8 +56,10 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => this.#host.commit(() => this.#create(letter)?.run.wake()));
   }
 
-  receive(letters: Letter<Mail>[]) {
-    return answer(() => {
+  receive(letters: Letter<Mail | Supersede>[]) {
+    return answer(async () => {
+      for (const { message } of letters)
+        if (message.type === "supersede") await this.#kept?.approvals.supersede(message);
       const wanted = this.#kept || letters.some(({ message }) => message.type === "start" || message.type === "watch");
       if (wanted) this.#host.receive(() => letters.map((letter) => this.#take(letter)));
     });
@@ -150,7 +153,7 @@ export class StintRun extends DurableObject implements RunObject {
     closeQuietly(socket);
   }
 
-  #take(letter: Letter<Mail>): void {
+  #take(letter: Letter<Mail | Supersede>): void {
     const { message } = letter;
     if (message.type === "start") this.#create(letter as StartLetter);
     if ((message.type === "start" || message.type === "watch") && message.watcher) this.#watch(message.watcher);

@@ -1,6 +1,15 @@
 import { type ApprovalCall, type ApprovalOutcome, type ApprovalRequest, EXPIRED } from "../ai/approval-wait.ts";
 import type { ToolPolicy } from "../ai/policy.ts";
-import { type ApprovalAnswer, requireApprover, resolutionOf, stillPending } from "../approvals/answering.ts";
+import {
+  type ApprovalAnswer,
+  mayAnswer,
+  type Relay,
+  requireApprover,
+  resolutionOf,
+  type Supersede,
+  stillPending,
+  supersededBy,
+} from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
 import { type Approval, Approvals, type Resolution } from "../approvals/store.ts";
 import type { Principal } from "../auth/principal.ts";
@@ -9,6 +18,7 @@ import type { Entry } from "../engine/journal.ts";
 import { encodeTrusted } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
+import { parseAddress } from "../platform/owner.ts";
 import { recall } from "../platform/recall.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { fireHooks } from "./hooks.ts";
@@ -25,12 +35,18 @@ export class RunApprovals {
     private readonly host: Host,
     tracer: Tracer,
     private readonly run: Run,
-    private readonly onChange: () => void,
+    onChange: () => void,
   ) {
-    this.store = new Approvals(host.storage, tracer, {
-      chatId: null,
-      runId: run.state.runId,
-      path: asOwner(run.state).path,
+    const { path, shownIn } = asOwner(run.state);
+    const chat = shownIn?.approvals ? shownIn : undefined;
+    const owner = { chatId: chat ? parseAddress(chat.address).id : null, runId: run.state.runId, path };
+    this.store = new Approvals(host.storage, tracer, owner, (approval) => {
+      if (chat)
+        host.outbox.post(chat.address, {
+          message: { type: "relay", journalId: chat.journalId, approval } satisfies Relay,
+        });
+      else fireHooks(host, run.state, { approval });
+      onChange();
     });
   }
 
@@ -49,7 +65,7 @@ export class RunApprovals {
       expiresAt,
       input,
     };
-    this.#changed(this.store.request(asked));
+    this.store.request(asked);
   }
 
   /** Its time ran out, or the run has ended. */
@@ -59,7 +75,7 @@ export class RunApprovals {
     const resolution: Resolution = expired
       ? { status: "expired", reason: EXPIRED }
       : { status: "denied", reason: "The run ended." };
-    if (approval?.status === "pending") this.#changed(this.store.resolve(approval, resolution));
+    if (approval?.status === "pending") this.store.resolve(approval, resolution);
   }
 
   async answer(principal: Principal, answer: ApprovalAnswer): Promise<ApprovalResource> {
@@ -72,22 +88,22 @@ export class RunApprovals {
     return this.store.describe(this.store.get(answer.id) as Approval);
   }
 
+  async supersede({ id, sender }: Supersede): Promise<void> {
+    const asked = this.store.get(id);
+    if (asked?.status !== "pending" || !(await mayAnswer(asked, sender, () => this.#recallApprover(asked.callId))))
+      return;
+    if (this.store.get(id)?.status === "pending") this.host.receive(() => this.#resolve(asked, supersededBy(sender)));
+  }
+
   #stillPending(answer: ApprovalAnswer): Approval | undefined {
     if (this.run.state.phase.is !== "done") this.host.commit(() => this.run.ledger.commit([])); // the alarm may be late
-    return stillPending(this.store, answer);
+    return stillPending(this.store.get(answer.id), answer);
   }
 
   #resolve(approval: Approval, resolution: Resolution): void {
-    const resolved = this.store.resolve(approval, resolution);
-    const { status, actor, reason, input } = resolved;
+    const { status, actor, reason, input } = this.store.resolve(approval, resolution);
     const outcome = { approved: status === "approved", status, actor, reason } as ApprovalOutcome;
     this.run.ledger.resolve(approval.callId, true, encodeTrusted({ ...outcome, shown: input }), {});
-    this.#changed(resolved);
-  }
-
-  #changed(approval: Approval): void {
-    fireHooks(this.host, this.run.state, { approval: this.store.describe(approval) });
-    this.onChange();
   }
 
   async #recallApprover(key: string): Promise<ToolPolicy["approver"]> {

@@ -1,11 +1,13 @@
 import { asError } from "../engine/errors.ts";
 import type { Ending } from "../engine/execution.ts";
 import { nextAttemptAt, type RetryPolicy } from "../engine/retry.ts";
+import { currentScope, type Scope } from "../engine/scope.ts";
 import { quote } from "../engine/stint-error.ts";
 import { decode, type Encoded, encode, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Owner } from "../platform/owner.ts";
 import type { TaskDefinition } from "./definition.ts";
+import { progressIn } from "./progress.ts";
 import type { Report } from "./protocol.ts";
 import { asOwner, contextOf, type RunState } from "./state.ts";
 
@@ -32,7 +34,8 @@ export function sliceOf(task: TaskDefinition, run: RunState, payload: Encoded): 
   return {
     owner: asOwner(run),
     retry,
-    main: (signal) => task.run(decode(payload), { ctx: contextOf(run), signal }),
+    main: (signal) =>
+      task.run(decode(payload), { ctx: contextOf(run), signal, progress: progressIn(currentScope() as Scope) }),
     report(ending) {
       if (ending.type === "drained") return ending;
       // A step that has used up its attempts fails the run, so the two kinds of retry never multiply.

@@ -134,7 +134,8 @@ export function asOwner({ runId, auth, origin, options, parent, keepsSubtasks }:
   const address = `run:${runId}` as const;
   const path = tracePath(address, parent?.path);
   const depth = (parent?.depth ?? 0) + 1;
-  return { address, auth, origin, tags: options.tags, clientData: parent?.clientData, path, depth, keepsSubtasks };
+  const { clientData, shownIn } = parent ?? {};
+  return { address, auth, origin, tags: options.tags, clientData, path, depth, keepsSubtasks, shownIn };
 }
 
 export function contextOf({ runId, task, version, attempt, auth, options, parent }: RunState): RunContext {

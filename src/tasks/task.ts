@@ -1,27 +1,19 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Tool } from "ai";
-import { waitingTools } from "../ai/tool-steps.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { type RetryOptions, retryPolicy } from "../engine/retry.ts";
 import type { KeyOption } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { checkDefinition } from "../platform/input.ts";
+import { checkDefinition, checkSchema } from "../platform/input.ts";
 import type { Place } from "../platform/owner.ts";
+import { subtaskExecute } from "./as-tool.ts";
 import { type BatchHandle, type BatchItem, batchTrigger, batchTriggerAndWait } from "./batch.ts";
 import { checkPlace, type RunArguments, type TaskDefinition, tasks } from "./definition.ts";
 import { HOOK_NAMES, type Hooks } from "./hook-types.ts";
 import type { TriggerOptions } from "./options.ts";
 import { defineQueue, type Queue, type QueueLimits } from "./queue.ts";
 import type { RunHandle } from "./starting.ts";
-import {
-  awaitedCall,
-  childLetter,
-  type PendingResult,
-  type Reply,
-  type RunResult,
-  trigger,
-  triggerAndWait,
-} from "./trigger.ts";
+import { type PendingResult, type RunResult, trigger, triggerAndWait } from "./trigger.ts";
 
 export interface TaskOptions<Payload, Output> extends QueueLimits, Hooks<NoInfer<Payload>, NoInfer<Output>> {
   id: string;
@@ -99,9 +91,7 @@ function define(options: TaskOptions<unknown, unknown> & { schema?: StandardSche
   checkPlace(options.runOn);
   const { id, version = 1, description, schema, runOn, run, maxDuration, concurrency, rateLimit } = options;
   const refuse = (problem: string) => new StintError("invalid_definition", `Task ${quote(id)}: ${problem}`);
-  if (schema && typeof schema["~standard"]?.validate !== "function") {
-    throw refuse("its schema is not a Standard Schema. Use one from zod, valibot or arktype.");
-  }
+  checkSchema(`Task ${quote(id)}: its schema`, schema);
   if (!Number.isSafeInteger(version) || version < 1) throw refuse("its version must be a whole number, from 1.");
   const shared = [options.queue ?? []].flat();
   if (shared.some((queue) => !queue?.limits)) throw refuse("queue takes what queues.define() returns.");
@@ -134,20 +124,11 @@ function asTool(task: TaskDefinition, description: string | undefined): Tool<unk
     const message = `Task ${quote(task.id)} has no schema, so a model cannot know what to pass it. Give it one to use asTool().`;
     throw new StintError("invalid_definition", message);
   }
-  const execute = () => {
-    const message = `The tool for task ${quote(task.id)} only works in the streamText and generateText from "stint", in a task or an agent and outside any step.`;
-    throw new StintError("invalid_call", message);
+  const newest = () => {
+    const listed = tasks.get(task.id);
+    // The SDK has already parsed the input with this version's schema.
+    return listed === task ? { ...task, schema: undefined } : listed;
   };
-  waitingTools.set(execute, {
-    call(input, { scope, key, timeoutMs }) {
-      const letter = () => {
-        const newest = tasks.get(task.id);
-        // The SDK has already parsed the input with this version's schema.
-        return childLetter(scope, key, newest === task ? { ...task, schema: undefined } : newest, input, {});
-      };
-      return awaitedCall(scope, task.id, key, letter, timeoutMs);
-    },
-    output: (reply) => (reply as Reply).output,
-  });
+  const execute = subtaskExecute({ name: task.id, task: newest, approvals: false });
   return { description, inputSchema: task.schema as Tool["inputSchema"], execute };
 }

@@ -4,7 +4,7 @@ import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { iso } from "../platform/clock.ts";
 import { type Page, readCursor, writeCursor } from "../platform/http.ts";
 import type { Address } from "../platform/owner.ts";
-import { approvals, chats, runs, spans, tags } from "./schema.ts";
+import { approvals, chats, chatTags, runs, spans, tags } from "./schema.ts";
 import { db, unwrapped } from "./store.ts";
 
 interface Paging {
@@ -56,12 +56,23 @@ export async function listRuns(query: Paging & { task?: string; status?: string;
   return { ...page, data };
 }
 
-export async function listChats(query: Paging & { owner?: string; agent?: string }) {
-  const page = await newestFirst(chats, query, [matches(chats.owner, query.owner), matches(chats.agent, query.agent)]);
-  const data = page.data.map(({ revision, dueAt, createdAt, updatedAt, ...chat }) => ({
+export async function listChats(query: Paging & { owner?: string; agents?: string[]; tag?: string }) {
+  const { owner, agents, tag } = query;
+  const tagged = (name: string) =>
+    and(
+      inArray(chats.id, db.select({ id: chatTags.chatId }).from(chatTags).where(eq(chatTags.tag, name))),
+      sql`${name} IN (SELECT value FROM json_each(${chats.tags}))`,
+    );
+  const page = await newestFirst(chats, query, [
+    matches(chats.owner, owner),
+    agents && sql`${chats.agent} IN (SELECT value FROM json_each(${JSON.stringify(agents)}))`,
+    tag === undefined ? undefined : tagged(tag),
+  ]);
+  const data = page.data.map(({ revision, dueAt, createdAt, updatedAt, expiresAt, ...chat }) => ({
     ...chat,
     createdAt: iso(createdAt),
     updatedAt: iso(updatedAt),
+    expiresAt: iso(expiresAt),
   }));
   return { ...page, data };
 }

@@ -5,7 +5,11 @@ const span = z
   .object({
     id: z.string(),
     parentId: z.string().nullable(),
-    kind: z.string().describe("run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask or log"),
+    kind: z
+      .string()
+      .describe(
+        "run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action or log",
+      ),
     name: z.string(),
     status: z.enum(["running", "ok", "error", "interrupted", "canceled"]),
     startedAt: z.string(),

@@ -37,10 +37,21 @@ export const chats = sqliteTable("stint_chats", {
   ...projected,
   agent: text("agent").notNull(),
   owner: text("owner"),
+  title: text("title"),
+  tags: text("tags", { mode: "json" }).$type<string[]>().notNull(),
+  metadata: text("metadata", { mode: "json" }).$type<Record<string, Json>>().notNull(),
   status: text("status").notNull(),
   createdAt: integer("created_at").notNull(),
   updatedAt: integer("updated_at").notNull(),
+  expiresAt: integer("expires_at"),
   dueAt: integer("due_at"),
+});
+
+/** An index of every tag that a chat has had. Its own row says which it has now. */
+export const chatTags = sqliteTable("stint_chat_tags", {
+  ...projected,
+  tag: text("tag").notNull(),
+  chatId: text("chat_id").notNull(),
 });
 
 export const approvals = sqliteTable("stint_approvals", {
@@ -73,11 +84,11 @@ export const spans = sqliteTable("stint_spans", {
   attributes: text("attributes", { mode: "json" }).$type<Attributes>().notNull(),
 });
 
-export const tables = { runs, tags, chats, approvals, spans };
+export const tables = { runs, tags, chats, chatTags, approvals, spans };
 
 export type TableName = keyof typeof tables;
 export type Row<Name extends TableName> = Omit<(typeof tables)[Name]["$inferSelect"], "ordinal" | "size">;
 export type RowEvent = { [Name in TableName]: { table: Name; row: Row<Name> } }[TableName];
-/** Removes a run's own rows. Its subtasks remove theirs. */
-export type EraseEvent = { table: "erased"; row: { runId: string; path: string } };
+/** Removes a run's or a chat's own rows. Its subtasks remove theirs. */
+export type EraseEvent = { table: "erased"; row: { path: string } & ({ runId: string } | { chatId: string }) };
 export type TraceEvent = RowEvent | EraseEvent;

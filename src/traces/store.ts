@@ -46,23 +46,34 @@ export function unwrapped<T>(query: PromiseLike<T>): Promise<T> {
   });
 }
 
+/** In order across erasures, since a chat's id can be used again after one. */
 export async function writeEvents(events: TraceEvent[]): Promise<void> {
-  const rows = Map.groupBy(
-    events.filter((event) => event.table !== "erased"),
-    (event) => event.table,
-  );
-  const erasures = events.filter((event) => event.table === "erased");
-  await execute([...[...rows].map(([name, group]) => upsert(name, group)), ...erasures.flatMap(erase)], "write");
+  const statements: Statement[] = [];
+  const rows: RowEvent[] = [];
+  const upserts = () =>
+    [...Map.groupBy(rows.splice(0), ({ table }) => table)].map(([name, group]) => upsert(name, group));
+  for (const event of events) {
+    if (event.table === "erased") statements.push(...upserts(), ...erase(event));
+    else rows.push(event);
+  }
+  await execute([...statements, ...upserts()], "write");
 }
 
-function erase({ row: { runId, path } }: EraseEvent): Statement[] {
-  const { runs, tags, approvals, spans } = tables;
-  return [
-    db.delete(runs).where(eq(runs.id, runId)),
-    db.delete(tags).where(eq(tags.runId, runId)),
-    db.delete(approvals).where(eq(approvals.runId, runId)),
-    db.delete(spans).where(eq(spans.path, path)),
-  ].map((query) => query.toSQL());
+function erase({ row }: EraseEvent): Statement[] {
+  const { runs, tags, chats, chatTags, approvals, spans } = tables;
+  const own =
+    "runId" in row
+      ? [
+          db.delete(runs).where(eq(runs.id, row.runId)),
+          db.delete(tags).where(eq(tags.runId, row.runId)),
+          db.delete(approvals).where(eq(approvals.runId, row.runId)),
+        ]
+      : [
+          db.delete(chats).where(eq(chats.id, row.chatId)),
+          db.delete(chatTags).where(eq(chatTags.chatId, row.chatId)),
+          db.delete(approvals).where(eq(approvals.chatId, row.chatId)),
+        ];
+  return [...own, db.delete(spans).where(eq(spans.path, row.path))].map((query) => query.toSQL());
 }
 
 /** All rows travel as one JSON parameter, since a statement takes only 100. */

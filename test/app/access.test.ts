@@ -14,6 +14,8 @@ async function everyRoute(chatId, runId) {
     "/v1/agents/{agent}/chat": { id: chatId, ...hello() },
     "/v1/chats": { agent: "support" },
     "/v1/chats/{chatId}/approvals/{id}": { approved: true },
+    "/v1/chats/{chatId}/actions": { type: "undo" },
+    "/v1/chats/{chatId}/history": { changes: [] },
     "/v1/auth/tokens": { scopes: {} },
     "/v1/tasks/{task}/batch": { items: [] },
     "/v1/runs/bulk": { action: "cancel", filter: { task: "echo" } },
@@ -54,6 +56,10 @@ test("every route refuses a missing, wrong, altered, unsigned or expired credent
   expect(routes.length).toBeGreaterThan(15);
   for (const { method, path, body } of routes) {
     for (const token of invalid) expect(await status(method, path, token, body), `${method} ${path}`).toBe(401);
+    if (`${method} ${path}` === "GET /v1/chats") {
+      expect((await app.get(path, unrelated)).data).toEqual([]); // it lists its subject's chats with its own agent
+      continue;
+    }
     // A callback takes no credential: its URL is one, and this URL is wrong.
     expect(await status(method, path, unrelated, body), `${method} ${path}`).toBe(
       path.includes("/callback/") ? 401 : 403,

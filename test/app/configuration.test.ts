@@ -1,4 +1,5 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { z } from "zod";
 import { chat, createApp, schedules, task } from "../../src/index.ts";
 import { TestApp } from "../harness/app.ts";
 import { CLASSES } from "../harness/runtime.ts";
@@ -20,7 +21,18 @@ describe("definitions", () => {
       /two agents/,
     ],
     ["an agent among the tasks", () => createApp({ tasks: [chat.agent({ id: "a", run })] }), /takes what task\(\)/],
-    ["an option that does not exist", () => createApp({ task: [] }), /no option "task". It takes: agents, tasks/],
+    ["an option that does not exist", () => createApp({ task: [] }), /no option "task". It takes: agents, sub/],
+    [
+      "an action schema with no handler",
+      () => chat.agent({ id: "a", run, actionSchema: z.object({}) }),
+      /both actionSchema and onAction/,
+    ],
+    [
+      "a misspelt compaction",
+      () => chat.agent({ id: "a", run, compaction: { model: "m", max: 5 } }),
+      /compaction.*"max"/,
+    ],
+    ["a storage that cannot save", () => chat.agent({ id: "a", run, storage: { load() {} } }), /storage.save/],
     ["an id with a space", () => task({ id: "send email", run }), /not a valid task id/],
     ["no run function", () => chat.agent({ id: "a" }), /has no run function/],
     ["a misspelt retry", () => task({ id: "a", run, retry: { attempts: 5 } }), /maxAttempts/],

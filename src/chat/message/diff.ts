@@ -2,6 +2,7 @@ import { isDeepEqualData, type UIMessage, type UIMessageChunk } from "ai";
 import {
   asTool,
   committedLength,
+  isData,
   isText,
   type Part,
   STAGE,
@@ -19,7 +20,8 @@ export function diffPart(from: Part | undefined, to: Part, index: number): UIMes
   if (isText(to)) return diffText(isText(from) ? from : undefined, to, String(index));
   const tool = asTool(to);
   if (tool) return diffTool(asTool(from), tool);
-  if (from) return [];
+  if (from)
+    return isData(from) && isData(to) && to.id !== undefined && !isDeepEqualData(from.data, to.data) ? [to] : [];
   if (to.type !== "step-start") return [to as UIMessageChunk];
   return index === 0 ? [{ type: "start-step" }] : [{ type: "finish-step" }, { type: "start-step" }];
 }

@@ -4,6 +4,7 @@ import { toJson } from "../../engine/json.ts";
 import {
   asTool,
   indexOfCall,
+  isAdded,
   lastStepStart,
   type Part,
   type TextPart,
@@ -27,7 +28,7 @@ export class Fold {
     parts: Part[],
     private readonly messageId: string,
   ) {
-    this.parts = [...parts];
+    this.parts = parts.filter((part) => !isAdded(part));
   }
 
   /** Returns the index of the part that changed, if one did. Parts are replaced, never modified. */
@@ -40,9 +41,7 @@ export class Fold {
       case "reasoning-start": {
         const type = chunk.type === "text-start" ? "text" : "reasoning";
         this.#openText.set(`${type}:${chunk.id}`, end);
-        // The SDK's ids differ between replays. A part's index does not.
-        const id = type === "reasoning" && { id: String(end) };
-        return this.#set(end, { type, ...id, text: "", state: "streaming", providerMetadata: chunk.providerMetadata });
+        return this.#set(end, { type, text: "", state: "streaming", providerMetadata: chunk.providerMetadata });
       }
       case "text-delta":
       case "reasoning-delta":
@@ -63,7 +62,6 @@ export class Fold {
       case "source-url":
       case "source-document":
       case "custom":
-      case "steering-message":
         return this.#set(end, chunk);
       default:
         return chunk.type.startsWith("tool-") ? this.#applyTool(chunk as ToolChunk) : undefined;

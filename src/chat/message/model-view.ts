@@ -1,7 +1,7 @@
 import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
 import { refusalForModel } from "../../ai/approval-wait.ts";
 import { markStoredResults } from "../../ai/stored-results.ts";
-import { asTool, isCutOff, isText, type Part, toolName } from "./parts.ts";
+import { asTool, isCutOff, isData, isText, type Part, toolName } from "./parts.ts";
 
 /** Of a message whose turn failed at once. It may be what the model could not take. */
 const MAX_UNANSWERED_CHARACTERS = 20_000;
@@ -12,19 +12,20 @@ const MAX_UNANSWERED_CHARACTERS = 20_000;
  */
 export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessage[]> {
   const lastSilence = messages.findLastIndex(isSilent);
-  const visible = messages.map((message, index) => ({
-    ...message,
-    parts:
-      message.role === "user"
-        ? message.parts.flatMap((part) => userPart(part, isSilent(messages[index + 1]), index < lastSilence))
-        : stepsOf(message.parts).flatMap(step),
-  }));
-  return markStoredResults(await convertToModelMessages(visible));
+  const visible = messages.map((message, index): UIMessage => {
+    const parts = message.parts.filter((part) => !isData(part));
+    if (message.role === "assistant") return { ...message, parts: stepsOf(parts).flatMap(step) };
+    // The SDK refuses a system message among the others, and so do some providers.
+    const note: Part[] = message.role === "system" ? [{ type: "text", text: "[A note from the application]" }] : [];
+    const own = parts.flatMap((part) => userPart(part, isSilent(messages[index + 1]), index < lastSilence));
+    return { ...message, role: "user", parts: [...note, ...own] };
+  });
+  return markStoredResults(await convertToModelMessages(visible.filter(({ parts }) => parts.length > 0)));
 }
 
 /** A turn that ended before the model said anything. */
 function isSilent(message: UIMessage | undefined): boolean {
-  return message?.role === "assistant" && message.parts.every(({ type }) => type === "step-start");
+  return message?.role === "assistant" && message.parts.every((part) => part.type === "step-start" || isData(part));
 }
 
 /** A file may be of a type that the model refuses, and a link that once worked may have expired. */

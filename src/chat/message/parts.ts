@@ -3,6 +3,8 @@ import type { ProviderMetadata, UIMessage } from "ai";
 export type Part = UIMessage["parts"][number];
 export type TextPart = Extract<Part, { type: "text" | "reasoning" }>;
 
+export type DataPart = Extract<Part, { type: `data-${string}` }>;
+
 /** The SDK's tool parts as one flat type, which is how they are built up. */
 export interface ToolPart {
   type: `tool-${string}` | "dynamic-tool";
@@ -44,6 +46,23 @@ export function asTool(part: Part | undefined): ToolPart | undefined {
 
 export function isText(part: Part | undefined): part is TextPart {
   return part?.type === "text" || part?.type === "reasoning";
+}
+
+export function isData(part: Part): part is DataPart {
+  return part.type.startsWith("data-");
+}
+
+/** Whether it was added beside the model's own stream, so that a replay of that stream does not produce it. */
+export function isAdded(part: Part): part is Extract<Part, { type: `data-${string}` | "steering-message" }> {
+  return isData(part) || part.type === "steering-message";
+}
+
+/** The text of a reply's last step. What came before it was said on the way. */
+export function answerOf({ parts }: UIMessage): string {
+  return parts
+    .slice(lastStepStart(parts) + 1)
+    .map((part) => (part.type === "text" ? part.text : ""))
+    .join("");
 }
 
 export function toolName(part: ToolPart): string {

@@ -1,11 +1,11 @@
-import { EXPIRED } from "../ai/approval-wait.ts";
-import { approverKind, type Grant, type ToolPolicy } from "../ai/policy.ts";
-import type { Approval, Approvals, Resolution } from "../approvals/store.ts";
-import { toMilliseconds } from "../engine/duration.ts";
-import { clock, earliest } from "../platform/clock.ts";
-import { STAGE, stageOf, type ToolPart, toolName, withAnswer, withError, withOutput } from "./message/parts.ts";
+import { EXPIRED } from "../../ai/approval-wait.ts";
+import { approverKind, type Grant, type ToolPolicy } from "../../ai/policy.ts";
+import type { Approval, Approvals, Resolution } from "../../approvals/store.ts";
+import { toMilliseconds } from "../../engine/duration.ts";
+import { clock, earliest } from "../../platform/clock.ts";
+import { STAGE, stageOf, type ToolPart, toolName, withAnswer, withError, withOutput } from "../message/parts.ts";
+import { type TurnState, turnSpanId } from "../state.ts";
 import type { Reply } from "./reply.ts";
-import { type TurnState, turnSpanId } from "./state.ts";
 
 export type ToolAnswer = { output: unknown } | { errorText: string };
 

@@ -1,15 +1,16 @@
 import type { UIMessage, UIMessageChunk } from "ai";
-import { diffPart } from "./message/diff.ts";
+import { diffPart } from "../message/diff.ts";
 import {
   asTool,
   committedLength,
   indexOfCall,
+  isAdded,
   isText,
   type Part,
   STAGE,
   stageOf,
   type ToolPart,
-} from "./message/parts.ts";
+} from "../message/parts.ts";
 
 /**
  * The assistant message as clients have it. Every change goes out as chunks, and only changes that move it forward
@@ -17,6 +18,8 @@ import {
  */
 export class Reply {
   readonly parts: Part[];
+  /** Where each part of the model's own stream is, among those that were added beside it. */
+  #places: number[];
 
   constructor(
     readonly id: string,
@@ -24,6 +27,7 @@ export class Reply {
     private readonly emit: (chunks: UIMessageChunk[]) => void,
   ) {
     this.parts = [...parts];
+    this.#places = placesIn(parts);
   }
 
   get message(): UIMessage {
@@ -38,8 +42,17 @@ export class Reply {
   absorb(source: Part[], index: number): boolean {
     // A step's start is held until it has content, so that no message ends with an empty step.
     if (source[index]?.type === "step-start") return false;
-    while (this.parts.length < index) this.update(this.parts.length, source[this.parts.length] as Part);
-    return this.update(index, source[index] as Part);
+    while (this.#places.length < index) this.#place(source, this.#places.length);
+    return this.#place(source, index);
+  }
+
+  /** Adds a data part or a steering message, or replaces the one that has its type and id. */
+  add(part: Part & { id?: string }): void {
+    const known = this.parts.findIndex((other) => other.type === part.type && isAdded(other) && other.id === part.id);
+    const index = known === -1 || part.id === undefined ? this.parts.length : known;
+    const chunks = diffPart(this.parts[index], part, index);
+    this.parts[index] = part;
+    this.emit(chunks);
   }
 
   update(index: number, part: Part | ToolPart): boolean {
@@ -59,13 +72,29 @@ export class Reply {
   /** Takes back what may belong to an attempt that failed or was cut off. */
   rewind(): void {
     const length = committedLength(this.parts);
-    if (length === this.parts.length) return;
+    // A client drops the whole step, but nothing would produce these again.
+    const added = this.parts.slice(length).filter(isAdded);
+    if (length + added.length === this.parts.length) return;
     const ended = this.parts.flatMap((part, index) =>
       index >= length && isText(part) ? diffPart(part, { ...part, state: "done" }, index) : [],
     );
     this.parts.length = length;
+    this.#places = placesIn(this.parts);
     this.emit([...ended, { type: "reset-step" }]);
+    for (const part of added) this.add(part);
   }
+
+  #place(source: Part[], index: number): boolean {
+    const part = source[index] as Part;
+    this.#places[index] ??= this.parts.length;
+    const place = this.#places[index];
+    // A client keeps the id of a reasoning part's chunks. The SDK's differ between replays, and its place does not.
+    return this.update(place, part.type === "reasoning" ? { ...part, id: String(place) } : part);
+  }
+}
+
+function placesIn(parts: Part[]): number[] {
+  return parts.flatMap((part, index) => (isAdded(part) ? [] : [index]));
 }
 
 function movesForward(from: Part, to: Part): boolean {

@@ -1,0 +1,74 @@
+import type { UIMessage } from "ai";
+import { OPERATOR } from "../auth/principal.ts";
+import { randomId } from "../engine/ids.ts";
+import type { Json } from "../engine/json.ts";
+import { StintError } from "../engine/stint-error.ts";
+import type { Auth } from "../platform/owner.ts";
+import { supersede } from "./answers.ts";
+import type { Chat } from "./chat.ts";
+import { agents, checkClientData } from "./definition.ts";
+import type { Home } from "./home.ts";
+import { checkMessage } from "./message/given.ts";
+import { requireOwnId } from "./sends.ts";
+import type { Waiter } from "./state.ts";
+
+/** A message from the server. It comes as a call, or as a letter from a run that awaits the reply. */
+export interface Append {
+  type: "append";
+  message: UIMessage;
+  reply: boolean;
+  /** Creates the chat with this agent, if it does not exist. */
+  agent?: string;
+  auth: Auth;
+  clientData?: Json;
+  waiter?: Waiter;
+}
+
+export interface Appended {
+  messageId: string;
+  /** The id of the assistant message that answers it, if one will. */
+  replyId: string | null;
+  /** It is stored, and joins the transcript when the turn in progress is over. */
+  queued: boolean;
+}
+
+/** Appending a message that the chat already has changes nothing. */
+export async function append(home: Home, { agent, reply, auth, waiter, ...given }: Append): Promise<Appended> {
+  const sender = { ...OPERATOR, auth };
+  const message = await checkMessage(given.message);
+  if (reply && message.role !== "user") {
+    throw new StintError(
+      "invalid_request",
+      'Only a message with the role "user" gets a reply. Change its role, or leave reply out.',
+    );
+  }
+  const name = agent ?? home.require(sender, "write").state.agent;
+  const clientData = reply ? await checkClientData(agents.get(name), given.clientData) : undefined;
+  const chat = await home.open(sender, name);
+
+  const earlier = repeated(chat, message.id, reply);
+  if (earlier) {
+    // A run that was retried waits again, perhaps for a turn that is over.
+    if (typeof waiter === "object" && !chat.awaits(earlier.replyId))
+      chat.commit(() => chat.results.tell(earlier.replyId ?? "", waiter));
+    return earlier;
+  }
+
+  chat.requireOpen();
+  requireOwnId(chat, message.id);
+  const queued = chat.turn !== undefined;
+  if (queued) chat.inbox.requireRoom(message);
+  const replyId = reply ? randomId("msg") : null;
+  // It may come from the chat's own hook or subtask, whose calls must not nest any deeper.
+  chat.host.receive(() => chat.accept({ message, replyId, sender, clientData, waiter }));
+  await supersede(chat);
+  return { messageId: message.id, replyId, queued };
+}
+
+function repeated(chat: Chat, messageId: string, reply: boolean): Appended | undefined {
+  const queued = chat.inbox.replyTo(messageId);
+  if (queued !== undefined) return { messageId, replyId: queued, queued: true };
+  if (chat.receipts.get(`steered/${messageId}`)) return { messageId, replyId: null, queued: false };
+  const known = chat.transcript.find(messageId);
+  return known && { messageId, replyId: reply ? (chat.replyAfter(known.position) ?? null) : null, queued: false };
+}

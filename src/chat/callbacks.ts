@@ -1,0 +1,77 @@
+import { asError } from "../engine/errors.ts";
+import { deriveId } from "../engine/ids.ts";
+import { type Attributes, SELF, type Write } from "../engine/journal.ts";
+import { previewError } from "../engine/json.ts";
+import { createRemarks } from "../engine/remarks.ts";
+import { DEFAULT_RETRY } from "../engine/retry.ts";
+import { type Caller, counter, inScope, type StepScope } from "../engine/scope.ts";
+import { clock, within } from "../platform/clock.ts";
+import type { Host } from "../platform/host.ts";
+import type { Owner } from "../platform/owner.ts";
+import { adoptFrom } from "../tasks/children.ts";
+import { entrySpanId, journalTracing } from "../traces/spans.ts";
+import { Tracer } from "../traces/tracer.ts";
+
+const CALLBACK_LIMIT_MS = 30_000;
+
+export interface Callback {
+  /** Names the event. Its idempotency key comes from this. */
+  id: string;
+  kind: "hook" | "action";
+  name: string;
+  attempt: number;
+  owner: Owner;
+  parentSpanId: string | null;
+  attributes?: Attributes;
+  /** False once the chat has been erased, when nothing may be stored about it. */
+  traced(): boolean;
+}
+
+/**
+ * Runs a hook or an action as one attempt at a step that has no journal around it. So, as in any step, its logs go to
+ * the trace, and a task that it triggers is not triggered again by the next attempt.
+ */
+export async function runCallback<T>(
+  host: Host,
+  { id, kind, name, attempt, owner, parentSpanId, attributes, traced }: Callback,
+  body: (idempotencyKey: string) => T | Promise<T>,
+): Promise<T> {
+  const tracer = new Tracer(host);
+  const { path } = owner;
+  const spanId = entrySpanId(id, { key: name, attempt });
+  const { log } = journalTracing(tracer, { journalId: id, path, rootId: spanId });
+  const record = (change: () => void) => traced() && host.commit(change);
+  const send = (write: Write) =>
+    record(() => {
+      if (write.op === "log") log(write.line);
+      if (write.op === "emit" && write.effect.to === SELF) adoptFrom(host.storage, write.effect);
+    });
+  const remarks = createRemarks({ entries: [], logged: 0, emitted: 0 }, { clock, send, attempts: () => attempt });
+
+  const startedAt = clock.now();
+  const span = (status: "ok" | "error", more?: Attributes) => {
+    const place = { id: spanId, path, parentId: parentSpanId, kind, name, status, startedAt, endedAt: clock.now() };
+    record(() =>
+      tracer.span({ ...place, attributes: { attempt, subject: owner.auth.subject, ...attributes, ...more } }),
+    );
+  };
+  try {
+    const result = await within(CALLBACK_LIMIT_MS, (signal) => {
+      // Inside a step nothing is journaled, so the rest of a caller is never asked for.
+      const caller: Partial<Caller> = { id, owner, clock, retry: DEFAULT_RETRY, signal, remarks };
+      const step: StepScope = {
+        key: name,
+        attempt,
+        signal,
+        idempotencyKey: deriveId("step", id, name),
+        count: counter(),
+      };
+      return inScope({ caller: caller as Caller, step }, () => body(step.idempotencyKey));
+    });
+    span("ok");
+    return result;
+  } catch (error) {
+    span("error", { error: previewError(asError(error)) });
+    throw error;
+  }
+}

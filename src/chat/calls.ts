@@ -1,0 +1,41 @@
+import type { ApprovalAnswer, Relay } from "../approvals/answering.ts";
+import type { ApprovalResource } from "../approvals/resources.ts";
+import type { Principal } from "../auth/principal.ts";
+import { currentScope } from "../engine/scope.ts";
+import { StintError } from "../engine/stint-error.ts";
+import { type Answer, callObject } from "../platform/calls.ts";
+import { checkInput } from "../platform/input.ts";
+import { sendMail } from "../platform/mail.ts";
+import type { Owner } from "../platform/owner.ts";
+import { callRun } from "../tasks/protocol.ts";
+import type { HasHistory } from "./history/ambient.ts";
+import type { StintChat } from "./object.ts";
+import { identifier } from "./requests.ts";
+
+export function callChat<T>(id: string, invoke: (chat: StintChat) => Promise<Answer<T>>): Promise<T> {
+  return callObject("StintChat", checkInput(identifier, id), invoke);
+}
+
+/** For a call that waits its turn among the chat's commands. An action is one of them, and so would wait for itself. */
+export const commandChat: typeof callChat = async (id, invoke) => {
+  const owner = currentScope()?.caller.owner as (Owner & HasHistory) | undefined;
+  if (!owner?.draft || owner.address !== `chat:${id}`) return callChat(id, invoke);
+  throw new StintError(
+    "invalid_call",
+    "In onAction, change the chat's own messages with chat.history, and ask for a reply with respond().",
+  );
+};
+
+/** A sub-agent's approval is its run's to answer. That goes from here, since a chat and its run must not call each other. */
+export async function answerChatApproval(
+  principal: Principal,
+  chatId: string,
+  answer: ApprovalAnswer,
+): Promise<ApprovalResource> {
+  const found = await commandChat(chatId, (chat) => chat.answerApproval(principal, answer));
+  if (found.runId === null || found.status !== "pending") return found;
+  const approval = await callRun(found.runId, (run) => run.answerApproval(principal, answer));
+  // The run's own letter will say so too. This is so that the caller's next read already does.
+  await sendMail<Relay>(`chat:${chatId}`, [{ message: { type: "relay", approval } }]).catch(() => {});
+  return approval;
+}

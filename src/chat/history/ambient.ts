@@ -1,0 +1,73 @@
+import type { UIMessage } from "ai";
+import { currentScope } from "../../engine/scope.ts";
+import { newId } from "../../engine/step.ts";
+import { StintError } from "../../engine/stint-error.ts";
+import { type NewMessage, toMessage } from "../message/given.ts";
+import { type Draft, unknownMessage } from "./changes.ts";
+
+/** What `run` and `onAction` add to their owner, for `chat.history` to find. */
+export interface HasHistory {
+  history?: () => UIMessage[];
+  draft?: Draft;
+}
+
+function here(): HasHistory {
+  return (currentScope()?.caller.owner as HasHistory | undefined) ?? {};
+}
+
+function draft(method: string): Draft {
+  const { draft } = here();
+  if (draft) return draft;
+  const message = `chat.history.${method}() only works in onAction. From elsewhere, use chats.changeHistory() or chats.append().`;
+  throw new StintError("invalid_call", message);
+}
+
+function all(): UIMessage[] {
+  const messages = here().draft?.all() ?? here().history?.();
+  if (messages) return structuredClone(messages);
+  throw new StintError(
+    "invalid_call",
+    "chat.history only works in an agent's run, tools and onAction. From elsewhere, use chats.messages().",
+  );
+}
+
+function append(given: NewMessage | UIMessage): UIMessage {
+  const changing = draft("append");
+  const message = toMessage(given, () => newId("msg", "history"));
+  if (changing.get(message.id)) {
+    throw new StintError("invalid_call", "The chat already has a message with that id. Use replace(), or a new id.");
+  }
+  changing.apply({ op: "put", message: structuredClone(message) });
+  return message;
+}
+
+/** The current chat's transcript. In `onAction` it can be changed, and the changes are made together when that returns. */
+export const history = {
+  /** The newest messages, oldest first. In `run`, those that the agent was given. */
+  all,
+
+  get(id: string): UIMessage | undefined {
+    const { draft } = here();
+    return draft ? structuredClone(draft.get(id)) : all().find((message) => message.id === id);
+  },
+
+  append,
+
+  /** Replaces the message that has this one's id. */
+  replace(message: UIMessage): void {
+    const changing = draft("replace");
+    if (!changing.get(message?.id)) throw unknownMessage(message?.id);
+    changing.apply({ op: "put", message: structuredClone(message) });
+  },
+
+  remove: (id: string): void => draft("remove").apply({ op: "remove", id }),
+
+  /** Removes everything after that message. */
+  rollbackTo: (id: string): void => draft("rollbackTo").apply({ op: "truncate", afterId: String(id) }),
+
+  /** Replaces the whole transcript, including anything older than `all()` reaches. */
+  set(messages: (NewMessage | UIMessage)[]): void {
+    draft("set").apply({ op: "truncate", afterId: null });
+    for (const message of messages) append(message);
+  },
+};

@@ -1,0 +1,200 @@
+import type { UIMessage } from "ai";
+import { and, asc, desc, eq, gt, gte, lt, max } from "drizzle-orm";
+import { StintError } from "../../engine/stint-error.ts";
+import { jsonBytes, parseBytes, type Storage } from "../../platform/storage.ts";
+import { messages } from "../schema.ts";
+import type { TranscriptChange } from "./changes.ts";
+
+/** The JSON of the AI SDK's version 7 `UIMessage`. */
+const FORMAT = 1;
+
+/** The most that an agent is given, so that a chat of any length fits in memory. The transcript itself stays whole. */
+const HISTORY = { messages: 1000, bytes: 12 * 1024 * 1024 };
+const MAX_PAGE_BYTES = 8 * 1024 * 1024;
+
+export interface Stored {
+  position: number;
+  size: number;
+  message: UIMessage;
+}
+
+/** Stands, for a model, for every message up to a position. */
+export interface Summary {
+  text: string;
+  through: number;
+}
+
+/** A chat's messages, by rising position. A removed message leaves a gap. */
+export class Transcript {
+  #end: number | undefined;
+  /** The end of the transcript, kept between turns because reading it is much of the wait for a first token. */
+  #recent: Stored[] | undefined;
+  #summary: Summary | null | undefined;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly onChange: (change: TranscriptChange, appended: boolean) => void,
+  ) {}
+
+  /** The position of the next message. */
+  get end(): number {
+    if (this.#end === undefined) {
+      const last = this.storage.db
+        .select({ position: max(messages.position) })
+        .from(messages)
+        .get()?.position;
+      this.#end = (last ?? -1) + 1;
+    }
+    return this.#end;
+  }
+
+  get summary(): Summary | null {
+    if (this.#summary === undefined) this.#summary = this.storage.readJson<Summary>("summary") ?? null;
+    return this.#summary;
+  }
+
+  summarize(summary: Summary): void {
+    this.#summary = summary;
+    this.storage.writeJson("summary", summary);
+  }
+
+  find(id: string): { position: number; role: string } | undefined {
+    const { position, role } = messages;
+    return this.storage.db.select({ position, role }).from(messages).where(eq(messages.id, id)).get();
+  }
+
+  at(position: number): UIMessage | undefined {
+    return position < this.end ? this.#read(position, position + 1)[0]?.message : undefined;
+  }
+
+  /** The message that follows a position. */
+  after(position: number): { position: number; id: string; role: string } | undefined {
+    return this.#heads().where(gt(messages.position, position)).orderBy(asc(messages.position)).limit(1).get();
+  }
+
+  lastFromUser(): { position: number; id: string } | undefined {
+    return this.#heads().where(eq(messages.role, "user")).orderBy(desc(messages.position)).limit(1).get();
+  }
+
+  /** Adds a message at the end, or replaces the last. Of one that is `unfinished`, nobody is told yet. */
+  putLast(position: number, message: UIMessage, { unfinished = false } = {}): void {
+    if (this.end === 0) this.#recent = [];
+    const size = this.#write(position, message);
+    this.#end = position + 1;
+    if (this.#recent?.at(-1)?.position === position) this.#recent.pop();
+    this.#recent?.push({ position, size, message });
+    if (!unfinished) this.onChange({ op: "put", message }, true);
+  }
+
+  /** Makes a change that a `Draft` has checked. */
+  apply(change: TranscriptChange): void {
+    const id = change.op === "put" ? change.message.id : change.op === "remove" ? change.id : change.afterId;
+    const position = id === null ? -1 : this.find(id)?.position;
+    if (position === undefined) {
+      if (change.op === "put") this.putLast(this.end, change.message);
+      return;
+    }
+    if (change.op === "put") this.#write(position, change.message);
+    if (change.op === "remove") this.#delete(position, position + 1);
+    if (change.op === "truncate") this.#delete(position + 1, this.end);
+    this.#forgetFrom(change.op === "truncate" ? position + 1 : position);
+    this.onChange(change, false);
+  }
+
+  /** Replaces everything, and tells nobody. */
+  reset(replacements: UIMessage[]): void {
+    this.#delete(0, this.end);
+    for (const [position, message] of replacements.entries()) this.#write(position, message);
+    this.#forgetFrom(0);
+  }
+
+  /**
+   * What the reply at `position` answers, from `start` on. The same from memory as from storage, since a replay may
+   * use either.
+   */
+  history(start: number, position: number): Stored[] {
+    this.#recent ??= this.#newest(start, position, HISTORY.messages, HISTORY.bytes);
+    const earlier = this.#recent.filter((stored) => stored.position < position);
+    const wanted = earlier.filter((stored) => stored.position >= start);
+    const window = wanted.slice(-fitting(wanted.toReversed(), HISTORY.messages, HISTORY.bytes));
+    this.#recent.splice(0, earlier.length - window.length);
+    return window;
+  }
+
+  newest(end: number): UIMessage[] {
+    return this.#newest(0, end, HISTORY.messages, HISTORY.bytes).map(({ message }) => message);
+  }
+
+  /** The newest messages before a position, oldest first, and where the page before them ends. */
+  page(before: number | undefined, limit: number): { data: UIMessage[]; next: number | null } {
+    const page = this.#newest(0, before ?? this.end, limit, MAX_PAGE_BYTES);
+    const first = page[0]?.position ?? 0;
+    const more = first > 0 && this.#heads().where(lt(messages.position, first)).limit(1).get();
+    return { data: page.map(({ message }) => message), next: more ? first : null };
+  }
+
+  #heads() {
+    const { position, id, role } = messages;
+    return this.storage.db.select({ position, id, role }).from(messages);
+  }
+
+  #write(position: number, message: UIMessage): number {
+    const json = jsonBytes(message);
+    const set = { role: message.role, size: json.length, body: this.storage.large.pack(`message/${position}`, json) };
+    this.storage.db
+      .insert(messages)
+      .values({ position, id: message.id, format: FORMAT, ...set })
+      .onConflictDoUpdate({ target: messages.position, set })
+      .run();
+    return json.length;
+  }
+
+  #delete(start: number, end: number): void {
+    const { db, large } = this.storage;
+    if (start === 0 && end === this.end) large.dropAll("message");
+    else for (let position = start; position < end; position++) large.drop(`message/${position}`);
+    db.delete(messages).where(between(start, end)).run();
+  }
+
+  /** A summary must not go on saying what a changed or removed message said. */
+  #forgetFrom(position: number): void {
+    this.#end = undefined;
+    this.#recent = undefined;
+    if (position > (this.summary?.through ?? -1)) return;
+    this.#summary = null;
+    this.storage.delete("summary");
+  }
+
+  #newest(start: number, end: number, limit: number, bytes: number): Stored[] {
+    const { position, size } = messages;
+    const query = this.storage.db.select({ position, size }).from(messages).where(between(start, end));
+    const sizes = query.orderBy(desc(position)).limit(limit).all();
+    const first = sizes[fitting(sizes, limit, bytes) - 1];
+    return first ? this.#read(first.position, end) : [];
+  }
+
+  #read(start: number, end: number): Stored[] {
+    const { db, large } = this.storage;
+    const rows = db.select().from(messages).where(between(start, end)).orderBy(asc(messages.position)).all();
+    return rows.map(({ position, format, size, body }) => {
+      if (format !== FORMAT) {
+        throw new StintError("invalid_value", "This chat was written by a newer Stint. Deploy that version again.");
+      }
+      return { position, size, message: parseBytes(large.unpack(`message/${position}`, body)) };
+    });
+  }
+}
+
+function between(start: number, end: number) {
+  return and(gte(messages.position, start), lt(messages.position, end));
+}
+
+/** How many fit, from the first. The first always does. */
+export function fitting(items: { size: number }[], limit: number, room: number): number {
+  let total = 0;
+  const over = items.findIndex(({ size }, index) => {
+    total += size;
+    return index > 0 && (index >= limit || total > room);
+  });
+  return over === -1 ? items.length : over;
+}

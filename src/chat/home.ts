@@ -1,0 +1,128 @@
+import { type Action, type Principal, requireChat } from "../auth/principal.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { clock } from "../platform/clock.ts";
+import type { Host } from "../platform/host.ts";
+import { settings } from "../tasks/settings.ts";
+import type { Audience } from "./audience.ts";
+import { Chat, chatErased } from "./chat.ts";
+import { News } from "./news.ts";
+import type { ChatDetails, ChatIdentity, ChatState } from "./state.ts";
+import { type Loaded, loadCopy } from "./storage/copying.ts";
+
+/** What an object holds: no chat yet, a chat, or the tombstone of one. It decides who may reach it. */
+export class Home {
+  readonly news: News;
+  #chat: Chat | undefined;
+  /** For as long as it stands, a client that is still open cannot start the chat again by accident. */
+  #tombstone: { until: number } | undefined;
+
+  constructor(
+    private readonly host: Host,
+    private readonly audience: Audience,
+    readonly id: string,
+  ) {
+    this.news = new News(host, audience, () => this.#chat);
+    const state = host.storage.readJson<ChatState>("chat");
+    this.#chat = state && new Chat(host, audience, this.news, state);
+    this.#tombstone = state ? undefined : host.storage.readJson("tombstone");
+  }
+
+  /** As it is stored, even past its deadline. */
+  get chat(): Chat | undefined {
+    return this.#chat;
+  }
+
+  /** When the object has nothing left to keep. */
+  get emptyAt(): number | null {
+    return this.#chat ? null : (this.#tombstone?.until ?? 0);
+  }
+
+  forget(): void {
+    this.#tombstone = undefined;
+  }
+
+  /** The chat, after erasing it if its deadline has passed: the alarm may be late. */
+  current(): Chat | undefined {
+    if ((this.#chat?.state.expiresAt ?? Number.POSITIVE_INFINITY) <= clock.now()) this.erase();
+    return this.#chat;
+  }
+
+  require(principal: Principal, action: Action): Chat {
+    const chat = this.current();
+    requireChat(principal, action, chat?.state ?? { id: this.id });
+    if (chat) return chat;
+    if (this.#tombstone && action === "write") throw chatErased(this.id);
+    const advice = this.#tombstone ? "It has expired, or was deleted." : "Send it a first message, or POST /v1/chats.";
+    throw new StintError("chat_not_found", `There is no chat ${quote(this.id)}. ${advice}`);
+  }
+
+  /** For someone who names an agent. The chat need not exist yet. */
+  admit(principal: Principal, action: Action, agent: string): Chat | undefined {
+    const chat = this.current();
+    requireChat(principal, action, chat?.state ?? { id: this.id, agent });
+    if (this.#tombstone) throw chatErased(this.id);
+    if (!chat || chat.state.agent === agent) return chat;
+    const message = `Chat ${quote(this.id)} belongs to agent ${quote(chat.state.agent)}. Use that agent, or a new chat id.`;
+    throw new StintError("chat_conflict", message);
+  }
+
+  /** Like `admit`, but a chat that only the agent's storage has is brought in first. */
+  async find(principal: Principal, action: Action, agent: string): Promise<Chat | undefined> {
+    const chat = this.admit(principal, action, agent);
+    if (chat) return chat;
+    const loaded = await loadCopy(this.host, { id: this.id, agent });
+    if (loaded.messages.length === 0) return this.admit(principal, action, agent);
+    // Its owner is not whoever names it first. Otherwise any token for the agent could read any chat in the storage.
+    const identity = { id: this.id, agent, owner: loaded.owner ?? null };
+    requireChat(principal, action, identity);
+    return this.admit(principal, action, agent) ?? this.#create(identity, {}, loaded);
+  }
+
+  /** For a first message, whose sender becomes the owner. */
+  async open(sender: Principal, agent: string): Promise<Chat> {
+    return (
+      (await this.find(sender, "write", agent)) ?? this.#create({ id: this.id, agent, owner: sender.auth.subject }, {})
+    );
+  }
+
+  /** For an operator, who may use the id of an erased chat again. */
+  async create({ agent, owner }: { agent: string; owner?: string }, details: Partial<ChatDetails>): Promise<Chat> {
+    const loaded = this.current() || this.#tombstone ? undefined : await loadCopy(this.host, { id: this.id, agent });
+    const stored = loaded?.messages.length ? loaded.owner : undefined;
+    const known = this.#chat?.state ?? { agent, owner: stored ?? owner ?? null };
+    if (known.agent !== agent || (owner !== undefined && known.owner !== owner)) {
+      throw new StintError(
+        "chat_conflict",
+        `Chat ${quote(this.id)} exists, with another agent or owner. Use a new id.`,
+      );
+    }
+    return this.#chat ?? this.#create({ id: this.id, agent, owner: known.owner }, details, loaded);
+  }
+
+  erase(): void {
+    const chat = this.#chat;
+    if (!chat) return;
+    this.host.commit(() => {
+      // First, so that its followers hear why, rather than that the reply was stopped.
+      this.host.after(() => this.audience.dismiss(chatErased(this.id)));
+      chat.erase();
+      this.#chat = undefined;
+      this.#tombstone = { until: clock.now() + settings.retentionMs };
+      this.host.storage.writeJson("tombstone", this.#tombstone);
+    });
+  }
+
+  #create(identity: ChatIdentity, details: Partial<ChatDetails>, loaded?: Loaded): Chat {
+    const blank = { title: null, tags: [], metadata: {}, expiresAt: null, closed: false, revision: 0, turns: 0 };
+    return this.host.commit(() => {
+      if (this.#tombstone) this.host.storage.delete("tombstone");
+      this.#tombstone = undefined;
+      const state = { ...identity, ...blank, createdAt: clock.now(), turn: null, last: null, clientData: null };
+      const chat = new Chat(this.host, this.audience, this.news, state);
+      this.#chat = chat;
+      chat.record.describe(details);
+      if (loaded?.messages.length) chat.load(loaded.messages);
+      return chat;
+    });
+  }
+}

@@ -1,0 +1,84 @@
+import type { UIMessage } from "ai";
+import type { Host } from "../platform/host.ts";
+import { writeCursor } from "../platform/http.ts";
+import type { Audience } from "./audience.ts";
+import type { Chat } from "./chat.ts";
+import type { TranscriptChange } from "./history/changes.ts";
+import { type ChatResource, toChatResource } from "./resources.ts";
+
+/** Past this many changes in one commit, the newest page is less to send. */
+const MAX_CHANGES = 200;
+
+/** A `put` that is not `appended` may be of a message older than any that the client has. */
+export type Change =
+  (TranscriptChange & { appended?: boolean }) | { op: "queue"; message: UIMessage } | { op: "unqueue"; id: string };
+
+interface Standing {
+  chat: ChatResource | null;
+  /** The message whose response is in flight. */
+  responding: string | null;
+  error: string | null;
+}
+
+export type NewsFrame = Standing &
+  (
+    | { type: "snapshot"; messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] }
+    | { type: "update"; changes: Change[] }
+  );
+
+/** Keeps the sockets that watch a chat in step with it. They get what changed, so nothing grows with the history. */
+export class News {
+  /** Null when too much has changed to list. */
+  #changes: Change[] | null = [];
+  #told: string | undefined;
+
+  constructor(
+    private readonly host: Host,
+    private readonly audience: Audience,
+    private readonly chat: () => Chat | undefined,
+  ) {}
+
+  /** Call inside a commit. With no change, only the chat's standing may have moved. */
+  note(change?: Change | "everything"): void {
+    if (!this.audience.watched) {
+      this.#told = undefined;
+      return;
+    }
+    if (change === "everything" || (this.#changes?.length ?? 0) >= MAX_CHANGES) this.#changes = null;
+    else if (change) this.#changes?.push(change);
+    this.host.last(this.#afterCommit);
+  }
+
+  snapshot(limit: number): NewsFrame {
+    const chat = this.chat();
+    const { data = [], next } = chat?.transcript.page(undefined, limit) ?? {};
+    const queued = chat?.inbox.messages() ?? [];
+    return {
+      type: "snapshot",
+      ...this.#standing(),
+      messages: data,
+      nextCursor: next ? writeCursor(next) : null,
+      queued,
+    };
+  }
+
+  readonly #afterCommit = (): void => this.host.after(() => this.#tell());
+
+  #tell(): void {
+    const changes = this.#changes;
+    this.#changes = [];
+    if (!this.chat()) return;
+    const standing = this.#standing();
+    const told = JSON.stringify(standing);
+    if (changes?.length === 0 && told === this.#told) return;
+    this.#told = told;
+    this.audience.tell((limit) => (changes ? { type: "update", ...standing, changes } : this.snapshot(limit)));
+  }
+
+  #standing(): Standing {
+    const chat = this.chat();
+    const responding = chat?.turn && chat.turn.state.phase.is !== "paused" ? chat.turn.reply.id : null;
+    const last = responding ? undefined : chat?.state.last;
+    return { chat: chat ? toChatResource(chat) : null, responding, error: last && "error" in last ? last.error : null };
+  }
+}

@@ -1,0 +1,73 @@
+import { clock } from "../platform/clock.ts";
+import type { Host } from "../platform/host.ts";
+import type { Tracer } from "../traces/tracer.ts";
+import { type ChatDetails, type ChatState, type ChatStatus, chatPath, type TurnState } from "./state.ts";
+
+type Stored = Omit<ChatState, "turn">;
+
+/** A chat's stored state, and its copy in the trace store. */
+export class ChatRecord {
+  #state: Stored;
+  #traced: string | undefined;
+  #erased = false;
+
+  constructor(
+    private readonly host: Host,
+    private readonly tracer: Tracer,
+    state: Stored,
+    private readonly chat: {
+      view(): { status: ChatStatus; turn: TurnState | null; dueAt: number | null };
+      onSave(): void;
+    },
+  ) {
+    this.#state = state;
+  }
+
+  get state(): Stored {
+    return this.#state;
+  }
+
+  /** From then on, nothing that happens to the chat is stored or told. */
+  get erased(): boolean {
+    return this.#erased;
+  }
+
+  /** With no change, it saves the turn's state. */
+  update(change: Partial<Stored> = {}): void {
+    this.#state = { ...this.#state, ...change };
+    this.host.last(this.#save);
+  }
+
+  describe(details: Partial<ChatDetails>): void {
+    const chatId = this.#state.id;
+    this.#traced = undefined;
+    this.update(details);
+    for (const tag of details.tags ?? []) {
+      this.tracer.record({ table: "chatTags", row: { id: JSON.stringify([chatId, tag]), revision: 0, tag, chatId } });
+    }
+  }
+
+  /** `windUp` may still record spans, and they are erased too. */
+  erase(windUp: () => void): void {
+    this.#erased = true;
+    windUp();
+    this.host.storage.clearRecords();
+    this.tracer.record({ table: "erased", row: { chatId: this.#state.id, path: chatPath(this.#state.id) } });
+  }
+
+  readonly #save = (): void => {
+    if (this.#erased) return;
+    const { status, turn, dueAt: due } = this.chat.view();
+    const now = clock.now();
+    const news = JSON.stringify([status, turn?.messageId, turn?.phase.is === "running" || due]);
+    if (news !== this.#traced) {
+      this.#traced = news;
+      this.#state = { ...this.#state, revision: this.#state.revision + 1 };
+      const { last, closed, turns, clientData, ...chat } = this.#state;
+      const dueAt = due === null ? null : Math.max(due, now);
+      this.tracer.record({ table: "chats", row: { ...chat, status, updatedAt: now, dueAt } });
+    }
+    this.host.storage.writeJson("chat", { ...this.#state, turn } satisfies ChatState);
+    this.chat.onSave();
+  };
+}

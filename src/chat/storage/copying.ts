@@ -1,0 +1,92 @@
+import type { UIMessage } from "ai";
+import { quote, StintError } from "../../engine/stint-error.ts";
+import { within } from "../../platform/clock.ts";
+import { report } from "../../platform/env.ts";
+import type { Host } from "../../platform/host.ts";
+import type { Courier } from "../../platform/outbox.ts";
+import { jsonBytes } from "../../platform/storage.ts";
+import { agents } from "../definition.ts";
+import type { TranscriptChange } from "../history/changes.ts";
+import { checkMessage } from "../message/given.ts";
+import type { ChatIdentity } from "../state.ts";
+import type { TranscriptStorage } from "./port.ts";
+
+const LANE = "storage";
+const SAVE_LIMIT_MS = 30_000;
+/** A load is one commit, so it must fit in memory. Older messages stay in the app's database. */
+const LOAD = { page: 500, messages: 10_000, bytes: 16 * 1024 * 1024, limitMs: 20_000 };
+
+interface SaveLetter {
+  chat: { chatId: string; agent: string; owner: string | null; erased: boolean };
+  change: TranscriptChange;
+}
+
+/** Call inside the commit of the change. */
+export function saveChange(
+  host: Host,
+  { id, agent, owner }: ChatIdentity,
+  change: TranscriptChange,
+  erased = false,
+): void {
+  if (!agents.find(agent)?.storage) return;
+  host.outbox.post(LANE, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveLetter });
+}
+
+export const storageCouriers: Record<string, Courier> = {
+  [LANE]: {
+    delayMs: 200,
+    async deliver(_lane, letters) {
+      const saves: Parameters<TranscriptStorage["save"]>[0][] = [];
+      for (const { chat, change } of letters.map(({ message }) => message as SaveLetter)) {
+        const last = saves.at(-1);
+        if (last && !last.erased && !chat.erased) last.changes.push(change);
+        else saves.push({ ...chat, changes: [change] });
+      }
+      for (const save of saves) await within(SAVE_LIMIT_MS, () => agents.get(save.agent).storage?.save(save));
+    },
+  },
+};
+
+export interface Loaded {
+  messages: UIMessage[];
+  owner: string | null | undefined;
+}
+
+/** What the agent's storage has of a chat, once it has taken all that was sent to it. */
+export async function loadCopy(host: Host, { id: chatId, agent }: Omit<ChatIdentity, "owner">): Promise<Loaded> {
+  const { storage } = agents.get(agent);
+  if (!storage) return { messages: [], owner: undefined };
+  try {
+    return await within(LOAD.limitMs, async (signal) => {
+      await host.outbox.taken(LANE);
+      return readPages(storage, { chatId, agent, limit: LOAD.page }, signal);
+    });
+  } catch (error) {
+    if (error instanceof StintError) throw error;
+    report(`the storage of agent ${agent} could not load a chat`, error);
+    const message = `The history of chat ${quote(chatId)} could not be loaded from the agent's storage, so nothing was changed. Try again shortly.`;
+    throw new StintError("unavailable", message);
+  }
+}
+
+async function readPages(
+  storage: TranscriptStorage,
+  request: Parameters<TranscriptStorage["load"]>[0],
+  signal: AbortSignal,
+): Promise<Loaded> {
+  const newestFirst = new Map<string, UIMessage>();
+  let page = await storage.load(request);
+  const { owner } = page;
+  const loaded = () => ({ messages: [...newestFirst.values()].reverse(), owner });
+  for (let bytes = 0; ; page = await storage.load({ ...request, cursor: page.nextCursor })) {
+    const before = newestFirst.size;
+    for (const given of page.messages.toReversed()) {
+      const message = await checkMessage(given);
+      bytes += jsonBytes(message).length;
+      if (newestFirst.size >= LOAD.messages || (bytes > LOAD.bytes && newestFirst.size > 0)) return loaded();
+      if (!newestFirst.has(message.id)) newestFirst.set(message.id, message);
+    }
+    signal.throwIfAborted();
+    if (!page.nextCursor || newestFirst.size === before) return loaded();
+  }
+}

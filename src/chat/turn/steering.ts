@@ -1,0 +1,40 @@
+import { isDeepEqualData } from "ai";
+import type { Decision } from "../../engine/call.ts";
+import { SELF } from "../../engine/journal.ts";
+import type { Auth } from "../../platform/owner.ts";
+import type { Inbox, Incoming } from "../inbox.ts";
+
+/** Well under what one journal entry can hold. */
+const MAX_CHARACTERS = 1_000_000;
+
+/** The effect that moves messages from the inbox to the reply, in the commit that journals them. */
+export interface Steered {
+  type: "steered";
+  count: number;
+}
+
+/** Takes the messages at the head of the inbox that can join a turn. The rest keep their order, and get their own. */
+export function takeSteering(inbox: Inbox, auth: Auth): Decision | undefined {
+  const messages = [];
+  let characters = 0;
+  for (const incoming of inbox.peek()) {
+    characters += JSON.stringify(incoming.message.parts).length;
+    if (characters > MAX_CHARACTERS || !canJoin(incoming, auth)) break;
+    messages.push(incoming.message);
+  }
+  const message: Steered = { type: "steered", count: messages.length };
+  return messages.length > 0 ? { value: messages, effects: [{ to: SELF, message }] } : undefined;
+}
+
+/**
+ * A turn's tools act with the `auth` that began it, so nobody else may steer it. A file waits for a turn of its own,
+ * which can be left out of later ones if the model refuses it.
+ */
+function canJoin({ message, replyId, sender, waiter }: Incoming, auth: Auth): boolean {
+  return (
+    replyId !== null &&
+    !waiter &&
+    isDeepEqualData(sender.auth, auth) &&
+    message.parts.every(({ type }) => type === "text")
+  );
+}

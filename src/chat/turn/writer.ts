@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { deriveId } from "../../engine/ids.ts";
+import { SELF } from "../../engine/journal.ts";
+import { toJson } from "../../engine/json.ts";
+import { type Caller, currentScope } from "../../engine/scope.ts";
+import { StintError } from "../../engine/stint-error.ts";
+import { encode } from "../../engine/values.ts";
+import { describeIssues } from "../../platform/input.ts";
+import { jsonBytes } from "../../platform/storage.ts";
+import type { DataPart } from "../message/parts.ts";
+import { checkSize } from "../requests.ts";
+
+const MAX_PART_BYTES = 1024 * 1024;
+/** Each stores the message again. */
+const MAX_KEPT = { writes: 1000, bytes: 8 * 1024 * 1024 };
+
+export interface Writer {
+  /**
+   * Adds a data part to the reply. A part with the type and `id` of an earlier one replaces it. A `transient` one only
+   * reaches the clients that are following now, through `onData`, and is not stored.
+   */
+  write(part: { type: `data-${string}`; id?: string; data: unknown; transient?: boolean }): void;
+}
+
+const dataPart = z.strictObject({
+  type: z.string().regex(/^data-(?!stint-).{1,100}$/, 'Expected "data-" and a name that does not begin with "stint-"'),
+  id: z.string().max(200).optional(),
+  data: z.unknown(),
+  transient: z.boolean().optional(),
+});
+
+export function checkDataPart(given: unknown): DataPart & { transient?: boolean } {
+  const { data: part, error } = dataPart.safeParse(given);
+  if (error)
+    throw new StintError("invalid_call", `writer.write() takes a data part. Fix ${describeIssues(error.issues)}`);
+  const data = toJson(part.data);
+  checkSize("A data part", data, MAX_PART_BYTES, "1 MiB. Write a URL or an id instead");
+  return { ...part, data } as DataPart;
+}
+
+/** Kept parts go by way of the journal, so a replay adds none twice. Transient ones go straight to `show`. */
+export function createWriter({ remarks }: Caller, show: (part: DataPart & { transient: true }) => void): Writer {
+  const kept = { writes: 0, bytes: 0 };
+  return {
+    write(given) {
+      const { transient, ...part } = checkDataPart(given);
+      if (transient) return show({ ...part, transient });
+
+      if (part.id === undefined) kept.bytes += jsonBytes(part).length;
+      if (++kept.writes > MAX_KEPT.writes || kept.bytes > MAX_KEPT.bytes) {
+        throw new StintError(
+          "limit_exceeded",
+          "A response keeps at most 1,000 writes, or 8 MiB. Make frequent ones transient.",
+        );
+      }
+      const step = currentScope()?.step;
+      // An id of its own lets a step's next attempt replace what this one wrote.
+      const id = part.id ?? (step && deriveId("data", step.idempotencyKey, step.count("\0data")));
+      const value = encode(id === undefined ? part : { ...part, id }, "A data part");
+      remarks.emit({ to: SELF, message: { type: "data" }, value }, { repeat: step !== undefined });
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import type { Tool } from "ai";
+import { waitingTools } from "../ai/tool-steps.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { ownerOf, type ShownIn } from "../platform/owner.ts";
+import type { TaskDefinition } from "./definition.ts";
+import { awaitedCall, childLetter, type Reply, watcherFor } from "./trigger.ts";
+
+interface Subtask {
+  name: string;
+  /** Looked up at the call, since a newer version may have been listed. */
+  task(): TaskDefinition;
+  /**
+   * Whether a chat shows its approvals, and lets its own participants answer them. Never for a task: its approvals may
+   * be meant for someone other than the person chatting.
+   */
+  approvals: boolean;
+}
+
+/** The `execute` of a tool whose call is a subtask. Stint's loop journals the subtask, and never calls it. */
+export function subtaskExecute({ name, task, approvals }: Subtask): NonNullable<Tool["execute"]> {
+  const execute = () => {
+    const message = `The tool for ${quote(name)} only works in the streamText and generateText from "stint", in a task or an agent and outside any step.`;
+    throw new StintError("invalid_call", message);
+  };
+  waitingTools.set(execute, {
+    call(input, { scope, key, timeoutMs }) {
+      const owner = ownerOf(scope);
+      const above = approvals && owner.shownIn?.approvals ? { ...owner.shownIn, progress: false } : undefined;
+      const shownIn: ShownIn | undefined = owner.address.startsWith("chat:")
+        ? { ...watcherFor(scope, key), progress: true, approvals }
+        : above;
+      const letter = async () => {
+        const { message, value } = await childLetter(scope, key, task(), input, {});
+        return { message: { ...message, parent: message.parent && { ...message.parent, shownIn } }, value };
+      };
+      return awaitedCall(scope, name, key, letter, timeoutMs);
+    },
+    output: (reply) => (reply as Reply).output,
+  });
+  return execute;
+}
