@@ -20,6 +20,10 @@ export function pendingStatements(migrations: Migrations, applied: unknown[]): S
     .filter(([name]) => !applied.includes(name))
     .flatMap(([name, file]) => [
       { sql: "INSERT INTO stint_migrations (name) VALUES (?)", params: [name] },
-      ...file.split(/;\s*$/m).flatMap((sql) => (sql.trim() ? [{ sql, params: [] }] : [])),
+      ...statementsOf(file).map((sql) => ({ sql, params: [] })),
     ]);
+}
+
+export function statementsOf(file: string): string[] {
+  return file.split(/;\s*$/m).filter((sql) => sql.trim());
 }

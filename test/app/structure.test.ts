@@ -4,6 +4,7 @@ import { getTableColumns, getTableName, isTable } from "drizzle-orm";
 import { expect, test } from "vitest";
 import * as approvals from "../../src/approvals/schema.ts";
 import * as chat from "../../src/chat/schema.ts";
+import * as transcripts from "../../src/drizzle/schema.ts";
 import * as gates from "../../src/gates/schema.ts";
 import { CREATE_APPLIED, objectMigrations, pendingStatements } from "../../src/platform/migrations.ts";
 import * as platform from "../../src/platform/schema.ts";
@@ -59,6 +60,11 @@ test.each([
   ["gate", gates, gates.limitMigrations],
   ["chat", chat, chat.chatMigrations],
   ["scheduler", schedules, schedules.schedulerMigrations],
+  [
+    "transcripts",
+    transcripts,
+    { "transcripts/0001_init": readFileSync("migrations/transcripts/0001_init.sql", "utf8") },
+  ],
   ["traces", traces, traces.traceMigrations],
 ])("the SQL in migrations/%s makes the tables that its drizzle schema describes", (folder, schema, migrations) => {
   expect(Object.keys(migrations).map((name) => `migrations/${name}.sql`)).toEqual(

@@ -172,7 +172,7 @@ describe("the server owns the history", () => {
     expect(longest).toBeLessThan(1_000_000);
   });
 
-  test("a chat of 50,000 messages is evicted, paged and continued without being read whole", async () => {
+  test("a chat of 50,000 messages is evicted, paged, continued and deleted without being read whole", async () => {
     const chat = await app.chat([["first"], ["Still here."]]);
     await chat.send({ messages: [userMessage("start")] });
     await app.probe(
@@ -198,6 +198,9 @@ describe("the server owns the history", () => {
     expect((await chat.send({ messages: [userMessage("Hello?")] })).body).toContain("Still here.");
     const prompt = chat.prompts()[1];
     expect([prompt.length, prompt[0].role, prompt.at(-1).content]).toEqual([999, "user", "Hello?"]);
+
+    await app.call("chats.delete", chat.id);
+    expect(await app.probe(chat.address, "sql", "SELECT id FROM messages LIMIT 1")).toEqual([]);
   });
 
   test("paging ends at the first message", async () => {

@@ -16,7 +16,7 @@ export async function rawSocket(app, { id, token }, agent = "support") {
     close: () => socket.close(),
     /** Resolves to the acknowledgement or the refusal. */
     async ask(frame) {
-      const answers = () => frames.filter(({ type }) => type !== "chunk" && type !== "end");
+      const answers = () => frames.filter(({ type }) => !["chunk", "end", "update"].includes(type));
       const count = answers().length;
       socket.send(typeof frame === "string" ? frame : JSON.stringify({ requestId: "r", ...frame }));
       while (answers().length === count) await once(socket, "message");

@@ -8,7 +8,7 @@ import { research, runSuite } from "./tasks.ts";
 const retry = { minTimeoutInMs: 10 };
 const inputSchema = z.looseObject({});
 
-function toolsFor(scope) {
+export function toolsFor(scope) {
   const acting = (name, extra) =>
     tool({
       inputSchema,

@@ -9,6 +9,7 @@ import { agents } from "./agents.ts";
 import { around } from "./meter.ts";
 import { aborts } from "./outside.ts";
 import { deepest, expireTimers, probe, probed } from "./probes.ts";
+import { product } from "./product-agents.ts";
 import { appHooks, passes, scripts } from "./scripts.ts";
 import { tasks as others, unlisted } from "./tasks.ts";
 
@@ -21,8 +22,15 @@ export const { StintSettings } = objects;
 
 clock.skew = env.SKEW ?? 0;
 const runningNow = clock.now;
-const tasks = [...scripts, ...others];
-const app = stint.createApp({ ...appHooks, agents, tasks, basePath: env.BASE_PATH, runOn: env.RUN_ON });
+const tasks = [...scripts, ...others, ...product.tasks];
+const app = stint.createApp({
+  ...appHooks,
+  agents: [...agents, ...product.agents],
+  subagents: product.subagents,
+  tasks,
+  basePath: env.BASE_PATH,
+  runOn: env.RUN_ON,
+});
 const queue = { mode: env.QUEUE_MODE ?? "deliver", seen: [] };
 
 around(env.STINT_QUEUE ?? { send() {} }, "send", (send) =>
@@ -60,7 +68,7 @@ const routes = {
   /** Calls Stint in process, as a team's own handler would. */
   async "/test/call"({ path, args }) {
     const [owner, method] = path.split(".");
-    const target = { ...stint }[owner] ?? [...tasks, unlisted].find(({ id }) => id === owner);
+    const target = { ...stint }[owner] ?? [...tasks, unlisted, ...product.agents].find(({ id }) => id === owner);
     return target[method](...args).catch(({ code, message }) => ({ code, message }));
   },
 };

@@ -1,0 +1,2 @@
+export { transcriptMessages, transcriptPieces } from "./schema.ts";
+export { drizzleStorage } from "./storage.ts";
