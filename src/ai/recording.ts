@@ -80,7 +80,9 @@ export async function record(
       }
     }
     signal.throwIfAborted();
-    if (!held.some((part) => part.type === "finish")) throw new Error("The model's stream ended before it finished.");
+    // A provider package makes up an "interrupted" finish for a response that was closed early.
+    const finished = held.some((part) => part.type === "finish" && part.finishReason.unified !== "interrupted");
+    if (!finished) throw new Error("The model's stream ended before it finished.");
     flush();
     return { shown, held: distinctCallIds(held) };
   } finally {
