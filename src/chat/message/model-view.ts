@@ -17,9 +17,19 @@ export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessa
     parts:
       message.role === "user"
         ? message.parts.flatMap((part) => userPart(part, isSilent(messages[index + 1]), index < lastSilence))
-        : stepsOf(message.parts).flatMap(step),
+        : stepsOf(message.parts)
+            .flatMap(step)
+            .filter((part) => index > lastSilence || !isBoundReasoning(part)),
   }));
   return markStoredResults(await convertToModelMessages(visible));
+}
+
+/**
+ * Anthropic refuses reasoning if anything before it has changed, as it may have after a failed turn, or to cause one.
+ * It does allow reasoning to be dropped from the start of the history.
+ */
+function isBoundReasoning(part: Part): boolean {
+  return part.type === "reasoning" && part.providerMetadata?.anthropic !== undefined;
 }
 
 /** A turn that ended before the model said anything. */
@@ -35,7 +45,7 @@ function userPart(part: Part, unanswered: boolean, beforeSilence: boolean): Part
     ];
   }
   if (part.type !== "text") return [part];
-  if (part.text === "") return [];
+  if (part.text.trim() === "") return [];
   const tooLong = unanswered && part.text.length > MAX_UNANSWERED_CHARACTERS;
   return [tooLong ? { ...part, text: `${part.text.slice(0, MAX_UNANSWERED_CHARACTERS).toWellFormed()} [cut]` } : part];
 }
@@ -46,9 +56,14 @@ function stepsOf(parts: Part[]): Part[][] {
   return steps;
 }
 
+/** A `custom` part is a provider's own note, such as the one with which Anthropic opens every response. */
+function isOutput(part: Part): boolean {
+  return part.type === "text" ? part.text.trim() !== "" : !["reasoning", "step-start", "custom"].includes(part.type);
+}
+
 /** Providers take reasoning only whole, and only along with what it led to. A step that was cut short keeps its bare text. */
 function step(parts: Part[]): Part[] {
-  const whole = !parts.some(isCutOff) && parts.some(({ type }) => type !== "reasoning" && type !== "step-start");
+  const whole = !parts.some(isCutOff) && parts.some(isOutput);
   return parts.flatMap((part): Part[] => {
     if (isText(part) && !whole)
       return part.type === "text" && part.text.trim() ? [{ type: "text", text: part.text }] : [];
@@ -58,6 +73,8 @@ function step(parts: Part[]): Part[] {
     // The provider never issued this result, so it is told in words.
     if (tool && isCutOff(part)) return [{ type: "text", text: `[${toolName(tool)}: ${tool.errorText}]` }];
     if (!tool?.approval || tool.state !== "output-denied") return [part];
+    // In this state the SDK words a rule's denial just as it did when the model first saw it.
+    if (tool.approval.isAutomatic) return [{ ...tool, state: "approval-responded" } as Part];
     return [{ ...tool, approval: { ...tool.approval, reason: refusalForModel(tool.approval.reason) } } as Part];
   });
 }
