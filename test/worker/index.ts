@@ -9,6 +9,7 @@ import { agents } from "./agents.ts";
 import { around } from "./meter.ts";
 import { aborts } from "./outside.ts";
 import { deepest, expireTimers, probe, probed } from "./probes.ts";
+import { providerAgents } from "./provider-agents.ts";
 import { appHooks, passes, scripts } from "./scripts.ts";
 import { tasks as others, unlisted } from "./tasks.ts";
 
@@ -22,6 +23,7 @@ export const { StintSettings } = objects;
 clock.skew = env.SKEW ?? 0;
 const runningNow = clock.now;
 const tasks = [...scripts, ...others];
+if (env.PROVIDERS) agents.push(...providerAgents);
 const app = stint.createApp({ ...appHooks, agents, tasks, basePath: env.BASE_PATH, runOn: env.RUN_ON });
 const queue = { mode: env.QUEUE_MODE ?? "deliver", seen: [] };
 

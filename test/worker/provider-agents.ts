@@ -1,0 +1,48 @@
+// One agent for each way of using a real provider package, against `test/harness/providers`.
+import { env } from "cloudflare:workers";
+import { createAnthropic } from "@ai-sdk/anthropic";
+import { createOpenAI } from "@ai-sdk/openai";
+import { isStepCount, tool } from "ai";
+import { chat } from "stint";
+import { z } from "zod";
+import { effect } from "./outside.ts";
+
+const setups = {
+  openai: [createOpenAI, "gpt-5-mini", { openai: { reasoningSummary: "auto" } }],
+  "openai-stateless": [createOpenAI, "gpt-5-mini", { openai: { reasoningSummary: "auto", store: false } }],
+  anthropic: [
+    createAnthropic,
+    "claude-haiku-4-5",
+    { anthropic: { thinking: { type: "enabled", budgetTokens: 1024 } } },
+  ],
+  "anthropic-preserved": [createAnthropic, "claude-opus-5-5", { anthropic: { thinking: { type: "adaptive" } } }],
+};
+
+function toolsFor(scope) {
+  const inputSchema = z.object({ order: z.number().optional() });
+  const acting = (name, extra) =>
+    tool({ inputSchema, execute: (input, { abortSignal }) => effect(scope, name, { input }, abortSignal), ...extra });
+  return {
+    lookup: acting("lookup"),
+    refund: acting("refund", { needsApproval: true }),
+    banned: acting("banned"),
+    customer: acting("customer", { toModelOutput: ({ output }) => ({ type: "text", value: output.name }) }),
+    receipt: tool({ inputSchema, execute: () => ({ at: new Date(0), total: 12n, note: undefined }) }),
+  };
+}
+
+export const providerAgents = Object.entries(setups).map(([id, [create, model, providerOptions]]) =>
+  chat.agent({
+    id,
+    retry: { minTimeoutInMs: 10 },
+    run: ({ messages, streamText, chatId }) =>
+      streamText({
+        model: create({ baseURL: `${env.PROVIDERS}/${chatId}`, apiKey: env.PROVIDER_API_KEY })(model),
+        providerOptions,
+        messages,
+        stopWhen: isStepCount(10),
+        tools: toolsFor(chatId),
+        toolApproval: { banned: "denied" },
+      }),
+  }),
+);
