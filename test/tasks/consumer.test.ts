@@ -13,6 +13,20 @@ afterEach(async () => {
 
 const pinned = (actions, plans) => app.script(actions, { plans, task: "script-in-consumer" });
 
+/** A run whose consumer is held in the step "slow", with the step "next" to come. */
+async function inSlowStep() {
+  const slow = gate();
+  const run = await pinned(
+    [
+      ["step", "slow"],
+      ["step", "next"],
+    ],
+    { slow: [slow] },
+  );
+  await slow.reached;
+  return { run, slow };
+}
+
 test("a subtask executes in the consumer, a slice at a time", async () => {
   await app.post("/test/freeze", { frozen: true }); // so that a slow machine cannot set off the takeover
   const parent = await app.trigger("script", {
@@ -105,15 +119,7 @@ test("a consumer that has lost its lease cannot commit", async () => {
 });
 
 test("a reset of the run's object costs a consumer nothing", async () => {
-  const slow = gate();
-  const run = await pinned(
-    [
-      ["step", "slow"],
-      ["step", "next"],
-    ],
-    { slow: [slow] },
-  );
-  await slow.reached;
+  const { run, slow } = await inSlowStep();
   await app.probe(run.address, "reset");
   slow.open();
   await run.until("COMPLETED");
@@ -144,15 +150,7 @@ test("a slice that goes quiet with an older wait outstanding is handed to its ob
 });
 
 test("a slice that has used its time starts no more steps, and the next slice goes on", async () => {
-  const slow = gate();
-  const run = await pinned(
-    [
-      ["step", "slow"],
-      ["step", "next"],
-    ],
-    { slow: [slow] },
-  );
-  await slow.reached;
+  const { run, slow } = await inSlowStep();
   await app.post("/test/expire", { ms: 10_000 });
   slow.open();
   await run.until("COMPLETED");

@@ -126,3 +126,24 @@ test("calls between objects stay shallow, however deep the subtasks go", async (
   // Production refuses at about 16.
   expect(await app.post("/test/depth", {})).toSatisfy((depth) => depth >= 2 && depth <= 5);
 });
+
+test("a letter that another object's call led to waits for the alarm, whatever commits meanwhile", async () => {
+  const top = await app.script([["await", [["await", [["wait", "9d"]], "object"]], "object"]]);
+  const middle = await top.child();
+  const bottom = await middle.child();
+  const unsent = () => app.probe(middle.address, "sql", "SELECT lane FROM outbox WHERE lane = ?", bottom.address);
+  await bottom.until("WAITING");
+  await expect.poll(unsent).toEqual([]);
+  await app.probe(middle.address, "delayAlarm");
+  await app.probe(middle.address, "called");
+
+  await app.post(`${top.path}/cancel`);
+  await middle.until("CANCELED");
+  await app.post(`${middle.path}/cancel`); // a commit between the call and the alarm
+  expect(await app.probe(middle.address, "called")).not.toContain(bottom.id);
+  expect(await unsent()).toHaveLength(1);
+
+  await app.probe(middle.address, "ring");
+  expect(await app.probe(middle.address, "called")).toContain(bottom.id);
+  await bottom.until("CANCELED");
+});

@@ -5,6 +5,7 @@ import { around, metered } from "./meter.ts";
 
 /** By object name. They live in the isolate, so they outlast an object's reset. */
 const crashes = new Map();
+const lateAlarms = new Set();
 
 /** Stint's timers that have yet to fire. A timer belongs to the request that set it, so hurrying one takes a promise. */
 const timers = new Set();
@@ -39,7 +40,9 @@ function trackCalls() {
   const { getByName } = prototype;
   if (getByName.tracked) return;
   prototype.getByName = function (name) {
-    depths.incoming.set(name, (depths.current.getStore()?.depth ?? 0) + 1);
+    const caller = depths.current.getStore();
+    depths.incoming.set(name, (caller?.depth ?? 0) + 1);
+    caller?.called.add(name);
     return getByName.call(this, name);
   };
   prototype.getByName.tracked = true;
@@ -48,7 +51,7 @@ function trackCalls() {
 /** Adds what tests need to see and do to one of Stint's classes. */
 export function probed(Base) {
   class Probed extends metered(Base) {
-    newest = { depth: 0 };
+    newest = { depth: 0, called: new Set() };
 
     constructor(ctx, env) {
       super(ctx, env);
@@ -63,8 +66,26 @@ export function probed(Base) {
       return { ...(await super.inspect()), timers: timers.size };
     }
 
+    alarm() {
+      if (!lateAlarms.has(this.ctx.id.name)) return super.alarm();
+    }
+
+    /** Its alarm does not go off until `ring()`. */
+    delayAlarm() {
+      lateAlarms.add(this.ctx.id.name);
+    }
+
+    /** The names of the objects that it has called since this was last asked. */
+    called() {
+      const names = [...this.newest.called];
+      this.newest.called.clear();
+      return names;
+    }
+
     ring() {
-      return Base.prototype.alarm.call(this);
+      lateAlarms.delete(this.ctx.id.name);
+      this.newest.depth = 0;
+      return depths.current.run(this.newest, () => Base.prototype.alarm.call(this));
     }
 
     loseAlarm() {
