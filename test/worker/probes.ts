@@ -88,6 +88,10 @@ export function probed(Base) {
       return depths.current.run(this.newest, () => Base.prototype.alarm.call(this));
     }
 
+    sockets() {
+      return this.ctx.getWebSockets().length;
+    }
+
     loseAlarm() {
       return this.ctx.storage.deleteAlarm();
     }

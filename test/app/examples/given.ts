@@ -1,0 +1,45 @@
+import { tool } from "ai";
+import { NonRetryableError, step, task, wait } from "stint";
+import { z } from "zod";
+import { effect, model } from "../../worker/outside.ts";
+
+/** The reader's own functions and tasks. Each call is written in the world's ledger, where a check can plan its result. */
+export function readersOwn(scope) {
+  const noted =
+    (name) =>
+    (...args) =>
+      effect(scope, name, { args });
+  const final = (error) => Promise.reject(new NonRetryableError(error.message));
+  const simple = (id) => task({ id, run: (payload) => step(id, () => noted(id)(payload).catch(final)) });
+  return {
+    model: model(scope),
+    refund: tool({ inputSchema: z.object({ amount: z.number() }), execute: (input) => noted("refund")(input) }),
+
+    readPage: simple("readPage"),
+    reindex: simple("reindex"),
+    sendReceipt: simple("sendReceipt"),
+
+    alert: noted("alert"),
+    count: noted("count"),
+    sendDigest: noted("sendDigest"),
+    startRender: noted("startRender"),
+    charge: async (...args) => new Response(null, { status: await noted("charge")(...args) }),
+    pull: (tenant) => noted("pull")(tenant).catch(final),
+    search: (topic, { signal } = {}) =>
+      effect(scope, "search", { args: [topic] }, signal).then(() => [`${topic}/1`, `${topic}/2`]),
+    importWholeFile: () => wait.for("1d").then(() => "whole"),
+    importInPages: () => "in pages",
+  };
+}
+
+/** The globals of a page at `origin`. */
+export function browser(origin) {
+  const [lines, closings] = [[], []];
+  function connect(path) {
+    const socket = new WebSocket(origin.replace("http", "ws") + path);
+    closings.push(new Promise((resolve) => socket.addEventListener("close", resolve)));
+    return socket;
+  }
+  const console = { log: (...line) => lines.push(line) };
+  return { globals: { WebSocket: connect, console }, lines, closed: () => Promise.all(closings) };
+}

@@ -1,0 +1,47 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { bundle } from "../../harness/bundle.ts";
+
+const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules", "live-runs"];
+
+export const GIVEN = "test/app/examples/given.d.ts";
+export const IMPORTS = `import { isStepCount } from "ai"; import { z } from "zod";
+  import { approvals, createApp, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
+    schedules, step, streams, streamText, task, wait } from "stint";`;
+
+/** The `ts` blocks of the pages on tasks. Each is named by its page and heading, and numbered if it is not the first there. */
+export const examples = PAGES.flatMap((page) =>
+  readFileSync(`docs/${page}.md`, "utf8")
+    .split(/^#+ /m)
+    .flatMap((section) => {
+      const heading = section.split("\n", 1)[0].replaceAll("`", "");
+      return [...section.matchAll(/^ *```(?:ts|typescript)\b.*\n([\s\S]*?)^ *```/gm)].map(([, code], index) => ({
+        name: `${page}: ${heading}${index > 0 ? ` ${index + 1}` : ""}`,
+        code,
+      }));
+    }),
+);
+
+function declaredIn(code) {
+  const patterns = code.match(/(?<=^(?:declare )?(?:const|let) )(\w+|{.*?})/gm) ?? [];
+  return patterns.flatMap((pattern) => pattern.match(/\b\w+\b(?!:)/g));
+}
+
+/** Bundles a Worker in which each example, word for word, is the body of a function that shows what it declared. */
+export function bundleExamples(folder) {
+  const given = [...declaredIn(readFileSync(GIVEN, "utf8")), "WebSocket", "console"];
+  const entries = examples.map(
+    ({ name, code }) => `${JSON.stringify(name)}: {
+      createsApp: ${code.includes("createApp(")},
+      async run({ ${given} }) {{\n${code}\nreturn () => ({ ${declaredIn(code)} }); }},
+    }`,
+  );
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(
+    `${folder}/index.ts`,
+    `${IMPORTS}
+    import { serve } from "../../test/app/examples/worker.ts";
+    export * from "../../test/worker/index.ts";
+    export default serve({ ${entries} });`,
+  );
+  return bundle(`${folder}/index.ts`, `${folder}/worker.js`);
+}

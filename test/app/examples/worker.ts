@@ -1,0 +1,42 @@
+// The test Worker, with routes that run the docs' examples. `createApp` replaces the app's tasks, as a deploy would.
+import { createApp, task } from "stint";
+import { toJson } from "../../../src/engine/json.ts";
+import { clock } from "../../../src/platform/clock.ts";
+import worker from "../../worker/index.ts";
+import { browser, readersOwn } from "./given.ts";
+
+export function serve(examples) {
+  let known = {};
+  const run = (name, values) => examples[name].run({ ...known, ...values });
+  const inTask = task({ id: "example", run: async ({ name, values }) => (await run(name, values))() });
+
+  const routes = {
+    /** Runs examples as the top level of a module. Unless the last calls `createApp`, it lists every task but `without`. */
+    async "/example/deploy"({ scope, names, without }) {
+      known = readersOwn(scope);
+      for (const name of names) Object.assign(known, (await run(name))());
+      if (examples[names.at(-1)]?.createsApp && !without) return null;
+      const tasks = Object.entries(known).flatMap(([name, value]) => (value.trigger && name !== without ? value : []));
+      createApp({ tasks: [inTask, ...tasks] });
+      return null;
+    },
+    "/example/now": () => clock.now(),
+    "/example/handler": async ({ name, values }) => (await run(name, values))(),
+    async "/example/browser"({ name, values }, origin) {
+      const { globals, lines, closed } = browser(origin);
+      const declared = await run(name, { ...values, ...globals });
+      await closed();
+      const { socket, ...rest } = declared();
+      return { ...rest, lines };
+    },
+  };
+
+  return {
+    ...worker,
+    async fetch(request, env, ctx) {
+      const { pathname, origin } = new URL(request.url);
+      const route = routes[pathname];
+      return route ? Response.json(toJson(await route(await request.json(), origin))) : worker.fetch(request, env, ctx);
+    },
+  };
+}
