@@ -10,6 +10,7 @@ import { around } from "./meter.ts";
 import { aborts } from "./outside.ts";
 import { deepest, expireTimers, probe, probed } from "./probes.ts";
 import { product } from "./product-agents.ts";
+import { providerAgents } from "./provider-agents.ts";
 import { appHooks, passes, scripts } from "./scripts.ts";
 import { tasks as others, unlisted } from "./tasks.ts";
 
@@ -25,7 +26,7 @@ const runningNow = clock.now;
 const tasks = [...scripts, ...others, ...product.tasks];
 const app = stint.createApp({
   ...appHooks,
-  agents: [...agents, ...product.agents],
+  agents: [...agents, ...product.agents, ...(env.PROVIDERS ? providerAgents : [])],
   subagents: product.subagents,
   tasks,
   basePath: env.BASE_PATH,

@@ -4,7 +4,7 @@ import { generateText } from "../../ai/text.ts";
 import { asError } from "../../engine/errors.ts";
 import { logger } from "../../engine/logger.ts";
 import type { CompactionOptions } from "../definition.ts";
-import { toModelMessages } from "../message/model-view.ts";
+import { toModelMessages, unbound } from "../message/model-view.ts";
 import { isData, isText, type Part } from "../message/parts.ts";
 import { fitting, type Stored, type Summary, type Transcript } from "./transcript.ts";
 
@@ -17,6 +17,7 @@ const SHARE = { due: 0.75, kept: 0.25, summary: 0.25 };
 /** The history that one response is given, and what a summary would be made from. */
 export class Window {
   readonly #summary: Summary | null;
+  readonly #changedBefore: number;
   readonly #stored: Stored[];
 
   constructor(
@@ -24,15 +25,16 @@ export class Window {
     private readonly position: number,
     private readonly compaction: CompactionOptions | undefined,
   ) {
-    this.#summary = compaction ? transcript.summary : null;
+    this.#summary = compaction ? transcript.past.summary : null;
+    this.#changedBefore = transcript.past.changedBefore;
     this.#stored = transcript.history((this.#summary?.through ?? -1) + 1, position);
   }
 
   get messages(): UIMessage[] {
     const stored = this.compaction ? this.#newest(this.#stored, 1) : this.#stored;
-    const messages = stored.map(({ message }) => message);
     // Where the start is cut off, it must not be in the middle of an exchange.
     const cut = stored.length < this.#stored.length || (stored[0]?.position ?? 0) > (this.#summary?.through ?? -1) + 1;
+    const messages = stored.map(({ position, message }) => (cut || position < this.#changedBefore ? unbound(message) : message));
     const kept = cut ? messages.slice(messages.findIndex(({ role }) => role === "user")) : messages;
     if (!this.#summary) return kept;
     const text = `The earlier part of this conversation has been replaced by this summary of it:\n\n${this.#summary.text}`;

@@ -24,12 +24,19 @@ export interface Summary {
   through: number;
 }
 
+/** How the past differs, for a model, from what it was when each message was written. */
+interface Past {
+  summary: Summary | null;
+  /** The messages before this position were written after a history that has since changed. */
+  changedBefore: number;
+}
+
 /** A chat's messages, by rising position. A removed message leaves a gap. */
 export class Transcript {
   #end: number | undefined;
   /** The end of the transcript, kept between turns because reading it is much of the wait for a first token. */
   #recent: Stored[] | undefined;
-  #summary: Summary | null | undefined;
+  #past: Past | undefined;
 
   constructor(
     private readonly storage: Storage,
@@ -48,14 +55,14 @@ export class Transcript {
     return this.#end;
   }
 
-  get summary(): Summary | null {
-    if (this.#summary === undefined) this.#summary = this.storage.readJson<Summary>("summary") ?? null;
-    return this.#summary;
+  get past(): Past {
+    this.#past ??= this.storage.readJson<Past>("past") ?? { summary: null, changedBefore: 0 };
+    return this.#past;
   }
 
-  summarize(summary: Summary): void {
-    this.#summary = summary;
-    this.storage.writeJson("summary", summary);
+  /** `next` is the position of the first message that will be written after it. */
+  summarize(summary: Summary, next: number): void {
+    this.#setPast({ summary, changedBefore: next });
   }
 
   find(id: string): { position: number; role: string } | undefined {
@@ -160,9 +167,16 @@ export class Transcript {
   #forgetFrom(position: number): void {
     this.#end = undefined;
     this.#recent = undefined;
-    if (position > (this.summary?.through ?? -1)) return;
-    this.#summary = null;
-    this.storage.delete("summary");
+    const { summary, changedBefore } = this.past;
+    const covered = position <= (summary?.through ?? -1);
+    // Cutting the end off changes nothing for the messages that are left.
+    const changed = covered || position < this.end - 1 ? this.end : Math.min(changedBefore, this.end);
+    if (covered || changed !== changedBefore) this.#setPast({ summary: covered ? null : summary, changedBefore: changed });
+  }
+
+  #setPast(past: Past): void {
+    this.#past = past;
+    this.storage.writeJson("past", past);
   }
 
   #newest(start: number, end: number, limit: number, bytes: number): Stored[] {

@@ -13,7 +13,7 @@ const MAX_UNANSWERED_CHARACTERS = 20_000;
 export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessage[]> {
   const lastSilence = messages.findLastIndex(isSilent);
   const visible = messages.map((message, index): UIMessage => {
-    const parts = message.parts.filter((part) => !isData(part));
+    const parts = (index < lastSilence ? unbound(message) : message).parts.filter((part) => !isData(part));
     if (message.role === "assistant") return { ...message, parts: stepsOf(parts).flatMap(step) };
     // The SDK refuses a system message among the others, and so do some providers.
     const note: Part[] = message.role === "system" ? [{ type: "text", text: "[A note from the application]" }] : [];
@@ -21,6 +21,15 @@ export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessa
     return { ...message, role: "user", parts: [...note, ...own] };
   });
   return markStoredResults(await convertToModelMessages(visible.filter(({ parts }) => parts.length > 0)));
+}
+
+/**
+ * Anthropic refuses reasoning if anything before it has changed, as it has after a summary or an edit, and may have
+ * after a failed turn. It does allow reasoning to be dropped from the start of the history.
+ */
+export function unbound(message: UIMessage): UIMessage {
+  const isBound = (part: Part) => part.type === "reasoning" && part.providerMetadata?.anthropic !== undefined;
+  return message.parts.some(isBound) ? { ...message, parts: message.parts.filter((part) => !isBound(part)) } : message;
 }
 
 /** A turn that ended before the model said anything. */
@@ -36,7 +45,7 @@ function userPart(part: Part, unanswered: boolean, beforeSilence: boolean): Part
     ];
   }
   if (part.type !== "text") return [part];
-  if (part.text === "") return [];
+  if (part.text.trim() === "") return [];
   const tooLong = unanswered && part.text.length > MAX_UNANSWERED_CHARACTERS;
   return [tooLong ? { ...part, text: `${part.text.slice(0, MAX_UNANSWERED_CHARACTERS).toWellFormed()} [cut]` } : part];
 }
@@ -47,9 +56,14 @@ function stepsOf(parts: Part[]): Part[][] {
   return steps;
 }
 
+/** A `custom` part is a provider's own note, such as the one with which Anthropic opens every response. */
+function isOutput(part: Part): boolean {
+  return part.type === "text" ? part.text.trim() !== "" : !["reasoning", "step-start", "custom"].includes(part.type);
+}
+
 /** Providers take reasoning only whole, and only along with what it led to. A step that was cut short keeps its bare text. */
 function step(parts: Part[]): Part[] {
-  const whole = !parts.some(isCutOff) && parts.some(({ type }) => type !== "reasoning" && type !== "step-start");
+  const whole = !parts.some(isCutOff) && parts.some(isOutput);
   return parts.flatMap((part): Part[] => {
     if (isText(part) && !whole)
       return part.type === "text" && part.text.trim() ? [{ type: "text", text: part.text }] : [];
@@ -59,6 +73,8 @@ function step(parts: Part[]): Part[] {
     // The provider never issued this result, so it is told in words.
     if (tool && isCutOff(part)) return [{ type: "text", text: `[${toolName(tool)}: ${tool.errorText}]` }];
     if (!tool?.approval || tool.state !== "output-denied") return [part];
+    // In this state the SDK words a rule's denial just as it did when the model first saw it.
+    if (tool.approval.isAutomatic) return [{ ...tool, state: "approval-responded" } as Part];
     return [{ ...tool, approval: { ...tool.approval, reason: refusalForModel(tool.approval.reason) } } as Part];
   });
 }

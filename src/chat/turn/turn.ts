@@ -275,7 +275,7 @@ export class Turn {
   }
 
   #finishResponse({ finishReason, summary }: Finish): void {
-    if (summary) this.context.transcript.summarize(summary);
+    if (summary) this.context.transcript.summarize(summary, this.#state.position + 1);
     const { callIds } = this.questions;
     this.#settle(callIds, { finished: true });
     if (callIds.length === 0) {
