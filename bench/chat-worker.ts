@@ -11,7 +11,12 @@ export const { StintRun, StintGate, StintScheduler, StintSettings, StintTraces }
 
 const model = () => createOpenAICompatible({ name: "scripted", baseURL: env.MODEL_URL })("scripted");
 const agent = chat.agent({ id: "bench", run: ({ messages, streamText }) => streamText({ model: model(), messages }) });
-const app = createApp({ agents: [agent] });
+const compacting = chat.agent({
+  id: "compacting",
+  compaction: { model, maxMessages: 40 },
+  run: ({ messages, streamText }) => streamText({ model: model(), messages }),
+});
+const app = createApp({ agents: [agent, compacting] });
 
 export default {
   async fetch(request, env, ctx) {

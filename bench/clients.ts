@@ -12,13 +12,13 @@ export const transports = {
       sse(`${url}/v1/agents/bench/chat`, { authorization: `Bearer ${token}` }, { id, messages }, onChunk),
   }),
 
-  websocket({ url, token, id }) {
+  websocket({ url, token, id, agent = "bench" }) {
     let socket;
     return {
       close: () => socket.close(),
       async send(messages, onChunk) {
         if (!socket) {
-          socket = new WebSocket(`${url.replace("http", "ws")}/v1/agents/bench/chat/${id}/ws?token=${token}`);
+          socket = new WebSocket(`${url.replace("http", "ws")}/v1/agents/${agent}/chat/${id}/ws?token=${token}`);
           await once(socket, "open");
         }
         socket.send(JSON.stringify({ type: "send", requestId: crypto.randomUUID(), messages }));

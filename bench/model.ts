@@ -8,7 +8,9 @@ export const replyOf = (tokens) => Array.from({ length: tokens }, (_, index) => 
 export async function startModel() {
   const event = (choice) => `data: ${JSON.stringify({ choices: [choice] })}\n\n`;
   const server = createServer(async (request, response) => {
-    const { messages } = await json(request);
+    const { messages, stream } = await json(request);
+    const summary = { message: { role: "assistant", content: replyOf(200).join("") }, finish_reason: "stop" };
+    if (!stream) return response.end(JSON.stringify({ choices: [summary] }));
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const content of replyOf(Number(messages.at(-1).content))) response.write(event({ delta: { content } }));
     response.end(`${event({ delta: {}, finish_reason: "stop" })}data: [DONE]\n\n`);

@@ -13,6 +13,7 @@ const commands = {
   check: ["scripts/check.ts"],
   build: ["scripts/build.ts"],
   bench: ["bench/chat.ts"],
+  "bench:long-chat": ["bench/long-chat.ts"],
   "bench:scale": ["bench/scale.ts"],
 };
 

@@ -18,9 +18,22 @@ export function durableModel(model: LanguageModel, loop: Loop, retry: RetryPolic
   return wrapLanguageModel({
     model: resolved,
     middleware: {
+      transformParams: async ({ params }) => ({ ...params, prompt: inCallOrder(params.prompt) }),
       wrapGenerate: ({ model, params }) => generate({ loop, model, params, retry }),
       wrapStream: ({ model, params }) => stream({ loop, model, params, retry }),
     },
+  });
+}
+
+/** The SDK lists approved tools' results as they finish. Anthropic refuses a history whose order later changes. */
+function inCallOrder(prompt: ModelParams["prompt"]): ModelParams["prompt"] {
+  return prompt.map((message, index) => {
+    const asking = prompt[index - 1];
+    if (message.role !== "tool" || asking?.role !== "assistant") return message;
+    const calls = asking.content.flatMap((part) => (part.type === "tool-call" ? part.toolCallId : []));
+    const rank = (part: (typeof message.content)[number]) =>
+      part.type === "tool-result" ? calls.indexOf(part.toolCallId) : -1;
+    return { ...message, content: message.content.toSorted((a, b) => rank(a) - rank(b)) };
   });
 }
 

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { sharedApp } from "../harness/app.ts";
 import { endBlock, errorEvent, hangUp, Providers } from "../harness/providers/server.ts";
-import { textOf } from "../harness/stock-client.ts";
+import { textOf, userMessage } from "../harness/stock-client.ts";
 import { callTool, drop, gate, httpError, reasoning } from "../harness/world.ts";
 
 const providers = new Providers();
@@ -240,12 +240,10 @@ test("killed in mid-turn: each tool has run once, and the reasoning before it is
   }
 });
 
-// A known fault. The SDK sends approved tools' results in the order in which they finished, and later turns send them
-// in the order of the calls. Anthropic takes that for an edit of the history.
-test.fails("the results of approved tools keep their order on a later turn", async () => {
+test("the results of approved tools keep their order on a later turn", async () => {
   const slow = gate();
   const other = callTool("refund", { order: 2 }, "call_other");
-  const chat = await open("anthropic", thinks(refund, other, lookup), thinks("Paid."), ["Welcome."]);
+  const chat = await open("anthropic-preserved", thinks(refund, other, lookup), thinks("Paid."), ["Welcome."]);
   chat.plan("refund", { ...slow, result: "slow" }, { result: "quick" });
   await chat.say("Refund");
   const { pendingApprovals } = await chat.read();
@@ -322,4 +320,16 @@ describe("the stand-in services refuse", () => {
     }
     expect(await verdict({ input: [go, thought, call, result] })).toBe(200);
   });
+});
+
+test("reasoning that is bound to its history is not sent after a summary, a cut or an edit has changed that", async () => {
+  const chat = await open("anthropic-compacting", ...Array.from({ length: 10 }, (_, turn) => thinks(`a${turn}`)));
+  app.world.script(chat.id, [httpError(400)], [httpError(400)], ["Summary."]);
+  const reasoned = () => chat.prompts.map((prompt) => prompt.filter((line) => line === HM).length);
+  for (let turn = 0; turn < 8; turn++) await chat.say(`u${turn}`);
+  expect(reasoned()).toEqual([0, 1, 2, 3, 0, 0, 0, 1]);
+
+  await app.call("chats.changeHistory", chat.id, [{ op: "remove", id: chat.tab.messages.at(-3).id }]);
+  expect((await chat.send({ messages: [userMessage("u8")] })).body).toContain("a8");
+  expect(reasoned().at(-1)).toBe(0);
 });

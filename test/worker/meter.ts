@@ -15,7 +15,7 @@ export function metered(Base) {
     #meter;
 
     constructor(ctx, env) {
-      const meter = meters.get(ctx.id.name) ?? { rowsWritten: 0, alarms: 0, starts: 0 };
+      const meter = meters.get(ctx.id.name) ?? { rowsWritten: 0, rowsRead: 0, alarms: 0, starts: 0 };
       meters.set(ctx.id.name, Object.assign(meter, { starts: meter.starts + 1, awake: 0 }));
       around(ctx.storage.sql, "exec", (exec) => {
         const cursor = exec();
@@ -23,6 +23,7 @@ export function metered(Base) {
         totals.rowsWritten += cursor.rowsWritten;
         // Rows are read as the cursor is consumed, which its caller does before anything else can run.
         queueMicrotask(() => {
+          meter.rowsRead += cursor.rowsRead;
           totals.rowsRead += cursor.rowsRead;
         });
         return cursor;

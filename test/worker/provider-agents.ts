@@ -5,7 +5,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { isStepCount, tool } from "ai";
 import { chat } from "stint";
 import { z } from "zod";
-import { effect } from "./outside.ts";
+import { effect, model as scripted } from "./outside.ts";
 
 const setups = {
   openai: [createOpenAI, "gpt-5-mini", { openai: { reasoningSummary: "auto" } }],
@@ -17,6 +17,10 @@ const setups = {
   ],
   "anthropic-preserved": [createAnthropic, "claude-opus-5-5", { anthropic: { thinking: { type: "adaptive" } } }],
 };
+setups["anthropic-compacting"] = [
+  ...setups["anthropic-preserved"],
+  { model: ({ chatId }) => scripted(chatId), maxMessages: 8 },
+];
 
 function toolsFor(scope) {
   const inputSchema = z.object({ order: z.number().optional() });
@@ -31,9 +35,10 @@ function toolsFor(scope) {
   };
 }
 
-export const providerAgents = Object.entries(setups).map(([id, [create, model, providerOptions]]) =>
+export const providerAgents = Object.entries(setups).map(([id, [create, model, providerOptions, compaction]]) =>
   chat.agent({
     id,
+    compaction,
     retry: { minTimeoutInMs: 10 },
     run: ({ messages, streamText, chatId }) =>
       streamText({

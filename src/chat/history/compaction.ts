@@ -34,7 +34,9 @@ export class Window {
     const stored = this.compaction ? this.#newest(this.#stored, 1) : this.#stored;
     // Where the start is cut off, it must not be in the middle of an exchange.
     const cut = stored.length < this.#stored.length || (stored[0]?.position ?? 0) > (this.#summary?.through ?? -1) + 1;
-    const messages = stored.map(({ position, message }) => (cut || position < this.#changedBefore ? unbound(message) : message));
+    const messages = stored.map(({ position, message }) =>
+      cut || position < this.#changedBefore ? unbound(message) : message,
+    );
     const kept = cut ? messages.slice(messages.findIndex(({ role }) => role === "user")) : messages;
     if (!this.#summary) return kept;
     const text = `The earlier part of this conversation has been replaced by this summary of it:\n\n${this.#summary.text}`;

@@ -171,7 +171,8 @@ export class Transcript {
     const covered = position <= (summary?.through ?? -1);
     // Cutting the end off changes nothing for the messages that are left.
     const changed = covered || position < this.end - 1 ? this.end : Math.min(changedBefore, this.end);
-    if (covered || changed !== changedBefore) this.#setPast({ summary: covered ? null : summary, changedBefore: changed });
+    if (covered || changed !== changedBefore)
+      this.#setPast({ summary: covered ? null : summary, changedBefore: changed });
   }
 
   #setPast(past: Past): void {

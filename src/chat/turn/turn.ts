@@ -230,7 +230,10 @@ export class Turn {
     const main = async (signal: AbortSignal): Promise<Finish> => {
       const { chat, inbox, emit } = this.context;
       const live = () => this.#fold === fold;
-      const stream = await input.start(signal, (chunk) => live() && emit(this.reply.id, [chunk]));
+      // A moment later, since the request that began the turn is not following it yet.
+      const showTransient = (chunk: UIMessageChunk) =>
+        void clock.after(0, () => live() && emit(this.reply.id, [chunk]));
+      const stream = await input.start(signal, showTransient);
       if (live()) this.#policies = stream.policies;
       if (agents.get(chat.agent).steering) stream.steerWith(() => takeSteering(inbox, this.#state.auth));
       const finishReason = await readChunks(stream, (chunk) => live() && this.#intake.take(chunk, fold, stream));
