@@ -50,7 +50,7 @@ export function answersIn(chat: Chat, copy: Copy): Answers {
 export async function applyAnswers(chat: Chat, principal: Principal, { approvals, calls }: Answers): Promise<void> {
   for (const approval of pendingAmong(chat, approvals).keys()) {
     const { turn } = chat;
-    if (turn) await requireApprover(approval, principal, () => turn.approverOf(approval.toolName));
+    if (turn) await requireApprover(approval, principal, () => turn.response.approverOf(approval.toolName));
   }
 
   // Asked again, because an approval can expire or be stopped while an approver function is awaited.
@@ -74,7 +74,7 @@ export async function supersede(chat: Chat): Promise<void> {
   for (const approval of turn.questions.pending) {
     for (const sender of senders) {
       if (superseders.has(approval.id)) break;
-      if (await mayAnswer(approval, sender, () => turn.approverOf(approval.toolName)))
+      if (await mayAnswer(approval, sender, () => turn.response.approverOf(approval.toolName)))
         superseders.set(approval.id, sender);
     }
   }

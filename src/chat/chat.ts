@@ -19,8 +19,9 @@ import { ChatRecord } from "./record.ts";
 import { Results } from "./results.ts";
 import { type ChatState, type ChatStatus, type Closing, chatPath } from "./state.ts";
 import { saveChange } from "./storage/copying.ts";
+import type { TurnContext, TurnEnd } from "./turn/context.ts";
 import { Relayed } from "./turn/relayed.ts";
-import { newTurn, Turn, type TurnContext, type TurnEnd } from "./turn/turn.ts";
+import { newTurn, Turn } from "./turn/turn.ts";
 
 /** One conversation: its transcript, the turn in progress, and the messages that wait behind it. */
 export class Chat {
@@ -133,7 +134,7 @@ export class Chat {
 
   wake(): void {
     this.expireApprovals();
-    if (this.turn) this.commit(() => this.turn?.wake());
+    if (this.turn) this.commit(() => this.turn?.response.wake());
   }
 
   /** Also called before taking an answer, since the alarm may be late. */

@@ -70,8 +70,9 @@ export class StintChat extends DurableObject {
       for (const letter of letters) {
         const { message } = letter;
         const turn = this.#home.current()?.turn;
-        if (message.type === "progress") turn?.showProgress(message);
-        if (message.type === "result" && turn) this.#host.receive(() => turn.receive(letter as Letter<Result>));
+        if (message.type === "progress") turn?.response.showProgress(message);
+        if (message.type === "result" && turn)
+          this.#host.receive(() => turn.response.receive(letter as Letter<Result>));
         if (message.type === "relay" && turn) this.#host.receive(() => turn.relay(message));
         if (message.type === "append") await this.#appendForRun(message);
       }

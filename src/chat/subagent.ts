@@ -10,7 +10,7 @@ import { MAX_PROGRESS_CHARACTERS, reportProgress } from "../tasks/progress.ts";
 import type { AgentDefinition } from "./definition.ts";
 import { Fold } from "./message/fold.ts";
 import { answerOf, type DataPart } from "./message/parts.ts";
-import { readChunks, runAgent } from "./turn/response.ts";
+import { readChunks, runAgent } from "./turn/input.ts";
 import { checkDataPart } from "./turn/writer.ts";
 
 /** Each report is a billed row, and carries the whole message. So they slow down as it grows. */

@@ -3,61 +3,48 @@ import type { DurableStream } from "../../ai/text.ts";
 import type { Host } from "../../platform/host.ts";
 import type { Fold } from "../message/fold.ts";
 import { asTool, STAGE, stageOf, toolName } from "../message/parts.ts";
-import type { TurnState } from "../state.ts";
-import type { Questions } from "./questions.ts";
-import type { Reply } from "./reply.ts";
+import type { TurnParts } from "./context.ts";
 
-/** Moves chunks from the agent's stream to the reply. A question is committed before anyone sees it. */
-export class Intake {
-  constructor(
-    private readonly host: Host,
-    private readonly reply: Reply,
-    private readonly questions: Questions,
-    private readonly turn: {
-      state(): TurnState;
-      /** A change that is stored, with the message, by the next commit. */
-      note(change: Partial<TurnState>): void;
-      save(): void;
-    },
-  ) {}
-
-  take(chunk: UIMessageChunk, fold: Fold, stream: DurableStream): void {
-    const { reply, turn } = this;
-    if (chunk.type === "steering-message") reply.add(chunk);
-    const index = fold.apply(chunk);
-    if (index === undefined) return;
-    const part = asTool(fold.parts[index]);
-    if (!part || part.state === "input-streaming") {
-      reply.absorb(fold.parts, index);
-      return;
-    }
-
-    const tool = chunk.type === "tool-input-available" ? stream.tools?.[chunk.toolName] : undefined;
-    const forClient = tool !== undefined && !tool.execute && !part.providerExecuted;
-    const approvalId = chunk.type === "tool-approval-request" && !chunk.isAutomatic ? part.approval?.id : undefined;
-    const absorb = () => {
-      if (!reply.absorb(fold.parts, index)) return false;
-      // A call that a rule has denied is no longer a question for the client.
-      const clientCalls = turn
-        .state()
-        .clientCalls.filter((id) => id !== part.toolCallId || stageOf(part) < STAGE.settled);
-      turn.note({ streamKey: stream.key, clientCalls });
-      return true;
-    };
-    if (!forClient && approvalId === undefined) {
-      absorb();
-      return;
-    }
-    this.host.commit(() => {
-      if (!absorb()) return;
-      const { asked, clientCalls } = turn.state();
-      if (approvalId === undefined) {
-        turn.note({ clientCalls: [...clientCalls, part.toolCallId] });
-      } else {
-        this.questions.ask(approvalId, part, stream.policies.get(toolName(part)));
-        turn.note({ asked: [...asked, approvalId] });
-      }
-      turn.save();
-    });
+/** Moves one chunk from the agent's stream to the reply. A question is committed before anyone sees it. */
+export function takeChunk(
+  host: Host,
+  turn: TurnParts,
+  { fold, stream }: { fold: Fold; stream: DurableStream },
+  chunk: UIMessageChunk,
+): void {
+  const { reply } = turn;
+  if (chunk.type === "steering-message") reply.add(chunk);
+  const index = fold.apply(chunk);
+  if (index === undefined) return;
+  const part = asTool(fold.parts[index]);
+  if (!part || part.state === "input-streaming") {
+    reply.absorb(fold.parts, index);
+    return;
   }
+
+  const tool = chunk.type === "tool-input-available" ? stream.tools?.[chunk.toolName] : undefined;
+  const forClient = tool !== undefined && !tool.execute && !part.providerExecuted;
+  const approvalId = chunk.type === "tool-approval-request" && !chunk.isAutomatic ? part.approval?.id : undefined;
+  const absorb = () => {
+    if (!reply.absorb(fold.parts, index)) return false;
+    // A call that a rule has denied is no longer a question for the client.
+    const clientCalls = turn.state.clientCalls.filter((id) => id !== part.toolCallId || stageOf(part) < STAGE.settled);
+    turn.note({ streamKey: stream.key, clientCalls });
+    return true;
+  };
+  if (!forClient && approvalId === undefined) {
+    absorb();
+    return;
+  }
+  host.commit(() => {
+    if (!absorb()) return;
+    const { asked, clientCalls } = turn.state;
+    if (approvalId === undefined) {
+      turn.note({ clientCalls: [...clientCalls, part.toolCallId] });
+    } else {
+      turn.questions.ask(approvalId, part, stream.policies.get(toolName(part)));
+      turn.note({ asked: [...asked, approvalId] });
+    }
+    turn.saveMessage();
+  });
 }

@@ -1,86 +1,174 @@
-import { type FinishReason, toUIMessageChunk, type UIMessage, type UIMessageChunk } from "ai";
-import type { Grant, ToolPolicy } from "../../ai/policy.ts";
-import { asDurableStream, type DurableStream, streamText } from "../../ai/text.ts";
-import type { Ledger } from "../../engine/ledger.ts";
-import { DEFAULT_RETRY, type RetryPolicy } from "../../engine/retry.ts";
-import { currentScope, type Scope } from "../../engine/scope.ts";
-import { quote, StintError } from "../../engine/stint-error.ts";
-import type { Owner } from "../../platform/owner.ts";
-import { recall } from "../../platform/recall.ts";
-import { type AgentArguments, type AgentDefinition, agents } from "../definition.ts";
-import type { HasHistory } from "../history/ambient.ts";
-import { Window } from "../history/compaction.ts";
-import type { Transcript } from "../history/transcript.ts";
-import { toModelMessages } from "../message/model-view.ts";
-import { type ChatIdentity, chatOwner, journalId, type TurnState } from "../state.ts";
-import { createWriter } from "./writer.ts";
+import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
+import type { ToolPolicy } from "../../ai/policy.ts";
+import { addUsage, NO_USAGE } from "../../ai/usage.ts";
+import type { Effect } from "../../engine/journal.ts";
+import { decode, type Encoded } from "../../engine/values.ts";
+import { clock } from "../../platform/clock.ts";
+import { JournalStore } from "../../platform/journal-store.ts";
+import type { Progress, Result } from "../../platform/mail.ts";
+import type { Letter } from "../../platform/outbox.ts";
+import { Runner } from "../../platform/runner.ts";
+import { adoptFrom } from "../../tasks/children.ts";
+import { journalTracing } from "../../traces/spans.ts";
+import { agents } from "../definition.ts";
+import type { Summary } from "../history/transcript.ts";
+import { Fold } from "../message/fold.ts";
+import { type Part, withOutput } from "../message/parts.ts";
+import { chatPath, journalId, turnSpanId } from "../state.ts";
+import type { TurnContext, TurnParts } from "./context.ts";
+import { ResponseInput, readChunks } from "./input.ts";
+import { takeChunk } from "./intake.ts";
+import { type Keying, openCalls, settleReply } from "./settle.ts";
+import { type Steered, takeSteering } from "./steering.ts";
 
-/** Everything that one response is a function of. It is the same on every replay. */
-export class ResponseInput {
-  readonly owner: Owner & HasHistory & { grants: Grant[] };
-  readonly retry: RetryPolicy;
-  #window: Window | undefined;
+export interface Finish {
+  finishReason: FinishReason;
+  summary?: Summary;
+}
+
+/** One call of the agent, over a journal of its own, however many executions that takes. Call inside a commit. */
+export class AgentResponse {
+  readonly #runner: Runner;
+  /** The current execution's own version of the message. An abandoned one may still produce chunks. */
+  #fold: Fold | undefined;
+  #policies: Map<string, ToolPolicy> | undefined;
 
   constructor(
-    private readonly chat: ChatIdentity,
-    private readonly turn: TurnState,
-    private readonly transcript: Transcript,
-    /** The message that it continues, and the approvals in it that it carries out. */
-    private readonly continuing: { base: UIMessage | undefined; grants: Grant[] },
+    private readonly context: TurnContext,
+    private readonly turn: TurnParts,
+    /** The message as it stood when this response began. */
+    private readonly base: UIMessage | undefined,
+    private readonly listener: { onFinish(finish: Finish): void; onFailure(error: Error): void },
   ) {
-    this.owner = { ...chatOwner(chat.id, turn), grants: continuing.grants, history: () => this.#history() };
-    this.retry = agents.find(chat.agent)?.retry ?? DEFAULT_RETRY;
+    const { host, tracer, chat } = context;
+    const root = { journalId: journalId(turn.state), path: chatPath(chat.id), rootId: turnSpanId(turn.reply.id) };
+    const observer = { ...journalTracing(tracer, root), effect: (effect: Effect) => this.#effect(effect) };
+    this.#runner = new Runner(host, root.journalId, `chat:${chat.id}`, observer);
   }
 
-  /** Read by the execution, so that a transcript which cannot be read fails the turn rather than the object. */
-  get window(): Window {
-    this.#window ??= new Window(this.transcript, this.turn.position, agents.get(this.chat.agent).compaction);
-    return this.#window;
+  /** Whether a letter that names this journal is for work that is still wanted. */
+  awaits(journalId: string | undefined): boolean {
+    return journalId === this.#runner.journalId && this.turn.state.phase.is !== "paused";
   }
 
-  /** Calls the agent, up to the stream that it returns. */
-  start(signal: AbortSignal, showTransient: (chunk: UIMessageChunk) => void): Promise<DurableStream> {
-    const { auth, clientData } = this.turn;
-    const writer = createWriter((currentScope() as Scope).caller, showTransient);
-    const args = { ...structuredClone({ auth, clientData }), chatId: this.chat.id, signal, writer };
-    return runAgent(agents.get(this.chat.agent), this.#history(), args);
+  dueAt(): number | null {
+    const { phase } = this.turn.state;
+    return phase.is === "paused" ? null : this.#runner.dueAt(phase.is === "resting" ? phase.cursor : null);
   }
 
-  /** The policies of the agent's stream, when the object has slept since it ran. */
-  recallPolicies(ledger: Ledger): Promise<Map<string, ToolPolicy>> {
-    return recall(ledger, { id: journalId(this.turn), owner: this.owner, retry: this.retry }, (found) => ({
-      main: async (signal) => found((await this.start(signal, () => {})).policies),
-    }));
+  wake(): void {
+    if ((this.dueAt() ?? Number.POSITIVE_INFINITY) > clock.now()) return;
+    if (this.#runner.live) {
+      this.#runner.poll();
+      return;
+    }
+    const crashed = this.turn.state.phase.is === "resting" ? undefined : this.#runner.ledger.interrupt();
+    if (crashed) this.listener.onFailure(crashed);
+    else this.start();
   }
 
-  #history(): UIMessage[] {
-    const { base } = this.continuing;
-    return base ? [...this.window.messages, base] : this.window.messages;
+  start(options?: { eager: boolean }): void {
+    const { turn, listener } = this;
+    turn.reply.rewind();
+    this.#runner.ledger.commit([]);
+    if (turn.state.phase.is !== "running") turn.update({ phase: { is: "running" } });
+    const input = this.#input();
+    const fold = new Fold(this.base?.parts ?? [], turn.reply.id);
+    this.#fold = fold;
+    this.#runner.start(
+      {
+        owner: input.owner,
+        retry: input.retry,
+        main: (signal) => this.#main(input, fold, signal),
+        onWrite() {
+          // A tool's call is stored with its first attempt, so its result can always be found a place in the message.
+          turn.saveMessage({ ifNoted: true });
+          if (turn.state.phase.is === "resting") turn.update({ phase: { is: "running" } });
+        },
+        onRest(cursor) {
+          turn.saveMessage();
+          turn.update({ phase: { is: "resting", cursor } });
+        },
+        onEnd: (ending) => {
+          if (ending.type === "drained") this.start();
+          else if (ending.type === "returned") listener.onFinish(ending.value as Finish);
+          else listener.onFailure(ending.error);
+        },
+      },
+      options,
+    );
   }
-}
 
-export async function runAgent(
-  agent: AgentDefinition,
-  history: UIMessage[],
-  args: Omit<AgentArguments, "messages" | "streamText">,
-): Promise<DurableStream> {
-  const stream = asDurableStream(await agent.run({ ...args, messages: await toModelMessages(history), streamText }));
-  if (stream) return stream;
-  throw new StintError(
-    "invalid_definition",
-    `Agent ${quote(agent.id)} must return the result of Stint's streamText. Use the one that run() is given, or import it from "stint" rather than "ai".`,
-  );
-}
+  receive(result: Letter<Result>): void {
+    if (this.awaits(result.message.journalId)) this.#runner.receive(result);
+  }
 
-/** Passes on a stream's chunks. Rejects with the provider's own error if it fails. */
-export async function readChunks(stream: DurableStream, take: (chunk: UIMessageChunk) => void): Promise<FinishReason> {
-  let finishReason: FinishReason = "other";
-  await stream.follow((part) => {
-    if (part.type === "error") throw part.error;
-    if (part.type === "abort") throw new Error(`The agent's stream was aborted: ${part.reason ?? "no reason given"}`);
-    if (part.type === "finish") finishReason = part.finishReason;
-    const chunk = toUIMessageChunk(part, { tools: stream.tools, sendSources: true });
-    if (chunk) take(chunk);
-  });
-  return finishReason;
+  /** Shows a subtask's progress as its tool's preliminary output. It needs no commit, as nothing is stored for it. */
+  showProgress({ journalId, key, output }: Progress): void {
+    const { reply } = this.turn;
+    for (const call of this.awaits(journalId) ? openCalls(reply.parts, this.#keying) : []) {
+      if (call.key === key) reply.update(call.index, { ...withOutput(call.tool, output), preliminary: true });
+    }
+  }
+
+  async approverOf(toolName: string): Promise<ToolPolicy["approver"]> {
+    return (this.#policies ?? (await this.#input().recallPolicies(this.#runner.ledger))).get(toolName)?.approver;
+  }
+
+  abort(reason: Error): void {
+    this.#runner.stop(reason);
+  }
+
+  /** Closes all that it left open in the message, but for the calls in `questions`. */
+  settle(questions: string[], { finished }: { finished: boolean }): void {
+    const { phase, usage = NO_USAGE } = this.turn.state;
+    const ledger = phase.is === "paused" ? undefined : this.#runner.ledger;
+    this.#fold = undefined;
+    settleReply(this.turn.reply, { ...this.#keying, ledger, questions, finished });
+    if (ledger && agents.find(this.context.chat.agent)?.onTurnComplete)
+      this.turn.update({ usage: addUsage(usage, ledger) });
+    ledger?.close();
+  }
+
+  clearJournal(): void {
+    new JournalStore(this.context.host.storage).clear();
+  }
+
+  async #main(input: ResponseInput, fold: Fold, signal: AbortSignal): Promise<Finish> {
+    const { chat, host, inbox, emit } = this.context;
+    const { turn } = this;
+    const live = () => this.#fold === fold;
+    // A moment later, since the request that began the turn is not following it yet.
+    const showTransient = (chunk: UIMessageChunk) => void clock.after(0, () => live() && emit(turn.reply.id, [chunk]));
+    const stream = await input.start(signal, showTransient);
+    if (live()) this.#policies = stream.policies;
+    if (agents.get(chat.agent).steering) stream.steerWith(() => takeSteering(inbox, turn.state.auth));
+
+    const finishReason = await readChunks(stream, (chunk) => live() && takeChunk(host, turn, { fold, stream }, chunk));
+    if (!live() || turn.questions.callIds.length > 0) return { finishReason };
+    const reply = { ...turn.reply.message, parts: fold.parts };
+    return { finishReason, summary: await input.window.compact(chat.id, reply, stream.tools) };
+  }
+
+  #effect(effect: Effect): void {
+    const message = effect.message as Steered | { type: "data" };
+    adoptFrom(this.context.host.storage, effect);
+    if (message.type !== "data" && message.type !== "steered") return;
+    const parts =
+      message.type === "data" ? [decode(effect.value as Encoded) as Part] : this.context.takeSteering(message.count);
+    for (const part of parts) this.turn.reply.add(part);
+    this.turn.note();
+  }
+
+  get #keying(): Keying {
+    return { streamKey: this.turn.state.streamKey, baseLength: this.base?.parts.length ?? 0 };
+  }
+
+  #input(): ResponseInput {
+    const { chat, transcript } = this.context;
+    return new ResponseInput(chat, this.turn.state, transcript, {
+      base: this.base,
+      grants: this.turn.questions.grants,
+    });
+  }
 }

@@ -1,0 +1,86 @@
+import { type FinishReason, toUIMessageChunk, type UIMessage, type UIMessageChunk } from "ai";
+import type { Grant, ToolPolicy } from "../../ai/policy.ts";
+import { asDurableStream, type DurableStream, streamText } from "../../ai/text.ts";
+import type { Ledger } from "../../engine/ledger.ts";
+import { DEFAULT_RETRY, type RetryPolicy } from "../../engine/retry.ts";
+import { currentScope, type Scope } from "../../engine/scope.ts";
+import { quote, StintError } from "../../engine/stint-error.ts";
+import type { Owner } from "../../platform/owner.ts";
+import { recall } from "../../platform/recall.ts";
+import { type AgentArguments, type AgentDefinition, agents } from "../definition.ts";
+import type { HasHistory } from "../history/ambient.ts";
+import { Window } from "../history/compaction.ts";
+import type { Transcript } from "../history/transcript.ts";
+import { toModelMessages } from "../message/model-view.ts";
+import { type ChatIdentity, chatOwner, journalId, type TurnState } from "../state.ts";
+import { createWriter } from "./writer.ts";
+
+/** Everything that one response is a function of. It is the same on every replay. */
+export class ResponseInput {
+  readonly owner: Owner & HasHistory & { grants: Grant[] };
+  readonly retry: RetryPolicy;
+  #window: Window | undefined;
+
+  constructor(
+    private readonly chat: ChatIdentity,
+    private readonly turn: TurnState,
+    private readonly transcript: Transcript,
+    /** The message that it continues, and the approvals in it that it carries out. */
+    private readonly continuing: { base: UIMessage | undefined; grants: Grant[] },
+  ) {
+    this.owner = { ...chatOwner(chat.id, turn), grants: continuing.grants, history: () => this.#history() };
+    this.retry = agents.find(chat.agent)?.retry ?? DEFAULT_RETRY;
+  }
+
+  /** Read by the execution, so that a transcript which cannot be read fails the turn rather than the object. */
+  get window(): Window {
+    this.#window ??= new Window(this.transcript, this.turn.position, agents.get(this.chat.agent).compaction);
+    return this.#window;
+  }
+
+  /** Calls the agent, up to the stream that it returns. */
+  start(signal: AbortSignal, showTransient: (chunk: UIMessageChunk) => void): Promise<DurableStream> {
+    const { auth, clientData } = this.turn;
+    const writer = createWriter((currentScope() as Scope).caller, showTransient);
+    const args = { ...structuredClone({ auth, clientData }), chatId: this.chat.id, signal, writer };
+    return runAgent(agents.get(this.chat.agent), this.#history(), args);
+  }
+
+  /** The policies of the agent's stream, when the object has slept since it ran. */
+  recallPolicies(ledger: Ledger): Promise<Map<string, ToolPolicy>> {
+    return recall(ledger, { id: journalId(this.turn), owner: this.owner, retry: this.retry }, (found) => ({
+      main: async (signal) => found((await this.start(signal, () => {})).policies),
+    }));
+  }
+
+  #history(): UIMessage[] {
+    const { base } = this.continuing;
+    return base ? [...this.window.messages, base] : this.window.messages;
+  }
+}
+
+export async function runAgent(
+  agent: AgentDefinition,
+  history: UIMessage[],
+  args: Omit<AgentArguments, "messages" | "streamText">,
+): Promise<DurableStream> {
+  const stream = asDurableStream(await agent.run({ ...args, messages: await toModelMessages(history), streamText }));
+  if (stream) return stream;
+  throw new StintError(
+    "invalid_definition",
+    `Agent ${quote(agent.id)} must return the result of Stint's streamText. Use the one that run() is given, or import it from "stint" rather than "ai".`,
+  );
+}
+
+/** Passes on a stream's chunks. Rejects with the provider's own error if it fails. */
+export async function readChunks(stream: DurableStream, take: (chunk: UIMessageChunk) => void): Promise<FinishReason> {
+  let finishReason: FinishReason = "other";
+  await stream.follow((part) => {
+    if (part.type === "error") throw part.error;
+    if (part.type === "abort") throw new Error(`The agent's stream was aborted: ${part.reason ?? "no reason given"}`);
+    if (part.type === "finish") finishReason = part.finishReason;
+    const chunk = toUIMessageChunk(part, { tools: stream.tools, sendSources: true });
+    if (chunk) take(chunk);
+  });
+  return finishReason;
+}
