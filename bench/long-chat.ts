@@ -80,7 +80,7 @@ try {
   for (let turn = 0; turn < 15; turn++) await warmUp.turn();
   const chats = [await chatOf(SIZES[0]), await chatOf(SIZES[1])];
   console.log(`A whole turn, at ${SIZES[0]} and at ${SIZES[1]} messages`);
-  show("The first turn after an import, which has no summary yet", await sample(chats, 1));
+  show("Once, evicted and with no summary yet", await sample(chats, 1, { evicted: true }));
   show(`Warm (${TURNS} turns)`, await sample(chats, TURNS));
   show(`Evicted before each turn (${TURNS} turns)`, await sample(chats, TURNS, { evicted: true }));
   for (const chat of [warmUp, ...chats]) chat.close();
