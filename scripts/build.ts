@@ -5,7 +5,7 @@ import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: ["src/index.ts", "src/objects.ts", "src/drizzle/index.ts"],
+  entryPoints: ["src/index.ts", "src/objects.ts", "src/drizzle/index.ts", "src/testing/index.ts"],
   outdir: "dist",
   bundle: true,
   splitting: true, // the entry points must share one copy of the app's registry

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { gateway, type LanguageModel, wrapLanguageModel } from "ai";
+import type { StepCall } from "../engine/call.ts";
 import { digest } from "../engine/ids.ts";
 import type { RetryPolicy } from "../engine/retry.ts";
 import type { Loop } from "./loop.ts";
@@ -11,8 +12,14 @@ import { distinctCallIds, type Recording, record } from "./recording.ts";
 /** So that a provider which stalls for ever does not hold a chat, or bill for its object, for ever. */
 const MODEL_TIMEOUT_MS = 15 * 60_000;
 
+/** Set only by `stint/test`, to put another model in the place of the app's. */
+export const models: { substitute?(model: LanguageModel): LanguageModel } = {};
+
+export type ModelStepCall = StepCall & Pick<ModelParams, "prompt"> & { streams: boolean };
+
 /** Makes each call of a model a step of `loop`. */
-export function durableModel(model: LanguageModel, loop: Loop, retry: RetryPolicy): Model {
+export function durableModel(given: LanguageModel, loop: Loop, retry: RetryPolicy): Model {
+  const model = models.substitute?.(given) ?? given;
   const resolved =
     typeof model === "string" ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(model) : model;
   return wrapLanguageModel({
@@ -108,6 +115,8 @@ async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work
       kind: "llm",
       name: model.modelId,
       key,
+      prompt: params.prompt,
+      streams: work.streaming !== undefined,
       retry: once ? { ...retry, maxAttempts: 1 } : retry,
       timeoutMs: MODEL_TIMEOUT_MS,
       onInterrupt: once ? "fail" : "retry",
@@ -124,7 +133,7 @@ async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work
       describe: (stored) => describeModelCall(model, params, stored ? work.parts((stored as Stored).result) : []),
       judge: (error) => judge(error, caller.clock.now()),
       onFailure: () => streaming() && caller.drain(),
-    })
+    } satisfies ModelStepCall as StepCall)
     .catch((error) => Promise.reject(revive(error)));
 
   if (replayed && stored.prompt !== hashPrompt(params)) {

@@ -38,6 +38,16 @@ export type Ending =
   | { type: "drained" }
   | { type: "lost"; error: Error };
 
+/** Stands between one execution and its host. What it returns is used in place of what it was given. */
+export interface Probe extends Pick<ExecutionOptions, "journal" | "snapshot"> {
+  onCall(call: Call): Call;
+  onDeliver(key: string): void;
+  onEnd(ending: Ending): Ending;
+}
+
+/** Set only by `stint/test`, to force replays and crashes. */
+export const probes: { attach?(execution: Execution, options: ExecutionOptions): Probe | undefined } = {};
+
 interface Asked {
   call: Call;
   /** Kept from our own write, to save reading it back. */
@@ -63,6 +73,7 @@ export class Execution implements Caller {
   readonly #recordedErrors = new WeakMap<object, string>();
   readonly #activities: Activities;
   readonly #writer: Writer;
+  readonly #probe: Probe | undefined;
   readonly #controller = new AbortController();
   readonly #ending = Promise.withResolvers<Ending>();
   #outcome: Ending | undefined;
@@ -73,7 +84,9 @@ export class Execution implements Caller {
   #cancelPatience: (() => void) | undefined;
 
   constructor(private readonly options: ExecutionOptions) {
-    const { snapshot, journal, clock } = options;
+    this.#probe = probes.attach?.(this, options);
+    const { snapshot, journal } = this.#probe ?? options;
+    const { clock } = options;
     this.#entries = new Map(snapshot.entries.map((entry) => [entry.key, entry]));
     this.#activities = new Activities(clock, () => this.#schedule());
     this.#writer = new Writer(
@@ -109,7 +122,7 @@ export class Execution implements Caller {
     return this.#controller.signal;
   }
 
-  get #closed(): boolean {
+  get closed(): boolean {
     return this.#state === "closed";
   }
 
@@ -145,7 +158,7 @@ export class Execution implements Caller {
 
   /** Fences the function off: it can write nothing more, and its calls never settle. A reason also aborts `signal`. */
   close(reason?: Error): void {
-    if (this.#closed) return;
+    if (this.closed) return;
     this.#state = "closed";
     this.#writer.close();
     this.#activities.release();
@@ -181,7 +194,7 @@ export class Execution implements Caller {
       leave?.();
       (ok ? resolve : reject)(value as T);
     };
-    this.#asked.set(call.key, { call, settle });
+    this.#asked.set(call.key, { call: this.#probe?.onCall(call) ?? call, settle });
     this.#askedLast = true;
     this.#route(call.key);
     this.options.onCall?.(call);
@@ -230,13 +243,13 @@ export class Execution implements Caller {
 
   #schedule(): void {
     this.#cancelPatience?.();
-    if (this.#ticking || this.#closed) return;
+    if (this.#ticking || this.closed) return;
     this.#ticking = true;
     this.clock.after(0, async () => {
       const delivered = await this.#deliver().catch((error) => this.#end({ type: "lost", error: asError(error) }));
       this.#ticking = false;
       if (delivered) this.#schedule();
-      else if (!this.#closed) this.#advance();
+      else if (!this.closed) this.#advance();
     });
   }
 
@@ -245,12 +258,13 @@ export class Execution implements Caller {
     const entry = this.#ready.pop() as Entry;
     const asked = this.#asked.get(entry.key) as Asked;
     const bytes = asked.value ?? (entry.size > 0 ? await this.options.journal.read(entry.key) : undefined);
-    if (this.#closed) return false;
+    if (this.closed) return false;
 
     const [ok, value] = this.#open(entry, bytes);
     if (!ok) this.#recordedErrors.set(value as object, entry.key);
     this.#asked.delete(entry.key);
     this.#askedLast = false;
+    this.#probe?.onDeliver(entry.key);
     asked.settle(ok, value);
     return true;
   }
@@ -322,7 +336,7 @@ export class Execution implements Caller {
   }
 
   #end(ending: Ending): void {
-    if (this.#closed) return;
+    if (this.closed) return;
     if (ending.type === "returned" || ending.type === "threw") {
       this.close(new StintError("canceled", "The function that started this work has ended."));
     } else {
@@ -330,6 +344,6 @@ export class Execution implements Caller {
       const canceled = ending.type === "lost" && ending.error instanceof StintError && ending.error.code === "canceled";
       this.close(canceled ? ending.error : undefined);
     }
-    this.#ending.resolve(ending);
+    this.#ending.resolve(this.#probe?.onEnd(ending) ?? ending);
   }
 }

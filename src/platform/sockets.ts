@@ -7,6 +7,14 @@ const VISITOR_HEADER = "x-stint-visitor";
 const KEEP_ALIVE_MS = 20_000;
 const MAX_SOCKETS = 500;
 
+/** What only workerd has. `stint/test` supplies its own. */
+export const wiring = {
+  open(): { socket: WebSocket; response: Response } {
+    const { 0: client, 1: socket } = new WebSocketPair();
+    return { socket, response: new Response(null, { status: 101, webSocket: client }) };
+  },
+};
+
 /** From the Worker, which has authenticated the visitor: the object's answer to an upgrade, a socket or a refusal. */
 export async function connect(name: ObjectClass, id: string, visitor: object): Promise<Response> {
   const headers = { upgrade: "websocket", [VISITOR_HEADER]: encodeURIComponent(JSON.stringify(visitor)) };
@@ -31,10 +39,10 @@ export function accept(ctx: DurableObjectState, attachment: object): { socket: W
       `A chat or run takes at most ${MAX_SOCKETS} connections. Close some, and try again.`,
     );
   }
-  const { 0: client, 1: socket } = new WebSocketPair();
+  const { socket, response } = wiring.open();
   socket.serializeAttachment(attachment);
   ctx.acceptWebSocket(socket);
-  return { socket, response: new Response(null, { status: 101, webSocket: client }) };
+  return { socket, response };
 }
 
 export function closeQuietly(socket: WebSocket, code = 1000, reason?: string): void {

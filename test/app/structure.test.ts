@@ -28,6 +28,7 @@ test("imports point one way", () => {
     "schedules",
     "chat",
     "app",
+    "testing",
   ];
   for (const [rank, layer] of layers.entries()) {
     for (const file of globSync(`src/${layer}/**/*.ts`)) {

@@ -1,0 +1,41 @@
+import { type Duration, toMilliseconds } from "../engine/duration.ts";
+import { findRun } from "../tasks/control.ts";
+import type { Task } from "../tasks/task.ts";
+import type { CrashPoint } from "./crash-plan.ts";
+import { type TestRun, testRun } from "./run.ts";
+import type { World } from "./world.ts";
+
+/** What every harness can do. Each call resolves once nothing more can happen without the test or the clock. */
+export interface Harness {
+  /** The time on the fake clock. */
+  now(): Date;
+  /** Moves the clock, and does what falls due on the way, in order. */
+  advance(by: Duration): Promise<void>;
+  /** Loses everything that is not in storage, then moves the clock 15 s, within which the work resumes. */
+  crash(): Promise<void>;
+  /** Does `action`, and crashes when the work reaches `point`. Rejects if it never does. */
+  crash<T>(point: CrashPoint, action: () => Promise<T>): Promise<T>;
+  /** Call this after using Stint's own functions, such as `runs.cancel()`, to let their effects play out. */
+  settle(): Promise<void>;
+  /** A task's runs, oldest first, whatever started them. */
+  runs<Output>(task: Pick<Task<never, Output>, "id" | "triggerAndWait">): Promise<TestRun<Output>[]>;
+  /** Stops the app, and puts back `env` and `Date`. Making another harness does so too. */
+  close(): void;
+}
+
+export function controls(world: World): Harness {
+  const crash = (point?: CrashPoint, action?: () => Promise<unknown>) =>
+    point === undefined ? world.act(() => world.crash()) : world.crashAt(point, action);
+  return {
+    now: () => new Date(world.timeline.now()),
+    advance: async (by) => world.advanceTo(world.timeline.now() + toMilliseconds(by)),
+    crash: crash as Harness["crash"],
+    settle: () => world.act(() => {}),
+    async runs<Output>({ id: task }: { id: string }) {
+      await world.act(() => {});
+      const views = await world.act(() => Promise.all(world.runtime.ids("StintRun").map(findRun)));
+      return views.flatMap((view) => (view?.run.task === task ? testRun<Output>(world, view.run.runId) : []));
+    },
+    close: () => world.close(),
+  };
+}

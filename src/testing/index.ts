@@ -1,0 +1,7 @@
+export type { Harness } from "./controls.ts";
+export type { CrashPoint } from "./crash-plan.ts";
+export { type MockChat, type MockChatOptions, mockChatAgent } from "./mock-chat-agent.ts";
+export { type MockTask, type MockTaskOptions, mockTask } from "./mock-task.ts";
+export { ReplayError } from "./replay/divergence.ts";
+export type { TestRun } from "./run.ts";
+export { type ScriptedModel, type ScriptedReply, scriptedModel } from "./scripted-model.ts";

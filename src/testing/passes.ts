@@ -1,0 +1,81 @@
+import type { Call } from "../engine/call.ts";
+import type { Execution, ExecutionOptions } from "../engine/execution.ts";
+import { currentScope } from "../engine/scope.ts";
+import { type Owner, parseAddress } from "../platform/owner.ts";
+import { Pass, type Stage } from "./pass.ts";
+import { Checker } from "./replay/checker.ts";
+import { History } from "./replay/history.ts";
+import { Life } from "./runtime/life.ts";
+import { RealWork, type Starter } from "./runtime/real-work.ts";
+import type { Timeline } from "./runtime/timeline.ts";
+
+interface Options extends Pick<Stage, "crashes" | "fail"> {
+  replay: boolean;
+  timeline: Timeline;
+  taskOf(runId: string): string;
+}
+
+/** Every execution under a harness, and what is known of each journal. */
+export class Passes {
+  readonly realWork = new RealWork(() => this.#starter());
+  readonly #byCaller = new WeakMap<object, Pass>();
+  /** By journal. */
+  readonly #latest = new Map<string, Pass>();
+  readonly #histories = new Map<string, History>();
+
+  constructor(private readonly options: Options) {}
+
+  attach(execution: Execution, given: ExecutionOptions): Pass | undefined {
+    // Only `recall` listens to calls. It looks something up in the function, and goes no further than it must.
+    if ("onCall" in given) return undefined;
+    const { replay, timeline, crashes, fail } = this.options;
+    const pass = new Pass(execution, given, {
+      checker: (outstanding) =>
+        replay ? new Checker(this.#history(given), outstanding, timeline, this.realWork) : undefined,
+      crashes,
+      fail,
+      onOver: () => {
+        this.#histories.delete(given.id);
+        this.#latest.delete(given.id);
+      },
+    });
+    this.#byCaller.set(execution, pass);
+    this.#latest.set(given.id, pass);
+    return pass;
+  }
+
+  /** What a run's function is waiting for. */
+  outstanding(journalId: string): Call[] {
+    return [...(this.#latest.get(journalId)?.outstanding.values() ?? [])];
+  }
+
+  /** How far ahead of the clock `Date` is, for the code that is running. */
+  get lateMs(): number {
+    const scope = currentScope();
+    return scope && !scope.step ? (this.#byCaller.get(scope.caller)?.lateMs ?? 0) : 0;
+  }
+
+  onQuiet(): void {
+    for (const pass of this.#latest.values()) pass.onQuiet();
+  }
+
+  #history({ id, owner, snapshot }: ExecutionOptions): History {
+    let history = this.#histories.get(id);
+    if (!history?.holdsFor(snapshot)) {
+      const { kind, id: ownerId } = parseAddress((owner as Owner).address);
+      history = new History(() => (kind === "run" ? `task "${this.options.taskOf(ownerId)}"` : "the agent's response"));
+      this.#histories.set(id, history);
+    }
+    return history;
+  }
+
+  #starter(): Starter | undefined {
+    const life = Life.current;
+    if (!life) return undefined;
+    const scope = currentScope();
+    const pass = scope && this.#byCaller.get(scope.caller);
+    const key = scope?.step?.key;
+    if (pass && key !== undefined) return { inStep: true, active: () => pass.isRunning(key) };
+    return { inStep: false, active: () => pass?.live || life.busy };
+  }
+}

@@ -1,0 +1,182 @@
+import type { LanguageModel } from "ai";
+import { env, exports } from "#workers";
+import { models } from "../ai/model-steps.ts";
+import { type App, type AppOptions, createApp } from "../app/create-app.ts";
+import type { Call } from "../engine/call.ts";
+import { probes } from "../engine/execution.ts";
+import { StintError } from "../engine/stint-error.ts";
+import { clock } from "../platform/clock.ts";
+import { keepSecretsOf } from "../platform/secrets.ts";
+import { wiring } from "../platform/sockets.ts";
+import { declaredSchedules } from "../schedules/declared.ts";
+import type { RunState } from "../tasks/state.ts";
+import { CrashPlan, type CrashPoint } from "./crash-plan.ts";
+import { Passes } from "./passes.ts";
+import { tapPayloads } from "./replay/inputs.ts";
+import { fakeDate } from "./runtime/date.ts";
+import { Life } from "./runtime/life.ts";
+import { Runtime } from "./runtime/runtime.ts";
+import { Socket } from "./runtime/sockets.ts";
+import { Timeline } from "./runtime/timeline.ts";
+
+/** Interrupted work resumes within this long, wherever it was executing. */
+const RECOVERY_MS = 15_000;
+
+/** What `createApp` takes, and what only a test needs. */
+export interface HarnessOptions extends Omit<AppOptions, "basePath"> {
+  /** Takes the place of the app's models. A function is given the id of each. */
+  model?: LanguageModel | ((modelId: string) => LanguageModel);
+  /** Variables and bindings, for `env` in "cloudflare:workers". */
+  env?: Record<string, unknown>;
+  /** Where the clock starts. By default, at the real time. */
+  now?: Date;
+  /** Replay after every step, and fail if a replay differs. Default true. */
+  replay?: boolean;
+}
+
+/** An app, running in memory. Stint keeps its app, clock and bindings in module state, so there is one at a time. */
+export class World {
+  static current: World | undefined;
+
+  readonly app: App;
+  readonly timeline: Timeline;
+  readonly runtime: Runtime;
+  readonly passes: Passes;
+  readonly #undo: (() => void)[] = [];
+  #plan: CrashPlan | undefined;
+  #recoveredAt = 0;
+  #starting: Promise<unknown> | undefined;
+  #failure: { error: unknown } | undefined;
+  readonly #failed = Promise.withResolvers<never>();
+
+  constructor({ model, env: variables, now, replay = true, ...options }: HarnessOptions) {
+    World.current?.close();
+    if (now !== undefined && !(now instanceof Date && now.getTime() > 0)) {
+      throw new StintError("invalid_call", 'The option `now` takes a valid Date, such as new Date("2030-01-01").');
+    }
+    this.app = createApp(options);
+    for (const task of options.tasks ?? []) tapPayloads(task);
+
+    const timeline = new Timeline(now?.getTime() ?? Date.now(), this.fail);
+    this.timeline = timeline;
+    this.runtime = new Runtime(this.app, timeline, this.fail);
+    const taskOf = (runId: string) => this.runtime.record<RunState>("StintRun", runId, "run")?.task ?? runId;
+    this.passes = new Passes({ replay, timeline, taskOf, crashes: this.#crashes, fail: this.fail });
+    World.current = this;
+
+    // Traces stay in memory, even if the test was handed production's variables.
+    const own = { STINT_QUEUE: this.runtime.queue, LIBSQL_URL: undefined };
+    this.#assign(env, { STINT_SECRET_KEY: "the secret key of stint/test", ...variables, ...own });
+    keepSecretsOf(env);
+    this.#assign(exports, this.runtime.namespaces);
+    this.#assign(clock, { now: timeline.now, random: timeline.random, after: timeline.after });
+    this.#assign(wiring, { open: Socket.pair });
+    this.#assign(probes, { attach: this.passes.attach.bind(this.passes) });
+    this.#assign(globalThis, { Date: fakeDate(() => Life.current && timeline.now() + this.passes.lateMs) });
+    const substitute = (real: LanguageModel) =>
+      typeof model === "function" ? model(typeof real === "string" ? real : real.modelId) : model;
+    this.#assign(models, { substitute });
+  }
+
+  /** Does something from outside, and then waits until nothing more can happen at the present time. */
+  async act<T>(action: () => T | Promise<T>): Promise<T> {
+    this.#requireSound();
+    // A deployed app's first request, or its cron trigger, starts the declared schedules.
+    this.#starting ??= Promise.resolve(
+      declaredSchedules().length > 0 && this.app.scheduled({ scheduledTime: this.timeline.now() }),
+    );
+    try {
+      return await Promise.race([this.#starting.then(action), this.#failed.promise]);
+    } finally {
+      await this.#settle();
+    }
+  }
+
+  async advanceTo(time: number): Promise<void> {
+    await this.act(() => {});
+    while (this.timeline.step(time)) await this.#settle();
+  }
+
+  /** Moves the clock to whatever is due next. False if nothing is. */
+  async skip(): Promise<boolean> {
+    const moved = this.timeline.step();
+    await this.#settle();
+    return moved;
+  }
+
+  crash(): void {
+    this.runtime.crash();
+    this.#recoveredAt = this.timeline.now() + RECOVERY_MS;
+  }
+
+  async crashAt<T>(point: CrashPoint, action: (() => Promise<T>) | undefined): Promise<T> {
+    const plan = new CrashPlan(point);
+    if (typeof action !== "function") {
+      const message = "crash() takes a place, and a function that leads there: crash({ after: name }, () => …).";
+      throw new StintError("invalid_call", message);
+    }
+    this.#plan = plan;
+    try {
+      const result = await this.act(action);
+      plan.requireHit();
+      return result;
+    } finally {
+      this.#plan = undefined;
+    }
+  }
+
+  /** Stops the app. The harness's call in progress rejects with this error, as does every later one. */
+  readonly fail = (error: unknown): void => {
+    this.#failure ??= { error };
+    this.timeline.stop();
+    this.#failed.promise.catch(() => {});
+    this.#failed.reject(error);
+  };
+
+  close(): void {
+    if (World.current !== this) return;
+    World.current = undefined;
+    const message =
+      "This harness is closed, by close() or because a newer one was made. Use one at a time, and do not run such tests concurrently.";
+    this.fail(new StintError("invalid_call", message));
+    this.runtime.close();
+    this.passes.realWork.close();
+    for (const undo of this.#undo) undo();
+  }
+
+  async #settle(): Promise<void> {
+    const { timeline, runtime, passes } = this;
+    for (;;) {
+      await timeline.drained();
+      this.#requireSound();
+      if (passes.realWork.pending(() => runtime.busy)) await timeline.pause();
+      else if (timeline.now() < this.#recoveredAt) timeline.step(this.#recoveredAt);
+      else break;
+    }
+    passes.onQuiet();
+    this.#requireSound();
+  }
+
+  #requireSound(): void {
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  readonly #crashes = (moment: "during" | "after", call: Call): boolean => {
+    const strikes = this.#plan?.strikes(moment, call) ?? false;
+    if (strikes) this.timeline.soon(() => this.crash());
+    return strikes;
+  };
+
+  /** Until the world is closed. */
+  #assign(target: object, values: object): void {
+    for (const [name, value] of Object.entries(values)) {
+      const before = Object.getOwnPropertyDescriptor(target, name);
+      Reflect.set(target, name, value);
+      this.#undo.push(() => {
+        if (Reflect.get(target, name) !== value) return;
+        if (before) Object.defineProperty(target, name, before);
+        else Reflect.deleteProperty(target, name);
+      });
+    }
+  }
+}
