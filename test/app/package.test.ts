@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { SECRET } from "../harness/app.ts";
@@ -71,4 +71,35 @@ test("wrangler bundles it with the documented configuration, and the bundle runs
   } finally {
     await runtime.stop();
   }
+});
+
+test("the examples of docs/testing.md type-check, and pass under plain vitest", async () => {
+  const root = join(project, "tested");
+  const write = (path, text) => {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), text);
+  };
+  const examples = [...readFileSync("docs/testing.md", "utf8").matchAll(/```ts\n\/\/ (\S+)\n(.*?)```/gs)];
+  for (const [, path, code] of examples) write(path, code);
+  write("tsconfig.json", '{ "extends": "../tsconfig.json", "include": ["src", "test"] }');
+  write(
+    "src/env.d.ts",
+    "declare namespace Cloudflare { interface Env { SHOP: Record<'email' | 'refund', (...args: string[]) => void> } }",
+  );
+  write(
+    "test/types.ts",
+    `import { mockTask } from "stint/test";
+    import { followUp } from "../src/shop.js";
+    const app = mockTask(followUp);
+    // @ts-expect-error the payload is the schema's
+    const run = await app.trigger({ orderId: 1 });
+    // @ts-expect-error the output is the task's
+    (await run.result()).sent satisfies string;
+    // @ts-expect-error and so it is for any run of it
+    (await (await app.runs(followUp))[0].result()).sent satisfies string;`,
+  );
+  await expect(run(bin("tsc"), ["-p", root]).catch((error) => error)).resolves.toMatchObject({ stdout: "" });
+
+  const { stdout } = await run(bin("vitest"), ["run"], { cwd: root, env: { PATH: process.env.PATH, NO_COLOR: "1" } });
+  expect(stdout).toContain(`Tests  ${examples.filter(([, path]) => path.endsWith(".test.ts")).length} passed`);
 });
