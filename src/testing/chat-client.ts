@@ -1,22 +1,37 @@
-import type { UIMessageChunk } from "ai";
+import { isDeepEqualData, type UIMessageChunk } from "ai";
 import type { Frame } from "../chat/audience.ts";
+import type { NewsFrame } from "../chat/news.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { bearer, request, type Sender } from "./requests.ts";
 import type { Socket } from "./runtime/sockets.ts";
 import type { World } from "./world.ts";
 
+export interface DataPart {
+  type: `data-${string}`;
+  id?: string;
+  data: unknown;
+  transient?: boolean;
+}
+
 /** Talks to one chat as a browser does: through the app's routes, and over the socket protocol. */
 export class ChatClient {
+  readonly dataParts: DataPart[] = [];
+  /** What the person was told, if the latest response failed. */
+  error: string | null = null;
   /** By sender. */
   readonly #sockets = new Map<string, Socket>();
   readonly #unacknowledged = new Map<string, PromiseWithResolvers<void>>();
+  /** The message that each open request is following, oldest first. */
+  readonly #following = new Map<string, string>();
+  readonly #partsByMessage = new Map<string, DataPart[]>();
   #requests = 0;
+  #watching: Promise<void> | undefined;
+  #catchingUp = false;
 
   constructor(
     private readonly world: World,
     private readonly agent: string,
     private readonly chatId: string,
-    private readonly onChunk: (chunk: UIMessageChunk) => void,
   ) {}
 
   /** Calls a route under `/v1/chats/:id`. With a body, it is a POST. */
@@ -35,6 +50,13 @@ export class ChatClient {
     return acknowledged.promise.finally(() => this.#unacknowledged.delete(requestId));
   }
 
+  /** From now on, also follows the responses that no send began, such as an action's. */
+  watch(): Promise<void> {
+    // A chat that cannot be watched refuses the test's own next request too, which says why.
+    this.#watching ??= this.send("operator", { type: "watch", limit: 1 }).catch(() => {});
+    return this.#watching;
+  }
+
   #bearer(sender: Sender): Promise<string> {
     const chats = [this.chatId];
     return bearer(sender, { read: { chats }, write: { chats } });
@@ -49,18 +71,65 @@ export class ChatClient {
     const response = await request(this.world, await this.#bearer(sender), path, { headers: { upgrade: "websocket" } });
     const socket = response.webSocket as unknown as Socket;
     socket.onMessage = (data) => this.#receive(JSON.parse(data));
-    // The frame was handled before anything that it set off could crash the chat.
-    socket.onClose = () => {
-      for (const { resolve } of this.#unacknowledged.values()) resolve();
-    };
+    socket.onClose = () => this.#lost();
     this.#sockets.set(name, socket);
     return socket;
   }
 
-  #receive(frame: Frame): void {
-    const request = this.#unacknowledged.get(frame.requestId);
+  #lost(): void {
+    // A frame is handled before anything that it sets off can crash the chat.
+    for (const { resolve } of this.#unacknowledged.values()) resolve();
+    this.#following.clear();
+    this.#watching = undefined;
+    this.world.timeline.soon(() => void this.watch());
+  }
+
+  #receive(frame: Frame | (NewsFrame & { requestId: string })): void {
+    const { requestId } = frame;
+    const request = this.#unacknowledged.get(requestId);
     if (frame.type === "error") request?.reject(new StintError(frame.code ?? "internal_error", frame.errorText ?? ""));
     else request?.resolve();
-    if (frame.type === "chunk") this.onChunk(frame.chunk);
+
+    if (frame.type === "start") this.#catchUp();
+    if (frame.type === "chunk") this.#take(requestId, frame.chunk);
+    if (frame.type === "end" || frame.type === "error") this.#following.delete(requestId);
+    if (frame.type !== "snapshot" && frame.type !== "update") return;
+    this.error = frame.error;
+    const { responding } = frame;
+    // By the next turn, a send that began this response has been answered.
+    if (responding) this.world.timeline.soon(() => this.#followerOf(responding) || this.#resume());
+  }
+
+  #resume(): void {
+    this.send("operator", { type: "resume" }).catch(() => {});
+  }
+
+  #followerOf(messageId: string): string | undefined {
+    return [...this.#following].find(([, followed]) => followed === messageId)?.[0];
+  }
+
+  /** The chunks that come at once after this may repeat what the client has. */
+  #catchUp(): void {
+    this.#catchingUp = true;
+    queueMicrotask(() => {
+      this.#catchingUp = false;
+    });
+  }
+
+  #take(requestId: string, chunk: UIMessageChunk): void {
+    if (chunk.type === "start" && chunk.messageId) this.#following.set(requestId, chunk.messageId);
+    if (chunk.type === "reset-step") this.#catchUp();
+    const messageId = this.#following.get(requestId) ?? "";
+    if (!chunk.type.startsWith("data-") || this.#followerOf(messageId) !== requestId) return;
+
+    const part = chunk as DataPart;
+    const seen = this.#partsByMessage.get(messageId) ?? [];
+    // A test must see the same parts whether or not replays are forced.
+    const repeated = part.transient
+      ? this.world.passes.retracing
+      : this.#catchingUp && seen.some((other) => isDeepEqualData(other, part));
+    if (repeated) return;
+    this.#partsByMessage.set(messageId, [...seen, part]);
+    this.dataParts.push(part);
   }
 }

@@ -3,9 +3,10 @@ import type { ApprovalResource } from "../approvals/resources.ts";
 import type { Agent } from "../chat/agent.ts";
 import type { MessagePage } from "../chat/api.ts";
 import type { ChatResource } from "../chat/resources.ts";
+import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/owner.ts";
-import { ChatClient } from "./chat-client.ts";
+import { ChatClient, type DataPart } from "./chat-client.ts";
 import { type AnswerOptions, choose } from "./choose.ts";
 import { controls, type Harness } from "./controls.ts";
 import type { Sender } from "./requests.ts";
@@ -41,20 +42,18 @@ export interface MockChat extends Harness {
   deny(which?: string, options?: AnswerOptions): Promise<Reply>;
   /** Gives the result of a tool that has no `execute`. `which` is the tool or the call's id. An Error fails the call. */
   answerTool(which: string, output: unknown): Promise<Reply>;
+  /** Undo, regenerate, edit, or one of the agent's own. `result` is what `onAction` returned. */
+  action(
+    action: { type: string; [field: string]: unknown },
+    options?: { clientData?: unknown },
+  ): Promise<Reply & { result: Json }>;
   stop(): Promise<Reply>;
   /** Where the chat stands now, such as after `advance()` or `crash()`. */
   reply(): Promise<Reply>;
   /** The stored transcript, oldest first. */
   messages(): Promise<UIMessage[]>;
-  /** The data parts that the client has been sent, in order, transient ones included. */
+  /** The data parts that the client has been sent, in order and once each, transient ones included. */
   readonly dataParts: readonly DataPart[];
-}
-
-interface DataPart {
-  type: `data-${string}`;
-  id?: string;
-  data: unknown;
-  transient?: boolean;
 }
 
 /** Runs one chat with an agent on the real engine, in memory. List the tasks and agents that it uses in the options. */
@@ -62,14 +61,8 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
   const { chatId = "test-chat", auth, clientData, agents = [], ...rest } = options;
   const world = new World({ ...rest, agents: [...new Set([agent, ...agents])] });
   const user: Sender = { subject: "test-user", ...auth };
-  const dataParts: DataPart[] = [];
-  let error: string | null = null;
+  const client = new ChatClient(world, agent.id, chatId);
   let sent = 0;
-  const client = new ChatClient(world, agent.id, chatId, (chunk) => {
-    if (chunk.type === "start") error = null;
-    if (chunk.type === "error") error = chunk.errorText;
-    if (chunk.type.startsWith("data-")) dataParts.push(chunk as DataPart);
-  });
 
   async function messages(): Promise<UIMessage[]> {
     const all: UIMessage[] = [];
@@ -86,11 +79,11 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
     const { data } = await client.call<MessagePage>("operator", "/messages?limit=1");
     const message = data.find(({ role }) => role === "assistant");
     const text = message?.parts.map((part) => (part.type === "text" ? part.text : "")).join("") ?? "";
-    return { status, message, text, pendingApprovals, error };
+    return { status, message, text, pendingApprovals, error: client.error };
   }
 
   async function act(action: () => unknown): Promise<Reply> {
-    await world.act(action);
+    await world.act(() => client.watch().then(action));
     return world.act(read);
   }
 
@@ -114,7 +107,7 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
   return {
     ...controls(world),
     chatId,
-    dataParts,
+    dataParts: client.dataParts,
     approve: answerApproval(true),
     deny: answerApproval(false),
     stop: () => act(() => client.call(user, "/stop", {})),
@@ -133,6 +126,14 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
       const parts = typeof given === "string" ? [{ type: "text", text: given }] : given;
       const message = { id: `user_${++sent}`, role: "user", parts };
       return act(() => client.send(user, { type: "send", messages: [message], body: { clientData: own } }));
+    },
+
+    async action(action, { clientData: own = clientData } = {}) {
+      let result: Json = null;
+      const reply = await act(async () => {
+        ({ result } = await client.call<{ result: Json }>(user, "/actions", { ...action, clientData: own }));
+      });
+      return { ...reply, result };
     },
 
     async answerTool(which, output) {

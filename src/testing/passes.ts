@@ -55,6 +55,11 @@ export class Passes {
     return scope && !scope.step ? (this.#byCaller.get(scope.caller)?.lateMs ?? 0) : 0;
   }
 
+  /** Whether the code that is running is a replay's, over ground that an earlier pass covered. */
+  get retracing(): boolean {
+    return this.lateMs > 0;
+  }
+
   onQuiet(): void {
     for (const pass of this.#latest.values()) pass.onQuiet();
   }
@@ -62,8 +67,8 @@ export class Passes {
   #history({ id, owner, snapshot }: ExecutionOptions): History {
     let history = this.#histories.get(id);
     if (!history?.holdsFor(snapshot)) {
-      const { kind, id: ownerId } = parseAddress((owner as Owner).address);
-      history = new History(() => (kind === "run" ? `task "${this.options.taskOf(ownerId)}"` : "the agent's response"));
+      const { kind, id: runId } = parseAddress((owner as Owner).address);
+      history = new History(() => (kind === "run" ? this.options.taskOf(runId) : undefined));
       this.#histories.set(id, history);
     }
     return history;
@@ -76,6 +81,7 @@ export class Passes {
     const pass = scope && this.#byCaller.get(scope.caller);
     const key = scope?.step?.key;
     if (pass && key !== undefined) return { inStep: true, active: () => pass.isRunning(key) };
-    return { inStep: false, active: () => pass?.live || life.busy };
+    // A chat's hook or action is a step with no pass around it.
+    return { inStep: key !== undefined, active: () => pass?.live || life.busy };
   }
 }

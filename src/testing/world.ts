@@ -22,6 +22,9 @@ import { Timeline } from "./runtime/timeline.ts";
 /** Interrupted work resumes within this long, wherever it was executing. */
 const RECOVERY_MS = 15_000;
 
+/** A chat's hooks and its storage hear of an event a moment after it, which a test should not have to know. */
+const MOMENT_MS = 1000;
+
 /** What `createApp` takes, and what only a test needs. */
 export interface HarnessOptions extends Omit<AppOptions, "basePath"> {
   /** Takes the place of the app's models. A function is given the id of each. */
@@ -55,7 +58,7 @@ export class World {
       throw new StintError("invalid_call", 'The option `now` takes a valid Date, such as new Date("2030-01-01").');
     }
     this.app = createApp(options);
-    for (const task of options.tasks ?? []) tapPayloads(task);
+    for (const defined of [...(options.tasks ?? []), ...(options.agents ?? [])]) tapPayloads(defined);
 
     const timeline = new Timeline(now?.getTime() ?? Date.now(), this.fail);
     this.timeline = timeline;
@@ -146,11 +149,13 @@ export class World {
 
   async #settle(): Promise<void> {
     const { timeline, runtime, passes } = this;
+    const moment = timeline.now() + MOMENT_MS;
     for (;;) {
       await timeline.drained();
       this.#requireSound();
       if (passes.realWork.pending(() => runtime.busy)) await timeline.pause();
       else if (timeline.now() < this.#recoveredAt) timeline.step(this.#recoveredAt);
+      else if (timeline.now() < moment && runtime.chatsHaveLetters) timeline.step(moment);
       else break;
     }
     passes.onQuiet();

@@ -37,6 +37,7 @@ describe.each([true, false])("replay: %s", (replay) => {
   test("turns, tools, auth and client data", async () => {
     const script = [{ reasoning: "Look it up", ...calling("lookup") }, "It has shipped.", "Bitte."];
     const { app, model, lookup } = setUp(script, { auth: { subject: "ann" }, clientData: { language: "English" } });
+    const start = app.now();
     expect(await app.messages()).toEqual([]);
     const reply = await app.send("Where is 1042?");
     expect(reply).toMatchObject({ status: "idle", text: "It has shipped.", error: null });
@@ -52,6 +53,7 @@ describe.each([true, false])("replay: %s", (replay) => {
       "Speak German",
     ]);
     expect((await app.messages()).map(({ role }) => role)).toEqual(["user", "assistant", "user", "assistant"]);
+    expect(app.now()).toEqual(start);
   });
 
   test("an approval waits for days and through a crash, and checks who answers", async () => {

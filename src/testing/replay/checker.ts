@@ -88,7 +88,7 @@ export class Checker {
       history.output = output;
       return history.length > 0 ? { type: "drained" } : ending;
     }
-    if (history.output === output) return ending;
+    if (history.output === output || !history.comparesOutput) return ending;
     throw divergence(history.subject, `returned another output.${difference(history.output, output)}`);
   }
 

@@ -18,11 +18,19 @@ export class History {
   readonly #required: string[] = [];
   readonly #delivered = new Set<string>();
 
-  constructor(private readonly name: () => string) {}
+  /** `task` gives nothing for a chat's response. */
+  constructor(private readonly task: () => string | undefined) {}
+
+  /** Stint's own tasks may return what the AI SDK makes up, such as the ids in a subagent's message. */
+  get comparesOutput(): boolean {
+    return !this.task()?.startsWith("$");
+  }
 
   /** Whose function it is, for an error. */
   get subject(): string {
-    return this.name();
+    const task = this.task();
+    if (task === undefined) return "the agent's response";
+    return task.startsWith("$agent:") ? `agent "${task.slice("$agent:".length)}"` : `task "${task}"`;
   }
 
   get length(): number {

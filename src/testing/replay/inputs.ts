@@ -1,7 +1,6 @@
 import type { ModelStepCall } from "../../ai/model-steps.ts";
 import type { Call, Decision } from "../../engine/call.ts";
 import { decode } from "../../engine/values.ts";
-import type { AnyTask, Task } from "../../tasks/task.ts";
 import { fingerprint } from "./divergence.ts";
 
 /** What a call was given, where a replay must give it the same. */
@@ -10,20 +9,20 @@ export interface Input {
   text: string;
 }
 
-const TRIGGERS = ["trigger", "triggerAndWait", "batchTrigger", "batchTriggerAndWait"] as const;
-const tapped = new WeakSet<AnyTask>();
+const TRIGGERS = ["trigger", "triggerAndWait", "batchTrigger", "batchTriggerAndWait", "ask"];
+const tapped = new WeakSet<object>();
 /** Set while a trigger is on the stack. Each makes its durable call before its first await. */
 let triggering: { payload: unknown } | undefined;
 
 /**
- * Lets `inputOf` see this task's payloads as the caller gave them. The stored ones would not do: a schema may add
- * a random default, and a replay never gets that far.
+ * Lets `inputOf` see what a task is triggered with, or an agent asked, as the caller gave it. The stored payload would
+ * not do: a schema may add a random default, and a replay never gets that far.
  */
-export function tapPayloads(task: AnyTask): void {
-  if (tapped.has(task)) return;
-  tapped.add(task);
-  for (const method of TRIGGERS) {
-    const trigger = (task as Task)[method] as (given: unknown, options: unknown) => unknown;
+export function tapPayloads(defined: object): void {
+  if (tapped.has(defined)) return;
+  tapped.add(defined);
+  for (const method of TRIGGERS.filter((name) => name in defined)) {
+    const trigger = Reflect.get(defined, method) as (given: unknown, options: unknown) => unknown;
     const tap = (given: unknown, options: unknown) => {
       const batch = method.startsWith("batch") && Array.isArray(given);
       triggering = { payload: batch ? given.map((item) => item?.payload) : given };
@@ -33,7 +32,7 @@ export function tapPayloads(task: AnyTask): void {
         triggering = undefined;
       }
     };
-    Object.assign(task, { [method]: tap });
+    Object.assign(defined, { [method]: tap });
   }
 }
 

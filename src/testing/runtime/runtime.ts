@@ -54,6 +54,17 @@ export class Runtime {
     return row && JSON.parse(row[0] as string);
   }
 
+  /** Whether a chat has a hook to run, or a copy to save, that has not yet been tried. */
+  get chatsHaveLetters(): boolean {
+    return [...(this.#objects.get("StintChat")?.values() ?? [])].some(({ database }) => {
+      const has = (sql: string) => database.exec(sql, []).toArray().length > 0;
+      return (
+        has("SELECT 1 FROM sqlite_master WHERE name = 'outbox'") &&
+        has("SELECT 1 FROM outbox WHERE lane != 'traces' GROUP BY lane HAVING max(tries) = 0")
+      );
+    });
+  }
+
   /** Loses everything but storage and alarms. */
   crash(): void {
     for (const life of this.#consumers) life.alive = false;
