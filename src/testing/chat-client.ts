@@ -1,21 +1,15 @@
-import { isDeepEqualData, type UIMessageChunk } from "ai";
+import type { UIMessageChunk } from "ai";
 import type { Frame } from "../chat/audience.ts";
 import type { NewsFrame } from "../chat/news.ts";
 import { StintError } from "../engine/stint-error.ts";
+import { type DataPart, DataParts } from "./data-parts.ts";
 import { bearer, request, type Sender } from "./requests.ts";
 import type { Socket } from "./runtime/sockets.ts";
 import type { World } from "./world.ts";
 
-export interface DataPart {
-  type: `data-${string}`;
-  id?: string;
-  data: unknown;
-  transient?: boolean;
-}
-
 /** Talks to one chat as a browser does: through the app's routes, and over the socket protocol. */
 export class ChatClient {
-  readonly dataParts: DataPart[] = [];
+  readonly dataParts = new DataParts();
   /** What the person was told, if the latest response failed. */
   error: string | null = null;
   /** By sender. */
@@ -23,7 +17,6 @@ export class ChatClient {
   readonly #unacknowledged = new Map<string, PromiseWithResolvers<void>>();
   /** The message that each open request is following, oldest first. */
   readonly #following = new Map<string, string>();
-  readonly #partsByMessage = new Map<string, DataPart[]>();
   #requests = 0;
   #watching: Promise<void> | undefined;
   #catchingUp = false;
@@ -122,14 +115,6 @@ export class ChatClient {
     const messageId = this.#following.get(requestId) ?? "";
     if (!chunk.type.startsWith("data-") || this.#followerOf(messageId) !== requestId) return;
 
-    const part = chunk as DataPart;
-    const seen = this.#partsByMessage.get(messageId) ?? [];
-    // A test must see the same parts whether or not replays are forced.
-    const repeated = part.transient
-      ? this.world.passes.retracing
-      : this.#catchingUp && seen.some((other) => isDeepEqualData(other, part));
-    if (repeated) return;
-    this.#partsByMessage.set(messageId, [...seen, part]);
-    this.dataParts.push(part);
+    this.dataParts.take(chunk as DataPart, messageId, this.#catchingUp);
   }
 }

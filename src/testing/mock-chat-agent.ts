@@ -6,9 +6,10 @@ import type { ChatResource } from "../chat/resources.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/owner.ts";
-import { ChatClient, type DataPart } from "./chat-client.ts";
+import { ChatClient } from "./chat-client.ts";
 import { type AnswerOptions, choose } from "./choose.ts";
 import { controls, type Harness } from "./controls.ts";
+import type { DataPart } from "./data-parts.ts";
 import type { Sender } from "./requests.ts";
 import { type HarnessOptions, World } from "./world.ts";
 
@@ -107,7 +108,7 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
   return {
     ...controls(world),
     chatId,
-    dataParts: client.dataParts,
+    dataParts: client.dataParts.all,
     approve: answerApproval(true),
     deny: answerApproval(false),
     stop: () => act(() => client.call(user, "/stop", {})),

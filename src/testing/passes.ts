@@ -55,11 +55,6 @@ export class Passes {
     return scope && !scope.step ? (this.#byCaller.get(scope.caller)?.lateMs ?? 0) : 0;
   }
 
-  /** Whether the code that is running is a replay's, over ground that an earlier pass covered. */
-  get retracing(): boolean {
-    return this.lateMs > 0;
-  }
-
   onQuiet(): void {
     for (const pass of this.#latest.values()) pass.onQuiet();
   }

@@ -72,25 +72,25 @@ describe.each([true, false])("replay: %s", (replay) => {
 
   test("each data part is seen once", async () => {
     const agent = agentWith({}, ({ writer }) => {
+      writer.write({ type: "data-status", data: "starting", transient: true });
       writer.write({ type: "data-note", data: "top" });
       const look = toolOf(() => {
         writer.write({ type: "data-status", data: "looking", transient: true });
         for (const data of [50, 100]) writer.write({ type: "data-progress", id: "p", data });
       });
-      const prepareStep = ({ stepNumber }) => {
-        if (stepNumber === 1) writer.write({ type: "data-status", data: "thinking", transient: true });
-      };
+      const prepareStep = () => writer.write({ type: "data-status", data: "thinking", transient: true });
       return { tools: { look }, prepareStep, onFinish: () => writer.write({ type: "data-note", data: "end" }) };
     });
     const app = mock(agent, [calling("look"), "Done.", calling("look"), "Again."]);
     const { message } = await app.send("Look");
-    expect(app.dataParts.map(({ data }) => data)).toEqual(["top", "looking", 50, 100, "thinking", "end"]);
+    const seen = (type) => app.dataParts.flatMap((part) => (type.test(part.type) ? part.data : []));
+    expect(seen(/status/)).toEqual(["starting", "thinking", "looking", "thinking"]);
+    expect(seen(/note|progress/)).toEqual(["top", 50, 100, "end"]);
     expect(message.parts.flatMap(({ data }) => data ?? [])).toEqual(["top", 100, "end"]);
 
-    // No send began this response, so the client joins it a moment late.
+    // No send began this response, so the client resumes it, and again after the crash.
     await app.crash({ after: "look" }, () => app.action({ type: "regenerate" }));
-    const kept = app.dataParts.slice(6).filter(({ transient }) => !transient);
-    expect(kept.map(({ data }) => data)).toEqual(["top", 50, 100, "end"]);
+    expect(seen(/note|progress/).slice(4)).toEqual(["top", 50, 100, "end"]);
   });
 
   test("a subagent's approval is answered in the parent chat", async () => {
