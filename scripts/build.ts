@@ -15,4 +15,16 @@ await build({
   external: ["#workers"], // the app's own bundler chooses between workerd and Node
   loader: { ".sql": "text" },
 });
+// Apart from the server, so that no chunk can hold some of each.
+await build({
+  entryPoints: ["src/client/index.ts", "src/react/index.ts"],
+  outdir: "dist",
+  chunkNames: "client/[name]-[hash]",
+  bundle: true,
+  splitting: true, // one StintClientError, for `instanceof`
+  format: "esm",
+  platform: "neutral",
+  packages: "external",
+});
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
+execSync("tsc -p tsconfig.browser.json --noEmit false", { stdio: "inherit" });

@@ -1,7 +1,9 @@
-// Lints everything, and type-checks the source: the package and Workers, then the page, which has the DOM's types.
+// Lints everything, and type-checks the source: the package and Workers, then what has the DOM's types instead.
 import { spawnSync } from "node:child_process";
 
-for (const command of ["biome check --error-on-warnings .", "tsc -p tsconfig.json", "tsc -p workers/support/page"]) {
+const projects = ["tsconfig.json", "tsconfig.browser.json", "workers/support/page"];
+
+for (const command of ["biome check --error-on-warnings .", ...projects.map((project) => `tsc -p ${project}`)]) {
   console.log(`> ${command}`);
   if (spawnSync(command, { shell: true, stdio: "inherit" }).status !== 0) process.exit(1);
 }

@@ -1,0 +1,587 @@
+// Generated from the routes' schemas by `node scripts/api-types.ts`. Do not edit.
+
+export interface Routes {
+  "DELETE /v1/queues/{name}/override": {
+    response: Queue;
+  };
+  "DELETE /v1/runs/{id}": {
+    response: {
+      id: string;
+    };
+  };
+  "DELETE /v1/schedules/{id}": {
+    response: {
+      id: string;
+    };
+  };
+  "GET /v1/agents/{agent}/chat/{chatId}/stream": unknown;
+  "GET /v1/agents/{agent}/chat/{chatId}/ws": {
+    query: {
+      token?: string;
+    };
+  };
+  "GET /v1/approvals": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      status?: "pending" | "approved" | "denied" | "expired" | "superseded";
+      chatId?: string;
+      runId?: string;
+    };
+    response: {
+      data: Approval[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/chats": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      owner?: string;
+      agent?: string;
+    };
+    response: {
+      data: {
+        id: string;
+        agent: string;
+        owner: string | null;
+        status: "idle" | "running" | "waiting" | "closed";
+        createdAt: string;
+        updatedAt: string;
+      }[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/chats/{chatId}": {
+    response: Chat;
+  };
+  "GET /v1/chats/{chatId}/messages": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: unknown[];
+      nextCursor: string | null;
+      queued: unknown[];
+    };
+  };
+  "GET /v1/chats/{chatId}/trace": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: Span[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/queues": {
+    response: {
+      data: Queue[];
+      nextCursor: null;
+    };
+  };
+  "GET /v1/queues/{name}": {
+    response: Queue;
+  };
+  "GET /v1/runs": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      task?: string;
+      status?:
+        | "DELAYED"
+        | "QUEUED"
+        | "EXECUTING"
+        | "WAITING"
+        | "PENDING_VERSION"
+        | "COMPLETED"
+        | "FAILED"
+        | "CANCELED"
+        | "EXPIRED"
+        | "TIMED_OUT"
+        | "CRASHED";
+      tag?: string;
+    };
+    response: {
+      data: {
+        id: string;
+        taskIdentifier: string;
+        version: number;
+        status:
+          | "DELAYED"
+          | "QUEUED"
+          | "EXECUTING"
+          | "WAITING"
+          | "PENDING_VERSION"
+          | "COMPLETED"
+          | "FAILED"
+          | "CANCELED"
+          | "EXPIRED"
+          | "TIMED_OUT"
+          | "CRASHED";
+        tags: string[];
+        error: {
+          name: string;
+          message: string;
+        } | null;
+        parentRunId: string | null;
+        chatId: string | null;
+        scheduleId: string | null;
+        deployment: string | null;
+        createdAt: string;
+        startedAt: string | null;
+        finishedAt: string | null;
+      }[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/runs/{id}": {
+    response: Run;
+  };
+  "GET /v1/runs/{id}/events": {
+    query: {
+      /**
+       * The position of the last stream event that you have
+       */
+      after?: number | null;
+    };
+  };
+  "GET /v1/runs/{id}/trace": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: Span[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/runs/{id}/ws": {
+    query: {
+      /**
+       * The position of the last stream event that you have
+       */
+      after?: number | null;
+      token?: string;
+    };
+  };
+  "GET /v1/schedules": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      task?: string;
+      externalId?: string;
+    };
+    response: {
+      data: Schedule[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/schedules/{id}": {
+    response: Schedule;
+  };
+  "GET /v1/versions": {
+    response: {
+      data: {
+        task: string;
+        version: number;
+        deployed: boolean;
+        liveRuns: number;
+      }[];
+    };
+  };
+  "PATCH /v1/schedules/{id}": {
+    body: {
+      cron?: string;
+      timezone?: string;
+      externalId?: string;
+      options?: TriggerOptions;
+      overlap?: "allow" | "skip";
+      jitter?:
+        | string
+        | {
+            [k: string]: number;
+          };
+      active?: boolean;
+    };
+    response: Schedule;
+  };
+  "POST /v1/agents/{agent}/chat": {
+    body: {
+      messages: unknown[];
+      trigger?: "submit-message" | "regenerate-message";
+      messageId?: string | null;
+      clientData?: unknown;
+      id: string;
+    };
+  };
+  "POST /v1/auth/tokens": {
+    body: {
+      scopes: {
+        read?: {
+          chats?: string[];
+          agents?: string[];
+          runs?: string[];
+          tasks?: string[];
+          tags?: string[];
+        };
+        write?: {
+          chats?: string[];
+          agents?: string[];
+          runs?: string[];
+          tasks?: string[];
+          tags?: string[];
+        };
+      };
+      subject?: string;
+      claims?: {
+        [k: string]: unknown;
+      };
+      expiresIn?:
+        | string
+        | {
+            [k: string]: number;
+          };
+    };
+    response: {
+      token: string;
+    };
+  };
+  "POST /v1/chats": {
+    body: {
+      id?: string;
+      agent: string;
+      owner?: string;
+    };
+    response: Chat;
+  };
+  "POST /v1/chats/{chatId}/approvals/{id}": {
+    body: {
+      approved: boolean;
+      reason?: string;
+      actor?: string;
+    };
+    response: Approval;
+  };
+  "POST /v1/chats/{chatId}/stop": {
+    response: Chat;
+  };
+  "POST /v1/queues/{name}/pause": {
+    response: Queue;
+  };
+  "POST /v1/queues/{name}/resume": {
+    response: Queue;
+  };
+  "POST /v1/runs/bulk": {
+    body: {
+      action: "cancel" | "retry" | "replay";
+      filter: {
+        task?: string;
+        status?:
+          | "DELAYED"
+          | "QUEUED"
+          | "EXECUTING"
+          | "WAITING"
+          | "PENDING_VERSION"
+          | "COMPLETED"
+          | "FAILED"
+          | "CANCELED"
+          | "EXPIRED"
+          | "TIMED_OUT"
+          | "CRASHED";
+        tag?: string;
+        ids?: string[];
+      };
+    };
+    response: {
+      id: string;
+      publicAccessToken: string;
+    };
+  };
+  "POST /v1/runs/{id}/approvals/{approvalId}": {
+    body: {
+      approved: boolean;
+      reason?: string;
+      actor?: string;
+    };
+    response: Approval;
+  };
+  "POST /v1/runs/{id}/cancel": {
+    response: Run;
+  };
+  "POST /v1/runs/{id}/replay": {
+    response: {
+      id: string;
+      publicAccessToken: string;
+    };
+  };
+  "POST /v1/runs/{id}/reschedule": {
+    body: {
+      delay:
+        | string
+        | {
+            [k: string]: number;
+          };
+    };
+    response: Run;
+  };
+  "POST /v1/runs/{id}/retry": {
+    response: Run;
+  };
+  "POST /v1/schedules": {
+    body: {
+      task: string;
+      cron: string;
+      timezone?: string;
+      deduplicationKey?: string;
+      externalId?: string;
+      options?: TriggerOptions;
+      overlap?: "allow" | "skip";
+      jitter?:
+        | string
+        | {
+            [k: string]: number;
+          };
+    };
+    response: Schedule;
+  };
+  "POST /v1/schedules/{id}/run": {
+    response: {
+      id: string;
+      publicAccessToken: string;
+    };
+  };
+  "POST /v1/tasks/{task}/batch": {
+    body: {
+      items: {
+        payload?: unknown;
+        options?: TriggerOptions;
+      }[];
+    };
+    response: {
+      batchId: string;
+      runs: {
+        id: string;
+      }[];
+    };
+  };
+  "POST /v1/tasks/{task}/trigger": {
+    body: {
+      payload?: unknown;
+      options?: TriggerOptions;
+    };
+    response: {
+      id: string;
+      publicAccessToken: string;
+    };
+  };
+  "POST /v1/waitpoints": {
+    body: {
+      timeout?:
+        | string
+        | {
+            [k: string]: number;
+          };
+    };
+    response: {
+      id: string;
+      url: string;
+    };
+  };
+  "POST /v1/waitpoints/{id}/callback/{secret}": {
+    response: {
+      id: string;
+      status: "WAITING" | "COMPLETED" | "TIMED_OUT";
+    };
+  };
+  "POST /v1/waitpoints/{id}/complete": {
+    body: {
+      output?: unknown;
+    };
+    response: {
+      id: string;
+      status: "WAITING" | "COMPLETED" | "TIMED_OUT";
+    };
+  };
+  "PUT /v1/queues/{name}/override": {
+    body: {
+      concurrency?: {
+        total?: number;
+        perKey?: number;
+      };
+      rateLimit?: {
+        limit: number;
+        per:
+          | string
+          | {
+              [k: string]: number;
+            };
+      };
+    };
+    response: Queue;
+  };
+}
+export interface Queue {
+  name: string;
+  paused: boolean;
+  overridden: boolean;
+  concurrency: {
+    total: number | null;
+    perKey: number | null;
+  };
+  rateLimit: {
+    limit: number;
+    perMs: number;
+  } | null;
+  running: number;
+  queued: number;
+  /**
+   * The 100 concurrency keys with most runs queued
+   */
+  keys: {
+    key: string;
+    running: number;
+    queued: number;
+  }[];
+}
+export interface Approval {
+  id: string;
+  chatId: string | null;
+  runId: string | null;
+  toolName: string;
+  input?: unknown;
+  status: "pending" | "approved" | "denied" | "expired" | "superseded";
+  actor: string | null;
+  reason: string | null;
+  requestedAt: string;
+  expiresAt: string | null;
+  resolvedAt: string | null;
+}
+export interface Chat {
+  id: string;
+  agent: string;
+  owner: string | null;
+  status: "idle" | "running" | "waiting" | "closed";
+  createdAt: string;
+  title: string | null;
+  expiresAt: string | null;
+  pendingApprovals: Approval[];
+}
+export interface Span {
+  id: string;
+  parentId: string | null;
+  /**
+   * run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask or log
+   */
+  kind: string;
+  name: string;
+  status: "running" | "ok" | "error" | "interrupted" | "canceled";
+  startedAt: string;
+  endedAt: string | null;
+  attributes: {
+    [k: string]: unknown;
+  };
+}
+export interface Run {
+  id: string;
+  taskIdentifier: string;
+  version: number;
+  status:
+    | "DELAYED"
+    | "QUEUED"
+    | "EXECUTING"
+    | "WAITING"
+    | "PENDING_VERSION"
+    | "COMPLETED"
+    | "FAILED"
+    | "CANCELED"
+    | "EXPIRED"
+    | "TIMED_OUT"
+    | "CRASHED";
+  tags: string[];
+  error: {
+    name: string;
+    message: string;
+  } | null;
+  parentRunId: string | null;
+  chatId: string | null;
+  scheduleId: string | null;
+  deployment: string | null;
+  createdAt: string;
+  startedAt: string | null;
+  finishedAt: string | null;
+  output?: unknown;
+  metadata: {
+    [k: string]: unknown;
+  };
+  attempt: number;
+  priority: number;
+  concurrencyKey: string | null;
+  delayedUntil: string | null;
+  /**
+   * Where its steps execute now, or last did
+   */
+  runOn: "object" | "consumer";
+  pendingApprovals: Approval[];
+}
+export interface Schedule {
+  id: string;
+  task: string;
+  cron: string;
+  timezone: string;
+  declared: boolean;
+  active: boolean;
+  /**
+   * Its task is not deployed, so it starts no runs
+   */
+  orphaned: boolean;
+  deduplicationKey: string | null;
+  externalId: string | null;
+  options?: unknown;
+  overlap: "allow" | "skip";
+  jitterMs: number;
+  nextRun: string | null;
+  lastRun: string | null;
+  createdAt: string;
+}
+export interface TriggerOptions {
+  delay?:
+    | string
+    | {
+        [k: string]: number;
+      };
+  ttl?:
+    | string
+    | {
+        [k: string]: number;
+      };
+  priority?: number;
+  concurrencyKey?: string;
+  tags?: string | string[];
+  metadata?: {
+    [k: string]: unknown;
+  };
+  idempotencyKey?: string;
+  idempotencyKeyTTL?:
+    | string
+    | {
+        [k: string]: number;
+      };
+  idempotencyKeyScope?: "run" | "global";
+  debounce?: {
+    key: string;
+    delay:
+      | string
+      | {
+          [k: string]: number;
+        };
+    maxDelay?:
+      | string
+      | {
+          [k: string]: number;
+        };
+    mode?: "leading" | "trailing";
+  };
+}

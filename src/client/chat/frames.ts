@@ -1,0 +1,36 @@
+import type { UIMessage, UIMessageChunk } from "ai";
+import type { Chat } from "../api-types.ts";
+
+export type Change =
+  | { op: "put"; message: UIMessage; appended: boolean }
+  | { op: "remove"; id: string }
+  | { op: "truncate"; afterId: string | null }
+  | { op: "queue"; message: UIMessage }
+  | { op: "unqueue"; id: string };
+
+/** What every frame of a watch says afresh. */
+export interface Standing {
+  /** Null until the chat's first message. */
+  chat: Chat | null;
+  /** The assistant message whose response is in flight. */
+  responding: string | null;
+  /** Why the latest response failed. */
+  error: string | null;
+}
+
+export type Snapshot = Standing & { messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] };
+export type Update = Standing & { changes: Change[] };
+
+/** What the server sends in answer to a request. Its refusals become errors before they get this far. */
+export type Frame =
+  | { type: "start"; queued?: boolean }
+  | { type: "chunk"; chunk: UIMessageChunk }
+  | { type: "end" | "no-active" }
+  | { type: "result"; result: unknown }
+  | ({ type: "snapshot" } & Snapshot)
+  | ({ type: "update" } & Update);
+
+export interface Request {
+  type: "send" | "resume" | "watch" | "action";
+  [field: string]: unknown;
+}

@@ -1,0 +1,21 @@
+import { chatsApi } from "./chats.ts";
+import { type ClientOptions, Http } from "./http.ts";
+import { authApi, queuesApi, schedulesApi, waitApi } from "./operations.ts";
+import { approvalsApi, runsApi, tasksApi } from "./runs.ts";
+
+export type Client = ReturnType<typeof createClient>;
+
+/** The HTTP API, under the names that it has in process. Making one sends nothing. */
+export function createClient(options: ClientOptions) {
+  const http = new Http(options);
+  return {
+    tasks: tasksApi(http),
+    runs: runsApi(http),
+    chats: chatsApi(http),
+    approvals: approvalsApi(http),
+    schedules: schedulesApi(http),
+    queues: queuesApi(http),
+    wait: waitApi(http),
+    auth: authApi(http),
+  };
+}

@@ -1,0 +1,109 @@
+import type { Approval, TriggerOptions as WireTriggerOptions } from "./api-types.ts";
+import { type FollowOptions, follow, lastState } from "./follow.ts";
+import type { Body, CallOptions, Http, Query, Result } from "./http.ts";
+import { pages } from "./pages.ts";
+import type { OutputOf, PayloadOf, Run, RunEvent, RunHandle, TaskType, UntypedTask } from "./task-types.ts";
+
+type Delay = NonNullable<WireTriggerOptions["delay"]> | Date;
+export type TriggerOptions = Omit<WireTriggerOptions, "delay"> & { delay?: Delay };
+
+/** An id, typed by `<typeof myTask>`, or a handle, which knows its own type. */
+type RunRef<Output> = string | Pick<RunHandle<Output>, "id" | "~output">;
+const idOf = (run: RunRef<unknown>) => (typeof run === "string" ? run : run?.id);
+
+export function tasksApi(http: Http) {
+  return {
+    /** Retried only with an `idempotencyKey`: without one, a second try could start a second run. */
+    trigger: <Task extends TaskType = UntypedTask>(
+      task: string,
+      payload: PayloadOf<Task>,
+      { signal, ...options }: TriggerOptions & CallOptions = {},
+    ): Promise<RunHandle<OutputOf<Task>>> =>
+      http.json("POST /v1/tasks/{task}/trigger", [task], {
+        body: { payload, options: options as WireTriggerOptions },
+        repeatable: options.idempotencyKey !== undefined,
+        signal,
+      }),
+
+    /** Starts a run for each item, or none if any item is bad. */
+    batchTrigger: <Task extends TaskType = UntypedTask>(
+      task: string,
+      items: { payload: PayloadOf<Task>; options?: TriggerOptions }[],
+      call?: CallOptions,
+    ): Promise<{ batchId: string; runs: Pick<RunHandle<OutputOf<Task>>, "id" | "~output">[] }> =>
+      http.json("POST /v1/tasks/{task}/batch", [task], {
+        ...call,
+        body: { items } as Body<"POST /v1/tasks/{task}/batch">,
+        repeatable: items.every(({ options }) => options?.idempotencyKey !== undefined),
+      }),
+
+    /** Each version of each task, with how many of its runs have yet to end. */
+    versions: async (call?: CallOptions) => (await http.json("GET /v1/versions", [], call)).data,
+  };
+}
+
+export function runsApi(http: Http) {
+  const asRun = <Output>(run: Promise<Result<"GET /v1/runs/{id}">>) => run as Promise<Run<Output>>;
+  return {
+    retrieve: <Task extends TaskType = UntypedTask, Output = OutputOf<Task>>(run: RunRef<Output>, call?: CallOptions) =>
+      asRun<Output>(http.json("GET /v1/runs/{id}", [idOf(run)], call)),
+
+    /** Its status, metadata and streams until it ends. It reconnects by itself, with no gap or repeat. */
+    subscribe: <Task extends TaskType = UntypedTask, Output = OutputOf<Task>>(
+      run: RunRef<Output>,
+      options?: FollowOptions,
+    ) => follow(http, idOf(run), options) as AsyncGenerator<RunEvent<Output>, void>,
+
+    /** The run once it has ended, however it ended. */
+    wait: <Task extends TaskType = UntypedTask, Output = OutputOf<Task>>(run: RunRef<Output>, call?: CallOptions) =>
+      lastState(follow(http, idOf(run), { ...call, after: Number.MAX_SAFE_INTEGER })) as Promise<Run<Output>>,
+
+    /** Newest first. Lists may lag by a second or two. */
+    list: (query: Query<"GET /v1/runs"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/runs", [], { ...call, query: { ...query, cursor } }), query.cursor),
+
+    trace: (id: string, query: Query<"GET /v1/runs/{id}/trace"> = {}, call?: CallOptions) =>
+      pages(
+        (cursor) => http.json("GET /v1/runs/{id}/trace", [id], { ...call, query: { ...query, cursor } }),
+        query.cursor,
+      ),
+
+    cancel: (id: string, call?: CallOptions) =>
+      asRun(http.json("POST /v1/runs/{id}/cancel", [id], { ...call, repeatable: true })),
+
+    /** Continues a run from where it failed. */
+    retry: (id: string, call?: CallOptions) => asRun(http.json("POST /v1/runs/{id}/retry", [id], call)),
+
+    /** Starts a new run with the same payload. */
+    replay: (id: string, call?: CallOptions): Promise<RunHandle> => http.json("POST /v1/runs/{id}/replay", [id], call),
+
+    reschedule: (id: string, body: { delay: Delay }, call?: CallOptions) =>
+      asRun(http.json("POST /v1/runs/{id}/reschedule", [id], { ...call, body: body as { delay: string } })),
+
+    delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/runs/{id}", [id], call),
+
+    /** Cancels, retries or replays every run that matches. It gives the run that is doing so. */
+    bulk: (body: Body<"POST /v1/runs/bulk">, call?: CallOptions): Promise<RunHandle> =>
+      http.json("POST /v1/runs/bulk", [], { ...call, body }),
+  };
+}
+
+export function approvalsApi(http: Http) {
+  return {
+    /** By default, the pending ones. */
+    list: (query: Query<"GET /v1/approvals"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/approvals", [], { ...call, query: { ...query, cursor } }), query.cursor),
+
+    /** Takes an approval as a list, a run or a chat gives it. The same answer again is fine. */
+    answer: (
+      { id, chatId, runId }: { id: string; chatId?: string | null; runId?: string | null },
+      body: Body<"POST /v1/runs/{id}/approvals/{approvalId}">,
+      call?: CallOptions,
+    ): Promise<Approval> => {
+      const request = { ...call, body, repeatable: true };
+      return chatId
+        ? http.json("POST /v1/chats/{chatId}/approvals/{id}", [chatId, id], request)
+        : http.json("POST /v1/runs/{id}/approvals/{approvalId}", [runId as string, id], request);
+    },
+  };
+}
