@@ -44,9 +44,10 @@ const routes = Object.entries(paths)
   )
   .sort(([a], [b]) => (a < b ? -1 : 1));
 
-/** Limits are the server's to check. Left in, they would become tuple types and comments. */
 const schema = JSON.parse(JSON.stringify({ ...object(routes), components }), (key, value) => {
-  if (/^(min|max)Items$/.test(key)) return undefined;
+  if (/^(min|max)Items$/.test(key)) return undefined; // they would become tuple types
+  // The compiler takes "any JSON" for an object as soon as it has a description.
+  if (typeof value?.description === "string" && Object.keys(value).length === 1) return { ...value, tsType: "unknown" };
   return key === "additionalProperties" && JSON.stringify(value) === "{}" ? true : value;
 });
 const source = await compile(schema, "Routes", {

@@ -2,6 +2,7 @@
 import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
+import { buildForBrowsers } from "./build-browser.ts";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
@@ -15,16 +16,5 @@ await build({
   external: ["#workers"], // the app's own bundler chooses between workerd and Node
   loader: { ".sql": "text" },
 });
-// Apart from the server, so that no chunk can hold some of each.
-await build({
-  entryPoints: ["src/client/index.ts", "src/react/index.ts"],
-  outdir: "dist",
-  chunkNames: "client/[name]-[hash]",
-  bundle: true,
-  splitting: true, // one StintClientError, for `instanceof`
-  format: "esm",
-  platform: "neutral",
-  packages: "external",
-});
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
-execSync("tsc -p tsconfig.browser.json --noEmit false", { stdio: "inherit" });
+await buildForBrowsers("dist");

@@ -57,6 +57,12 @@ export class StintChat extends DurableObject {
   readonly #home: Home = new Home(this.#host, this.#audience, this.ctx.id.name ?? "");
   readonly #commands = new Commands();
 
+  constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
+    super(ctx, env);
+    // How a client tells a quiet socket from a dead one. The runtime answers, so the object stays asleep.
+    ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
+  }
+
   override alarm(): void {
     this.#host.alarm();
   }

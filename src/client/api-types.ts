@@ -1,6 +1,11 @@
 // Generated from the routes' schemas by `node scripts/api-types.ts`. Do not edit.
 
 export interface Routes {
+  "DELETE /v1/chats/{chatId}": {
+    response: {
+      id: string;
+    };
+  };
   "DELETE /v1/queues/{name}/override": {
     response: Queue;
   };
@@ -39,14 +44,21 @@ export interface Routes {
       cursor?: string;
       owner?: string;
       agent?: string;
+      tag?: string;
     };
     response: {
       data: {
         id: string;
         agent: string;
         owner: string | null;
+        title: string | null;
+        tags: string[];
+        metadata: {
+          [k: string]: unknown;
+        };
         status: "idle" | "running" | "waiting" | "closed";
         createdAt: string;
+        expiresAt: string | null;
         updatedAt: string;
       }[];
       nextCursor: string | null;
@@ -192,6 +204,17 @@ export interface Routes {
       }[];
     };
   };
+  "PATCH /v1/chats/{chatId}": {
+    body: {
+      title?: string | null;
+      tags?: string[];
+      metadata?: {
+        [k: string]: unknown;
+      };
+      expiresAt?: string | null;
+    };
+    response: Chat;
+  };
   "PATCH /v1/schedules/{id}": {
     body: {
       cron?: string;
@@ -251,11 +274,31 @@ export interface Routes {
   };
   "POST /v1/chats": {
     body: {
+      title?: string | null;
+      tags?: string[];
+      metadata?: {
+        [k: string]: unknown;
+      };
+      expiresAt?: string | null;
       id?: string;
       agent: string;
       owner?: string;
     };
     response: Chat;
+  };
+  "POST /v1/chats/{chatId}/actions": {
+    /**
+     * { type: "undo" }, { type: "regenerate" }, { type: "edit", messageId, text }, or one of the agent's own
+     */
+    body: {
+      type: string;
+      clientData?: unknown;
+      [k: string]: unknown;
+    };
+    response: {
+      result?: unknown;
+      chat: Chat;
+    };
   };
   "POST /v1/chats/{chatId}/approvals/{id}": {
     body: {
@@ -265,7 +308,76 @@ export interface Routes {
     };
     response: Approval;
   };
+  "POST /v1/chats/{chatId}/close": {
+    response: Chat;
+  };
+  "POST /v1/chats/{chatId}/history": {
+    body: {
+      changes: (
+        | {
+            op: "put";
+            /**
+             * A UIMessage of the AI SDK
+             */
+            message?: unknown;
+          }
+        | {
+            op: "remove";
+            id: string;
+          }
+        | {
+            op: "truncate";
+            afterId: string | null;
+          }
+      )[];
+    };
+    response: Chat;
+  };
+  "POST /v1/chats/{chatId}/messages": {
+    body: {
+      id?: string;
+      /**
+       * By default "user" with `reply`, else "assistant"
+       */
+      role?: "user" | "assistant" | "system";
+      text?: string;
+      parts?: unknown[];
+      metadata?: unknown;
+      reply?: boolean;
+      clientData?: unknown;
+      /**
+       * Creates the chat with this agent, if it does not exist
+       */
+      agent?: string;
+      /**
+       * Ask for a reply, and wait up to 5 minutes for it
+       */
+      wait?: boolean;
+    };
+    response: {
+      messageId: string;
+      replyId: string | null;
+      queued: boolean;
+      /**
+       * With `wait`: the text of the reply's last step
+       */
+      text?: string;
+      /**
+       * With `wait`: the reply
+       */
+      message?: unknown;
+    };
+  };
   "POST /v1/chats/{chatId}/stop": {
+    response: Chat;
+  };
+  "POST /v1/chats/{chatId}/transcript": {
+    body: {
+      /**
+       * Items: A UIMessage of the AI SDK
+       */
+      messages?: unknown[];
+    };
     response: Chat;
   };
   "POST /v1/queues/{name}/pause": {
@@ -463,9 +575,13 @@ export interface Chat {
   id: string;
   agent: string;
   owner: string | null;
+  title: string | null;
+  tags: string[];
+  metadata: {
+    [k: string]: unknown;
+  };
   status: "idle" | "running" | "waiting" | "closed";
   createdAt: string;
-  title: string | null;
   expiresAt: string | null;
   pendingApprovals: Approval[];
 }
@@ -473,7 +589,7 @@ export interface Span {
   id: string;
   parentId: string | null;
   /**
-   * run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask or log
+   * run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action or log
    */
   kind: string;
   name: string;

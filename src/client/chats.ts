@@ -1,12 +1,41 @@
 import type { UIMessage } from "ai";
-import type { Body, CallOptions, Http, Query } from "./http.ts";
+import { type Body, type CallOptions, type Http, type Query, randomId } from "./http.ts";
 import { type Page, pages } from "./pages.ts";
+
+type Details<Fields> = Omit<Fields, "expiresAt"> & { expiresAt?: Date | string | null };
+type Append = Omit<Body<"POST /v1/chats/{chatId}/messages">, "parts"> & { parts?: UIMessage["parts"] };
+type HistoryChange =
+  | { op: "put"; message: UIMessage }
+  | Exclude<Body<"POST /v1/chats/{chatId}/history">["changes"][number], { op: "put" }>;
+
+type ChatAction =
+  | { type: "undo" | "regenerate" }
+  | { type: "edit"; messageId: string; text: string }
+  | { type: string; [field: string]: unknown };
 
 export function chatsApi(http: Http) {
   return {
     /** Ahead of its first message. */
-    create: (body: Body<"POST /v1/chats">, call?: CallOptions) =>
-      http.json("POST /v1/chats", [], { ...call, body, repeatable: body.id !== undefined }),
+    create: (body: Details<Body<"POST /v1/chats">>, call?: CallOptions) =>
+      http.json("POST /v1/chats", [], {
+        ...call,
+        body: body as Body<"POST /v1/chats">,
+        repeatable: body.id !== undefined,
+      }),
+
+    update: (id: string, body: Details<Body<"PATCH /v1/chats/{chatId}">>, call?: CallOptions) =>
+      http.json("PATCH /v1/chats/{chatId}", [id], {
+        ...call,
+        body: body as Body<"PATCH /v1/chats/{chatId}">,
+        repeatable: true,
+      }),
+
+    delete: (id: string, call?: CallOptions) =>
+      http.json("DELETE /v1/chats/{chatId}", [id], { ...call, repeatable: true }),
+
+    /** Stops it for good. It can still be read. */
+    close: (id: string, call?: CallOptions) =>
+      http.json("POST /v1/chats/{chatId}/close", [id], { ...call, repeatable: true }),
 
     retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/chats/{chatId}", [id], call),
 
@@ -28,6 +57,39 @@ export function chatsApi(http: Http) {
         query.cursor,
         (messages) => messages.toReversed(),
       ),
+
+    /** Adds a message from the server. It is given an id if it has none, so that a retry adds it once. */
+    append: (id: string, message: Append, call?: CallOptions) =>
+      http.json("POST /v1/chats/{chatId}/messages", [id], {
+        ...call,
+        body: { ...message, id: message.id ?? randomId() },
+        repeatable: true,
+      }),
+
+    /** It is given an idempotency key if it has none, so that a retry acts once. */
+    act: (
+      id: string,
+      action: ChatAction,
+      {
+        clientData,
+        idempotencyKey = randomId(),
+        signal,
+      }: { clientData?: unknown; idempotencyKey?: string } & CallOptions = {},
+    ) =>
+      http.json("POST /v1/chats/{chatId}/actions", [id], {
+        body: { ...action, clientData },
+        headers: { "idempotency-key": idempotencyKey },
+        repeatable: true,
+        signal,
+      }),
+
+    /** All of the changes, or none. */
+    changeHistory: (id: string, changes: HistoryChange[], call?: CallOptions) =>
+      http.json("POST /v1/chats/{chatId}/history", [id], { ...call, body: { changes } }),
+
+    /** Replaces the transcript with these messages, or else with what the agent's storage holds. */
+    loadTranscript: (id: string, messages?: UIMessage[], call?: CallOptions) =>
+      http.json("POST /v1/chats/{chatId}/transcript", [id], { ...call, body: { messages } }),
 
     /** Not retried: a second try could stop the next turn. */
     stop: (id: string, call?: CallOptions) => http.json("POST /v1/chats/{chatId}/stop", [id], call),

@@ -8,10 +8,8 @@ export interface TaskType<Payload = never, Output = unknown> {
 
 export type UntypedTask = TaskType<unknown>;
 
-export type PayloadOf<Task extends TaskType> = Sendable<Parameters<Task["trigger"]>[0]>;
-export type OutputOf<Task extends TaskType> = Received<
-  Awaited<ReturnType<ReturnType<Task["triggerAndWait"]>["unwrap"]>>
->;
+export type PayloadOf<Task extends TaskType> = Task extends TaskType<infer Payload> ? Sendable<Payload> : never;
+export type OutputOf<Task extends TaskType> = Task extends TaskType<never, infer Output> ? Received<Output> : never;
 
 type Bytes = ArrayBuffer | ArrayBufferView;
 type Absent = undefined | symbol | ((...args: never[]) => unknown);
@@ -35,10 +33,8 @@ type Received<T> = unknown extends T
       : // biome-ignore lint/suspicious/noConfusingVoidType: the output of a task that returns nothing
         T extends Absent | void
         ? null
-        : T extends Error & { stack?: string }
-          ? "stack" extends keyof T
-            ? { name: string; message: string }
-            : Fields<T>
+        : [T, "stack"] extends [Error, keyof T]
+          ? { name: string; message: string }
           : T extends { toJSON(): infer Json }
             ? Received<Json>
             : T extends ReadonlyMap<infer Key, infer Value>

@@ -53,11 +53,17 @@ function useFollowed<Task extends TaskType>(id: string | undefined, options: Cli
 
 /** Gives a stream's chunks so far. Several pipes may feed one stream, and a reset takes back only its own. */
 function streamReader() {
-  const streams = new Map<string, { source: string; chunks: unknown[] }[]>();
+  const streams = new Map<string, { chunks: unknown[]; sources: string[] }>();
   return ({ name, source, reset, chunks }: RunEvent & { type: "stream" }): unknown[] => {
-    const kept = (streams.get(name) ?? []).filter((batch) => !reset || batch.source !== source);
-    streams.set(name, [...kept, { source, chunks }]);
-    return [...kept.flatMap((batch) => batch.chunks), ...chunks];
+    const stream = streams.get(name) ?? { chunks: [], sources: [] };
+    streams.set(name, stream);
+    if (reset) {
+      stream.chunks = stream.chunks.filter((_, index) => stream.sources[index] !== source);
+      stream.sources = stream.sources.filter((other) => other !== source);
+    }
+    stream.chunks = stream.chunks.concat(chunks);
+    for (const _ of chunks) stream.sources.push(source);
+    return stream.chunks;
   };
 }
 

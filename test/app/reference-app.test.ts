@@ -67,77 +67,130 @@ describe.skipIf(!executablePath)("the reference app, under wrangler dev, in Chro
   });
   afterAll(() => browser.close());
 
+  /** The tabs of one browser, which share its cookie. */
   async function open(settings) {
     pageErrors = [];
     server = new DevServer(settings);
     await server.start();
-    const page = await browser.newPage();
-    page.setDefaultTimeout(90_000);
-    page.on("pageerror", (error) => pageErrors.push(error.message));
-    await page.goto(server.url);
-    const say = async (text) => {
-      await page.getByRole("textbox", { name: "Message" }).fill(text);
-      await page.getByRole("button", { name: "Send" }).click();
-    };
-    const trace = async () => {
-      const url = `${server.url}/v1/chats/${new URL(page.url()).searchParams.get("chat")}/trace`;
-      return (await (await fetch(url, { headers: { authorization: `Bearer ${SECRET}` } })).json()).data;
-    };
-    return {
-      page,
-      say,
-      trace,
-      sees: (text) => page.getByText(text).waitFor(),
-      press: (name) => page.getByRole("button", { name }).click(),
+    const context = await browser.newContext();
+    context.setDefaultTimeout(90_000);
+    return async (url = server.url) => {
+      const page = await context.newPage();
+      page.on("pageerror", (error) => pageErrors.push(error.message));
+      await page.goto(url);
+      const press = (name) => page.getByRole("button", { name, exact: true }).last().click();
+      const api = async (path, body) => {
+        const chat = `${server.url}/v1/chats/${new URL(page.url()).searchParams.get("chat")}`;
+        const headers = { authorization: `Bearer ${SECRET}`, "content-type": "application/json" };
+        return (
+          await fetch(chat + path, { headers, method: body ? "POST" : "GET", body: JSON.stringify(body) })
+        ).json();
+      };
+      return {
+        page,
+        press,
+        api,
+        async say(text) {
+          await page.getByRole("textbox", { name: "Message" }).fill(text);
+          await press("Send");
+        },
+        trace: async () => (await api("/trace")).data,
+        sees: (text) => page.getByText(text).first().waitFor(),
+        log: () => page.getByRole("log").innerHTML(),
+        texts: () => page.locator("article > p, article > blockquote").allTextContents(),
+      };
     };
   }
 
-  test("a person chats, reloads in mid-stream, approves, and sees the answer though the server is killed", async () => {
+  test("two tabs stay identical through a send, an approval, a restart of the server and an edit", async () => {
     const world = await new World().start();
-    const [speaking, answering] = [gate(), gate()];
+    const [speaking, answering, looking] = [gate(), gate(), gate()];
     world.script(
       "scripted",
       ["I can ", speaking, "refund that.", callTool("refund", { orderId: "1042", amount: 48 })],
       ["A draft that is lost", answering],
       ["Your refund is on its way."],
+      ["Looking.", looking, callTool("lookupOrder", { orderId: "1043" })],
+      ["Tomorrow."],
     );
-    const { page, say, sees, press, trace } = await open({ OPENAI_COMPATIBLE_URL: world.url, MODEL: "scripted" });
-    await sees("OpenAI-compatible · scripted");
+    const newTab = await open({ OPENAI_COMPATIBLE_URL: world.url, MODEL: "scripted" });
+    const a = await newTab();
+    await a.sees("OpenAI-compatible · scripted");
+    const b = await newTab(a.page.url());
+    const bothShow = async (...texts) => {
+      await expect.poll(() => Promise.all([a.texts(), b.texts()]), { timeout: 90_000 }).toEqual([texts, texts]);
+      await expect.poll(async () => (await a.log()) === (await b.log())).toBe(true);
+    };
 
-    await say("<b>Refund</b> order 1042");
-    await sees("I can");
-    await page.reload();
-    await sees("<b>Refund</b> order 1042");
-    await sees("I can");
+    const request = "<b>Refund</b> order 1042";
+    await a.say(request);
+    await bothShow(request, "I can ");
+    await a.page.reload();
+    await bothShow(request, "I can ");
     speaking.open();
-    await sees("I can refund that.");
+    await a.sees("Needs your approval");
+    await bothShow(request, "I can refund that.");
 
-    await press("Approve");
-    await sees("A draft that is lost");
+    await b.press("Approve");
+    await bothShow(request, "I can refund that.", "A draft that is lost");
     await server.kill();
-    await sees("Reconnecting");
+    await Promise.all([a.sees("Reconnecting"), b.sees("Reconnecting")]);
     await server.start();
-    await sees("Your refund is on its way.");
+    await bothShow(request, "I can refund that.", "Your refund is on its way.");
+    await expect.poll(async () => (await a.trace())[0].status).toBe("ok");
+    expect((await a.trace()).filter(({ kind }) => kind === "tool")).toMatchObject([{ name: "refund", status: "ok" }]);
 
-    expect(await page.getByRole("article", { name: "Support" }).locator("> p").allTextContents()).toEqual([
-      "I can refund that.",
-      "Your refund is on its way.",
-    ]);
-    await expect.poll(async () => (await trace())[0].status).toBe("ok");
-    expect((await trace()).filter(({ kind }) => kind === "tool")).toMatchObject([{ name: "refund", status: "ok" }]);
+    await b.press("Edit");
+    await b.page.getByRole("textbox", { name: "New text" }).fill("Where is 1043?");
+    await b.press("Save");
+    await bothShow("Where is 1043?", "Looking.");
+    // It is queued, and then joins the reply.
+    await a.say("And when?");
+    await b.sees("Queued");
+    looking.open();
+    await b.sees("Regenerate");
+    await bothShow("Where is 1043?", "Looking.", "And when?", "Tomorrow.");
+    await b.page.reload();
+    await bothShow("Where is 1043?", "Looking.", "And when?", "Tomorrow.");
+    await a.press("Undo");
+    await bothShow();
+
+    const notes = Array.from({ length: 21 }, (_, number) => `Note ${number}`);
+    const messages = notes.map((text) => ({ id: text, role: "assistant", parts: [{ type: "text", text }] }));
+    await a.api("/transcript", { messages });
+    await bothShow(...notes);
+    await a.page.reload();
+    await expect.poll(a.texts).toEqual(notes.slice(1));
+    await a.press("Show earlier messages");
+    await expect.poll(a.texts).toEqual(notes);
     world.stop();
   });
 
-  test("with no provider, the labelled offline model refunds and researches, and the digest fires by itself", async () => {
-    const { page, say, sees, press, trace } = await open({});
+  test("with no provider, the labelled offline model refunds, delegates and researches, and the digest fires by itself", async () => {
+    const { page, say, sees, press, trace } = await (await open({}))();
     await sees("Offline scripted model");
+    await page.getByText("Search the help centre").click();
+    await page.getByRole("textbox", { name: "Topic" }).fill("warranty");
+    await press("Search");
+    await sees("Reading Warranty…");
+
     await press("Please refund order 1042");
     await press("Deny");
     await sees("I have not refunded anything.");
     await say("I do want a refund of 1042");
     await press("Approve");
     await sees(/Your receipt is R-\w+/);
+    await sees("repaired or replaced for two years");
+
+    // The sub-agent's progress and its approval show in this chat.
+    await press("Redirect order 1043 to my office");
+    await sees("The courier can change the address.");
+    await page.getByRole("region", { name: "Redirect a parcel" }).getByRole("button", { name: "Approve" }).click();
+    await sees("Regenerate");
+    await sees("Order 1043 is now on its way to the new address.");
+
     await press("Research the returns policy");
+    await sees("Reading Returns");
     await sees(/Here is what I found.*60 days/);
     await expect.poll(async () => (await trace()).map(({ kind, name }) => `${kind} ${name}`)).toContain("run research");
 

@@ -1,4 +1,5 @@
 import { globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { getTableColumns, getTableName, isTable } from "drizzle-orm";
 import { expect, test } from "vitest";
@@ -42,6 +43,16 @@ test("the engine knows nothing of Cloudflare or the AI SDK", () => {
     .flatMap(importsOf)
     .filter((path) => !/^(\.\/|node:)/.test(path));
   expect(packages).toEqual(["devalue"]);
+});
+
+test("the client and the hooks import nothing from the server, and the server nothing from them", () => {
+  const outside = (folder) =>
+    globSync(`src/${folder}/**/*.ts`)
+      .flatMap((file) => importsOf(file).map((path) => (path.startsWith(".") ? join(dirname(file), path) : path)))
+      .map((path) => path.replace(/^(src\/[^/]+).*/, "$1"));
+  expect(new Set(outside("client"))).toEqual(new Set(["src/client", "ai", "eventsource-parser"]));
+  expect(new Set(outside("react"))).toEqual(new Set(["src/react", "src/client", "ai", "react", "@ai-sdk/react"]));
+  expect(outside("{app,chat,tasks,platform}").filter((path) => /^src\/(client|react)$/.test(path))).toEqual([]);
 });
 
 test("the example Workers use only the public API", () => {

@@ -25,8 +25,34 @@ const refund = tool({
   },
 });
 
+const redirect = tool({
+  description: "Send a parcel to another address. The customer is asked to confirm before it happens.",
+  inputSchema: z.object({ orderId, address: z.string() }),
+  execute({ orderId, address }) {
+    const order = findOrder(orderId);
+    if (order.status === "delivered") throw new Error(`Order ${order.orderId} has already been delivered.`);
+    return { orderId: order.orderId, address };
+  },
+});
+
+/** A sub-agent. It runs as a subtask, and its approvals are shown in the chat that called it. */
+export const delivery = chat.agent({
+  id: "delivery",
+  description: "Change where an order is delivered",
+  run: ({ messages, streamText }) =>
+    streamText({
+      model: chooseModel().model,
+      instructions: "You redirect parcels for a small outdoor shop. Say in one sentence what you did.",
+      messages,
+      stopWhen: isStepCount(5),
+      tools: { redirect },
+      toolApproval: { redirect: "user-approval" },
+    }),
+});
+
 export const support = chat.agent({
   id: "support",
+  steering: true,
   run: ({ messages, streamText }) =>
     streamText({
       model: chooseModel().model,
@@ -34,7 +60,7 @@ export const support = chat.agent({
         "You are the support agent of a small outdoor shop. Look an order up before you refund it. Use the research tool for questions about policies or products. Be brief, and write plain text.",
       messages,
       stopWhen: isStepCount(10),
-      tools: { lookupOrder, refund, research: research.asTool() },
+      tools: { lookupOrder, refund, research: research.asTool(), delivery: delivery.asTool() },
       toolApproval: { refund: "user-approval" },
       toolPolicy: { refund: { approvalTimeout: "3d" } },
     }),

@@ -2,23 +2,23 @@ import { Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { sha256 } from "hono/utils/crypto";
 import { auth, createApp, runs } from "stint";
-import { support } from "./agent.ts";
+import { delivery, support } from "./agent.ts";
 import { chooseModel } from "./model.ts";
 import { digest, research } from "./tasks.ts";
 
 export * from "stint/objects";
 
-const stint = createApp({ agents: [support], tasks: [research, digest] });
+const stint = createApp({ agents: [support], subagents: [delivery], tasks: [research, digest] });
 const site = new Hono();
 
 // Stands in for your own sign-in: every browser is a customer, known by a cookie. The token reaches only that
-// customer's chats with this one agent.
+// customer's chats with this one agent, and can start the research task.
 site.post("/api/session", async (c) => {
   const visitor = getCookie(c, "visitor") ?? crypto.randomUUID();
   setCookie(c, "visitor", visitor, { httpOnly: true, sameSite: "Strict", maxAge: 30 * 86_400 });
   const token = await auth.createPublicToken({
     subject: `visitor-${(await sha256(visitor))?.slice(0, 24)}`,
-    scopes: { read: { agents: [support.id] }, write: { agents: [support.id] } },
+    scopes: { read: { agents: [support.id] }, write: { agents: [support.id], tasks: [research.id] } },
   });
   const { label, offline } = chooseModel();
   return c.json({ token, model: { label, offline } });

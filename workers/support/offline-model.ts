@@ -8,19 +8,25 @@ interface Move {
 }
 
 const HELP =
-  "I am a scripted stand-in for a model, so I only know a few things. Ask me where order 1043 is, ask for a refund of order 1042, or ask me to research the returns policy.";
+  "I am a scripted stand-in for a model, so I only know a few things. Ask me where order 1043 is, ask for a refund of order 1042, ask me to redirect order 1043 to your office, or ask me to research the returns policy.";
 
 function lastUserText(prompt: LanguageModelV4Prompt): string {
   const message = prompt.findLast((candidate) => candidate.role === "user");
   return message?.content.map((part) => (part.type === "text" ? part.text : "")).join(" ") ?? "";
 }
 
-function nextMove(prompt: LanguageModelV4Prompt): Move {
+function nextMove(prompt: LanguageModelV4Prompt, toolNames: string[]): Move {
   const request = lastUserText(prompt);
   const last = prompt.at(-1);
   const result = last?.role === "tool" ? last.content.find((part) => part.type === "tool-result") : undefined;
   if (!result) {
     const orderId = request.match(/\d{3,}/)?.[0];
+    const address = request.match(/redirect.* to (.+)/i)?.[1];
+    if (orderId && address) {
+      return toolNames.includes("redirect")
+        ? { say: "The courier can change the address.", call: ["redirect", { orderId, address }] }
+        : { say: "I will ask our delivery agent.", call: ["delivery", { prompt: request }] };
+    }
     if (orderId) return { say: "Let me find that order.", call: ["lookupOrder", { orderId }] };
     if (!/research|policy|return|ship|warrant/i.test(request)) return { say: HELP };
     return {
@@ -30,12 +36,14 @@ function nextMove(prompt: LanguageModelV4Prompt): Move {
   }
 
   const { toolName, output } = result;
-  if (output.type === "error-text" && output.value.includes("not approved")) {
-    return { say: "Understood. I have not refunded anything." };
+  if (output.type === "execution-denied" || (output.type === "error-text" && output.value.includes("not approved"))) {
+    return { say: `Understood. I have not ${toolName === "refund" ? "refunded" : "redirected"} anything.` };
   }
+  if (output.type === "text") return { say: output.value }; // the sub-agent's answer
   if (output.type !== "json") return { say: `That did not work. ${"value" in output ? output.value : ""}` };
 
   const { orderId, item, total, status, amount, receipt, summary } = output.value as Record<string, string>;
+  if (toolName === "redirect") return { say: `Order ${orderId} is now on its way to the new address.` };
   if (toolName === "research") return { say: `Here is what I found. ${summary}` };
   if (toolName === "refund") {
     return {
@@ -70,8 +78,11 @@ export const offlineModel: LanguageModelV4 = {
     };
   },
 
-  async doStream({ prompt }) {
-    const { say, call } = nextMove(prompt);
+  async doStream({ prompt, tools = [] }) {
+    const { say, call } = nextMove(
+      prompt,
+      tools.map(({ name }) => name),
+    );
     const chunks: LanguageModelV4StreamPart[] = [
       { type: "text-start", id: "0" },
       ...say.split(/(?<= )/).map((delta) => ({ type: "text-delta" as const, id: "0", delta })),

@@ -1,4 +1,4 @@
-import { approvals, chats, generateText, logger, schedules, step, task, wait } from "stint";
+import { approvals, chats, generateText, logger, metadata, schedules, step, task, wait } from "stint";
 import { z } from "zod";
 import { chooseModel } from "./model.ts";
 import { searchArticles } from "./shop.ts";
@@ -7,9 +7,15 @@ export const research = task({
   id: "research",
   description: "Research a question about the shop's policies or products",
   schema: z.object({ topic: z.string().min(1).max(500) }),
-  async run({ topic }) {
+  async run({ topic }, { progress }) {
+    // A chat that has this task as a tool sees its progress, and a page that follows the run sees its metadata.
+    const report = (stage: string) => {
+      progress(stage);
+      metadata.set("stage", stage);
+    };
     const articles = await step("search", () => searchArticles(topic), { timeout: "30s" });
     logger.info("Searched the help centre", { topic, found: articles.length });
+    report(`Reading ${articles.map(({ title }) => title).join(" and ") || "the help centre"}`);
     // Stands in for something slow. Kill the server now, and the chat still gets its answer.
     await wait.for("3s");
     const { text } = await generateText({

@@ -13,6 +13,7 @@ export class Follower {
   /** The reply that the open stream is for. */
   #following: string | null = null;
   #asking = false;
+  readonly #failures = new Set<string>();
   #next: ReadableStream<UIMessageChunk> | null = null;
   #building = Promise.resolve();
 
@@ -26,6 +27,11 @@ export class Follower {
     private readonly builder: () => Builder,
     private readonly responding: () => string | null,
   ) {}
+
+  /** Whether the builder threw this because a stream said that its response had failed. */
+  isFromServer(error: Error): boolean {
+    return this.#failures.has(error.message);
+  }
 
   /** Call whenever the server has said what is in flight. */
   sync(line: Line): void {
@@ -56,7 +62,10 @@ export class Follower {
 
       const detach = line.request(request, {
         frame: (frame) => {
-          if (frame.type === "chunk") return output?.enqueue(frame.chunk);
+          if (frame.type === "chunk") {
+            if (frame.chunk.type === "error") this.#failures.add(frame.chunk.errorText);
+            return output?.enqueue(frame.chunk);
+          }
           if (frame.type === "end") {
             output?.close();
             return end();

@@ -30,6 +30,9 @@ export interface Listener {
 export class Line {
   /** Whether the server was answering on it, so that the next line need not wait long. */
   worked = false;
+  readonly #life = new AbortController();
+  /** Aborted when the line is lost. A request over HTTP takes it too, so that it cannot hang on a dead network. */
+  readonly signal = this.#life.signal;
   readonly #listeners = new Map<string, Listener>();
   readonly #silence = watchSilence((seconds) => this.#checkPulse(seconds));
   readonly #opened: Promise<boolean>;
@@ -37,7 +40,6 @@ export class Line {
   #requests = 0;
   #buffered = 0;
   #open = false;
-  #loss: StintClientError | undefined;
 
   /** One try. It throws the server's reason for refusing, or a transient error. */
   static async open(http: Http, { agent, chatId }: Address, signal: AbortSignal): Promise<Line> {
@@ -69,7 +71,7 @@ export class Line {
 
   private constructor(
     private readonly socket: Socket,
-    private readonly signal: AbortSignal,
+    private readonly owner: AbortSignal,
     private readonly onExpired: () => void,
   ) {
     this.#opened = new Promise((resolve) => {
@@ -82,16 +84,16 @@ export class Line {
     socket.addEventListener("message", ({ data }) => this.#receive(data));
     socket.addEventListener("close", this.close);
     socket.addEventListener("error", this.close);
-    signal.addEventListener("abort", this.close);
+    owner.addEventListener("abort", this.close);
   }
 
   get lost(): boolean {
-    return this.#loss !== undefined;
+    return this.signal.aborted;
   }
 
   /** Returns a function that stops listening. Whatever the request began goes on. */
   request(request: Request, listener: Listener): () => void {
-    if (this.#loss) throw this.#loss;
+    this.signal.throwIfAborted();
     const requestId = String(++this.#requests);
     const text = stringify({ requestId, ...request });
     if (text.length > MAX_FRAME_BYTES / 3 && new Blob([text]).size > MAX_FRAME_BYTES) {
@@ -107,11 +109,11 @@ export class Line {
 
   /** It does not wait for the other end, which may be gone. */
   readonly close = (): void => {
-    if (this.#loss) return;
+    if (this.lost) return;
     const loss = networkError("The connection to the chat was lost.");
-    this.#loss = loss;
+    this.#life.abort(loss);
     this.#silence.stop();
-    this.signal.removeEventListener("abort", this.close);
+    this.owner.removeEventListener("abort", this.close);
     this.#settle(false);
     this.socket.close();
     const listeners = [...this.#listeners.values()];
@@ -121,7 +123,7 @@ export class Line {
 
   #receive(data: string): void {
     this.#silence.heard();
-    if (data === "pong" || this.#loss) return;
+    if (data === "pong" || this.lost) return;
     const frame: (Frame | { type: "error"; code: string; errorText: string }) & { requestId: string } =
       JSON.parse(data);
     const listener = this.#listeners.get(frame.requestId);

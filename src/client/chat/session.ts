@@ -65,7 +65,7 @@ export class ChatSession<Chat extends Builder = Builder> {
       onData: (part) => settings().onData?.(part),
       onFinish: (ending) => ending.isAbort || settings().onFinish?.({ ...ending, messages: this.view.messages }),
       // A failed response is reported from the mirror. Anything else is this page's: a schema, or a callback.
-      onError: (error) => error.message === this.#watch.mirror.error || this.#report(error),
+      onError: (error) => this.#follower.isFromServer(error) || this.#report(error),
     });
   }
 
@@ -95,8 +95,12 @@ export class ChatSession<Chat extends Builder = Builder> {
     this.#tools.claimReplyTo(message.id);
     let tries = 0;
     const request = { type: "send", messages: [message], body: { clientData } } as const;
-    // A repeat gets the stream of its own reply, which may be long over.
-    const sent = this.#command((line) => this.#follower.request(line, request, { adopt: tries++ === 0 }));
+    const sent = this.#command(async (line) => {
+      const again = tries++ > 0;
+      // The chat may show that the first try arrived. If not, the server knows a repeat by its id.
+      if (again && !this.#state.sending.includes(message)) return;
+      await this.#follower.request(line, request, { adopt: !again }); // a repeat's reply may be long over
+    });
     return this.#outcome(sent, (taken) => ({
       sending: others(this.#state.sending),
       unsent: taken ? this.#state.unsent : [...this.#state.unsent, message],
@@ -127,8 +131,8 @@ export class ChatSession<Chat extends Builder = Builder> {
   answerApproval({ id, approved, reason }: { id: string; approved: boolean; reason?: string }): Promise<boolean> {
     this.#set({ answered: [...this.#state.answered, id] });
     const ids: [string, string] = [this.address.chatId, id];
-    const answered = this.#command(() =>
-      this.http.json("POST /v1/chats/{chatId}/approvals/{id}", ids, { body: { approved, reason } }),
+    const answered = this.#command(({ signal }) =>
+      this.http.json("POST /v1/chats/{chatId}/approvals/{id}", ids, { body: { approved, reason }, signal }),
     );
     return this.#outcome(answered, (taken) => ({
       answered: this.#state.answered.filter((other) => taken || other !== id),
@@ -145,10 +149,10 @@ export class ChatSession<Chat extends Builder = Builder> {
   stop(): Promise<boolean> {
     // It is for the turn that the person saw, or has just asked for. After an outage, that may be over.
     const target = this.#commands.then(() => latestId(this.#watch.mirror));
-    const stopped = this.#command(async () => {
+    const stopped = this.#command(async ({ signal }) => {
       const id = await target;
       if (!id || id !== latestId(this.#watch.mirror)) return;
-      await this.http.json("POST /v1/chats/{chatId}/stop", [this.address.chatId]);
+      await this.http.json("POST /v1/chats/{chatId}/stop", [this.address.chatId], { signal });
     });
     return this.#outcome(stopped);
   }
@@ -177,8 +181,8 @@ export class ChatSession<Chat extends Builder = Builder> {
     watching.catch((error) => {
       if (link.closed) return;
       link.close(error);
-      if (error.code === "chat_erased") this.#watch.mirror = EMPTY;
-      this.#set({ connection: "closed", mirror: { ...this.#watch.mirror, responding: null } });
+      this.#watch.mirror = error.code === "chat_erased" ? EMPTY : { ...this.#watch.mirror, responding: null };
+      this.#set({ connection: "closed", mirror: this.#watch.mirror });
       this.#report(error);
     });
   }

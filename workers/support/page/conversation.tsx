@@ -1,54 +1,101 @@
-import type { UIMessage } from "ai";
+import { isToolUIPart } from "ai";
 import { useState } from "react";
-import { Message } from "./message.tsx";
-import { stopReply } from "./server.ts";
-import { useSupportChat } from "./use-support-chat.ts";
+import { type StintChat, useStintChat } from "stint/react";
+import { Message, textOf } from "./message.tsx";
+import { token } from "./server.ts";
+import { SubtaskApproval } from "./tool-call.tsx";
 
-const SUGGESTIONS = ["Please refund order 1042", "Where is order 1043?", "Research the returns policy"];
+const SUGGESTIONS = ["Please refund order 1042", "Redirect order 1043 to my office", "Research the returns policy"];
 
-export function Conversation({ chatId, history }: { chatId: string; history: UIMessage[] }) {
-  const chat = useSupportChat(chatId, history);
-  const { messages, status, error, reconnecting } = chat;
-  const [draft, setDraft] = useState("");
-  const busy = status === "submitted" || status === "streaming";
-  const canSend = !busy && !reconnecting;
+export function Conversation({ chatId }: { chatId: string }) {
+  const chat = useStintChat({ agent: "support", chatId, token, pageSize: 20 });
+  const { messages, queued, unsent, pendingApprovals, status, error, connection } = chat;
 
-  function send(text: string) {
-    if (!canSend || !text.trim()) return;
-    setDraft("");
-    void chat.sendMessage({ text });
+  if (connection === "closed") {
+    return (
+      <p className="notice error refused" role="alert">
+        This chat could not be opened. {error?.message} <a href="/">Start a new chat</a>
+      </p>
+    );
   }
 
+  const busy = status === "submitted" || status === "streaming";
+  const idle = !busy && chat.chat?.status === "idle";
+  const ownApprovals = messages.at(-1)?.parts.map((part) => isToolUIPart(part) && part.approval?.id) ?? [];
   return (
     <>
       <main>
         <div className="log" role="log">
-          {messages.length === 0 && (
+          {chat.hasOlder && (
+            <button type="button" className="link older" disabled={chat.loadingOlder} onClick={chat.loadOlder}>
+              Show earlier messages
+            </button>
+          )}
+          {chat.loaded && messages.length === 0 && (
             <div className="welcome">
               <h2>How can we help?</h2>
-              <p>Reload the page or kill the server at any moment. The reply carries on where it was.</p>
+              <p>Open this page in a second tab, reload it, or kill the server. The reply carries on where it was.</p>
             </div>
           )}
           {messages.map((message) => (
-            <Message
-              key={message.id}
-              message={message}
-              answer={message === messages.at(-1) ? chat.addToolApprovalResponse : undefined}
-            />
+            <Message key={message.id} message={message} chat={chat} editable={idle} />
           ))}
+          {pendingApprovals
+            .filter(({ id }) => !ownApprovals.includes(id))
+            .map((approval) => (
+              <SubtaskApproval key={approval.id} approval={approval} chat={chat} />
+            ))}
           {status === "submitted" && <p className="notice">Thinking…</p>}
-          {reconnecting && <p className="notice">Connection lost. Reconnecting…</p>}
-          {error && !reconnecting && (
+          {idle && messages.length > 0 && (
+            <div className="actions">
+              <button type="button" className="link" onClick={chat.regenerate}>
+                Regenerate
+              </button>
+              <button type="button" className="link" onClick={chat.undo}>
+                Undo
+              </button>
+            </div>
+          )}
+          {queued.map((message) => (
+            <article key={message.id} className="message user waiting" aria-label="Queued">
+              <p className="bubble">{textOf(message)}</p>
+              <span className="notice">Queued</span>
+            </article>
+          ))}
+          {unsent.map((message) => (
+            <article key={message.id} className="message user waiting" aria-label="Not sent">
+              <p className="bubble">{textOf(message)}</p>
+              <div className="actions">
+                <span className="error">Not sent</span>
+                <button type="button" className="link" onClick={() => chat.sendMessage(message)}>
+                  Try again
+                </button>
+                <button type="button" className="link" onClick={() => chat.discard(message.id)}>
+                  Discard
+                </button>
+              </div>
+            </article>
+          ))}
+          {connection === "reconnecting" && <p className="notice">Connection lost. Reconnecting…</p>}
+          {error && (
             <p className="notice error" role="alert">
               {error.message}
             </p>
           )}
         </div>
       </main>
+      <Composer chat={chat} busy={busy} />
+    </>
+  );
+}
 
+function Composer({ chat, busy }: { chat: StintChat; busy: boolean }) {
+  const [draft, setDraft] = useState("");
+  return (
+    <>
       <div className="suggestions">
         {SUGGESTIONS.map((text) => (
-          <button key={text} type="button" disabled={!canSend} onClick={() => send(text)}>
+          <button key={text} type="button" onClick={() => chat.sendMessage({ text })}>
             {text}
           </button>
         ))}
@@ -56,7 +103,8 @@ export function Conversation({ chatId, history }: { chatId: string; history: UIM
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          send(draft);
+          void chat.sendMessage({ text: draft });
+          setDraft("");
         }}
       >
         <input
@@ -65,15 +113,14 @@ export function Conversation({ chatId, history }: { chatId: string; history: UIM
           value={draft}
           onChange={(event) => setDraft(event.target.value)}
         />
-        {busy ? (
-          <button key="stop" type="button" onClick={() => stopReply(chatId)}>
+        {busy && (
+          <button type="button" onClick={chat.stop}>
             Stop
           </button>
-        ) : (
-          <button key="send" type="submit" className="primary" disabled={!canSend || !draft.trim()}>
-            Send
-          </button>
         )}
+        <button type="submit" className="primary" disabled={!draft.trim()}>
+          Send
+        </button>
       </form>
     </>
   );

@@ -1,10 +1,11 @@
-import { generateId, type UIMessage } from "ai";
-import { useEffect, useState } from "react";
+import { generateId } from "ai";
+import { StrictMode, useEffect, useState } from "react";
 import { createRoot } from "react-dom/client";
 import { Conversation } from "./conversation.tsx";
-import { type Digest, getDigest, getMessages, getSession, type Session } from "./server.ts";
+import { HelpCentre } from "./help-centre.tsx";
+import { type Digest, getDigest, getSession, type Session } from "./server.ts";
 
-function Page({ chatId, model, history }: { chatId: string; model: Session["model"]; history: UIMessage[] }) {
+function Page({ chatId, model }: { chatId: string; model: Session["model"] }) {
   return (
     <>
       <header className="top">
@@ -18,7 +19,8 @@ function Page({ chatId, model, history }: { chatId: string; model: Session["mode
           <code>ANTHROPIC_API_KEY</code> in <code>.dev.vars</code>.
         </p>
       )}
-      <Conversation chatId={chatId} history={history} />
+      <HelpCentre />
+      <Conversation chatId={chatId} />
       <DigestLine />
     </>
   );
@@ -49,10 +51,14 @@ history.replaceState(null, "", `?chat=${encodeURIComponent(chatId)}`);
 const root = createRoot(document.getElementById("root") as HTMLElement);
 try {
   const { model } = await getSession();
-  root.render(<Page chatId={chatId} model={model} history={await getMessages(chatId)} />);
+  root.render(
+    <StrictMode>
+      <Page chatId={chatId} model={model} />
+    </StrictMode>,
+  );
 } catch (error) {
   root.render(
-    <p className="notice error" role="alert">
+    <p className="notice error refused" role="alert">
       This chat could not be opened. {(error as Error).message} <a href="/">Start a new chat</a>
     </p>,
   );

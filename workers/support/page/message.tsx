@@ -1,62 +1,67 @@
-import { type DynamicToolUIPart, getToolName, isToolUIPart, type ToolUIPart, type UIMessage } from "ai";
+import { isToolUIPart, type UIMessage } from "ai";
+import { useState } from "react";
+import type { StintChat } from "stint/react";
+import { ToolCall } from "./tool-call.tsx";
 
-/** Undefined once the conversation has moved past the message. */
-type Answer = ((answer: { id: string; approved: boolean }) => void) | undefined;
+interface Props {
+  message: UIMessage;
+  chat: StintChat;
+  editable: boolean;
+}
 
-const TITLES: Record<string, string> = { lookupOrder: "Order lookup", refund: "Refund", research: "Research subtask" };
+export function textOf({ parts }: Pick<UIMessage, "parts">): string {
+  return parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
 
-const STATES: Record<ToolUIPart["state"], string> = {
-  "input-streaming": "Preparing",
-  "input-available": "Working",
-  "approval-requested": "Needs your approval",
-  "approval-responded": "Working",
-  "output-available": "Done",
-  "output-error": "Failed",
-  "output-denied": "Did not run",
-};
-
-export function Message({ message, answer }: { message: UIMessage; answer: Answer }) {
+export function Message(props: Props) {
+  const { message, chat } = props;
+  if (message.role === "user") return <UserMessage {...props} />;
   // Parts are only ever added at the end, so their positions are stable keys.
   const parts = message.parts.map((part, position) => ({ part, key: `${position}` }));
   return (
-    <article className={`message ${message.role}`} aria-label={message.role === "user" ? "You" : "Support"}>
+    <article className="message" aria-label="Support">
       {parts.map(({ part, key }) => {
         if (part.type === "text") return <p key={key}>{part.text}</p>;
-        return isToolUIPart(part) ? <ToolCall key={key} part={part} answer={answer} /> : null;
+        if (isToolUIPart(part)) return <ToolCall key={key} part={part} chat={chat} />;
+        // A message that was sent in mid-reply, and joined it.
+        if (part.type !== "steering-message") return null;
+        return (
+          <blockquote key={key} className="bubble" aria-label="You">
+            {textOf(part)}
+          </blockquote>
+        );
       })}
     </article>
   );
 }
 
-function ToolCall({ part, answer }: { part: ToolUIPart | DynamicToolUIPart; answer: Answer }) {
-  const name = getToolName(part);
-  const state = part.state === "approval-requested" && !answer ? "output-denied" : part.state;
-  const fields = Object.entries({ ...(part.input as object), ...(part.output as object) });
+function UserMessage({ message, chat, editable }: Props) {
+  const [draft, setDraft] = useState<string>();
+  if (draft === undefined) {
+    return (
+      <article className="message user" aria-label="You">
+        <p className="bubble">{textOf(message)}</p>
+        <button type="button" className="link" disabled={!editable} onClick={() => setDraft(textOf(message))}>
+          Edit
+        </button>
+      </article>
+    );
+  }
   return (
-    <section className={`tool ${state}`} aria-label={TITLES[name] ?? name}>
-      <header>
-        <strong>{TITLES[name] ?? name}</strong>
-        <span className="state">{STATES[state]}</span>
-      </header>
-      <dl>
-        {fields.map(([field, value]) => (
-          <div key={field}>
-            <dt>{field}</dt>
-            <dd>{Array.isArray(value) ? value.join(", ") : String(value)}</dd>
-          </div>
-        ))}
-      </dl>
-      {part.errorText && <p className="reason">{part.errorText}</p>}
-      {part.state === "approval-requested" && answer && (
-        <footer>
-          <button type="button" className="primary" onClick={() => answer({ id: part.approval.id, approved: true })}>
-            Approve
-          </button>
-          <button type="button" onClick={() => answer({ id: part.approval.id, approved: false })}>
-            Deny
-          </button>
-        </footer>
-      )}
-    </section>
+    <form
+      onSubmit={async (event) => {
+        event.preventDefault();
+        if (await chat.edit(message.id, draft)) setDraft(undefined);
+      }}
+    >
+      {/* biome-ignore lint/a11y/noAutofocus: it takes the place of the button that had the focus */}
+      <input aria-label="New text" autoFocus value={draft} onChange={(event) => setDraft(event.target.value)} />
+      <button type="button" onClick={() => setDraft(undefined)}>
+        Cancel
+      </button>
+      <button type="submit" className="primary" disabled={!draft.trim()}>
+        Save
+      </button>
+    </form>
   );
 }

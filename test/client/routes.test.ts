@@ -1,0 +1,113 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
+import { SECRET, sharedApp } from "../harness/app.ts";
+import { loseAnswer, Network } from "../harness/network.ts";
+import { textOf, userMessage } from "../harness/stock-client.ts";
+import { callTool } from "../harness/world.ts";
+
+const app = sharedApp({ bindings: { SCHEDULES: { created: null } } });
+
+/** Routes that the client has no method for, and why. */
+const ELSEWHERE = [
+  "POST /v1/agents/{agent}/chat", // the stock SSE transport's. Ours sends over the socket
+  "GET /v1/agents/{agent}/chat/{chatId}/stream",
+  "GET /v1/agents/{agent}/chat/{chatId}/ws", // StintChatTransport and useStintChat
+  "GET /v1/runs/{id}/ws", // the same events as /events
+  "POST /v1/waitpoints/{id}/callback/{secret}", // for a third party, which has only the URL
+];
+
+test("the client's types are those of today's routes", async () => {
+  await expect(promisify(execFile)(process.execPath, ["scripts/api-types.ts", "--check"])).resolves.toBeDefined();
+});
+
+test("every route in the OpenAPI document has a method, and each method works", async () => {
+  const network = new Network();
+  const client = createClient({ baseUrl: app.url, token: SECRET, ...network.options });
+  await useRuns(client);
+  await useChats(client, network);
+  await useOperations(client);
+
+  const { paths } = await app.get("/v1/openapi.json");
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
+  );
+  const isUsed = (route) => network.requests.some((made) => made.match(`^${route.replace(/\{\w+\}/g, "[^/]+")}$`));
+  expect(routes.filter((route) => !isUsed(route)).sort()).toEqual(ELSEWHERE.toSorted());
+});
+
+async function useRuns({ tasks, runs, approvals }) {
+  const delayed = await tasks.trigger("echo", "late", { delay: new Date(Date.now() + 3_600_000) });
+  expect(await runs.reschedule(delayed.id, { delay: "2h" })).toMatchObject({ status: "DELAYED" });
+  expect(await runs.cancel(delayed.id)).toMatchObject({ status: "CANCELED" });
+  await runs.retry(delayed.id);
+  expect(await runs.wait(await runs.replay(delayed.id))).toMatchObject({ output: "late" });
+
+  const scope = crypto.randomUUID();
+  const batch = await tasks.batchTrigger("script", [{ payload: { scope, actions: [["approval", { name: "ship" }]] } }]);
+  const [asking] = batch.runs;
+  await expect.poll(async () => (await approvals.list({ runId: asking.id })).data).toHaveLength(1);
+  const [approval] = (await runs.retrieve(asking)).pendingApprovals;
+  expect(await approvals.answer(approval, { approved: true })).toMatchObject({ status: "approved" });
+  await expect.poll(() => Array.fromAsync(runs.trace(asking.id, { limit: 1 }))).toMatchObject([{ kind: "run" }, {}]);
+  await expect.poll(async () => (await runs.list({ task: "script" })).data).toMatchObject([asking]);
+  expect(await tasks.versions()).toContainEqual(expect.objectContaining({ task: "echo", deployed: true }));
+
+  const bulk = await runs.bulk({ action: "cancel", filter: { ids: [delayed.id] } });
+  expect(await runs.wait(bulk)).toMatchObject({ output: { matched: 1 } });
+  expect(await runs.delete(delayed.id)).toEqual({ id: delayed.id });
+}
+
+async function useChats({ chats, approvals }, network) {
+  const expiresAt = new Date("2030-01-01T00:00:00Z");
+  const { id } = await chats.create({ agent: "support", tags: ["vip"], expiresAt });
+  expect(await chats.update(id, { title: "Tent" })).toMatchObject({
+    title: "Tent",
+    expiresAt: expiresAt.toISOString(),
+  });
+  const texts = async () => (await Array.fromAsync(chats.messages(id, { limit: 2 }))).map(textOf);
+
+  app.world.script(id, "1", "2", callTool("refund", { amount: 5 }), callTool("refund", { amount: 5 }));
+  await chats.loadTranscript(id, [userMessage("old", "old")]);
+  expect(await chats.append(id, { text: "a", wait: true })).toMatchObject({ text: "1" });
+  // These two are retried, under an id and a key that the client made.
+  network.plan(loseAnswer);
+  await chats.append(id, { text: "b", wait: true });
+  expect(await texts()).toEqual(["2", "b", "1", "a", "old"]);
+  network.plan(loseAnswer);
+  await chats.act(id, { type: "undo" });
+  await chats.changeHistory(id, [{ op: "remove", id: "old" }]);
+  expect((await chats.messages(id)).data.map(textOf)).toEqual(["a", "1"]);
+
+  await chats.append(id, { text: "Refund", reply: true });
+  await expect.poll(() => chats.retrieve(id)).toMatchObject({ status: "waiting" });
+  const [approval] = (await chats.retrieve(id)).pendingApprovals;
+  expect(await approvals.answer(approval, { approved: false })).toMatchObject({ status: "denied" });
+  expect(await chats.stop(id)).toMatchObject({ status: "idle" });
+  await expect.poll(async () => (await chats.trace(id)).data.map(({ kind }) => kind)).toContain("llm");
+  await expect.poll(() => Array.fromAsync(chats.list({ tag: "vip" }))).toMatchObject([{ id }]);
+  expect(await chats.close(id)).toMatchObject({ status: "closed" });
+  await chats.delete(id);
+  await expect(chats.retrieve(id)).rejects.toMatchObject({ code: "chat_not_found" });
+}
+
+async function useOperations({ schedules, queues, wait, auth, runs }) {
+  const { id } = await schedules.create({ task: "created", cron: "0 9 1 1 *" });
+  await schedules.update(id, { active: false });
+  expect(await schedules.retrieve(id)).toMatchObject({ active: false });
+  expect(await Array.fromAsync(schedules.list())).toMatchObject([{ id }]);
+  expect(await runs.wait(await schedules.run(id))).toMatchObject({ status: "COMPLETED" });
+  expect(await schedules.delete(id)).toEqual({ id });
+
+  expect((await queues.list()).data.map(({ name }) => name)).toContain("single");
+  expect(await queues.pause("single")).toMatchObject({ paused: true });
+  expect(await queues.resume("single")).toMatchObject({ paused: false });
+  await queues.override("single", { concurrency: { total: 7 } });
+  expect(await queues.retrieve("single")).toMatchObject({ concurrency: { total: 7 } });
+  expect(await queues.override("single", null)).toMatchObject({ overridden: false });
+
+  expect(await wait.completeToken((await wait.createToken()).id, 1)).toMatchObject({ status: "COMPLETED" });
+  const token = await auth.createPublicToken({ scopes: { write: { tasks: ["echo"] } } });
+  expect(await createClient({ baseUrl: app.url, token }).tasks.trigger("echo", 1)).toHaveProperty("id");
+}

@@ -1,0 +1,281 @@
+import { describe, expect, test, vi } from "vitest";
+import { sharedApp } from "../harness/app.ts";
+import { openSession } from "../harness/session.ts";
+import { textOf, toolOf, userMessage } from "../harness/stock-client.ts";
+import { callTool, gate, httpError } from "../harness/world.ts";
+
+const app = sharedApp();
+const refund = callTool("refund", { amount: 5 });
+
+async function twoTabs(replies, settings = () => ({})) {
+  const chat = await app.chat(replies);
+  const [a, b] = ["a", "b"].map((name) => openSession(app, chat, settings(name)));
+  await Promise.all([a, b].map((tab) => tab.until({ loaded: true, messages: [], chat: null, status: "ready" })));
+  return { chat, a, b, both: (act) => Promise.all([a, b].map(act)) };
+}
+
+const history = (length) =>
+  Array.from({ length }, (_, n) => ({ ...userMessage(`${n}`, `m${n}`), role: n % 2 ? "assistant" : "user" }));
+const numbers = (from, to) => Array.from({ length: to - from }, (_, n) => `${from + n}`);
+
+async function chatWith(length, replies = []) {
+  const chat = await app.chat(replies);
+  await app.post("/v1/chats", { id: chat.id, agent: "support" });
+  await app.post(`${chat.path}/transcript`, { messages: history(length) });
+  return chat;
+}
+
+test("a message shows at once in its tab, and its reply streams in every tab, one that opens late included", async () => {
+  const speaking = gate();
+  const { chat, a, b, both } = await twoTabs([["Hel", speaking, "lo"]]);
+  const sent = a.say("Hi");
+  expect([a.texts(), a.view.status]).toEqual([["Hi"], "submitted"]);
+  expect(await sent).toBe(true);
+  const late = openSession(app, chat);
+  for (const tab of [a, b, late]) await tab.shows("Hi", "Hel");
+  expect(b.view.status).toBe("streaming");
+  speaking.open();
+  for (const tab of [a, b, late]) await tab.settles("Hi", "Hello");
+
+  await both((tab) => expect.poll(() => tab.options.onFinish.mock.calls).toMatchObject([[{ finishReason: "stop" }]]));
+  // The sender used its own stream, and never showed its message twice or not at all.
+  expect(a.network.sent.map(({ type }) => type)).toEqual(["watch", "send"]);
+  const shown = a.views.map(({ messages, queued }) => [...messages, ...queued].filter(({ role }) => role === "user"));
+  expect(shown.map(({ length }) => length).join("")).toMatch(/^0*1+$/);
+});
+
+test("two messages that the server posts into an idle tab are shown, and it stays ready", async () => {
+  const { chat, a } = await twoTabs([]);
+  for (const text of ["One", "Two"]) await app.post(`${chat.path}/messages`, { text, agent: "support" });
+  await a.settles("One", "Two");
+  expect(new Set(a.views.map(({ status }) => status))).toEqual(new Set(["ready"]));
+});
+
+test("messages sent during a turn are queued in every tab, and answered in order", async () => {
+  const speaking = gate();
+  const { a, b, both } = await twoTabs([["1", speaking], "2", "3"]);
+  expect(await Promise.all([a.say("a"), a.say("b")])).toEqual([true, true]);
+  await b.say("c");
+  await both((tab) => expect.poll(() => tab.view.queued.map(textOf)).toEqual(["b", "c"]));
+  await both((tab) => tab.shows("a", "1"));
+  speaking.open();
+  await both((tab) => tab.settles("a", "1", "b", "2", "c", "3"));
+});
+
+test("stop stops the turn on the server, for every tab, even straight after a send", async () => {
+  const { chat, a, b, both } = await twoTabs([["Half", gate()], [gate()]]);
+  await a.say("Go");
+  await b.shows("Go", "Half");
+  expect(await b.stop()).toBe(true);
+  await both((tab) => tab.settles("Go", "Half"));
+  await Promise.all([a.say("Again"), a.stop()]);
+  expect(await chat.read()).toMatchObject({ status: "idle" });
+});
+
+test("a failed turn is an error in every tab, once, until the next message", async () => {
+  const { a, b, both } = await twoTabs([httpError(400), "Better"]);
+  await a.say("Go");
+  await both((tab) => tab.until({ status: "error", error: expect.objectContaining({ code: "turn_failed" }) }));
+  await b.say("Again");
+  await both((tab) => tab.settles("Go", "", "Again", "Better"));
+  await both((tab) => expect(tab.options.onError).toHaveBeenCalledTimes(1));
+});
+
+test("a refused message is kept with its reason, and can be sent again or discarded", async () => {
+  const { chat, a } = await twoTabs(["Hello", "Yes"]);
+  await a.say("Hi");
+  await a.settles("Hi", "Hello");
+  const message = userMessage("Keep me");
+  expect(await a.send(message, "x".repeat(70_000))).toBe(false);
+  expect(a.view).toMatchObject({
+    status: "error",
+    error: { code: "too_large" },
+    unsent: [message],
+    connection: "open",
+  });
+  expect(a.texts()).toEqual(["Hi", "Hello"]);
+  expect(await a.send(a.view.unsent[0])).toBe(true);
+  await a.settles("Hi", "Hello", "Keep me", "Yes");
+
+  await app.post(`${chat.path}/close`);
+  await a.say("Too late");
+  expect(a.view).toMatchObject({ error: { code: "chat_closed" }, chat: { status: "closed" } });
+  a.discard(a.view.unsent[0].id);
+  expect(a.view.unsent).toEqual([]);
+});
+
+describe("actions", () => {
+  test("edit, regenerate and undo reach every tab", async () => {
+    const { a, b, both } = await twoTabs(["1", "2", "3", "4"]);
+    await Promise.all([a.say("a"), a.say("b")]);
+    await b.settles("a", "1", "b", "2");
+    await b.change({ type: "edit", messageId: b.view.messages[0].id, text: "A" });
+    await both((tab) => tab.settles("A", "3"));
+    await a.change({ type: "regenerate" });
+    await both((tab) => tab.settles("A", "4"));
+    await a.change({ type: "undo" });
+    await both((tab) => tab.settles());
+    await expect(a.act({ type: "dance" })).rejects.toMatchObject({ code: "invalid_action" });
+  });
+
+  test("undo, then a message with no gap: each ends on its own completion", async () => {
+    const speaking = gate();
+    const { a, both } = await twoTabs(["1", ["2", speaking]]);
+    await a.say("a");
+    await a.settles("a", "1");
+    expect(await Promise.all([a.change({ type: "undo" }), a.say("b")])).toEqual([true, true]);
+    await both((tab) => tab.shows("b", "2"));
+    // Refused in mid-reply, which goes on.
+    expect(await a.change({ type: "undo" })).toBe(false);
+    expect(a.view).toMatchObject({ status: "streaming", error: { code: "chat_busy" } });
+    a.clearError();
+    speaking.open();
+    await both((tab) => tab.settles("b", "2"));
+  });
+});
+
+describe("approvals", () => {
+  test("they are answered one at a time, from any tab, and what was shown stays while the reply goes on", async () => {
+    const coupon = callTool("coupon");
+    const { chat, a, b, both } = await twoTabs([["Sure. ", refund, coupon], "Done."]);
+    await a.say("Go");
+    await both((tab) => tab.approval(2));
+    await a.settles("Go", "Sure. ");
+    const seen = a.views.length;
+    const [first, second] = a.view.pendingApprovals;
+    const answering = a.answerApproval({ id: first.id, approved: true });
+    expect(a.view.pendingApprovals).toEqual([second]);
+    expect(await answering).toBe(true);
+    expect(await b.approval()).toEqual(second);
+    await b.answerApproval({ id: second.id, approved: false });
+    await both((tab) => tab.settles("Go", "Sure. Done."));
+    expect(chat.effects().map(({ name }) => name)).toEqual([first.toolName]);
+    for (const { messages } of a.views.slice(seen)) {
+      expect(textOf(messages[1])).toMatch(/^Sure\. /);
+      expect(toolOf(messages, "refund").approval).toBeDefined();
+    }
+  });
+
+  test("one that a message supersedes is corrected in every tab, and a late answer says why it is refused", async () => {
+    const { chat, a, b, both } = await twoTabs([refund, "Fine"]);
+    await a.say("Refund");
+    const { id } = await b.approval();
+    await a.say("Never mind");
+    await both((tab) => tab.settles("Refund", "", "Never mind", "Fine"));
+    expect(toolOf(b.view.messages, "refund").state).toBe("output-denied");
+    expect(await b.answerApproval({ id, approved: true })).toBe(false);
+    expect(b.view).toMatchObject({ pendingApprovals: [], error: { code: "approval_conflict" } });
+    expect(chat.effects()).toEqual([]);
+  });
+
+  test("approving and then typing with no gap runs the tool", async () => {
+    const { chat, a } = await twoTabs([refund, "Refunded", "Welcome"]);
+    await a.say("Refund");
+    await Promise.all([a.answerApproval({ id: (await a.approval()).id, approved: true }), a.say("Thanks")]);
+    await a.settles("Refund", "Refunded", "Thanks", "Welcome");
+    expect(chat.effects("refund")).toHaveLength(1);
+  });
+
+  test("one that the person may not answer comes back", async () => {
+    const { a } = await twoTabs([callTool("wire")]);
+    await a.say("Wire it");
+    const { id } = await a.approval();
+    expect(await a.answerApproval({ id, approved: true })).toBe(false);
+    expect(a.view).toMatchObject({ pendingApprovals: [{ id }], error: { code: "forbidden" } });
+  });
+});
+
+describe("a tool of the client", () => {
+  const withTools = (replies) => twoTabs(replies, () => ({ onToolCall: vi.fn() }));
+  const called = (tab) => tab.options.onToolCall.mock.calls.map(([{ toolCall }]) => toolCall.toolName);
+
+  test("runs once, in the tab that began the turn", async () => {
+    const locate = callTool("locate", { precise: true });
+    const { chat, a, b, both } = await withTools([[callTool("lookup"), locate], locate, "Paris", locate]);
+    await a.say("Where?");
+    await expect.poll(() => called(a)).toEqual(["locate"]);
+    expect(a.options.onToolCall).toHaveBeenCalledWith({
+      toolCall: { toolCallId: "call_locate", toolName: "locate", input: { precise: true } },
+    });
+    await a.answerTool({ toolCallId: "call_locate", state: "output-error", errorText: "No signal" });
+    await expect.poll(() => called(a)).toEqual(["locate", "locate"]);
+    await a.answerTool({ toolCallId: "call_locate", output: "48N" });
+    await both((tab) => tab.settles("Where?", "Paris"));
+    expect(JSON.stringify(chat.prompts().at(-1))).toMatch(/No signal.*48N/);
+    expect(called(b)).toEqual([]);
+
+    await b.change({ type: "regenerate" });
+    await expect.poll(() => called(b)).toEqual(["locate"]);
+    await a.until({ chat: { status: "waiting" } });
+    expect(called(a)).toHaveLength(2);
+  });
+
+  test("waits for its approval, whichever tab gives it", async () => {
+    const { a, b } = await withTools([callTool("camera"), "Smile"]);
+    await a.say("Photo");
+    const { id } = await a.approval();
+    await a.until({ status: "ready" });
+    expect(await a.answerTool({ toolCallId: "call_camera", output: "early" })).toBe(false);
+    expect([called(a), a.view.error.message]).toEqual([[], expect.stringContaining("must be approved")]);
+    await b.answerApproval({ id, approved: true });
+    await expect.poll(() => called(a)).toEqual(["camera"]);
+    await a.answerTool({ toolCallId: "call_camera", output: "photo" });
+    await a.settles("Photo", "Smile");
+  });
+});
+
+describe("history", () => {
+  test("it pages back to the start, and keeps what it has loaded through a reconnection", async () => {
+    const tab = openSession(app, await chatWith(10), { pageSize: 4 });
+    await tab.shows(...numbers(6, 10));
+    await Promise.all([tab.loadOlder(), tab.loadOlder()]);
+    expect([tab.texts(), tab.view.hasOlder]).toEqual([numbers(2, 10), true]);
+    tab.network.open[0].drop();
+    await tab.until({ connection: "reconnecting" });
+    await tab.until({ connection: "open" });
+    expect(tab.texts()).toEqual(numbers(2, 10));
+    await tab.loadOlder();
+    expect([tab.texts(), tab.view.hasOlder]).toEqual([numbers(0, 10), false]);
+  });
+
+  test("a change that reaches past what is loaded, or races an older page, ends right", async () => {
+    const chat = await chatWith(12);
+    const change = (...changes) => app.post(`${chat.path}/history`, { changes });
+    const tab = openSession(app, chat, { pageSize: 2 });
+    await tab.shows("10", "11");
+    await change({ op: "truncate", afterId: "m7" });
+    await tab.shows("6", "7");
+    await change({ op: "remove", id: "m6" }, { op: "remove", id: "m7" });
+    await tab.shows("4", "5");
+
+    tab.network.plan(async (real) => {
+      const stale = await real();
+      await change({ op: "remove", id: "m3" }, { op: "remove", id: "m5" });
+      await tab.shows("4");
+      return stale;
+    });
+    await tab.loadOlder();
+    expect(tab.texts()).toEqual(["1", "2", "4"]);
+  });
+
+  test("the bytes of a turn, up from its tab and down to another, do not grow with it", async () => {
+    const measure = async (length) => {
+      const speaking = gate();
+      const chat = await chatWith(length, [["Hello", speaking]]);
+      const [a, b] = [1, 2].map(() => openSession(app, chat, { pageSize: 1000 }));
+      for (const tab of [a, b]) await tab.shows(...numbers(0, length));
+      for (const { network } of [a, b]) Object.assign(network, { sent: [], received: [] });
+      await a.say("Hi");
+      await b.shows(...numbers(0, length), "Hi", "Hello");
+      speaking.open();
+      await expect.poll(() => b.options.onFinish).toHaveBeenCalled();
+      await b.until({ status: "ready" });
+      const bytes = (frames) => JSON.stringify(frames).length;
+      return { up: bytes(a.network.sent), down: bytes(b.network.received), requests: a.network.requests.length };
+    };
+    const [short, long] = [await measure(2), await measure(190)];
+    expect(long.up).toBe(short.up);
+    expect(long.down).toBeLessThan(short.down + 500); // chunks are merged differently from run to run
+    expect(long.requests).toBe(0);
+  });
+});
