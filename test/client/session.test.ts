@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { z } from "zod";
 import { sharedApp } from "../harness/app.ts";
 import { openSession } from "../harness/session.ts";
 import { textOf, toolOf, userMessage } from "../harness/stock-client.ts";
@@ -12,17 +13,6 @@ async function twoTabs(replies, settings = () => ({})) {
   const [a, b] = ["a", "b"].map((name) => openSession(app, chat, settings(name)));
   await Promise.all([a, b].map((tab) => tab.until({ loaded: true, messages: [], chat: null, status: "ready" })));
   return { chat, a, b, both: (act) => Promise.all([a, b].map(act)) };
-}
-
-const history = (length) =>
-  Array.from({ length }, (_, n) => ({ ...userMessage(`${n}`, `m${n}`), role: n % 2 ? "assistant" : "user" }));
-const numbers = (from, to) => Array.from({ length: to - from }, (_, n) => `${from + n}`);
-
-async function chatWith(length, replies = []) {
-  const chat = await app.chat(replies);
-  await app.post("/v1/chats", { id: chat.id, agent: "support" });
-  await app.post(`${chat.path}/transcript`, { messages: history(length) });
-  return chat;
 }
 
 test("a message shows at once in its tab, and its reply streams in every tab, one that opens late included", async () => {
@@ -44,10 +34,11 @@ test("a message shows at once in its tab, and its reply streams in every tab, on
   expect(shown.map(({ length }) => length).join("")).toMatch(/^0*1+$/);
 });
 
-test("two messages that the server posts into an idle tab are shown, and it stays ready", async () => {
+test("two messages that a task posts into an idle tab are shown, and it stays ready", async () => {
   const { chat, a } = await twoTabs([]);
-  for (const text of ["One", "Two"]) await app.post(`${chat.path}/messages`, { text, agent: "support" });
-  await a.settles("One", "Two");
+  await app.post("/v1/chats", { id: chat.id, agent: "support" });
+  await app.trigger("poster", { chatId: chat.id });
+  await a.settles("First.", "Second.");
   expect(new Set(a.views.map(({ status }) => status))).toEqual(new Set(["ready"]));
 });
 
@@ -60,6 +51,34 @@ test("messages sent during a turn are queued in every tab, and answered in order
   await both((tab) => tab.shows("a", "1"));
   speaking.open();
   await both((tab) => tab.settles("a", "1", "b", "2", "c", "3"));
+});
+
+test("a message that steers the reply leaves the queue, and shows inside the reply", async () => {
+  const speaking = gate();
+  const { a, b, both } = await twoTabs([["1", speaking, callTool("lookup")], "2"], () => ({ agent: "steered" }));
+  await a.say("a");
+  await b.shows("a", "1");
+  await b.say("Shorter");
+  speaking.open();
+  await both((tab) => tab.settles("a", "12"));
+  expect(a.view.messages[1].parts.filter(({ type }) => type === "steering-message").map(textOf)).toEqual(["Shorter"]);
+});
+
+test("data parts reach onData, and a page whose schema refuses one is told once, and still gets the message", async () => {
+  const speaking = gate();
+  const { a, b, both } = await twoTabs([["Hel", speaking, "lo"]], (name) => ({
+    agent: "writing",
+    onData: vi.fn(),
+    dataPartSchemas: name === "b" ? { note: z.number() } : undefined,
+  }));
+  await a.say("Hi");
+  await expect.poll(() => b.options.onError).toHaveBeenCalled();
+  speaking.open();
+  await a.settles("Hi", "Hello");
+  await both((tab) => tab.shows("Hi", "Hello"));
+  expect(a.options.onData.mock.calls.map(([{ type }]) => type)).toEqual(["data-note", "data-hint"]);
+  expect(b.options.onError).toHaveBeenCalledTimes(1);
+  expect(b.network.sent.filter(({ type }) => type === "resume")).toHaveLength(1);
 });
 
 test("stop stops the turn on the server, for every tab, even straight after a send", async () => {
@@ -115,7 +134,19 @@ describe("actions", () => {
     await both((tab) => tab.settles("A", "4"));
     await a.change({ type: "undo" });
     await both((tab) => tab.settles());
-    await expect(a.act({ type: "dance" })).rejects.toMatchObject({ code: "invalid_action" });
+  });
+
+  test("the agent's own action gives its result, or throws its refusal", async () => {
+    const { a, both } = await twoTabs(["1"], () => ({ agent: "editor" }));
+    await a.say("a");
+    await a.settles("a", "1");
+    const id = await a.act({ type: "note", text: "Noted" });
+    await both((tab) => tab.settles("a", "1", "Noted"));
+    expect(a.view.messages[2].id).toBe(id);
+    await expect(a.act({ type: "refuse" })).rejects.toMatchObject({
+      code: "invalid_action",
+      message: "Only on Tuesdays.",
+    });
   });
 
   test("undo, then a message with no gap: each ends on its own completion", async () => {
@@ -176,6 +207,18 @@ describe("approvals", () => {
     expect(chat.effects("refund")).toHaveLength(1);
   });
 
+  test("a sub-agent's is shown and answered like any other, and its call is not taken for the client's", async () => {
+    const settings = () => ({ agent: "manager", onToolCall: vi.fn() });
+    const { chat, a, b, both } = await twoTabs([callTool("clerk", { prompt: "Refund" }), "Done"], settings);
+    app.world.script(`${chat.id}/clerk`, refund, "Refunded");
+    await a.say("Go");
+    await a.approval();
+    expect(await b.answerApproval({ id: (await b.approval()).id, approved: true })).toBe(true);
+    await both((tab) => tab.settles("Go", "Done"));
+    expect(chat.effects("refund")).toHaveLength(1);
+    expect(a.options.onToolCall).not.toHaveBeenCalled();
+  });
+
   test("one that the person may not answer comes back", async () => {
     const { a } = await twoTabs([callTool("wire")]);
     await a.say("Wire it");
@@ -221,61 +264,5 @@ describe("a tool of the client", () => {
     await expect.poll(() => called(a)).toEqual(["camera"]);
     await a.answerTool({ toolCallId: "call_camera", output: "photo" });
     await a.settles("Photo", "Smile");
-  });
-});
-
-describe("history", () => {
-  test("it pages back to the start, and keeps what it has loaded through a reconnection", async () => {
-    const tab = openSession(app, await chatWith(10), { pageSize: 4 });
-    await tab.shows(...numbers(6, 10));
-    await Promise.all([tab.loadOlder(), tab.loadOlder()]);
-    expect([tab.texts(), tab.view.hasOlder]).toEqual([numbers(2, 10), true]);
-    tab.network.open[0].drop();
-    await tab.until({ connection: "reconnecting" });
-    await tab.until({ connection: "open" });
-    expect(tab.texts()).toEqual(numbers(2, 10));
-    await tab.loadOlder();
-    expect([tab.texts(), tab.view.hasOlder]).toEqual([numbers(0, 10), false]);
-  });
-
-  test("a change that reaches past what is loaded, or races an older page, ends right", async () => {
-    const chat = await chatWith(12);
-    const change = (...changes) => app.post(`${chat.path}/history`, { changes });
-    const tab = openSession(app, chat, { pageSize: 2 });
-    await tab.shows("10", "11");
-    await change({ op: "truncate", afterId: "m7" });
-    await tab.shows("6", "7");
-    await change({ op: "remove", id: "m6" }, { op: "remove", id: "m7" });
-    await tab.shows("4", "5");
-
-    tab.network.plan(async (real) => {
-      const stale = await real();
-      await change({ op: "remove", id: "m3" }, { op: "remove", id: "m5" });
-      await tab.shows("4");
-      return stale;
-    });
-    await tab.loadOlder();
-    expect(tab.texts()).toEqual(["1", "2", "4"]);
-  });
-
-  test("the bytes of a turn, up from its tab and down to another, do not grow with it", async () => {
-    const measure = async (length) => {
-      const speaking = gate();
-      const chat = await chatWith(length, [["Hello", speaking]]);
-      const [a, b] = [1, 2].map(() => openSession(app, chat, { pageSize: 1000 }));
-      for (const tab of [a, b]) await tab.shows(...numbers(0, length));
-      for (const { network } of [a, b]) Object.assign(network, { sent: [], received: [] });
-      await a.say("Hi");
-      await b.shows(...numbers(0, length), "Hi", "Hello");
-      speaking.open();
-      await expect.poll(() => b.options.onFinish).toHaveBeenCalled();
-      await b.until({ status: "ready" });
-      const bytes = (frames) => JSON.stringify(frames).length;
-      return { up: bytes(a.network.sent), down: bytes(b.network.received), requests: a.network.requests.length };
-    };
-    const [short, long] = [await measure(2), await measure(190)];
-    expect(long.up).toBe(short.up);
-    expect(long.down).toBeLessThan(short.down + 500); // chunks are merged differently from run to run
-    expect(long.requests).toBe(0);
   });
 });

@@ -101,6 +101,23 @@ test("a reply carries on through an expired token and a restart, and a resumed o
   await chat.agrees(other);
 });
 
+test("with a token that may only read, a drop asks for a resume, which carries on", async () => {
+  const speaking = gate();
+  const chat = await app.chat([["Hel", speaking, "lo"]]);
+  void open(chat).tab.sendMessage({ text: "Hi" });
+  await speaking.reached;
+  const token = await app.token({ read: { chats: [chat.id] } });
+  const { tab, network } = open(chat, { messages: await chat.messages(), options: { token } });
+  const resuming = tab.resumeStream();
+  await expect.poll(() => tab.text).toBe("Hel");
+  network.open[0].drop();
+  await resuming;
+  expect(tab.error.message).toContain("resumeStream()");
+  speaking.open();
+  await tab.resumeStream();
+  await chat.agrees(tab);
+});
+
 test("stop gives up on a server that is down, and nothing is sent when it is back", async () => {
   const chat = await app.chat(["Hello"]);
   const { tab, network, sends } = open(chat);

@@ -84,7 +84,7 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
         if (over || received.at(-1)?.type === "finish") return;
         return new Promise<void>((done, fail) => {
           detach = line.request(request, {
-            fail: (error) => fail(request !== first && error.code === "forbidden" ? cannotCatchUp(error) : error),
+            fail,
             frame(frame) {
               resolve(frame.type === "no-active" ? null : stream);
               if (frame.type === "end" || frame.type === "no-active") done();
@@ -95,7 +95,10 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
           });
         });
       });
-      following.then(() => finish(), finish);
+      following.then(
+        () => finish(),
+        (error) => finish(received.length > 0 && error.code === "forbidden" ? cannotCatchUp(error) : error),
+      );
     });
   }
 
