@@ -50,8 +50,8 @@ test("an answer that was given just before typing rides along with the message",
 });
 
 test("wherever the socket drops, the reply ends the same, with no error and no tool run twice", async () => {
-  for (let skip = 0, fired = true; fired; skip += 6) {
-    const drops = Array.from({ length: 6 }, async (_, offset) => {
+  for (let skip = 0, fired = true; fired; skip += 12) {
+    const drops = Array.from({ length: 12 }, async (_, offset) => {
       const chat = await app.chat([
         [reasoning("Hm"), "Let me ", "see.", callTool("lookup")],
         [callTool("locate"), callTool("refund", { amount: 5 })],
@@ -81,7 +81,7 @@ test("wherever the socket drops, the reply ends the same, with no error and no t
 
 test("a reply carries on through an expired token and a restart, and a resumed one does too", async () => {
   const [first, second] = [gate(), gate()];
-  const chat = await app.chat([["A ", first, "draft", second], ["The answer"]]);
+  const chat = await app.chat([callTool("lookup"), ["A ", first, "draft", second], ["The answer"]]);
   const token = vi.fn(() => app.token(chat.scopes, { subject: "alice" }));
   const { tab } = open(chat, { options: { token } });
   const sending = tab.sendMessage({ text: "Go" });
@@ -101,7 +101,7 @@ test("a reply carries on through an expired token and a restart, and a resumed o
   await chat.agrees(other);
 });
 
-test("with a token that may only read, a drop asks for a resume, which carries on", async () => {
+test("a resumed reply carries on with a token that may only read", async () => {
   const speaking = gate();
   const chat = await app.chat([["Hel", speaking, "lo"]]);
   void open(chat).tab.sendMessage({ text: "Hi" });
@@ -111,11 +111,28 @@ test("with a token that may only read, a drop asks for a resume, which carries o
   const resuming = tab.resumeStream();
   await expect.poll(() => tab.text).toBe("Hel");
   network.open[0].drop();
-  await resuming;
-  expect(tab.error.message).toContain("resumeStream()");
   speaking.open();
-  await tab.resumeStream();
+  await resuming;
+  expect(tab.text).toBe("Hello");
   await chat.agrees(tab);
+});
+
+test("a resumed reply is finished even if the chat has moved on while it was away", async () => {
+  const speaking = gate();
+  const chat = await app.chat([["Hel", speaking, "lo"], "Next"]);
+  const sender = open(chat).tab;
+  const sending = sender.sendMessage({ text: "Hi" });
+  await speaking.reached;
+  const { tab, network } = open(chat, { messages: await chat.messages() });
+  const resuming = tab.resumeStream();
+  await expect.poll(() => tab.text).toBe("Hel");
+  network.disconnect();
+  speaking.open();
+  await sending;
+  await sender.sendMessage({ text: "More" });
+  network.down = false;
+  await resuming;
+  expect(tab.json).toEqual((await chat.messages()).slice(0, 2));
 });
 
 test("stop gives up on a server that is down, and nothing is sent when it is back", async () => {

@@ -1,8 +1,9 @@
-import { type ChatTransport, isToolUIPart, readUIMessageStream, type UIMessage, type UIMessageChunk } from "ai";
-import { networkError, type StintClientError } from "../error.ts";
+import { type ChatTransport, isToolUIPart, type UIMessage, type UIMessageChunk } from "ai";
 import { type ClientOptions, Http } from "../http.ts";
 import type { Request } from "./frames.ts";
+import type { Line } from "./line.ts";
 import { Link } from "./link.ts";
+import { fold, Splice } from "./splice.ts";
 
 /** `useChat` never closes its transport, so an unused socket closes itself. */
 const IDLE_MS = 60_000;
@@ -79,26 +80,38 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
         cancel: () => finish(undefined, { canceled: true }),
       });
 
-      const following = link.persist(async (line) => {
-        const request = received.length > 0 ? await catchUp(continued, received) : first;
-        if (over || received.at(-1)?.type === "finish") return;
-        return new Promise<void>((done, fail) => {
+      /** Resolves to false if the stream is not of the message that was cut off. */
+      const read = (line: Line, request: Request, had?: UIMessage) =>
+        new Promise<boolean>((done, fail) => {
+          if (over) return done(true);
+          const splice = had && new Splice(had);
           detach = line.request(request, {
             fail,
             frame(frame) {
               resolve(frame.type === "no-active" ? null : stream);
-              if (frame.type === "end" || frame.type === "no-active") done();
+              if (frame.type === "end" || frame.type === "no-active") done(frame.type === "end");
               if (frame.type !== "chunk") return;
-              received.push(structuredClone(frame.chunk)); // the SDK keeps data chunks as parts, and changes them
-              output.enqueue(frame.chunk);
+              if (had && frame.chunk.type === "start" && frame.chunk.messageId !== had.id) {
+                detach();
+                return done(false);
+              }
+              for (const chunk of splice?.take(frame.chunk) ?? [frame.chunk]) {
+                received.push(structuredClone(chunk)); // the SDK keeps data chunks as parts, and changes them
+                output.enqueue(chunk);
+              }
             },
           });
         });
+
+      const following = link.persist(async (line) => {
+        if (received.length === 0) return read(line, first);
+        if (received.at(-1)?.type === "finish") return;
+        const had = await fold(continued, received);
+        // A resume needs only the right to read, but it gives the latest reply. An empty copy asks for one by its id.
+        if (first.type === "resume" && (await read(line, first, had))) return;
+        return read(line, { type: "send", messages: [{ id: had.id, role: "assistant", parts: [] }] }, had);
       });
-      following.then(
-        () => finish(),
-        (error) => finish(received.length > 0 && error.code === "forbidden" ? cannotCatchUp(error) : error),
-      );
+      following.then(() => finish(), finish);
     });
   }
 
@@ -129,28 +142,4 @@ function news({ messages, trigger, messageId }: Send<UIMessage>): UIMessage[] {
   const parts = messages.at(-1)?.role === "user" ? (messages.at(-2)?.parts ?? []) : [];
   const lastStep = parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1);
   return messages.slice(lastStep.some(isToolUIPart) ? -2 : -1);
-}
-
-/** A stream cannot start over. Shown the message as the SDK has it, the server sends just the rest. */
-async function catchUp(continued: UIMessage | undefined, received: UIMessageChunk[]): Promise<Request> {
-  const messageId = received.find((chunk) => chunk.type === "start")?.messageId;
-  const stream = new ReadableStream<UIMessageChunk>({
-    start(controller) {
-      // A step's start shows only along with the next change, and another `start` counts as one.
-      for (const chunk of structuredClone([...received, { type: "start", messageId } as const]))
-        controller.enqueue(chunk);
-      controller.close();
-    },
-  });
-  let copy: UIMessage | undefined;
-  for await (copy of readUIMessageStream({ message: structuredClone(continued), stream }));
-  // The server already has these answers. Given again, one that it has since overruled would be refused.
-  const parts = copy?.parts.map((part) =>
-    isToolUIPart(part) && part.state === "approval-responded" ? { ...part, state: "approval-requested" } : part,
-  );
-  return { type: "send", messages: [{ ...copy, parts }] };
-}
-
-function cannotCatchUp(cause: StintClientError): StintClientError {
-  return networkError("The connection was lost, and this token may only read. Call resumeStream() to go on.", cause);
 }

@@ -1,6 +1,7 @@
-import { type ChatStatus, isToolUIPart, type UIMessage } from "ai";
+import type { ChatStatus, UIMessage } from "ai";
 import type { Approval, Chat } from "../api-types.ts";
 import { type Mirror, put } from "./mirror.ts";
+import { commitsStep, stageOf } from "./parts.ts";
 
 /** `closed` means that the server has refused, and `error` says why. */
 export type Connection = "connecting" | "open" | "reconnecting" | "closed";
@@ -63,23 +64,13 @@ export function viewOf(state: SessionState, streamed: UIMessage | undefined): Ch
   };
 }
 
-type Part = UIMessage["parts"][number];
-
 /** A resumed stream builds its message again from nothing. Meanwhile, what is stored for good stays on the screen. */
 function merge(stored: UIMessage | undefined, live: UIMessage): UIMessage {
-  const kept = stored?.parts.findLastIndex((part) => isToolUIPart(part) && !part.providerExecuted && stage(part) > 0);
+  const kept = stored?.parts.findLastIndex(commitsStep);
   if (!stored || kept === undefined) return live;
   const parts = stored.parts.slice(0, kept + 1).map((part, index) => {
     const newer = live.parts[index];
-    return newer && stage(newer) >= stage(part) ? newer : part;
+    return newer && stageOf(newer) >= stageOf(part) ? newer : part;
   });
   return { ...live, parts: [...parts, ...live.parts.slice(kept + 1)] };
-}
-
-const STAGES = ["input-streaming", "input-available", "approval-requested", "approval-responded"];
-
-function stage(part: Part): number {
-  if (!isToolUIPart(part)) return "state" in part && part.state === "streaming" ? 0 : 1;
-  if (STAGES.includes(part.state)) return STAGES.indexOf(part.state);
-  return STAGES.length + ("preliminary" in part && part.preliminary ? 0 : 1);
 }
