@@ -2,6 +2,7 @@
 import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
+import { buildForBrowsers } from "./build-browser.ts";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
@@ -16,3 +17,4 @@ await build({
   loader: { ".sql": "text" },
 });
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
+await buildForBrowsers("dist");

@@ -1,4 +1,6 @@
 import type { ModelMessage, ToolSet } from "ai";
+import { asError } from "../engine/errors.ts";
+import { logger } from "../engine/logger.ts";
 
 /** Results as a transcript holds them: the tool's whole output, whatever the tool chose to show a model. */
 const stored = new WeakSet<object>();
@@ -27,10 +29,19 @@ export async function withModelOutputs(messages: ModelMessage[], tools: ToolSet)
       const { toolCallId, toolName, output } = part;
       const convert = tools[toolName]?.toModelOutput;
       if (!convert || (output.type !== "json" && output.type !== "text")) return part;
-      return {
-        ...part,
-        output: await convert({ toolCallId, input: inputs.get(toolCallId) as never, output: output.value as never }),
-      };
+      try {
+        return {
+          ...part,
+          output: await convert({ toolCallId, input: inputs.get(toolCallId) as never, output: output.value as never }),
+        };
+      } catch (error) {
+        // It would throw on every later turn too. The whole output will not do instead, as it may be meant to stay hidden.
+        logger.warn(`toModelOutput of ${toolName} failed on a stored result`, { error: asError(error).message });
+        return {
+          ...part,
+          output: { type: "text", value: "The tool ran. Its result can no longer be shown." },
+        } as const;
+      }
     });
     converted.push({ ...message, content: await Promise.all(content) });
   }

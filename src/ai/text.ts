@@ -3,7 +3,7 @@ import { retryPolicy } from "../engine/retry.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
 import { Loop } from "./loop.ts";
-import { durableModel } from "./model-steps.ts";
+import { durableModel, models } from "./model-steps.ts";
 import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
@@ -116,7 +116,7 @@ export async function generateText(options: object): Promise<unknown> {
 }
 
 function plain({ key, toolPolicy, ...options }: Options): Options {
-  return options as Options;
+  return { ...options, model: models.substitute?.(options.model) ?? options.model } as Options;
 }
 
 function prepare(name: string, scope: Scope, options: Options) {

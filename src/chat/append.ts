@@ -22,6 +22,8 @@ export interface Append {
   auth: Auth;
   clientData?: Json;
   waiter?: Waiter;
+  /** The chat is only for this exchange. */
+  scratch?: boolean;
 }
 
 export interface Appended {
@@ -33,7 +35,7 @@ export interface Appended {
 }
 
 /** Appending a message that the chat already has changes nothing. */
-export async function append(home: Home, { agent, reply, auth, waiter, ...given }: Append): Promise<Appended> {
+export async function append(home: Home, { agent, reply, auth, waiter, scratch, ...given }: Append): Promise<Appended> {
   const sender = { ...OPERATOR, auth };
   const message = await checkMessage(given.message);
   if (reply && message.role !== "user") {
@@ -44,7 +46,7 @@ export async function append(home: Home, { agent, reply, auth, waiter, ...given 
   }
   const name = agent ?? home.require(sender, "write").state.agent;
   const clientData = reply ? await checkClientData(agents.get(name), given.clientData) : undefined;
-  const chat = await home.open(sender, name);
+  const chat = scratch ? home.openScratch(name) : await home.open(sender, name);
 
   const earlier = repeated(chat, message.id, reply);
   if (earlier) {

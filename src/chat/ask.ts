@@ -7,6 +7,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { checkInput, checkOptions } from "../platform/input.ts";
 import { NOBODY, ownerOf } from "../platform/owner.ts";
+import { adoption } from "../tasks/children.ts";
 import { watcherFor } from "../tasks/trigger.ts";
 import type { Append } from "./append.ts";
 import { callChat, commandChat } from "./calls.ts";
@@ -16,7 +17,7 @@ import { checkClientDataSize, identifier } from "./requests.ts";
 import type { TurnResult } from "./state.ts";
 
 export interface AskOptions extends KeyOption {
-  /** The chat to go on in. It is created if need be. By default, a new one. */
+  /** The chat to go on in. It is created if need be. By default a new one, which has no owner, and goes with its caller or at the end of retention. */
   chatId?: string;
   clientData?: unknown;
   /** When to stop waiting. The turn itself goes on. By default never in a task, and 5 minutes elsewhere. */
@@ -43,11 +44,13 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
       agent: agents.get(agent).id,
       auth: owner?.auth ?? NOBODY,
       clientData,
+      scratch: options.chatId === undefined,
     };
   };
 
   if (!scope || scope.step) {
     const chatId = options.chatId ?? newId("chat", text);
+    if (options.chatId === undefined) scope?.caller.remarks.emit(adoption(`chat:${chatId}`), { repeat: true });
     return appendAndWait(chatId, request(newId("msg", `${chatId} ${text}`)), options.timeout);
   }
 
@@ -55,10 +58,10 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
   const { caller, activity } = scope;
   const key = keyFor(scope, `ask:${agent}`, options);
   const decide = () => {
-    const to = `chat:${checkInput(identifier, options.chatId ?? deriveId("chat", caller.id, key))}`;
+    const to = `chat:${checkInput(identifier, options.chatId ?? deriveId("chat", caller.id, key))}` as const;
     const message: Append = { ...request(deriveId("msg", caller.id, key)), waiter: watcherFor(scope, key) };
     const wakeAt = options.timeout === undefined ? null : clock.now() + toMilliseconds(options.timeout);
-    return { wakeAt, effects: [{ to, message }] };
+    return { wakeAt, effects: [{ to, message }, ...(message.scratch ? [adoption(to)] : [])] };
   };
   return caller.call({ kind: "subtask", name: agent, key, decide }, activity);
 }

@@ -35,6 +35,7 @@ interface Follow {
   messageId: string;
   /** Of the next chunk. The client requires them to run from 0 with no gaps. */
   sequence: number;
+  inStep?: boolean;
 }
 
 /** What a request gets: chunks now, and then either the rest of a message as it is made, or nothing more. */
@@ -43,6 +44,8 @@ export interface Opening {
   follow?: string;
   /** Its message is waiting behind a turn. */
   queued?: true;
+  /** The client already has the start of the next step. */
+  inStep?: boolean;
 }
 
 /** The chat's sockets, and which message each of their requests is following. */
@@ -81,7 +84,7 @@ export class Audience {
   }
 
   /** Acknowledges a request. */
-  open(socket: WebSocket, requestId: string, { chunks, follow: messageId, queued }: Opening): void {
+  open(socket: WebSocket, requestId: string, { chunks, follow: messageId, queued, inStep }: Opening): void {
     const attachment = this.#all.get(socket);
     if (!attachment) return;
     this.detach(socket, requestId);
@@ -89,7 +92,7 @@ export class Audience {
     this.send(socket, { type: "start", requestId, queued });
     this.#write(socket, follow, chunks);
     if (messageId === undefined) this.send(socket, { type: "end", requestId });
-    else attachment.follows.push(follow);
+    else attachment.follows.push({ ...follow, inStep });
     socket.serializeAttachment(attachment);
   }
 
@@ -171,7 +174,10 @@ export class Audience {
 
   #write(socket: WebSocket, follow: Follow, chunks: UIMessageChunk[]): void {
     const { requestId } = follow;
-    for (const chunk of chunks) this.send(socket, { type: "chunk", requestId, sequence: follow.sequence++, chunk });
+    for (const chunk of chunks) {
+      if (chunk.type === "start-step" && follow.inStep) follow.inStep = false;
+      else this.send(socket, { type: "chunk", requestId, sequence: follow.sequence++, chunk });
+    }
   }
 
   *#following(messageId: string): Generator<[WebSocket, Attachment, Follow]> {

@@ -8,7 +8,7 @@ import { type Caller, counter, inScope, type StepScope } from "../engine/scope.t
 import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import type { Owner } from "../platform/owner.ts";
-import { adoptFrom } from "../tasks/children.ts";
+import { adoptFrom, eraseChildren } from "../tasks/children.ts";
 import { entrySpanId, journalTracing } from "../traces/spans.ts";
 import { Tracer } from "../traces/tracer.ts";
 
@@ -24,7 +24,7 @@ export interface Callback {
   parentSpanId: string | null;
   attributes?: Attributes;
   /** False once the chat has been erased, when nothing may be stored about it. */
-  traced(): boolean;
+  exists(): boolean;
 }
 
 /**
@@ -33,19 +33,22 @@ export interface Callback {
  */
 export async function runCallback<T>(
   host: Host,
-  { id, kind, name, attempt, owner, parentSpanId, attributes, traced }: Callback,
+  { id, kind, name, attempt, owner, parentSpanId, attributes, exists }: Callback,
   body: (idempotencyKey: string) => T | Promise<T>,
 ): Promise<T> {
   const tracer = new Tracer(host);
   const { path } = owner;
   const spanId = entrySpanId(id, { key: name, attempt });
   const { log } = journalTracing(tracer, { journalId: id, path, rootId: spanId });
-  const record = (change: () => void) => traced() && host.commit(change);
-  const send = (write: Write) =>
-    record(() => {
-      if (write.op === "log") log(write.line);
-      if (write.op === "emit" && write.effect.to === SELF) adoptFrom(host.storage, write.effect);
+  const record = (change: () => void) => exists() && host.commit(change);
+  const send = (write: Write) => {
+    if (write.op === "log") record(() => log(write.line));
+    if (write.op !== "emit" || write.effect.to !== SELF) return;
+    host.commit(() => {
+      adoptFrom(host.storage, write.effect);
+      if (!exists()) eraseChildren(host, owner.address);
     });
+  };
   const remarks = createRemarks({ entries: [], logged: 0, emitted: 0 }, { clock, send, attempts: () => attempt });
 
   const startedAt = clock.now();

@@ -18,7 +18,7 @@ import { Receipts } from "./receipts.ts";
 import { ChatRecord } from "./record.ts";
 import { Results } from "./results.ts";
 import { type ChatState, type ChatStatus, type Closing, chatPath } from "./state.ts";
-import { saveChange } from "./storage/copying.ts";
+import { eraseCopy, saveChange } from "./storage/copying.ts";
 import type { TurnContext, TurnEnd } from "./turn/context.ts";
 import { Relayed } from "./turn/relayed.ts";
 import { newTurn, Turn } from "./turn/turn.ts";
@@ -204,11 +204,14 @@ export class Chat {
   /** Takes on what the agent's storage holds. */
   load(messages: UIMessage[]): void {
     this.transcript.reset(messages);
-    this.record.update({
-      last: null,
-      turns: Math.max(this.state.turns, messages.filter(({ role }) => role === "user").length),
-    });
+    this.record.update({ last: null });
+    this.hasPast(messages);
     this.news.note("everything");
+  }
+
+  /** Imported exchanges count as turns, so the next is not the chat's start. */
+  hasPast(messages: UIMessage[]): void {
+    this.record.update({ turns: Math.max(this.state.turns, messages.filter(({ role }) => role === "user").length) });
   }
 
   /** Messages that were waiting are kept, and get no reply. */
@@ -225,11 +228,12 @@ export class Chat {
       this.transcript.reset([]);
       this.approvals.clear();
     });
-    saveChange(host, state, { op: "truncate", afterId: null }, true);
+    eraseCopy(host, state);
   }
 
   #admit({ message, replyId, ...request }: Incoming): void {
-    this.transcript.putLast(this.transcript.end, message);
+    if (replyId === null) this.transcript.post(message);
+    else this.transcript.putLast(this.transcript.end, message);
     this.record.update({ last: null });
     if (replyId === null) return;
     if (!this.state.closed) this.begin({ ...request, replyId }, message);

@@ -1,4 +1,4 @@
-import { type Action, type Principal, requireChat } from "../auth/principal.ts";
+import { type Action, OPERATOR, type Principal, requireChat } from "../auth/principal.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
@@ -7,7 +7,7 @@ import type { Audience } from "./audience.ts";
 import { Chat, chatErased } from "./chat.ts";
 import { News } from "./news.ts";
 import type { ChatDetails, ChatIdentity, ChatState } from "./state.ts";
-import { type Loaded, loadCopy } from "./storage/copying.ts";
+import { eraseCopy, findCopies, type Loaded, loadCopy } from "./storage/copying.ts";
 
 /** What an object holds: no chat yet, a chat, or the tombstone of one. It decides who may reach it. */
 export class Home {
@@ -61,9 +61,8 @@ export class Home {
     const chat = this.current();
     requireChat(principal, action, chat?.state ?? { id: this.id, agent });
     if (this.#tombstone) throw chatErased(this.id);
-    if (!chat || chat.state.agent === agent) return chat;
-    const message = `Chat ${quote(this.id)} belongs to agent ${quote(chat.state.agent)}. Use that agent, or a new chat id.`;
-    throw new StintError("chat_conflict", message);
+    if (chat) this.#requireAgent(chat.state, agent);
+    return chat;
   }
 
   /** Like `admit`, but a chat that only the agent's storage has is brought in first. */
@@ -73,8 +72,9 @@ export class Home {
     const loaded = await loadCopy(this.host, { id: this.id, agent });
     if (loaded.messages.length === 0) return this.admit(principal, action, agent);
     // Its owner is not whoever names it first. Otherwise any token for the agent could read any chat in the storage.
-    const identity = { id: this.id, agent, owner: loaded.owner ?? null };
+    const identity = { id: this.id, agent: loaded.agent ?? agent, owner: loaded.owner ?? null };
     requireChat(principal, action, identity);
+    this.#requireAgent(identity, agent);
     return this.admit(principal, action, agent) ?? this.#create(identity, {}, loaded);
   }
 
@@ -85,11 +85,17 @@ export class Home {
     );
   }
 
+  /** Nobody named it, so nobody would ever delete it. */
+  openScratch(agent: string): Chat {
+    const expiresAt = clock.now() + settings.retentionMs;
+    return this.admit(OPERATOR, "write", agent) ?? this.#create({ id: this.id, agent, owner: null }, { expiresAt });
+  }
+
   /** For an operator, who may use the id of an erased chat again. */
   async create({ agent, owner }: { agent: string; owner?: string }, details: Partial<ChatDetails>): Promise<Chat> {
     const loaded = this.current() || this.#tombstone ? undefined : await loadCopy(this.host, { id: this.id, agent });
-    const stored = loaded?.messages.length ? loaded.owner : undefined;
-    const known = this.#chat?.state ?? { agent, owner: stored ?? owner ?? null };
+    const stored = loaded?.messages.length ? loaded : undefined;
+    const known = this.#chat?.state ?? { agent: stored?.agent ?? agent, owner: stored?.owner ?? owner ?? null };
     if (known.agent !== agent || (owner !== undefined && known.owner !== owner)) {
       throw new StintError(
         "chat_conflict",
@@ -110,6 +116,22 @@ export class Home {
       this.#tombstone = { until: clock.now() + settings.retentionMs };
       this.host.storage.writeJson("tombstone", this.#tombstone);
     });
+  }
+
+  /** Erasing it again is fine. A chat that only a storage has is erased there, or the next message would bring it back. */
+  async delete(): Promise<void> {
+    const copies = this.#chat || this.#tombstone ? [] : await findCopies(this.id);
+    const [first, ...others] = copies;
+    if (first && !this.#chat) this.#create(first, {});
+    if (!this.#tombstone && !this.#chat) this.require(OPERATOR, "read");
+    for (const copy of others) this.host.commit(() => eraseCopy(this.host, copy));
+    this.erase();
+  }
+
+  #requireAgent(chat: { agent: string }, agent: string): void {
+    if (chat.agent === agent) return;
+    const message = `Chat ${quote(this.id)} belongs to agent ${quote(chat.agent)}. Use that agent, or a new chat id.`;
+    throw new StintError("chat_conflict", message);
   }
 
   #create(identity: ChatIdentity, details: Partial<ChatDetails>, loaded?: Loaded): Chat {

@@ -23,23 +23,25 @@ interface HookLetter extends Pick<TurnState, "auth" | "clientData" | "messageId"
   name: HookName;
   chatId: string;
   agent: string;
+  /** Tells the chat from a later one with its id. */
+  createdAt: number;
 }
 
 /** Call inside the commit of the event, so that the hook cannot be missed. */
 export function fireHook<Name extends HookName>(
   host: Host,
-  { id: chatId, agent }: ChatIdentity,
+  { id: chatId, agent, createdAt }: ChatIdentity & { createdAt: number },
   { auth, clientData, messageId }: TurnState,
   name: Name,
   args: () => ArgumentsOf<Name>,
 ): void {
   if (!agents.find(agent)?.[name]) return;
-  const message: HookLetter = { id: randomId("hook"), name, chatId, agent, auth, clientData, messageId };
+  const message: HookLetter = { id: randomId("hook"), name, chatId, agent, createdAt, auth, clientData, messageId };
   host.outbox.post("hooks", { message, value: encodeTrusted(args()) });
 }
 
 /** A chat's hooks travel in one lane of its outbox, which keeps them in order and retries them. */
-export function hookCourier(host: () => Host, traced: () => boolean): Courier {
+export function hookCourier(host: () => Host, chat: () => { createdAt: number } | undefined): Courier {
   return {
     // Not at once, so that `onTurnStart` takes nothing from the wait for a first token.
     delayMs: 10,
@@ -48,12 +50,15 @@ export function hookCourier(host: () => Host, traced: () => boolean): Courier {
       const message = letter?.message as HookLetter;
       const { id, name, chatId, agent, auth, clientData, messageId } = message;
       const hook = agents.find(agent)?.[name] as ((args: object) => unknown) | undefined;
+      // What has been erased must not be handed to the app afterwards.
+      const exists = () => chat()?.createdAt === message.createdAt;
+      if (!hook || !exists()) return;
       const attempt = countAttempt(host(), id);
-      if (!hook || attempt > MAX_ATTEMPTS) return;
+      if (attempt > MAX_ATTEMPTS) return;
       // Durable first, or a hook that crashes the object would never be counted.
       await host().durable();
 
-      const callback = { id, kind: "hook", name, attempt, traced, parentSpanId: turnSpanId(messageId) } as const;
+      const callback = { id, kind: "hook", name, attempt, exists, parentSpanId: turnSpanId(messageId) } as const;
       const args = { ...(decode(letter?.value as Encoded) as object), chatId, auth, clientData };
       try {
         await runCallback(host(), { ...callback, owner: chatOwner(chatId, message) }, (idempotencyKey) =>

@@ -10,7 +10,7 @@ import { Host } from "../platform/host.ts";
 import { refusalOf, refusalResponse, writeCursor } from "../platform/http.ts";
 import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
-import { visitorOf } from "../platform/sockets.ts";
+import { visitorOf, wiring } from "../platform/sockets.ts";
 import { traceCouriers } from "../traces/tracer.ts";
 import { applyAnswers, supersede } from "./answers.ts";
 import { type Append, append } from "./append.ts";
@@ -38,7 +38,7 @@ export class StintChat extends DurableObject {
       ...storageCouriers,
       hooks: hookCourier(
         () => this.#host,
-        () => this.#home.chat !== undefined,
+        () => this.#home.chat?.state,
       ),
     },
     dueAt: () => {
@@ -57,6 +57,11 @@ export class StintChat extends DurableObject {
   readonly #home: Home = new Home(this.#host, this.#audience, this.ctx.id.name ?? "");
   readonly #commands = new Commands();
 
+  constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
+    super(ctx, env);
+    wiring.answerPings(ctx);
+  }
+
   override alarm(): void {
     this.#host.alarm();
   }
@@ -74,6 +79,7 @@ export class StintChat extends DurableObject {
         if (message.type === "result" && turn)
           this.#host.receive(() => turn.response.receive(letter as Letter<Result>));
         if (message.type === "relay" && turn) this.#host.receive(() => turn.relay(message));
+        if (message.type === "erase") this.#home.erase();
         if (message.type === "append") await this.#appendForRun(message);
       }
     });
@@ -99,12 +105,8 @@ export class StintChat extends DurableObject {
     return this.#change(OPERATOR, (chat) => chat.close(actorOf(OPERATOR)));
   }
 
-  /** Erasing it again is fine. */
   erase() {
-    return answer(() => {
-      if (!this.#home.current() && !this.#home.emptyAt) this.#home.require(OPERATOR, "read");
-      this.#home.erase();
-    });
+    return answer(() => this.#home.delete());
   }
 
   /** A stream of JSON, since a page can be larger than a call may return. */

@@ -26,7 +26,7 @@ export class Results {
 
   /** Call inside a commit, when a turn has ended or will never begin. */
   settle(replyId: string, waiter: Waiter | undefined, failure: StintError | undefined): void {
-    if (waiter && failure) this.receipts.put(`reply/${replyId}`, { code: failure.code, message: failure.message });
+    if (failure) this.receipts.put(`reply/${replyId}`, { code: failure.code, message: failure.message });
     if (waiter && waiter !== "request") this.tell(replyId, waiter);
     for (const release of this.#holding) this.host.after(release);
   }

@@ -7,6 +7,7 @@ import { answersIn, applyAnswers, supersede } from "./answers.ts";
 import { closingChunks, type Opening } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import { agents } from "./definition.ts";
+import { withoutReply } from "./history/actions.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { catchUp } from "./message/diff.ts";
 import { asTool, stageOf } from "./message/parts.ts";
@@ -33,12 +34,19 @@ export async function send(chat: Chat, sender: Principal, intent: Intent): Promi
   if (earlier !== undefined) return earlier;
 
   const request = { replyId: randomId("msg"), sender, clientData };
-  if (chat.transcript.find(message.id)) {
+  const known = chat.transcript.find(message.id);
+  if (known) {
     chat.requireIdle();
     // Regenerating answers the server's copy of the message, whatever the client says that it was.
-    const edit: TranscriptChange[] = intent.type === "edit" ? [{ op: "put", message }] : [];
+    const changes: TranscriptChange[] =
+      intent.type === "edit"
+        ? [
+            { op: "truncate", afterId: message.id },
+            { op: "put", message },
+          ]
+        : withoutReply(chat.transcript, { ...known, id: message.id });
     chat.commit(() => {
-      chat.rewrite([{ op: "truncate", afterId: message.id }, ...edit]);
+      chat.rewrite(changes);
       chat.begin(request);
     });
     return request.replyId;
@@ -104,7 +112,11 @@ export function opening(chat: Chat, messageId: string, copy?: Copy): Opening {
   if (!message) throw messageNotFound(messageId);
   const chunks = catchUp(message, copy?.parts);
   const turn = chat.turn?.reply.id === messageId ? chat.turn : undefined;
-  if (turn && turn.state.phase.is !== "paused") return { chunks, follow: messageId };
+  if (turn && turn.state.phase.is !== "paused") {
+    // After a crash, a client may have seen a step begin that the server has yet to begin again.
+    const inStep = copy?.parts[message.parts.length]?.type === "step-start";
+    return { chunks, follow: messageId, inStep };
+  }
 
   const { last } = chat.state;
   let closing: Closing = last?.messageId === messageId ? last : { finishReason: "stop" };

@@ -76,6 +76,8 @@ export interface TurnState {
   clientCalls: string[];
   /** Responses in a row whose approvals all expired. */
   ignored: number;
+  /** Set when the reply is whole, and only a summary is left to write. Whatever happens to that, the reply stands. */
+  finished?: FinishReason;
   /** Of the responses that are over. Counted only if a hook wants it. */
   usage?: Usage;
 }

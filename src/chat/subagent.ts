@@ -8,6 +8,7 @@ import { subtaskExecute } from "../tasks/as-tool.ts";
 import { type TaskDefinition, tasks } from "../tasks/definition.ts";
 import { MAX_PROGRESS_CHARACTERS, reportProgress } from "../tasks/progress.ts";
 import type { AgentDefinition } from "./definition.ts";
+import type { HasHistory } from "./history/ambient.ts";
 import { Fold } from "./message/fold.ts";
 import { answerOf, type DataPart } from "./message/parts.ts";
 import { readChunks, runAgent } from "./turn/input.ts";
@@ -61,6 +62,7 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
       const chatId = shownIn ? parseAddress(shownIn.address).id : run.id;
       const text = (payload as { prompt: string }).prompt;
       const history: UIMessage[] = [{ id: "prompt", role: "user", parts: [{ type: "text", text }] }];
+      Object.assign(ownerOf(scope), { history: () => history } satisfies HasHistory);
       try {
         const stream = await runAgent(agent, history, { chatId, auth, clientData, signal, writer: { write } });
         await readChunks(stream, (chunk) => fold.apply(chunk) !== undefined && reporter.changed());

@@ -40,19 +40,20 @@ export function drizzleStorage(connect: () => Database): TranscriptStorage {
 
   return {
     load: (request) => use((db) => load(db, request)),
-    save: ({ changes, ...chat }) =>
+    save: ({ changes, signal, ...chat }) =>
       use(async (db) => {
         const [first, ...rest] = changes.flatMap((change) => statementsFor(db, chat, change));
+        signal?.throwIfAborted();
         if (first) await db.batch([first, ...rest]);
       }),
   };
 }
 
 async function load(db: Database, { chatId, limit, cursor }: Parameters<TranscriptStorage["load"]>[0]) {
-  const { id, position, size, owner, body } = messages;
+  const { id, position, size, owner, agent, body } = messages;
   const before = and(eq(messages.chatId, chatId), cursor === undefined ? undefined : lt(position, Number(cursor)));
   const heads = await db
-    .select({ position, size, owner })
+    .select({ position, size, owner, agent })
     .from(messages)
     .where(before)
     .orderBy(desc(position))
@@ -82,7 +83,7 @@ async function load(db: Database, { chatId, limit, cursor }: Parameters<Transcri
     return JSON.parse(json);
   });
   const nextCursor = heads.length > page.length ? String(oldest.position) : null;
-  return { messages: await Promise.all(whole), nextCursor, owner: page[0]?.owner };
+  return { messages: await Promise.all(whole), nextCursor, owner: page[0]?.owner, agent: page[0]?.agent };
 }
 
 function statementsFor(

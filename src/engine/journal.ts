@@ -89,7 +89,9 @@ export type Write =
   | ({ op: "wait"; wakeAt: number | null } & Identity & Consequences)
   | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes } & Identity & Consequences)
   | { op: "log"; line: LogLine; ordinal?: number }
-  | ({ op: "emit"; effect: Effect } & Mark);
+  | ({ op: "emit"; effect: Effect } & Mark)
+  /** Keeps its place among the others, but nothing is recorded, so it may come twice. */
+  | { op: "tell"; effect: Effect };
 
 /** What an execution starts from. */
 export interface Snapshot {

@@ -166,6 +166,10 @@ export class Ledger {
       this.observer.log(write.line);
       return;
     }
+    if (write.op === "tell") {
+      this.observer.effect(write.effect);
+      return;
+    }
     if (write.op === "emit") {
       const { pass, number, ordinal = 0 } = write;
       const { lastEmit, emitted } = this.#counters;

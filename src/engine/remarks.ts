@@ -25,6 +25,8 @@ export function createRemarks(
       send({ op: "log", line: { id: `${key}!`, within, at: clock.now(), message, attributes: { level: "warn" } } });
     },
 
+    tell: (effect) => send({ op: "tell", effect }),
+
     emit(effect, { repeat }) {
       const ordinal = repeat ? undefined : ++counts.emitted;
       if (ordinal !== undefined && ordinal <= snapshot.emitted) return;

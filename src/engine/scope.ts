@@ -33,6 +33,8 @@ export interface Remarks {
   flag(key: string, message: string): void;
   /** With `repeat`, as inside a step, a replay emits it again. */
   emit(effect: Effect, options: { repeat: boolean }): void;
+  /** For what is harmless to repeat or lose. It costs no write. */
+  tell(effect: Effect): void;
 }
 
 /** Library code, such as the AI SDK's loop, that makes durable calls with work of its own in between. */

@@ -100,6 +100,9 @@ function reviveError({ name, message, stack, fields, cause }: StoredError): Erro
 }
 
 const reducers = {
+  // JSON from a browser or a model can hold this key, and devalue refuses it.
+  Entries: (value: unknown) =>
+    typeof value === "object" && value !== null && Object.hasOwn(value, "__proto__") && Object.entries(value),
   Error: (value: unknown) => value instanceof Error && storeError(value),
   // devalue would store the whole buffer behind a view, which may be huge or hold someone else's bytes.
   Bytes: (value: unknown) =>
@@ -107,6 +110,7 @@ const reducers = {
 };
 
 const revivers = {
+  Entries: (entries: [string, unknown][]) => Object.fromEntries(entries),
   Error: reviveError,
   Bytes: (buffer: ArrayBuffer) => new Uint8Array(buffer),
 };

@@ -8,6 +8,7 @@ let secrets: string[] | undefined;
 
 export function keepSecretsOf(env: object): void {
   variables = env;
+  secrets = undefined;
 }
 
 /** Removes the Worker's secrets from text bound for a log, a trace or a browser. A provider's error may echo its API key. */

@@ -13,6 +13,11 @@ export const wiring = {
     const { 0: client, 1: socket } = new WebSocketPair();
     return { socket, response: new Response(null, { status: 101, webSocket: client }) };
   },
+
+  /** How a client tells a quiet socket from a dead one. The runtime answers, so the object stays asleep. */
+  answerPings(ctx: DurableObjectState): void {
+    ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
+  },
 };
 
 /** From the Worker, which has authenticated the visitor: the object's answer to an upgrade, a socket or a refusal. */

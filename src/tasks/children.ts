@@ -1,25 +1,26 @@
 import { type Effect, SELF } from "../engine/journal.ts";
 import type { Host } from "../platform/host.ts";
-import type { Command } from "../platform/mail.ts";
+import type { Command, Start } from "../platform/mail.ts";
 import type { Address } from "../platform/owner.ts";
 import type { Storage } from "../platform/storage.ts";
 
 /** Tells a run or a chat of a child that was not started through its own outbox. */
-export function adoption(runId: string): Effect {
-  return { to: SELF, message: { type: "adopt", runId } };
+export function adoption(child: Address): Effect {
+  return { to: SELF, message: { type: "adopt", child } };
 }
 
-/** Notes a run that is to be erased along with this run or chat. */
-export function adopt(storage: Storage, runId: string): void {
-  storage.write(`child/${runId}`, new Uint8Array());
+/** Notes what is to be erased along with this run or chat. */
+export function adopt(storage: Storage, child: Address): void {
+  storage.write(`child/${child}`, new Uint8Array());
 }
 
-export function adoptFrom(storage: Storage, { message }: Effect): void {
-  const { type, runId } = message as { type: string; runId: string };
-  if (type === "start" || type === "adopt") adopt(storage, runId);
+export function adoptFrom(storage: Storage, effect: Effect): void {
+  const message = effect.message as Start | { type: "adopt"; child: Address };
+  if (message.type === "start") adopt(storage, `run:${message.runId}`);
+  if (message.type === "adopt") adopt(storage, message.child);
 }
 
 export function eraseChildren({ storage, outbox }: Host, from: Address): void {
-  for (const id of storage.takeAll("child"))
-    outbox.post(`run:${id}`, { message: { type: "erase", from } satisfies Command });
+  for (const child of storage.takeAll("child"))
+    outbox.post(child, { message: { type: "erase", from } satisfies Command });
 }

@@ -49,7 +49,7 @@ export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
     {},
     { auth, origin, parent: { ...parent, spanId: runSpanId(state.runId) } },
   );
-  adopt(host.storage, runId);
+  adopt(host.storage, `run:${runId}`);
   host.outbox.post(`run:${runId}`, { message, value: encodeTrusted({ ctx, event }) });
 }
 

@@ -69,7 +69,7 @@ export async function arrange(letter: StartLetter): Promise<{ id: string; effect
   const { runId, options } = letter.message;
   if (!options.key) return { id: runId, effects: [{ to: `run:${runId}`, ...letter }] };
   const id = await callGate(options.key.gate, (gate) => gate.claim(letter));
-  return { id, effects: id === runId ? [adoption(id)] : [] };
+  return { id, effects: id === runId ? [adoption(`run:${id}`)] : [] };
 }
 
 /** Starts a run from where there is no commit to ride on. Resolves once it is stored. */
@@ -82,7 +82,8 @@ export async function startNow(letter: StartLetter): Promise<string> {
 
 /** For a run that a step has started. */
 export function noteChild({ message }: StartLetter, id: string): void {
-  if (message.parent && id === message.runId) currentScope()?.caller.remarks.emit(adoption(id), { repeat: true });
+  if (message.parent && id === message.runId)
+    currentScope()?.caller.remarks.emit(adoption(`run:${id}`), { repeat: true });
 }
 
 export async function handleFor(id: string): Promise<RunHandle> {

@@ -23,7 +23,7 @@ function chatIn(storage: TranscriptStorage, prefix = "chat") {
   }
   return {
     all,
-    page: (limit: number) => storage.load({ ...chat, limit }),
+    page: (limit: number, agent = chat.agent) => storage.load({ ...chat, agent, limit }),
     save: (changes: TranscriptChange[], erased = false) => storage.save({ ...chat, owner: "alice", changes, erased }),
     has: async (...ids: string[]) =>
       deepStrictEqual(
@@ -96,6 +96,13 @@ const CHECKS: Record<string, (storage: TranscriptStorage) => Promise<void>> = {
     const chat = chatIn(storage);
     await chat.save(puts("a"));
     deepStrictEqual((await chat.page(10)).owner, "alice");
+  },
+
+  async "load gives the chat's agent, or nothing, to another agent"(storage) {
+    const chat = chatIn(storage);
+    await chat.save(puts("a"));
+    const page = await chat.page(10, "other");
+    ok(page.messages.length === 0 || page.agent === "suite", "Another agent could take the chat for its own.");
   },
 
   async "a message comes back whole"(storage) {

@@ -73,7 +73,7 @@ export class World {
     keepSecretsOf(env);
     this.#assign(exports, this.runtime.namespaces);
     this.#assign(clock, { now: timeline.now, random: timeline.random, after: timeline.after });
-    this.#assign(wiring, { open: Socket.pair });
+    this.#assign(wiring, { open: Socket.pair, answerPings() {} });
     this.#assign(probes, { attach: this.passes.attach.bind(this.passes) });
     this.#assign(globalThis, { Date: fakeDate(() => Life.current && timeline.now() + this.passes.lateMs) });
     const substitute = (real: LanguageModel) =>

@@ -50,15 +50,6 @@ describe("requests", () => {
       /16 MiB.*R2/,
     ],
     [
-      "a __proto__ key",
-      "POST",
-      TRIGGER,
-      { raw: '{"payload":{"__proto__":{"a":1}}}' },
-      400,
-      "invalid_value",
-      /__proto__/,
-    ],
-    [
       "an unknown task",
       "POST",
       "/v1/tasks/ecko/trigger",

@@ -3,7 +3,7 @@ import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } 
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { examples, GIVEN, IMPORTS } from "./examples/pages.ts";
+import { examples, examplesOn, GIVEN, IMPORTS } from "./examples/pages.ts";
 
 const pages = ["README.md", ...globSync("docs/*.md")];
 
@@ -23,11 +23,28 @@ test("every link between pages leads somewhere", () => {
   }
 });
 
-test("the examples for tasks type-check, given the reader's own functions", async () => {
-  const folder = ".cache/examples";
+const GIVEN_FOR_CHATS = `import type { UIMessage } from "ai"; import type { Agent, TranscriptStorage } from "stint";
+  declare global {
+    const chatId: string, messageId: string, messages: UIMessage[], user: { id: string }, support: Agent;
+    const lookupOrder: import("ai").Tool, myStorage: TranscriptStorage;
+    function bill(who: string | null, tokens: number, key: string): void;
+    function importPage(page: number): void;
+    namespace Cloudflare { interface Env { DB: D1Database } }
+  }`;
+/** Of a chat's examples, those for the server that are whole statements. */
+const chatExamples = ["chat", "sessions", "history", "sub-agents"]
+  .flatMap(examplesOn)
+  .filter(({ name }) => !/^chat: (Clients|Approvals)/.test(name));
+
+test.each([
+  ["tasks", examples, IMPORTS],
+  ["chats", chatExamples, `${IMPORTS} import { tool } from "ai"; import { chat, chats } from "stint";`],
+])("the examples for %s type-check, given the reader's own functions", async (name, examples, imports) => {
+  const folder = `.cache/examples-${name}`;
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  for (const [index, { code }] of examples.entries()) writeFileSync(join(folder, `${index}.ts`), `${IMPORTS}\n${code}`);
+  writeFileSync(join(folder, "given.ts"), GIVEN_FOR_CHATS);
+  for (const [index, { code }] of examples.entries()) writeFileSync(join(folder, `${index}.ts`), `${imports}\n${code}`);
   const config = {
     extends: "../../tsconfig.json",
     include: [".", "../../src/sql.d.ts", `../../${GIVEN}`],
@@ -35,7 +52,7 @@ test("the examples for tasks type-check, given the reader's own functions", asyn
   };
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
 
-  expect(examples.length).toBeGreaterThan(12);
+  expect(examples.length).toBeGreaterThan(10);
   const checking = promisify(execFile)("node_modules/.bin/tsc", ["-p", folder]);
   expect(
     await checking.then(

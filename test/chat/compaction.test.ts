@@ -93,3 +93,34 @@ test("a summary is dropped when a message that it covers is removed, and kept ot
   await chat.next();
   expect(chat.seen()).toEqual(["u0", "a0", "a1", "u2", "a2", "u4", "a4", "u5"]);
 });
+
+test("an exchange that is too large to keep is summarised at once, with its question", async () => {
+  const chat = await compacting([["S1"]], [[callTool("lookup")], ["a0"], ["a1"]]);
+  chat.plan("lookup", { result: "row ".repeat(5000) });
+  await chat.turns(2);
+  expect(chat.seen()).toEqual(["S1", "u1"]);
+  expect(chat.summarised()[0][1].content).toMatch(/"u0".*row row.{0,1000}"a0"/);
+});
+
+test.each([
+  ["a stop", 1, (chat) => app.post(`${chat.path}/stop`)],
+  [
+    "a crash at every attempt",
+    6,
+    (chat) => app.probe(chat.address, "reset").then(() => app.probe(chat.address, "ring")),
+  ],
+])("after %s while it is written, the reply stands as complete", async (_, times, interrupt) => {
+  const attempts = Array.from({ length: times }, gate);
+  const chat = await compacting(attempts.map((attempt) => [attempt]));
+  await chat.turns(3);
+  await app.call("chats.append", chat.id, { text: "u3", reply: true });
+  for (const attempt of attempts) {
+    await attempt.reached;
+    await interrupt(chat);
+  }
+  await chat.until("idle");
+  expect(textOf((await chat.messages()).at(-1))).toBe("a3");
+  await expect
+    .poll(async () => (await chat.spans()).filter(({ kind }) => kind === "turn").map(({ status }) => status))
+    .toEqual(Array(4).fill("ok"));
+});

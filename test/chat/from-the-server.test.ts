@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { deriveId } from "../../src/engine/ids.ts";
 import { sharedApp } from "../harness/app.ts";
 import { textOf, userMessage } from "../harness/stock-client.ts";
 import { watching } from "../harness/watcher.ts";
@@ -47,6 +48,16 @@ describe("append", () => {
     await chat.until("idle");
     expect(await texts(chat)).toEqual(["Refund me", "Refunded.", "Your parcel has left."]);
     expect([chat.prompts()[1].at(-1).role, chat.effects("refund").length]).toEqual(["tool", 1]);
+  });
+
+  test("a post is not taken for a reply by undo, and reaches the model even from after a gap or with a relative link", async () => {
+    const chat = await app.chat([["Hello."]]);
+    const file = { type: "file", mediaType: "application/pdf", url: "/files/invoice.pdf" };
+    await app.call("chats.append", chat.id, { role: "user", text: "Unanswered", agent: "support" });
+    await app.call("chats.append", chat.id, { parts: [file] });
+    await app.call("chats.act", chat.id, { type: "undo" });
+    await chat.send({ messages: [userMessage("Hi")] });
+    expect(chat.prompts()[0].map(({ content }) => content)).toEqual(["[An attached file: /files/invoice.pdf]", "Hi"]);
   });
 
   test.each([
@@ -114,6 +125,23 @@ describe("ask", () => {
       status: "FAILED",
       error: { message: expect.stringMatching(message) },
     });
+  });
+
+  test("waiting for a message whose turn has already failed gives that failure", async () => {
+    const chat = await app.chat([[httpError(400)]]);
+    await chat.send({ messages: [userMessage("Hi", "first")] });
+    expect(
+      (await app.request("POST", `${chat.path}/messages`, { body: { id: "first", text: "Hi", wait: true } })).status,
+    ).toBe(502);
+  });
+
+  test("with no chatId, its chat has a deadline, and is erased with the run", async () => {
+    const run = await app.trigger("asker", { text: "Hi" });
+    await run.finished();
+    const path = `/v1/chats/${deriveId("chat", run.id, "ask:steered#0")}`;
+    expect(await app.get(path)).toMatchObject({ owner: null, expiresAt: expect.any(String) });
+    await app.request("DELETE", run.path);
+    await expect.poll(async () => (await app.request("GET", path)).status).toBe(404);
   });
 
   test("a run hears of a refusal", async () => {

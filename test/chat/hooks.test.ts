@@ -124,3 +124,33 @@ test("killed between storing the reply and the end of onTurnComplete: the hook r
   ]);
   expect(chat.effects("onTurnStart")).toHaveLength(1);
 });
+
+test("a __proto__ key from a browser reaches a hook as data, and the turn ends", async () => {
+  const chat = await hooked([callTool("locate")], ["Found you."]);
+  const tab = chat.tab();
+  await tab.sendMessage({ text: "Where am I?" });
+  const output = JSON.parse('{"__proto__":{"admin":true}}');
+  const [call] = (await chat.messages()).slice(-1);
+  const parts = call.parts.map((part) => (part.toolCallId ? { ...part, state: "output-available", output } : part));
+  expect((await chat.send({ messages: [{ ...call, parts }] })).body).toContain("Found you.");
+  await expect.poll(() => JSON.stringify(chat.effects("onTurnComplete"))).toContain(JSON.stringify(output));
+});
+
+test("those that are still waiting when the chat is erased never run", async () => {
+  const [chat, stuck] = [await hooked(["Private."]), gate()];
+  chat.plan("onChatStart", stuck);
+  await chat.send(say("Private?"));
+  await stuck.reached;
+  await app.call("chats.delete", chat.id);
+  stuck.open();
+  await expect.poll(() => app.probe(chat.address, "sql", "SELECT lane FROM outbox")).toEqual([]);
+  expect(names(chat)).toEqual(["onChatStart"]);
+});
+
+test("a chat that was loaded with a past does not start again", async () => {
+  const chat = await hooked(["Hello again."]);
+  await app.post("/v1/chats", { id: chat.id, agent: "hooked" });
+  await app.call("chats.loadTranscript", chat.id, [userMessage("Earlier")]);
+  await chat.send(say("Hi"));
+  await expect.poll(() => names(chat)).toEqual(["onTurnStart", "onTurnComplete"]);
+});

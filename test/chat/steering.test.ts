@@ -3,7 +3,7 @@ import { sharedApp } from "../harness/app.ts";
 import { rawSocket } from "../harness/socket.ts";
 import { textOf, userMessage } from "../harness/stock-client.ts";
 import { watching } from "../harness/watcher.ts";
-import { callTool, gate } from "../harness/world.ts";
+import { callTool, gate, httpError } from "../harness/world.ts";
 
 const app = sharedApp();
 const outline = (prompt) => prompt.map(({ role, content }) => (role === "user" ? content : role));
@@ -91,4 +91,22 @@ test("just after an approval: the tool runs, its result follows its call, and th
     ["Refund me", "assistant", "tool", "And email me"],
     1,
   ]);
+});
+
+test("regenerating keeps what the person added, as a message of its own", async () => {
+  const { chat, tab, tool, say } = await working([["Texas it is."], ["Paris, Texas."]]);
+  await say(userMessage("In Texas"));
+  tool.open();
+  await chat.agrees(tab);
+  await app.call("chats.act", chat.id, { type: "regenerate" });
+  await chat.until("idle");
+  expect((await chat.messages()).map(textOf)).toEqual(["Find Paris", "In Texas", "Paris, Texas."]);
+});
+
+test("a long message gets a turn of its own, so that if the model refuses it the chat still works", async () => {
+  const { chat, tool, say } = await working([["Paris."], [httpError(400)], ["Hello."]]);
+  await say(userMessage("x".repeat(500_000)));
+  tool.open();
+  await chat.send({ messages: [userMessage("Hello?")] });
+  expect(JSON.stringify(chat.prompts()[3]).length).toBeLessThan(25_000);
 });

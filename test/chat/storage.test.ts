@@ -42,7 +42,7 @@ test("the conformance suite fails a storage that only ever appends", async () =>
       void saved.set(chatId, [...(saved.get(chatId) ?? []), ...changes.flatMap(({ message }) => message ?? [])]),
   };
   const results = await Promise.allSettled(transcriptStorageTests(() => naive).map(({ run }) => run()));
-  expect(results.map(({ status }) => status).filter((status) => status === "rejected")).toHaveLength(7);
+  expect(results.map(({ status }) => status).filter((status) => status === "rejected")).toHaveLength(8);
 });
 
 describe("an agent with a storage", () => {
@@ -130,6 +130,22 @@ describe("an agent with a storage", () => {
     expect(
       (await app.request("POST", "/v1/chats", { body: { id: chat.id, agent: "stored", owner: "mallory" } })).status,
     ).toBe(409);
+  });
+
+  test("another agent that shares the storage cannot open it, and DELETE erases it there", async () => {
+    const chat = await app.chat([], { agent: "stored-too" });
+    await seed(chat, "alice", [userMessage("Private")]);
+    expect((await chat.send(say("What did I say?"))).body.error.code).toBe("chat_conflict");
+    expect((await app.request("DELETE", chat.path)).status).toBe(200);
+    await expect.poll(() => copy(chat)).toEqual([]);
+  });
+
+  test("a reply that is larger than a message may be is loaded", async () => {
+    const chat = await stored(["Yes."]);
+    await seed(chat, "alice", [
+      { id: "large", role: "assistant", parts: [{ type: "data-report", data: "x".repeat(9_000_000) }] },
+    ]);
+    expect((await chat.send(say("Still there?"))).body).toContain("Yes.");
   });
 
   test("loadTranscript takes on what the storage holds now, and open tabs follow", async () => {

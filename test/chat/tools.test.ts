@@ -120,6 +120,12 @@ describe("what a tool keeps back", () => {
     expect([tab.tool("customer").output.card, lastResult(chat)]).toEqual(["4111", "Al"]);
   });
 
+  test("one that fails on the stored JSON hides the result, and the chat goes on", async () => {
+    const { chat, tab } = await converse([[callTool("calendar")], ["In 1970."], ["Bye."]]);
+    await tab.sendMessage({ text: "Thanks" });
+    expect([tab.text, chat.prompts()[2][2].content]).toEqual(["Bye.", expect.stringMatching(/no longer be shown/)]);
+  });
+
   test("a secret in its error reaches neither the model nor the browser", async () => {
     const { chat, tab } = await converse(
       [[callTool("lookup")], ["Sorry."]],

@@ -27,7 +27,7 @@ describe.each(TRANSPORTS)("over %s", (kind) => {
 
     await chat.agrees(tab);
     await chat.agrees(late);
-    expect([dataOf(tab.lastMessage), seen.filter((type) => type === "data-hint")]).toEqual([ALL, ["data-hint"]]);
+    expect([dataOf(tab.lastMessage), seen.slice(0, 3)]).toEqual([ALL, ["data-note", "data-hint", "data-source"]]);
     await tab.sendMessage({ text: "Thanks" });
     expect(JSON.stringify(chat.prompts())).not.toMatch(/a page|1970/);
   });
@@ -77,5 +77,12 @@ test.each([
   const chat = await writing();
   expect((await chat.send({ messages: [userMessage("Go")], clientData: { bad } })).body).toMatch(
     /takes a data part. Fix type/,
+  );
+});
+
+test("kept parts are limited in all, with ids or without", async () => {
+  const chat = await writing();
+  expect((await chat.send({ messages: [userMessage("Go")], clientData: { large: 9 } })).body).toMatch(
+    /keeps at most.*8 MiB/,
   );
 });

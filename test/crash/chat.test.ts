@@ -230,3 +230,19 @@ describe("promise 7: recovery is bounded", () => {
     expect([textOf((await chat.messages())[1]), chat.effects().length]).toEqual(["Made it.", 10]);
   });
 });
+
+test("promise 5: a client that saw more than was stored sends its answer again, and ends with the stored message", async () => {
+  const [lost, again] = [gate(), gate()];
+  const chat = await app.chat([[refund], ["Lost", lost], [again, "Refunded."]]);
+  const tab = chat.tab("sse");
+  await tab.sendMessage({ text: "Refund me" });
+  await tab.answer("refund", true);
+  await expect.poll(() => tab.text).toBe("Lost");
+  await app.crash();
+  await expect.poll(() => tab.status).toBe("error");
+  const sending = tab.sendMessage();
+  await again.reached;
+  again.open();
+  await sending;
+  await chat.agrees(tab);
+});

@@ -74,3 +74,8 @@ describe("values as JSON", () => {
     }
   });
 });
+
+test("a __proto__ key comes back as an own key, and changes no prototype", () => {
+  const value = decode(encode(JSON.parse('{"a":{"__proto__":{"admin":true}}}'), "It"));
+  expect([JSON.stringify(value), value.a.admin]).toEqual(['{"a":{"__proto__":{"admin":true}}}', undefined]);
+});

@@ -33,6 +33,11 @@ export function toolsFor(scope) {
       execute: () => ({ name: "Al", card: "4111" }),
       toModelOutput: ({ output }) => ({ type: "text", value: output.name }),
     }),
+    calendar: tool({
+      inputSchema,
+      execute: () => ({ at: new Date(0), pin: "4111" }),
+      toModelOutput: ({ output }) => ({ type: "text", value: output.at.toISOString() }),
+    }),
     receipt: tool({
       inputSchema,
       execute: () =>

@@ -79,6 +79,8 @@ const editor = define("editor", {
 
 const writing = define("writing", {
   before({ writer, clientData }) {
+    for (let part = 0; part < clientData?.large; part++)
+      writer.write({ type: "data-large", id: `${part}`, data: "x".repeat(1_000_000) });
     if (clientData?.bad) writer.write(clientData.bad);
     writer.write({ type: "data-note", data: { at: new Date(0) } });
     writer.write({ type: "data-hint", data: "warming up", transient: true });
@@ -107,9 +109,8 @@ const compacting = define("compacting", {
   },
 });
 
-const stored = define("stored", {
-  storage: drizzleStorage(() => drizzle({ connection: { url: env.TRANSCRIPTS_URL } })),
-});
+const storage = drizzleStorage(() => drizzle({ connection: { url: env.TRANSCRIPTS_URL } }));
+const stored = ["stored", "stored-too"].map((id) => define(id, { storage }));
 
 const importer = task({
   id: "importer",
@@ -123,6 +124,7 @@ const importer = task({
 const intern = define("intern", { scope: (chatId) => `${chatId}/intern` });
 const clerk = define("clerk", {
   description: "Does paperwork",
+  before: () => chat.history.all(),
   scope: (chatId) => `${chatId}/clerk`,
   tools: () => ({ intern: intern.asTool() }),
 });
@@ -162,7 +164,7 @@ const tasks = [
 ];
 
 export const product = {
-  agents: [hooked, editor, writing, steered, compacting, stored, manager],
+  agents: [hooked, editor, writing, steered, compacting, ...stored, manager],
   subagents: [clerk, intern],
   tasks,
 };

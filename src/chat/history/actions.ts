@@ -17,6 +17,7 @@ import { chatOwner } from "../state.ts";
 import { loadCopy } from "../storage/copying.ts";
 import type { HasHistory } from "./ambient.ts";
 import { Draft, type TranscriptChange, unknownMessage } from "./changes.ts";
+import type { Transcript } from "./transcript.ts";
 
 const MAX_RESULT_BYTES = 1024 * 1024;
 
@@ -84,6 +85,7 @@ export async function changeHistory(chat: Chat, given: TranscriptChange[], key: 
   for (const change of changes) draft.apply(change);
   chat.commit(() => {
     chat.rewrite(changes);
+    chat.hasPast(changes.flatMap((change) => (change.op === "put" ? [change.message] : [])));
     chat.receipts.put(key, null);
   });
 }
@@ -113,6 +115,18 @@ function checked(changes: TranscriptChange[]): Promise<TranscriptChange[]> {
   );
 }
 
+/** Clears the way to answer a message again. What the person added to the old reply, by steering, still stands. */
+export function withoutReply(
+  transcript: Transcript,
+  { id, position }: { id: string; position: number },
+): TranscriptChange[] {
+  const next = transcript.after(position);
+  const steering =
+    (next && transcript.at(next.position))?.parts.filter((part) => part.type === "steering-message") ?? [];
+  const puts = steering.map(({ id, parts }): TranscriptChange => ({ op: "put", message: { id, role: "user", parts } }));
+  return [{ op: "truncate", afterId: id }, ...puts];
+}
+
 function planBuiltIn({ transcript }: Chat, draft: Draft, action: BuiltInAction): Plan {
   if (action.type === "edit") {
     const message = draft.get(action.messageId);
@@ -136,7 +150,7 @@ function planBuiltIn({ transcript }: Chat, draft: Draft, action: BuiltInAction):
       `This chat has no message from a user, so there is nothing to ${action.type}.`,
     );
   if (action.type === "regenerate") {
-    draft.apply({ op: "truncate", afterId: last.id });
+    for (const change of withoutReply(transcript, last)) draft.apply(change);
     return { respond: true, result: null };
   }
   // What the server has posted since is not theirs to take back.
@@ -187,7 +201,7 @@ async function planCustom(
     plan.respond = true;
   };
   try {
-    await runCallback(chat.host, { ...callback, traced: () => !chat.record.erased }, async (idempotencyKey) => {
+    await runCallback(chat.host, { ...callback, exists: () => !chat.record.erased }, async (idempotencyKey) => {
       plan.result = toJson(
         await onAction({
           ...structuredClone({ auth, clientData }),

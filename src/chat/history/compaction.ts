@@ -2,6 +2,7 @@ import type { ModelMessage, ToolSet, UIMessage } from "ai";
 import { withModelOutputs } from "../../ai/stored-results.ts";
 import { generateText } from "../../ai/text.ts";
 import { asError } from "../../engine/errors.ts";
+import { toJson } from "../../engine/json.ts";
 import { logger } from "../../engine/logger.ts";
 import type { CompactionOptions } from "../definition.ts";
 import { toModelMessages, unbound } from "../message/model-view.ts";
@@ -11,14 +12,16 @@ import { fitting, type Stored, type Summary, type Transcript } from "./transcrip
 const CHARACTERS_PER_TOKEN = 4;
 /** A model's price for a file has little to do with the length of its URL. */
 const FILE_TOKENS = 1500;
-/** Shares of the limit: when to write a summary, how much to keep beside it, and how long it may be. */
-const SHARE = { due: 0.75, kept: 0.25, summary: 0.25 };
+/** Shares of the limit: when a summary is due, what is kept beside it, or of a lone last exchange, and its own length. */
+const SHARE = { due: 0.75, kept: 0.25, lastExchange: 0.5, summary: 0.25 };
 
 /** The history that one response is given, and what a summary would be made from. */
 export class Window {
   readonly #summary: Summary | null;
   readonly #changedBefore: number;
   readonly #stored: Stored[];
+  /** Messages that no summary covers come before those that were read. */
+  readonly #partial: boolean;
 
   constructor(
     transcript: Transcript,
@@ -27,52 +30,60 @@ export class Window {
   ) {
     this.#summary = compaction ? transcript.past.summary : null;
     this.#changedBefore = transcript.past.changedBefore;
-    this.#stored = transcript.history((this.#summary?.through ?? -1) + 1, position);
+    const start = (this.#summary?.through ?? -1) + 1;
+    this.#stored = transcript.history(start, position);
+    this.#partial = transcript.hasAny(start, this.#stored[0]?.position ?? start);
   }
 
   get messages(): UIMessage[] {
-    const stored = this.compaction ? this.#newest(this.#stored, 1) : this.#stored;
-    // Where the start is cut off, it must not be in the middle of an exchange.
-    const cut = stored.length < this.#stored.length || (stored[0]?.position ?? 0) > (this.#summary?.through ?? -1) + 1;
+    const stored = this.compaction ? this.#newest(this.#stored, 1, this.#summary) : this.#stored;
+    const cut = this.#partial || stored.length < this.#stored.length;
     const messages = stored.map(({ position, message }) =>
       cut || position < this.#changedBefore ? unbound(message) : message,
     );
+    // Where the start is cut off, it must not be in the middle of an exchange.
     const kept = cut ? messages.slice(messages.findIndex(({ role }) => role === "user")) : messages;
     if (!this.#summary) return kept;
     const text = `The earlier part of this conversation has been replaced by this summary of it:\n\n${this.#summary.text}`;
     return [{ id: "summary", role: "user", parts: [{ type: "text", text }] }, ...kept];
   }
 
-  /**
-   * Writes a new summary, if one is due. It comes after the reply, so it delays no first token, and so the agent's tools
-   * are known: what their `toModelOutput` keeps from the model must not reach it through a summary.
-   */
-  async compact(chatId: string, reply: UIMessage, tools: ToolSet = {}): Promise<Summary | undefined> {
-    if (!this.compaction) return undefined;
+  /** The messages that a new summary should cover, once this reply has been added. None, if none is due. */
+  due(reply: UIMessage): Stored[] {
     const all = [...this.#stored, { position: this.position, size: 0, message: reply }];
-    if (this.#newest(all, SHARE.due).length === all.length) return undefined;
+    if (!this.compaction || this.#fits(all, SHARE.due, this.#summary)) return [];
+    const starts = all.flatMap(({ message }, index) => (message.role === "user" ? [index] : []));
+    const earliest = all.length - this.#newest(all, SHARE.kept).length;
+    const last = starts.at(-1) ?? 0;
+    // An exchange that is too large to keep is summarised too, or the next turn would know nothing of it.
+    if (!this.#fits(all.slice(last), SHARE.lastExchange)) return all;
+    return all.slice(0, starts.find((index) => index >= earliest) ?? last);
+  }
 
-    const start = all.length - this.#newest(all, SHARE.kept).length;
-    const isUser = ({ message }: Stored) => message.role === "user";
-    const firstKept = all.findIndex((stored, index) => index >= start && isUser(stored));
-    const older = all.slice(0, firstKept === -1 ? all.findLastIndex(isUser) : firstKept);
-    const last = older.at(-1);
-    if (!last) return undefined;
-
-    const { model, instructions = "" } = this.compaction;
-    const tokens = Math.round(this.#limits.tokens * SHARE.summary);
-    const source = this.#newest(older, 1, older.length).map(({ message }) => message);
+  /**
+   * It comes after the reply, so it delays no first token, and so the agent's tools are known: what their
+   * `toModelOutput` keeps from the model must not reach it through a summary.
+   */
+  async summarize(older: Stored[], chatId: string, tools: ToolSet = {}): Promise<Summary | undefined> {
+    const { model, instructions = "" } = this.compaction as CompactionOptions;
+    const room = this.#limits.tokens * CHARACTERS_PER_TOKEN;
+    const length = Math.round(room * SHARE.summary);
     try {
-      const conversation = (await withModelOutputs(await toModelMessages(source), tools)).map(asData);
+      const messages = await withModelOutputs(await toModelMessages(older.map(({ message }) => message)), tools);
+      const entries = messages.map((message) => asData(message, length));
+      const sizes = entries.map((entry) => ({ size: JSON.stringify(entry).length })).reverse();
       const { text } = await generateText({
         key: "$compaction",
         model: typeof model === "function" ? model({ chatId }) : model,
         instructions:
-          `${INSTRUCTIONS} Use at most ${Math.min(Math.round(tokens / 2), 1500)} words. ${instructions}`.trim(),
-        prompt: JSON.stringify({ earlierSummary: this.#summary?.text, conversation }),
+          `${INSTRUCTIONS} Use at most ${Math.min(Math.round(length / 8), 1500)} words. ${instructions}`.trim(),
+        prompt: JSON.stringify({
+          earlierSummary: this.#summary?.text,
+          conversation: entries.slice(-fitting(sizes, sizes.length, room)),
+        }),
       });
       if (!text.trim()) throw new Error("The model wrote nothing.");
-      return { text: text.slice(0, tokens * CHARACTERS_PER_TOKEN).toWellFormed(), through: last.position };
+      return { text: text.slice(0, length).toWellFormed(), through: (older.at(-1) as Stored).position };
     } catch (error) {
       // The reply stands. The agent is still given no more than the limit, and the next turn tries again.
       logger.warn("The history could not be summarised", { error: asError(error).message });
@@ -84,11 +95,21 @@ export class Window {
     return { tokens: this.compaction?.maxTokens ?? 60_000, messages: this.compaction?.maxMessages ?? 200 };
   }
 
-  /** The newest that fit in a share of the limits, beside the summary. */
-  #newest(stored: Stored[], share: number, count = this.#limits.messages * share): Stored[] {
-    const summary = share === SHARE.kept ? 0 : (this.#summary?.text.length ?? 0) / CHARACTERS_PER_TOKEN;
+  #fits(stored: Stored[], share: number, beside?: Summary | null): boolean {
+    return (
+      stored.length <= this.#limits.messages * share &&
+      stored.reduce((total, { message }) => total + tokensIn(message), 0) <= this.#room(share, beside)
+    );
+  }
+
+  /** The newest that fit in a share of the limits. The very newest always does. */
+  #newest(stored: Stored[], share: number, beside?: Summary | null): Stored[] {
     const sizes = stored.map(({ message }) => ({ size: tokensIn(message) })).reverse();
-    return stored.slice(-fitting(sizes, count, this.#limits.tokens * share - summary));
+    return stored.slice(-fitting(sizes, this.#limits.messages * share, this.#room(share, beside)));
+  }
+
+  #room(share: number, beside?: Summary | null): number {
+    return this.#limits.tokens * share - (beside?.text.length ?? 0) / CHARACTERS_PER_TOKEN;
   }
 }
 
@@ -109,8 +130,9 @@ function tokensIn(message: UIMessage): number {
   return tokens;
 }
 
-function asData({ role, content }: ModelMessage) {
-  if (typeof content === "string") return { role, content };
+/** Each is cut to `length`, so that one large result cannot crowd out the rest. */
+function asData({ role, content }: ModelMessage, length: number) {
+  if (typeof content === "string") return { role, content: toJson(content, length) };
   const parts = content.flatMap((part): unknown[] => {
     if (part.type === "text") return [part.text];
     if (part.type === "tool-call") return [{ call: part.toolName, input: part.input }];
@@ -124,5 +146,5 @@ function asData({ role, content }: ModelMessage) {
       },
     ];
   });
-  return { role, content: parts };
+  return { role, content: toJson(parts, length) };
 }

@@ -79,6 +79,10 @@ export class Transcript {
     return this.#heads().where(gt(messages.position, position)).orderBy(asc(messages.position)).limit(1).get();
   }
 
+  hasAny(start: number, end: number): boolean {
+    return start < end && this.#heads().where(between(start, end)).limit(1).get() !== undefined;
+  }
+
   lastFromUser(): { position: number; id: string } | undefined {
     return this.#heads().where(eq(messages.role, "user")).orderBy(desc(messages.position)).limit(1).get();
   }
@@ -93,12 +97,22 @@ export class Transcript {
     if (!unfinished) this.onChange({ op: "put", message }, true);
   }
 
+  /** Adds a message that gets no turn. One in the assistant's name is marked, so that it is not taken for a reply. */
+  post(message: UIMessage): void {
+    const position = this.end;
+    this.#write(position, message, message.role === "assistant" ? "post" : message.role);
+    this.#end = position + 1;
+    this.#recent = undefined; // only a turn trims it
+    this.onChange({ op: "put", message }, true);
+  }
+
   /** Makes a change that a `Draft` has checked. */
   apply(change: TranscriptChange): void {
     const id = change.op === "put" ? change.message.id : change.op === "remove" ? change.id : change.afterId;
     const position = id === null ? -1 : this.find(id)?.position;
     if (position === undefined) {
       if (change.op === "put") this.putLast(this.end, change.message);
+      this.#recent = undefined;
       return;
     }
     if (change.op === "put") this.#write(position, change.message);
@@ -136,7 +150,7 @@ export class Transcript {
   page(before: number | undefined, limit: number): { data: UIMessage[]; next: number | null } {
     const page = this.#newest(0, before ?? this.end, limit, MAX_PAGE_BYTES);
     const first = page[0]?.position ?? 0;
-    const more = first > 0 && this.#heads().where(lt(messages.position, first)).limit(1).get();
+    const more = this.hasAny(0, first);
     return { data: page.map(({ message }) => message), next: more ? first : null };
   }
 
@@ -145,9 +159,9 @@ export class Transcript {
     return this.storage.db.select({ position, id, role }).from(messages);
   }
 
-  #write(position: number, message: UIMessage): number {
+  #write(position: number, message: UIMessage, role: string = message.role): number {
     const json = jsonBytes(message);
-    const set = { role: message.role, size: json.length, body: this.storage.large.pack(`message/${position}`, json) };
+    const set = { role, size: json.length, body: this.storage.large.pack(`message/${position}`, json) };
     this.storage.db
       .insert(messages)
       .values({ position, id: message.id, format: FORMAT, ...set })

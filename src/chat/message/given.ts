@@ -34,7 +34,7 @@ export function toMessage(
  * A message from the app's code or database, made fit for a transcript. One that the SDK cannot read, or that leaves a
  * tool call open, would be sent with every later message, and the chat would never work again.
  */
-export async function checkMessage(given: unknown): Promise<UIMessage> {
+export async function readMessage(given: unknown): Promise<UIMessage> {
   const message = toJson(given) as unknown as UIMessage;
   // The SDK wants at least one part, but the reply of a turn that failed at once has none.
   const empty = message?.role === "assistant" && Array.isArray(message.parts) && message.parts.length === 0;
@@ -52,8 +52,13 @@ export async function checkMessage(given: unknown): Promise<UIMessage> {
     );
   }
   checkInput(identifier, message.id);
-  checkMessageSize(message);
   return { ...message, parts: message.parts.map(finished) };
+}
+
+export async function checkMessage(given: unknown): Promise<UIMessage> {
+  const message = await readMessage(given);
+  checkMessageSize(message);
+  return message;
 }
 
 function finished(part: Part): Part {

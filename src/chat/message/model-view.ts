@@ -1,10 +1,10 @@
 import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
 import { refusalForModel } from "../../ai/approval-wait.ts";
 import { markStoredResults } from "../../ai/stored-results.ts";
-import { asTool, isCutOff, isData, isText, type Part, toolName } from "./parts.ts";
+import { asTool, isAdded, isCutOff, isData, isText, type Part, toolName } from "./parts.ts";
 
 /** Of a message whose turn failed at once. It may be what the model could not take. */
-const MAX_UNANSWERED_CHARACTERS = 20_000;
+export const MAX_UNANSWERED_CHARACTERS = 20_000;
 
 /**
  * The transcript as a model should see it. Whatever a provider would refuse is left out: it would be sent again with
@@ -13,7 +13,7 @@ const MAX_UNANSWERED_CHARACTERS = 20_000;
 export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessage[]> {
   const lastSilence = messages.findLastIndex(isSilent);
   const visible = messages.map((message, index): UIMessage => {
-    const parts = (index < lastSilence ? unbound(message) : message).parts.filter((part) => !isData(part));
+    const parts = (index < lastSilence ? unbound(message) : message).parts.flatMap(readable);
     if (message.role === "assistant") return { ...message, parts: stepsOf(parts).flatMap(step) };
     // The SDK refuses a system message among the others, and so do some providers.
     const note: Part[] = message.role === "system" ? [{ type: "text", text: "[A note from the application]" }] : [];
@@ -32,9 +32,16 @@ export function unbound(message: UIMessage): UIMessage {
   return message.parts.some(isBound) ? { ...message, parts: message.parts.filter((part) => !isBound(part)) } : message;
 }
 
+/** The app's own code may attach a file by a link that only its page can follow. */
+function readable(part: Part): Part[] {
+  if (part.type === "file" && !URL.canParse(part.url))
+    return [{ type: "text", text: `[An attached file: ${part.url}]` }];
+  return isData(part) ? [] : [part];
+}
+
 /** A turn that ended before the model said anything. */
 function isSilent(message: UIMessage | undefined): boolean {
-  return message?.role === "assistant" && message.parts.every((part) => part.type === "step-start" || isData(part));
+  return message?.role === "assistant" && message.parts.every((part) => part.type === "step-start" || isAdded(part));
 }
 
 /** A file may be of a type that the model refuses, and a link that once worked may have expired. */

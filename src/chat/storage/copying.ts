@@ -7,9 +7,9 @@ import type { Courier } from "../../platform/outbox.ts";
 import { jsonBytes } from "../../platform/storage.ts";
 import { agents } from "../definition.ts";
 import type { TranscriptChange } from "../history/changes.ts";
-import { checkMessage } from "../message/given.ts";
+import { readMessage } from "../message/given.ts";
 import type { ChatIdentity } from "../state.ts";
-import type { TranscriptStorage } from "./port.ts";
+import type { TranscriptPage, TranscriptStorage } from "./port.ts";
 
 const LANE = "storage";
 const SAVE_LIMIT_MS = 30_000;
@@ -32,6 +32,10 @@ export function saveChange(
   host.outbox.post(LANE, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveLetter });
 }
 
+export function eraseCopy(host: Host, chat: ChatIdentity): void {
+  saveChange(host, chat, { op: "truncate", afterId: null }, true);
+}
+
 export const storageCouriers: Record<string, Courier> = {
   [LANE]: {
     delayMs: 200,
@@ -42,28 +46,41 @@ export const storageCouriers: Record<string, Courier> = {
         if (last && !last.erased && !chat.erased) last.changes.push(change);
         else saves.push({ ...chat, changes: [change] });
       }
-      for (const save of saves) await within(SAVE_LIMIT_MS, () => agents.get(save.agent).storage?.save(save));
+      for (const save of saves)
+        await within(SAVE_LIMIT_MS, (signal) => agents.get(save.agent).storage?.save({ ...save, signal }));
     },
   },
 };
 
-export interface Loaded {
-  messages: UIMessage[];
-  owner: string | null | undefined;
-}
+export type Loaded = Omit<TranscriptPage, "nextCursor">;
 
 /** What the agent's storage has of a chat, once it has taken all that was sent to it. */
 export async function loadCopy(host: Host, { id: chatId, agent }: Omit<ChatIdentity, "owner">): Promise<Loaded> {
   const { storage } = agents.get(agent);
-  if (!storage) return { messages: [], owner: undefined };
-  try {
-    return await within(LOAD.limitMs, async (signal) => {
-      await host.outbox.taken(LANE);
-      return readPages(storage, { chatId, agent, limit: LOAD.page }, signal);
+  if (!storage) return { messages: [] };
+  return loading(chatId, async (signal) => {
+    await host.outbox.taken(LANE);
+    return readPages(storage, { chatId, agent, limit: LOAD.page, signal });
+  });
+}
+
+/** The agents whose storage has this chat. */
+export function findCopies(id: string): Promise<ChatIdentity[]> {
+  return loading(id, async (signal) => {
+    const found = agents.all().map(async ({ id: agent, storage }) => {
+      const page = await storage?.load({ chatId: id, agent, limit: 1, signal });
+      return page?.messages.length ? [{ id, agent, owner: page.owner ?? null }] : [];
     });
+    return (await Promise.all(found)).flat();
+  });
+}
+
+async function loading<T>(chatId: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  try {
+    return await within(LOAD.limitMs, work);
   } catch (error) {
     if (error instanceof StintError) throw error;
-    report(`the storage of agent ${agent} could not load a chat`, error);
+    report("an agent's storage could not load a chat", error);
     const message = `The history of chat ${quote(chatId)} could not be loaded from the agent's storage, so nothing was changed. Try again shortly.`;
     throw new StintError("unavailable", message);
   }
@@ -72,21 +89,21 @@ export async function loadCopy(host: Host, { id: chatId, agent }: Omit<ChatIdent
 async function readPages(
   storage: TranscriptStorage,
   request: Parameters<TranscriptStorage["load"]>[0],
-  signal: AbortSignal,
 ): Promise<Loaded> {
   const newestFirst = new Map<string, UIMessage>();
   let page = await storage.load(request);
-  const { owner } = page;
-  const loaded = () => ({ messages: [...newestFirst.values()].reverse(), owner });
+  const { owner, agent } = page;
+  const loaded = () => ({ messages: [...newestFirst.values()].reverse(), owner, agent });
   for (let bytes = 0; ; page = await storage.load({ ...request, cursor: page.nextCursor })) {
     const before = newestFirst.size;
     for (const given of page.messages.toReversed()) {
-      const message = await checkMessage(given);
+      // Of any size, since a reply that Stint saved may be larger than a message that it would take.
+      const message = await readMessage(given);
       bytes += jsonBytes(message).length;
       if (newestFirst.size >= LOAD.messages || (bytes > LOAD.bytes && newestFirst.size > 0)) return loaded();
       if (!newestFirst.has(message.id)) newestFirst.set(message.id, message);
     }
-    signal.throwIfAborted();
+    request.signal?.throwIfAborted();
     if (!page.nextCursor || newestFirst.size === before) return loaded();
   }
 }

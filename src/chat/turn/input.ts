@@ -39,9 +39,9 @@ export class ResponseInput {
   }
 
   /** Calls the agent, up to the stream that it returns. */
-  start(signal: AbortSignal, showTransient: (chunk: UIMessageChunk) => void): Promise<DurableStream> {
+  start(signal: AbortSignal): Promise<DurableStream> {
     const { auth, clientData } = this.turn;
-    const writer = createWriter((currentScope() as Scope).caller, showTransient);
+    const writer = createWriter((currentScope() as Scope).caller);
     const args = { ...structuredClone({ auth, clientData }), chatId: this.chat.id, signal, writer };
     return runAgent(agents.get(this.chat.agent), this.#history(), args);
   }
@@ -49,7 +49,7 @@ export class ResponseInput {
   /** The policies of the agent's stream, when the object has slept since it ran. */
   recallPolicies(ledger: Ledger): Promise<Map<string, ToolPolicy>> {
     return recall(ledger, { id: journalId(this.turn), owner: this.owner, retry: this.retry }, (found) => ({
-      main: async (signal) => found((await this.start(signal, () => {})).policies),
+      main: async (signal) => found((await this.start(signal)).policies),
     }));
   }
 

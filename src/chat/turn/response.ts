@@ -1,4 +1,4 @@
-import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
+import type { FinishReason, UIMessage } from "ai";
 import type { ToolPolicy } from "../../ai/policy.ts";
 import { addUsage, NO_USAGE } from "../../ai/usage.ts";
 import type { Effect } from "../../engine/journal.ts";
@@ -13,7 +13,7 @@ import { journalTracing } from "../../traces/spans.ts";
 import { agents } from "../definition.ts";
 import type { Summary } from "../history/transcript.ts";
 import { Fold } from "../message/fold.ts";
-import { type Part, withOutput } from "../message/parts.ts";
+import { type DataPart, type Part, withOutput } from "../message/parts.ts";
 import { chatPath, journalId, turnSpanId } from "../state.ts";
 import type { TurnContext, TurnParts } from "./context.ts";
 import { ResponseInput, readChunks } from "./input.ts";
@@ -69,7 +69,7 @@ export class AgentResponse {
 
   start(options?: { eager: boolean }): void {
     const { turn, listener } = this;
-    turn.reply.rewind();
+    if (!turn.state.finished) turn.reply.rewind();
     this.#runner.ledger.commit([]);
     if (turn.state.phase.is !== "running") turn.update({ phase: { is: "running" } });
     const input = this.#input();
@@ -135,28 +135,38 @@ export class AgentResponse {
   }
 
   async #main(input: ResponseInput, fold: Fold, signal: AbortSignal): Promise<Finish> {
-    const { chat, host, inbox, emit } = this.context;
+    const { chat, host, inbox } = this.context;
     const { turn } = this;
     const live = () => this.#fold === fold;
-    // A moment later, since the request that began the turn is not following it yet.
-    const showTransient = (chunk: UIMessageChunk) => void clock.after(0, () => live() && emit(turn.reply.id, [chunk]));
-    const stream = await input.start(signal, showTransient);
+    // The request that began the turn is not following it yet, and would miss a transient part.
+    await new Promise<void>((resolve) => clock.after(0, resolve));
+    const stream = await input.start(signal);
     if (live()) this.#policies = stream.policies;
     if (agents.get(chat.agent).steering) stream.steerWith(() => takeSteering(inbox, turn.state.auth));
 
     const finishReason = await readChunks(stream, (chunk) => live() && takeChunk(host, turn, { fold, stream }, chunk));
     if (!live() || turn.questions.callIds.length > 0) return { finishReason };
-    const reply = { ...turn.reply.message, parts: fold.parts };
-    return { finishReason, summary: await input.window.compact(chat.id, reply, stream.tools) };
+    const older = input.window.due({ ...turn.reply.message, parts: fold.parts });
+    if (older.length === 0) return { finishReason };
+    host.commit(() => {
+      turn.update({ finished: finishReason });
+      turn.saveMessage();
+    });
+    return { finishReason, summary: await input.window.summarize(older, chat.id, stream.tools) };
   }
 
   #effect(effect: Effect): void {
     const message = effect.message as Steered | { type: "data" };
     adoptFrom(this.context.host.storage, effect);
-    if (message.type !== "data" && message.type !== "steered") return;
-    const parts =
-      message.type === "data" ? [decode(effect.value as Encoded) as Part] : this.context.takeSteering(message.count);
-    for (const part of parts) this.turn.reply.add(part);
+    if (message.type === "steered") for (const part of this.context.takeSteering(message.count)) this.#add(part);
+    if (message.type !== "data") return;
+    const part = decode(effect.value as Encoded) as DataPart & { transient?: true };
+    if (part.transient) this.context.emit(this.turn.reply.id, [part]);
+    else this.#add(part);
+  }
+
+  #add(part: Part): void {
+    this.turn.reply.add(part);
     this.turn.note();
   }
 

@@ -112,7 +112,8 @@ export class Turn implements TurnParts {
 
   stop(actor: string | null): void {
     this.#abandon(new StintError("canceled", "The response was stopped."), actor);
-    this.#close({ finishReason: "interrupted" }, { status: "stopped" });
+    const { finished } = this.#state;
+    this.#close({ finishReason: finished ?? "interrupted" }, { status: finished ? "completed" : "stopped" });
   }
 
   update(change: Partial<TurnState>): void {
@@ -158,6 +159,10 @@ export class Turn implements TurnParts {
 
   #fail(error: Error): void {
     report(`a turn of agent ${this.context.chat.agent} failed`, error);
+    if (this.#state.finished) {
+      this.stop(null);
+      return;
+    }
     this.reply.rewind();
     this.#abandon(new StintError("canceled", "The response failed."), null);
     // Stint's own errors say what to fix in the agent. Anything else may hold details that a browser must not see.

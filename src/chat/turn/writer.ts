@@ -38,16 +38,19 @@ export function checkDataPart(given: unknown): DataPart & { transient?: boolean 
   return { ...part, data } as DataPart;
 }
 
-/** Kept parts go by way of the journal, so a replay adds none twice. Transient ones go straight to `show`. */
-export function createWriter({ remarks }: Caller, show: (part: DataPart & { transient: true }) => void): Writer {
-  const kept = { writes: 0, bytes: 0 };
+/** Parts go by way of the journal, so they keep their order, and a replay adds no kept one twice. */
+export function createWriter({ remarks }: Caller): Writer {
+  /** The latest size of each kept part. */
+  const sizes = new Map<unknown, number>();
+  let writes = 0;
   return {
     write(given) {
       const { transient, ...part } = checkDataPart(given);
-      if (transient) return show({ ...part, transient });
+      const effect = (data: object) => ({ to: SELF, message: { type: "data" }, value: encode(data, "A data part") });
+      if (transient) return remarks.tell(effect({ ...part, transient }));
 
-      if (part.id === undefined) kept.bytes += jsonBytes(part).length;
-      if (++kept.writes > MAX_KEPT.writes || kept.bytes > MAX_KEPT.bytes) {
+      sizes.set(part.id === undefined ? writes : `${part.type}/${part.id}`, jsonBytes(part).length);
+      if (++writes > MAX_KEPT.writes || [...sizes.values()].reduce((total, size) => total + size) > MAX_KEPT.bytes) {
         throw new StintError(
           "limit_exceeded",
           "A response keeps at most 1,000 writes, or 8 MiB. Make frequent ones transient.",
@@ -56,8 +59,7 @@ export function createWriter({ remarks }: Caller, show: (part: DataPart & { tran
       const step = currentScope()?.step;
       // An id of its own lets a step's next attempt replace what this one wrote.
       const id = part.id ?? (step && deriveId("data", step.idempotencyKey, step.count("\0data")));
-      const value = encode(id === undefined ? part : { ...part, id }, "A data part");
-      remarks.emit({ to: SELF, message: { type: "data" }, value }, { repeat: step !== undefined });
+      remarks.emit(effect(id === undefined ? part : { ...part, id }), { repeat: step !== undefined });
     },
   };
 }

@@ -8,8 +8,8 @@ export const IMPORTS = `import { isStepCount } from "ai"; import { z } from "zod
   import { approvals, createApp, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
     schedules, step, streams, streamText, task, wait } from "stint";`;
 
-/** The `ts` blocks of the pages on tasks. Each is named by its page and heading, and numbered if it is not the first there. */
-export const examples = PAGES.flatMap((page) =>
+/** The `ts` blocks of a page. Each is named by its page and heading, and numbered if it is not the first there. */
+export const examplesOn = (page) =>
   readFileSync(`docs/${page}.md`, "utf8")
     .split(/^#+ /m)
     .flatMap((section) => {
@@ -18,8 +18,9 @@ export const examples = PAGES.flatMap((page) =>
         name: `${page}: ${heading}${index > 0 ? ` ${index + 1}` : ""}`,
         code,
       }));
-    }),
-);
+    });
+
+export const examples = PAGES.flatMap(examplesOn);
 
 function declaredIn(code) {
   const patterns = code.match(/(?<=^(?:declare )?(?:const|let) )(\w+|{.*?})/gm) ?? [];
