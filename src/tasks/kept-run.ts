@@ -133,6 +133,7 @@ export class KeptRun {
     // First, so that the hooks for the cancel below still run.
     if (subtasks) eraseChildren(this.host, asOwner(this.run.state).address);
     this.cancel();
+    storage.takeAll("child");
     new JournalStore(storage).clear();
     for (const name of ["payload", "output", "error"]) storage.delete(name);
     this.approvals.store.clear();

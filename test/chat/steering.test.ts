@@ -107,6 +107,8 @@ test("a long message gets a turn of its own, so that if the model refuses it the
   const { chat, tool, say } = await working([["Paris."], [httpError(400)], ["Hello."]]);
   await say(userMessage("x".repeat(500_000)));
   tool.open();
+  await expect.poll(() => chat.prompts()).toHaveLength(3);
+  await chat.until("idle");
   await chat.send({ messages: [userMessage("Hello?")] });
   expect(JSON.stringify(chat.prompts()[3]).length).toBeLessThan(25_000);
 });

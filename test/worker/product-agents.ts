@@ -110,7 +110,7 @@ const compacting = define("compacting", {
 });
 
 const storage = drizzleStorage(() => drizzle({ connection: { url: env.TRANSCRIPTS_URL } }));
-const stored = ["stored", "stored-too"].map((id) => define(id, { storage }));
+const stored = (env.TRANSCRIPTS_URL ? ["stored", "stored-too"] : []).map((id) => define(id, { storage }));
 
 const importer = task({
   id: "importer",
