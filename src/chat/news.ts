@@ -18,6 +18,8 @@ interface Standing {
   /** The message whose response is in flight. */
   responding: string | null;
   error: string | null;
+  /** The ids of the tool calls whose results are for a client to give. */
+  clientCalls: string[];
 }
 
 export type NewsFrame = Standing &
@@ -79,6 +81,11 @@ export class News {
     const chat = this.chat();
     const responding = chat?.turn && chat.turn.state.phase.is !== "paused" ? chat.turn.reply.id : null;
     const last = responding ? undefined : chat?.state.last;
-    return { chat: chat ? toChatResource(chat) : null, responding, error: last && "error" in last ? last.error : null };
+    return {
+      chat: chat ? toChatResource(chat) : null,
+      responding,
+      error: last && "error" in last ? last.error : null,
+      clientCalls: chat?.turn?.questions.pendingCalls ?? [],
+    };
   }
 }

@@ -253,6 +253,15 @@ describe("a tool of the client", () => {
     expect(called(a)).toHaveLength(2);
   });
 
+  test("is told apart from an approved tool of the server's that waits in the same step", async () => {
+    const { a } = await withTools([[refund, callTool("locate")], "Done"]);
+    await a.say("Go");
+    await a.answerApproval({ id: (await a.approval()).id, approved: true });
+    await a.answerTool({ toolCallId: "call_locate", output: "48N" });
+    await a.settles("Go", "Done");
+    expect(called(a)).toEqual(["locate"]);
+  });
+
   test("waits for its approval, whichever tab gives it", async () => {
     const { a, b } = await withTools([callTool("camera"), "Smile"]);
     await a.say("Photo");

@@ -38,20 +38,20 @@ export class ClientTools {
 
   /** The calls that have become this tab's to run. Each is given once. */
   due(mirror: Mirror): ToolCall[] {
-    const { messages, chat, responding } = mirror;
+    const { messages, responding, clientCalls } = mirror;
     for (const id of this.#awaited) {
       const index = messages.findLastIndex((message) => message.id === id);
       const reply = index === -1 ? undefined : (messages[index + 1]?.id ?? responding);
       if (reply && this.#awaited.delete(id) && reply === latestId(mirror)) this.claim(reply);
     }
 
-    // Once the response has paused, the server's own tools have finished, so what is left open is the client's.
     const last = messages.at(-1);
-    if (!last || responding || chat?.status !== "waiting") return [];
+    if (!last || responding || clientCalls.length === 0) return [];
     this.#reply ??= tabStorage((storage) => storage.getItem(`stint:reply:${this.chatId}`)) ?? undefined;
     if (last.id !== this.#reply) return [];
     return last.parts.flatMap((part, index) => {
-      if (!isToolUIPart(part) || part.providerExecuted || this.#given.has(`${last.id}/${index}`)) return [];
+      if (!isToolUIPart(part) || !clientCalls.includes(part.toolCallId) || this.#given.has(`${last.id}/${index}`))
+        return [];
       const approved = part.state === "approval-responded" && part.approval.approved;
       if (part.state !== "input-available" && !approved) return [];
       this.#given.add(`${last.id}/${index}`);

@@ -16,6 +16,8 @@ export interface Standing {
   responding: string | null;
   /** Why the latest response failed. */
   error: string | null;
+  /** The ids of the tool calls whose results are for a client to give. */
+  clientCalls: string[];
 }
 
 export type Snapshot = Standing & { messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] };

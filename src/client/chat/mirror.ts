@@ -4,11 +4,22 @@ import type { Change, Snapshot, Update } from "./frames.ts";
 /** The chat as the server has it, from some message to the newest. */
 export type Mirror = Snapshot;
 
-export const EMPTY: Mirror = { chat: null, responding: null, error: null, messages: [], nextCursor: null, queued: [] };
+export const EMPTY: Mirror = {
+  chat: null,
+  responding: null,
+  error: null,
+  clientCalls: [],
+  messages: [],
+  nextCursor: null,
+  queued: [],
+};
 
 /** Undefined if the update reaches back past what is held, so that only a new snapshot will do. */
-export function applyUpdate(mirror: Mirror, { chat, responding, error, changes }: Update): Mirror | undefined {
-  let next: Mirror | undefined = { ...mirror, chat, responding, error };
+export function applyUpdate(
+  mirror: Mirror,
+  { chat, responding, error, clientCalls, changes }: Update,
+): Mirror | undefined {
+  let next: Mirror | undefined = { ...mirror, chat, responding, error, clientCalls };
   for (const change of changes) next &&= applyChange(next, change);
   return next?.messages.length === 0 && next.nextCursor !== null ? undefined : next;
 }
