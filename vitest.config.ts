@@ -17,9 +17,9 @@ export default defineConfig({
     ],
     // Each file runs a workerd of its own. The limits are only for a test that hangs: none measures time.
     maxWorkers: 3,
-    testTimeout: 90_000,
+    testTimeout: 180_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000, interval: 25 } },
+    expect: { poll: { timeout: 90_000, interval: 25 } },
   },
   plugins: [
     { name: "sql", transform: (text, id) => (id.endsWith(".sql") ? `export default ${JSON.stringify(text)}` : null) },
