@@ -1,6 +1,7 @@
 export type { ApproverFunction, ToolPolicy } from "./ai/policy.ts";
 export { generateText, streamText } from "./ai/text.ts";
 export type { Usage } from "./ai/usage.ts";
+export * from "./alerts/index.ts";
 export { approvals } from "./app/approvals.ts";
 export { type App, type AppOptions, createApp } from "./app/create-app.ts";
 export { wait } from "./app/wait.ts";
@@ -22,6 +23,7 @@ export { StintError } from "./engine/stint-error.ts";
 export { queues } from "./gates/queues.ts";
 export type { TokenResult, WaitToken } from "./gates/tokens.ts";
 export type { Auth } from "./platform/owner.ts";
+export * from "./prompts/index.ts";
 export { schedules } from "./schedules/api.ts";
 export type { SchedulePayload } from "./schedules/declared.ts";
 export { runs } from "./tasks/api.ts";

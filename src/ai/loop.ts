@@ -23,11 +23,13 @@ export class Loop {
   readonly approved = new Set<string>();
   /** Set by a chat: the decision that takes the user's messages that are waiting, if any are. */
   steer: (() => Decision | undefined) | undefined;
+  readonly labels: Scope["labels"];
 
   constructor(
-    { caller, activity: outer }: Scope,
+    { caller, activity: outer, labels }: Scope,
     readonly key: string,
   ) {
+    this.labels = labels;
     const activity = caller.open();
     // Made from a hook of another loop, this one counts as that loop's outstanding call.
     const leave = outer?.enter();

@@ -130,7 +130,10 @@ async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work
           throw Object.assign(recordable(error, { streaming: streaming() }), calledOff);
         }
       },
-      describe: (stored) => describeModelCall(model, params, stored ? work.parts((stored as Stored).result) : []),
+      describe: (stored) => ({
+        ...loop.labels,
+        ...describeModelCall(model, params, stored ? work.parts((stored as Stored).result) : []),
+      }),
       judge: (error) => judge(error, caller.clock.now()),
       onFailure: () => streaming() && caller.drain(),
     } satisfies ModelStepCall as StepCall)

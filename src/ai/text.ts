@@ -7,6 +7,7 @@ import { durableModel, models } from "./model-steps.ts";
 import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
+import { withoutOurs } from "./telemetry.ts";
 import { durableTools } from "./tool-steps.ts";
 import { durableApproval } from "./verdicts.ts";
 
@@ -134,6 +135,7 @@ function prepare(name: string, scope: Scope, options: Options) {
       tools: tools && durableTools(tools, loop, policies),
       toolApproval: tools && durableApproval(toolApproval, loop, { streaming: name === "streamText", policies }),
       maxRetries: 0,
+      telemetry: withoutOurs(options.telemetry ?? options.experimental_telemetry),
       abortSignal: abortSignal ? AbortSignal.any([abortSignal, caller.signal]) : caller.signal,
       // The server's own record is the proof of an approval, and its ids are not the ones that the SDK would sign.
       experimental_toolApprovalSecret: undefined,

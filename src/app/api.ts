@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
+import { addAlertRoutes } from "../alerts/routes.ts";
 import { addApprovalRoutes } from "../approvals/routes.ts";
 import { type Authenticated, authenticate } from "../auth/authenticate.ts";
 import { addAuthRoutes } from "../auth/routes.ts";
@@ -14,10 +15,27 @@ import { namespace, OBJECT_CLASSES } from "../platform/calls.ts";
 import { queue, secretKey } from "../platform/env.ts";
 import { refusalResponse } from "../platform/http.ts";
 import { checkNesting, invalidRequest, MAX_REQUEST_BYTES, requestTooLarge } from "../platform/input.ts";
+import { addPromptRoutes } from "../prompts/routes.ts";
 import { addScheduleRoutes } from "../schedules/routes.ts";
 import { addLiveRoutes } from "../tasks/live-routes.ts";
 import { addTaskRoutes } from "../tasks/routes.ts";
 import { addRunRoutes } from "../tasks/run-routes.ts";
+
+const ROUTES = [
+  addStreamRoutes,
+  addChatRoutes,
+  addMessageRoutes,
+  addTaskRoutes,
+  addRunRoutes,
+  addLiveRoutes,
+  addQueueRoutes,
+  addTokenRoutes,
+  addScheduleRoutes,
+  addApprovalRoutes,
+  addAuthRoutes,
+  addAlertRoutes,
+  addPromptRoutes,
+];
 
 /** The HTTP API. Every route but a token's callback is behind authentication, and every error has one shape. */
 export function createApi(basePath: string): OpenAPIHono<Authenticated> {
@@ -38,16 +56,7 @@ export function createApi(basePath: string): OpenAPIHono<Authenticated> {
   addCallbackRoute(api);
 
   api.use("/v1/*", admit, ...limitBody);
-  const capabilities = [
-    addStreamRoutes,
-    addChatRoutes,
-    addMessageRoutes,
-    addTaskRoutes,
-    addRunRoutes,
-    addLiveRoutes,
-    addQueueRoutes,
-  ];
-  for (const add of [...capabilities, addTokenRoutes, addScheduleRoutes, addApprovalRoutes, addAuthRoutes]) add(api);
+  for (const add of ROUTES) add(api);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
   api.doc31("/v1/openapi.json", {

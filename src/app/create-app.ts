@@ -10,6 +10,7 @@ import { checkOptions } from "../platform/input.ts";
 import { wakeObject } from "../platform/mail.ts";
 import type { Address, Place } from "../platform/owner.ts";
 import { Registry } from "../platform/registry.ts";
+import { configurePrompts, type PromptAppOptions } from "../prompts/options.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
 import { tickSchedules } from "../schedules/object.ts";
 import { bulkTask } from "../tasks/bulk.ts";
@@ -26,7 +27,7 @@ import { createApi } from "./api.ts";
 const OVERDUE_MS = 2 * 60_000;
 
 /** Its hooks apply to every task, after the task's own. */
-export interface AppOptions extends Hooks {
+export interface AppOptions extends Hooks, PromptAppOptions {
   agents?: Agent[];
   /** Agents that are only used through `asTool()`. No client can chat with them. */
   subagents?: Agent[];
@@ -59,6 +60,8 @@ export function createApp(options: AppOptions = {}): App {
     "runOn",
     "publicUrl",
     "retention",
+    "prompts",
+    "models",
     ...HOOK_NAMES,
   ]);
   checkPlace(options.runOn);
@@ -73,6 +76,7 @@ export function createApp(options: AppOptions = {}): App {
     publicUrl: readPublicUrl(options.publicUrl),
     basePath: readBasePath(options.basePath),
   } satisfies typeof settings);
+  configurePrompts(options);
   const api = createApi(settings.basePath);
   let armed = tasks.all().length === 0;
 

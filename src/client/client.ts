@@ -1,6 +1,8 @@
+import { alertsApi } from "./alerts.ts";
 import { chatsApi } from "./chats.ts";
 import { type ClientOptions, Http } from "./http.ts";
 import { authApi, queuesApi, schedulesApi, waitApi } from "./operations.ts";
+import { promptsApi } from "./prompts.ts";
 import { approvalsApi, runsApi, tasksApi } from "./runs.ts";
 
 export type Client = ReturnType<typeof createClient>;
@@ -17,5 +19,7 @@ export function createClient(options: ClientOptions) {
     queues: queuesApi(http),
     wait: waitApi(http),
     auth: authApi(http),
+    alerts: alertsApi(http),
+    prompts: promptsApi(http),
   };
 }

@@ -58,6 +58,8 @@ export interface Scope {
   activity?: Activity;
   /** Set inside a step's body, where nothing more is journaled. */
   step?: StepScope;
+  /** Attributes for the spans of the model calls made from here, such as their prompt's version. */
+  labels?: Attributes;
 }
 
 const storage = new AsyncLocalStorage<Scope>();

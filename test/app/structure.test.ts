@@ -28,6 +28,9 @@ test("imports point one way", () => {
     "gates",
     "schedules",
     "chat",
+    "alerts",
+    "prompts",
+    "evals",
     "app",
     "testing",
   ];

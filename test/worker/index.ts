@@ -19,7 +19,7 @@ export const StintRun = probed(objects.StintRun);
 export const StintScheduler = probed(objects.StintScheduler);
 export const StintTraces = probed(objects.StintTraces);
 export const StintGate = probed(objects.StintGate);
-export const { StintSettings } = objects;
+export const StintSettings = probed(objects.StintSettings);
 
 clock.skew = env.SKEW ?? 0;
 const runningNow = clock.now;

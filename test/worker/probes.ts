@@ -130,6 +130,7 @@ export async function probe(exports, { address, method, args }) {
     gate: "StintGate",
     scheduler: "StintScheduler",
     traces: "StintTraces",
+    settings: "StintSettings",
   }[kind];
   const calling = exports[className].getByName(name)[method](...args);
   return (await (method === "reset" ? calling.catch(() => null) : calling)) ?? null;

@@ -1,0 +1,5 @@
+import type { TelemetryOptions } from "ai";
+
+export function withoutOurs(given: TelemetryOptions | undefined): TelemetryOptions | undefined {
+  return given;
+}
