@@ -1,9 +1,11 @@
 export type { ApproverFunction, ToolPolicy } from "./ai/policy.ts";
+export type { ModelPrice } from "./ai/prices.ts";
 export { generateText, streamText } from "./ai/text.ts";
 export type { Usage } from "./ai/usage.ts";
 export * from "./alerts/index.ts";
 export { approvals } from "./app/approvals.ts";
 export { type App, type AppOptions, createApp } from "./app/create-app.ts";
+export { errors, traces } from "./app/traces.ts";
 export { wait } from "./app/wait.ts";
 export { auth } from "./auth/api.ts";
 export type { Scopes } from "./auth/principal.ts";

@@ -33,6 +33,8 @@ CREATE TABLE entries (
   wake_at INTEGER,
   seq INTEGER,
   ref TEXT,
+  within TEXT,
+  position INTEGER NOT NULL,
   size INTEGER NOT NULL,
   value BLOB
 ) WITHOUT ROWID;

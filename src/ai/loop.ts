@@ -1,5 +1,6 @@
 import type { Call, Decision } from "../engine/call.ts";
 import { inScope, type Scope } from "../engine/scope.ts";
+import type { Recorded } from "./model-spans.ts";
 
 /** The key of a tool's step: beneath the call, and the model step that asked for it. */
 export function toolKey(callKey: string, modelStep: number, toolCallId: string): string {
@@ -16,7 +17,7 @@ export function approvedToolKey(approvalId: string): string {
  * It carries its own scope, because the ambient one cannot be trusted across the SDK's streams.
  */
 export class Loop {
-  readonly scope: Required<Pick<Scope, "caller" | "activity">>;
+  readonly scope: Scope & Required<Pick<Scope, "activity">>;
   /** The latest model step. Before the first, the SDK runs tools that an earlier response had approved. */
   modelStep = -1;
   /** The keys of the tool steps that a person approved while this loop waited. */
@@ -24,9 +25,11 @@ export class Loop {
   /** Set by a chat: the decision that takes the user's messages that are waiting, if any are. */
   steer: (() => Decision | undefined) | undefined;
   readonly labels: Scope["labels"];
+  /** Whether its model calls' spans may hold their content. */
+  recorded: Recorded | undefined;
 
   constructor(
-    { caller, activity: outer, labels }: Scope,
+    { caller, activity: outer, within, labels }: Scope,
     readonly key: string,
   ) {
     this.labels = labels;
@@ -37,7 +40,7 @@ export class Loop {
       activity.close();
       leave?.();
     };
-    this.scope = { caller, activity: { enter: activity.enter, close } };
+    this.scope = { caller, within, activity: { enter: activity.enter, close } };
   }
 
   nextModelKey(): string {
@@ -49,9 +52,9 @@ export class Loop {
   }
 
   call<T>(call: Call): Promise<T> {
-    const { caller, activity } = this.scope;
+    const { caller, activity, within } = this.scope;
     caller.takeKey(call.name, call.key);
-    return caller.call(call, activity);
+    return caller.call({ ...call, within }, activity);
   }
 
   bind<Args extends unknown[], Result>(callback: (...args: Args) => Result): (...args: Args) => Result {

@@ -8,6 +8,7 @@ import { describeModelCall } from "./model-spans.ts";
 import { judge, recordable, revive, withoutCookies } from "./provider-errors.ts";
 import type { GenerateResult, Model, ModelParams, StreamPart, StreamResult } from "./provider-types.ts";
 import { distinctCallIds, type Recording, record } from "./recording.ts";
+import { responseOf } from "./responses.ts";
 
 /** So that a provider which stalls for ever does not hold a chat, or bill for its object, for ever. */
 const MODEL_TIMEOUT_MS = 15 * 60_000;
@@ -59,7 +60,6 @@ function generate(call: ModelCall): Promise<GenerateResult> {
       const kept = { ...metadata, headers: withoutCookies(headers) };
       return { ...result, content: distinctCallIds(content), response: kept };
     },
-    parts: ({ content, finishReason, usage }) => [...content, { type: "finish", finishReason, usage }],
   });
 }
 
@@ -79,14 +79,18 @@ function stream(call: ModelCall): Promise<StreamResult> {
 
   modelStep<Recording & Pick<StreamResult, "response">>(call, {
     async run(params, signal) {
+      const startedAt = caller.clock.now();
       const result = await call.model.doStream(params);
       signal.throwIfAborted();
       const response = { headers: withoutCookies(result.response?.headers) };
       output = open(response);
-      const recording = await record(result.stream, call.loop.bind(output.write), { clock: caller.clock, signal });
+      const recording = await record(result.stream, call.loop.bind(output.write), {
+        clock: caller.clock,
+        signal,
+        startedAt,
+      });
       return { ...recording, response };
     },
-    parts: ({ shown, held }) => [...shown, ...held],
     streaming: () => output !== undefined,
   }).then(({ shown, held, response }) => {
     const { write, close } = output ?? open(response);
@@ -98,16 +102,25 @@ function stream(call: ModelCall): Promise<StreamResult> {
 
 interface ModelWork<Result> {
   run(params: ModelParams, signal: AbortSignal): Promise<Result>;
-  parts(result: Result): Parameters<typeof describeModelCall>[2];
   streaming?(): boolean;
 }
 
-async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work: ModelWork<Result>): Promise<Result> {
+async function modelStep<Result extends GenerateResult | Recording>(
+  { loop, model, params, retry }: ModelCall,
+  work: ModelWork<Result>,
+): Promise<Result> {
   type Stored = { result: Result; prompt: string };
   const { caller } = loop.scope;
   const key = loop.nextModelKey();
   const streaming = () => work.streaming?.() ?? false;
   const once = carriesApproval(params);
+  const request = {
+    ...params,
+    operation: "chat",
+    provider: model.provider,
+    modelId: model.modelId,
+    messages: params.prompt,
+  };
   let replayed = true;
 
   const stored = await loop
@@ -132,7 +145,7 @@ async function modelStep<Result>({ loop, model, params, retry }: ModelCall, work
       },
       describe: (stored) => ({
         ...loop.labels,
-        ...describeModelCall(model, params, stored ? work.parts((stored as Stored).result) : []),
+        ...describeModelCall(request, stored ? responseOf((stored as Stored).result) : undefined, loop.recorded),
       }),
       judge: (error) => judge(error, caller.clock.now()),
       onFailure: () => streaming() && caller.drain(),

@@ -36,6 +36,8 @@ export interface Recording {
   shown: StreamPart[];
   /** What would set off a tool, an approval or the next step. Passed on only once the model's step has committed. */
   held: StreamPart[];
+  /** From the request to the first of the model's output. */
+  firstChunkMs?: number;
 }
 
 /**
@@ -45,11 +47,12 @@ export interface Recording {
 export async function record(
   stream: ReadableStream<StreamPart>,
   show: (part: StreamPart) => void,
-  { clock, signal }: { clock: Clock; signal: AbortSignal },
+  { clock, signal, startedAt }: { clock: Clock; signal: AbortSignal; startedAt: number },
 ): Promise<Recording> {
   const shown: StreamPart[] = [];
   const held: StreamPart[] = [];
   const merging: StreamPart[] = [];
+  let firstChunkMs: number | undefined;
   let cancelWindow: (() => void) | undefined;
 
   const flush = () => {
@@ -70,6 +73,7 @@ export async function record(
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
       const part = next.value;
       if (part.type === "error") throw part.error;
+      if (isDelta(part) || part.type === "tool-call") firstChunkMs ??= clock.now() - startedAt;
       if (mustWait(part)) {
         held.push(part);
       } else if (!isDelta(part) || part.delta !== "" || part.providerMetadata) {
@@ -84,7 +88,7 @@ export async function record(
     const finished = held.some((part) => part.type === "finish" && part.finishReason.unified !== "interrupted");
     if (!finished) throw new Error("The model's stream ended before it finished.");
     flush();
-    return { shown, held: distinctCallIds(held) };
+    return { shown, held: distinctCallIds(held), firstChunkMs };
   } finally {
     cancelWindow?.();
     signal.removeEventListener("abort", cancel);

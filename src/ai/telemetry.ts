@@ -1,5 +1,146 @@
-import type { TelemetryOptions } from "ai";
+import {
+  type Instructions,
+  type LanguageModelUsage,
+  registerTelemetry,
+  type Telemetry,
+  type TelemetryOptions,
+} from "ai";
+import type { Message } from "./model-spans.ts";
+import { Operations } from "./operations.ts";
+import type { Tokens } from "./prices.ts";
 
-export function withoutOurs(given: TelemetryOptions | undefined): TelemetryOptions | undefined {
-  return given;
+const operations = new Operations();
+
+/** Traces the model calls that are not steps of their own: those of the plain `ai` functions, in a run or a turn. */
+const integration: Telemetry = {
+  onStart(event) {
+    const operation = operations.start(event.callId);
+    // These two have no events for the model's own call.
+    if (event.operationId === "ai.generateSpeech" && "text" in event)
+      operation?.begin({ ...event, operation: "speech", messages: undefined, input: event.text });
+    if (event.operationId === "ai.transcribe" && "audio" in event)
+      operation?.begin({ ...event, operation: "transcription", input: event.audio });
+  },
+  onEnd(event) {
+    if ("audio" in event)
+      operations.find(event.callId)?.succeed({ output: "segments" in event ? event.text : event.audio });
+    operations.end(event.callId);
+  },
+  onAbort: ({ callId }) => operations.end(callId, "canceled"),
+  onError(event) {
+    const { callId, error } = event as { callId: string; error: unknown };
+    operations.end(callId, "error", error);
+  },
+
+  /** Called for each attempt, unlike the start event. */
+  async executeLanguageModelCall({ execute, instructions, messages = [], provider = "", modelId = "", ...event }) {
+    const operation = operations.find(event.callId);
+    operation?.begin({
+      ...event,
+      operation: "chat",
+      provider,
+      modelId,
+      messages: [...asMessages(instructions), ...(messages as Message[])],
+    });
+    try {
+      return await execute();
+    } catch (error) {
+      operation?.fail("error", error);
+      throw error;
+    }
+  },
+  onLanguageModelCallEnd({ callId, content, usage, performance, ...event }) {
+    operations
+      .find(callId)
+      ?.succeed({ ...event, parts: content, tokens: tokensOf(usage), firstChunkMs: performance.timeToFirstOutputMs });
+  },
+  executeTool: ({ callId, toolCallId, toolCall, execute }) =>
+    operations.find(callId)?.runTool(toolCallId, toolCall, execute) ?? execute(),
+  onToolExecutionEnd: ({ callId, toolCall, toolOutput }) =>
+    operations.find(callId)?.endTool(toolCall.toolCallId, toolOutput),
+
+  onObjectStepStart: (event) =>
+    operations.find(event.callId)?.begin({ ...event, operation: "chat", messages: event.promptMessages }),
+  onObjectStepEnd({ callId, objectText, usage, msToFirstChunk, response, ...event }) {
+    const parts = [{ type: "text", text: objectText }];
+    operations
+      .find(callId)
+      ?.succeed({ ...event, modelId: response.modelId, parts, tokens: tokensOf(usage), firstChunkMs: msToFirstChunk });
+  },
+
+  onEmbedStart({ callId, embedCallId, values, ...event }) {
+    // `embedMany` makes its calls at once, and gives a retry the same array.
+    const work = event.operationId === "ai.embed.doEmbed" ? undefined : values;
+    operations.find(callId)?.begin({ ...event, operation: "embeddings", input: values }, embedCallId, work);
+  },
+  onEmbedEnd({ callId, embedCallId, embeddings, usage }) {
+    const output = { count: embeddings.length, dimensions: embeddings[0]?.length };
+    operations.find(callId)?.succeed({ output, tokens: { input: usage.tokens } }, embedCallId);
+  },
+
+  onRerankStart({ callId, query, documents, ...event }) {
+    operations.find(callId)?.begin({ ...event, operation: "rerank", input: { query, documents } });
+  },
+  onRerankEnd: ({ callId, ranking }) => operations.find(callId)?.succeed({ output: ranking }),
+
+  experimental_onDecisionModelCallStart({ callId, state, questions, ...event }) {
+    operations.start(callId)?.begin({ ...event, operation: "decide", input: { state, questions } });
+  },
+  experimental_onDecisionModelCallEnd: answered,
+  experimental_onExtractionModelCallStart({ callId, state, fields, ...event }) {
+    operations.start(callId)?.begin({ ...event, operation: "extract", input: { state, fields } });
+  },
+  experimental_onExtractionModelCallEnd: answered,
+
+  experimental_onStreamTranscriptionStart({ callId, audio, ...event }) {
+    operations.start(callId)?.begin({ ...event, operation: "transcription", input: audio });
+  },
+  experimental_onStreamTranscriptionEnd({ callId, text }) {
+    operations.find(callId)?.succeed({ output: text });
+    operations.end(callId);
+  },
+};
+
+function answered({
+  callId,
+  answers,
+  usage,
+}: {
+  callId: string;
+  answers: unknown;
+  usage?: { inputTokens?: number; outputTokens?: number };
+}): void {
+  operations
+    .find(callId)
+    ?.succeed({ output: answers, tokens: { input: usage?.inputTokens, output: usage?.outputTokens } });
+  operations.end(callId);
+}
+
+function asMessages(instructions: Instructions | undefined): Message[] {
+  return typeof instructions === "string" ? [{ role: "system", content: instructions }] : [instructions ?? []].flat();
+}
+
+function tokensOf({ inputTokens, outputTokens, inputTokenDetails, outputTokenDetails }: LanguageModelUsage): Tokens {
+  const { cacheReadTokens: cacheRead, cacheWriteTokens: cacheWrite } = inputTokenDetails;
+  return {
+    input: inputTokens,
+    cacheRead,
+    cacheWrite,
+    output: outputTokens,
+    reasoning: outputTokenDetails.reasoningTokens,
+  };
+}
+
+function registered(): Telemetry[] {
+  return (globalThis.AI_SDK_TELEMETRY_INTEGRATIONS ?? []) as unknown[] as Telemetry[];
+}
+
+export function traceModelCalls(): void {
+  if (!registered().includes(integration)) registerTelemetry(integration);
+}
+
+/** For a call whose model steps have spans already. The app's own integrations still hear of it. */
+export function withoutOurs(given: TelemetryOptions | undefined): TelemetryOptions {
+  const integrations = [given?.integrations ?? registered()].flat();
+  return { ...given, integrations: integrations.filter((other) => other !== integration) };
 }

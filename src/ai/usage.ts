@@ -2,6 +2,7 @@ import type { Ledger } from "../engine/ledger.ts";
 import { decode } from "../engine/values.ts";
 import type { GenerateResult } from "./provider-types.ts";
 import type { Recording } from "./recording.ts";
+import { responseOf } from "./responses.ts";
 
 /** Tokens, summed over model calls. What a provider did not report counts as 0. */
 export interface Usage {
@@ -28,11 +29,11 @@ export function addUsage(before: Usage, ledger: Ledger): Usage {
   for (const { kind, state, key } of ledger.snapshot().entries) {
     if (kind !== "llm" || state !== "succeeded") continue;
     const { result } = decode(ledger.read(key)) as { result: GenerateResult | Recording };
-    const usage = "held" in result ? result.held.find((part) => part.type === "finish")?.usage : result.usage;
-    total.inputTokens += usage?.inputTokens.total ?? 0;
-    total.cachedInputTokens += usage?.inputTokens.cacheRead ?? 0;
-    total.outputTokens += usage?.outputTokens.total ?? 0;
-    total.reasoningTokens += usage?.outputTokens.reasoning ?? 0;
+    const { input = 0, cacheRead = 0, output = 0, reasoning = 0 } = responseOf(result).tokens ?? {};
+    total.inputTokens += input;
+    total.cachedInputTokens += cacheRead;
+    total.outputTokens += output;
+    total.reasoningTokens += reasoning;
   }
   return { ...total, totalTokens: total.inputTokens + total.outputTokens };
 }

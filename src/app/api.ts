@@ -20,6 +20,9 @@ import { addScheduleRoutes } from "../schedules/routes.ts";
 import { addLiveRoutes } from "../tasks/live-routes.ts";
 import { addTaskRoutes } from "../tasks/routes.ts";
 import { addRunRoutes } from "../tasks/run-routes.ts";
+import { addErrorRoutes, addTraceRoutes } from "../traces/routes.ts";
+import { addHealthRoute } from "./health.ts";
+import { addOwnTraceRoutes } from "./trace-routes.ts";
 
 const ROUTES = [
   addStreamRoutes,
@@ -33,6 +36,10 @@ const ROUTES = [
   addScheduleRoutes,
   addApprovalRoutes,
   addAuthRoutes,
+  addOwnTraceRoutes,
+  addTraceRoutes,
+  addErrorRoutes,
+  addHealthRoute,
   addAlertRoutes,
   addPromptRoutes,
 ];

@@ -5,7 +5,7 @@ import { journaled } from "../engine/step.ts";
 import type { Page } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { callRun } from "../tasks/protocol.ts";
-import { listApprovals } from "../traces/queries.ts";
+import { listApprovals } from "../traces/lists.ts";
 
 type Place = { chatId: string | null; runId?: string | null } | { chatId?: string | null; runId: string | null };
 

@@ -1,3 +1,5 @@
+import { type ModelPrice, setPrices } from "../ai/prices.ts";
+import { traceModelCalls } from "../ai/telemetry.ts";
 import { type Agent, agentDefinition } from "../chat/agent.ts";
 import { agents } from "../chat/definition.ts";
 import { subagentTask } from "../chat/subagent.ts";
@@ -20,14 +22,16 @@ import { HOOK_NAMES, type Hooks } from "../tasks/hook-types.ts";
 import { hooksTask } from "../tasks/hooks.ts";
 import { settings } from "../tasks/settings.ts";
 import { type AnyTask, taskDefinition } from "../tasks/task.ts";
-import { findOverdue, findParked } from "../traces/queries.ts";
+import { sweep } from "../traces/deleting.ts";
+import { findOverdue, findParked } from "../traces/lists.ts";
+import { configureTraces, TRACE_OPTIONS, type TraceOptions } from "../traces/settings.ts";
 import { createApi } from "./api.ts";
 
 /** An alarm can be a minute late. Past this, it is taken for lost. */
 const OVERDUE_MS = 2 * 60_000;
 
 /** Its hooks apply to every task, after the task's own. */
-export interface AppOptions extends Hooks, PromptAppOptions {
+export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions {
   agents?: Agent[];
   /** Agents that are only used through `asTool()`. No client can chat with them. */
   subagents?: Agent[];
@@ -38,8 +42,10 @@ export interface AppOptions extends Hooks, PromptAppOptions {
   runOn?: Place;
   /** Where the app is reached, such as "https://api.example.com", for the URLs of waitpoint tokens. */
   publicUrl?: string;
-  /** How long a finished run, a token, or the tombstone of an erased chat is kept. Default 30 days. */
+  /** How long traces, finished runs, tokens, and the tombstones of erased chats are kept. Default 30 days. */
   retention?: Duration;
+  /** Your own rates, by "model" or "provider:model". They come before the catalogue's. */
+  prices?: Record<string, ModelPrice>;
 }
 
 /** A Worker's handlers. Export it as the default, or call them from your own. */
@@ -60,6 +66,8 @@ export function createApp(options: AppOptions = {}): App {
     "runOn",
     "publicUrl",
     "retention",
+    "prices",
+    ...TRACE_OPTIONS,
     "prompts",
     "models",
     ...HOOK_NAMES,
@@ -76,6 +84,9 @@ export function createApp(options: AppOptions = {}): App {
     publicUrl: readPublicUrl(options.publicUrl),
     basePath: readBasePath(options.basePath),
   } satisfies typeof settings);
+  configureTraces(options);
+  setPrices(options.prices);
+  traceModelCalls();
   configurePrompts(options);
   const api = createApi(settings.basePath);
   let armed = tasks.all().length === 0;
@@ -105,7 +116,8 @@ export function createApp(options: AppOptions = {}): App {
     },
 
     async scheduled({ scheduledTime }) {
-      await Promise.all([tickSchedules(scheduledTime), wakeOverdue(), wakeParked()]);
+      const sweeping = sweep(settings.retentionMs).catch((error) => report("could not delete old traces", error));
+      await Promise.all([tickSchedules(scheduledTime), wakeOverdue(), wakeParked(), sweeping]);
     },
   };
 }

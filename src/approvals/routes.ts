@@ -2,7 +2,7 @@ import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
 import { requireOperator } from "../auth/principal.ts";
 import { type Page, pageOf, responds } from "../platform/http.ts";
-import { listApprovals } from "../traces/queries.ts";
+import { listApprovals } from "../traces/lists.ts";
 import { type ApprovalResource, approvalListQuery, approvalResource } from "./resources.ts";
 
 export function addApprovalRoutes(api: OpenAPIHono<Authenticated>): void {

@@ -1,8 +1,9 @@
 import { eq } from "drizzle-orm";
 import { preview } from "../engine/json.ts";
 import { clock, iso } from "../platform/clock.ts";
+import type { Site } from "../platform/owner.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
-import { spanId } from "../traces/spans.ts";
+import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import type { ApprovalResource } from "./resources.ts";
 import { approvals } from "./schema.ts";
@@ -23,7 +24,7 @@ export class Approvals {
   constructor(
     private readonly storage: Storage,
     private readonly tracer: Tracer,
-    private readonly owner: { chatId: string | null; runId: string | null; path: string },
+    private readonly owner: { chatId: string | null; runId: string | null; site(): Site },
     private readonly onChange: (approval: ApprovalResource) => void,
   ) {}
 
@@ -95,7 +96,8 @@ export class Approvals {
 
   #trace(approval: Approval): void {
     const { id, parentSpanId, toolName, status, actor, reason, requestedAt, expiresAt, resolvedAt } = approval;
-    const { chatId, runId, path } = this.owner;
+    const { chatId, runId } = this.owner;
+    const site = this.owner.site();
     const input = preview(approval.input);
     const pending = status === "pending";
     const row = {
@@ -111,10 +113,12 @@ export class Approvals {
       expiresAt,
       resolvedAt,
     };
-    this.tracer.record({ table: "approvals", row: { ...row, revision: requestedAt * 2 + (pending ? 0 : 1) } });
-    this.tracer.span({
+    this.tracer.record({
+      table: "approvals",
+      row: { ...row, source: site.source, revision: requestedAt * 2 + (pending ? 0 : 1) },
+    });
+    this.tracer.span(site, {
       id: spanId(id),
-      path,
       parentId: parentSpanId,
       kind: "approval",
       name: toolName,

@@ -9,7 +9,10 @@ import { StintError } from "../engine/stint-error.ts";
 import { type Page, pageQuery, readCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { NOBODY, ownerOf } from "../platform/owner.ts";
-import { listChats } from "../traces/queries.ts";
+import { type ChatCost, readChatCost } from "../traces/costs.ts";
+import { listChats } from "../traces/lists.ts";
+import { readChatTrace } from "../traces/reading.ts";
+import { chatTraceQuery, listQuery, type SpanResource } from "../traces/resources.ts";
 import type { Append, Appended } from "./append.ts";
 import { callChat, commandChat } from "./calls.ts";
 import { agents } from "./definition.ts";
@@ -143,6 +146,20 @@ export const chats = {
   /** Newest first, from the trace store, which may lag by a second or two. */
   list: (query: Paging & { owner?: string; agent?: string; tag?: string } = {}): Promise<Page<ChatSummary>> =>
     journaled("chats.list", () => findChats(OPERATOR, checkInput(chatListQuery, query))),
+
+  /** Its spans and its subtasks'. `turn` is the id of an assistant message. */
+  trace: (id: string, query: Paging & { turn?: string } = {}): Promise<Page<SpanResource>> =>
+    journaled("chats.trace", async () => {
+      await callChat(id, (chat) => chat.read(OPERATOR));
+      return readChatTrace(id, checkInput(chatTraceQuery, query));
+    }),
+
+  /** What its model calls used, in all and for each turn. */
+  cost: (id: string, paging: Paging = {}): Promise<ChatCost> =>
+    journaled("chats.cost", async () => {
+      await callChat(id, (chat) => chat.read(OPERATOR));
+      return readChatCost(id, checkInput(listQuery, paging));
+    }),
 
   /** The newest page, oldest first. Its `nextCursor` leads to older ones. */
   messages: (id: string, paging: Paging = {}): Promise<MessagePage> =>

@@ -2,6 +2,7 @@ import { asError } from "../engine/errors.ts";
 import { deriveId } from "../engine/ids.ts";
 import { type Attributes, SELF, type Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
+import { Notebook } from "../engine/notebook.ts";
 import { createRemarks } from "../engine/remarks.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
 import { type Caller, counter, inScope, type StepScope } from "../engine/scope.ts";
@@ -9,7 +10,8 @@ import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import type { Owner } from "../platform/owner.ts";
 import { adoptFrom, eraseChildren } from "../tasks/children.ts";
-import { entrySpanId, journalTracing } from "../traces/spans.ts";
+import { entrySpanId } from "../traces/paths.ts";
+import { journalTracing } from "../traces/spans.ts";
 import { Tracer } from "../traces/tracer.ts";
 
 const CALLBACK_LIMIT_MS = 30_000;
@@ -36,13 +38,13 @@ export async function runCallback<T>(
   { id, kind, name, attempt, owner, parentSpanId, attributes, exists }: Callback,
   body: (idempotencyKey: string) => T | Promise<T>,
 ): Promise<T> {
-  const tracer = new Tracer(host);
-  const { path } = owner;
+  const tracer = Tracer.of(host);
+  const { site } = owner;
   const spanId = entrySpanId(id, { key: name, attempt });
-  const { log } = journalTracing(tracer, { journalId: id, path, rootId: spanId });
+  const notebook = new Notebook([], journalTracing(tracer, { journalId: id, site, rootId: spanId }));
   const record = (change: () => void) => exists() && host.commit(change);
   const send = (write: Write) => {
-    if (write.op === "log") record(() => log(write.line));
+    if (write.op === "note") record(() => notebook.write(write.note));
     if (write.op !== "emit" || write.effect.to !== SELF) return;
     host.commit(() => {
       adoptFrom(host.storage, write.effect);
@@ -51,12 +53,13 @@ export async function runCallback<T>(
   };
   const remarks = createRemarks({ entries: [], logged: 0, emitted: 0 }, { clock, send, attempts: () => attempt });
 
-  const startedAt = clock.now();
+  const begun = { id: spanId, parentId: parentSpanId, kind, name, position: tracer.position(), startedAt: clock.now() };
   const span = (status: "ok" | "error", more?: Attributes) => {
-    const place = { id: spanId, path, parentId: parentSpanId, kind, name, status, startedAt, endedAt: clock.now() };
-    record(() =>
-      tracer.span({ ...place, attributes: { attempt, subject: owner.auth.subject, ...attributes, ...more } }),
-    );
+    const all = { attempt, subject: owner.auth.subject, ...attributes, ...more };
+    record(() => {
+      notebook.cutOff("canceled");
+      tracer.span(site, { ...begun, status, endedAt: clock.now(), attributes: all });
+    });
   };
   try {
     const result = await within(CALLBACK_LIMIT_MS, (signal) => {

@@ -17,7 +17,7 @@ import type { News } from "./news.ts";
 import { Receipts } from "./receipts.ts";
 import { ChatRecord } from "./record.ts";
 import { Results } from "./results.ts";
-import { type ChatState, type ChatStatus, type Closing, chatPath } from "./state.ts";
+import { type ChatState, type ChatStatus, type Closing, nextSite } from "./state.ts";
 import { eraseCopy, saveChange } from "./storage/copying.ts";
 import type { TurnContext, TurnEnd } from "./turn/context.ts";
 import { Relayed } from "./turn/relayed.ts";
@@ -42,7 +42,7 @@ export class Chat {
     { turn, ...state }: ChatState,
   ) {
     const { storage } = host;
-    const tracer = new Tracer(host);
+    const tracer = Tracer.of(host);
     const onApproval = (approval: ApprovalResource) => {
       this.#fire(approval.status === "pending" ? "onApprovalRequested" : "onApprovalResolved", () => ({ approval }));
       news.note();
@@ -60,7 +60,7 @@ export class Chat {
     this.approvals = new Approvals(
       storage,
       tracer,
-      { chatId: state.id, runId: null, path: chatPath(state.id) },
+      { chatId: state.id, runId: null, site: () => (this.turn as Turn).state.site },
       onApproval,
     );
     this.relayed = new Relayed(host, onApproval);
@@ -184,7 +184,8 @@ export class Chat {
   /** Begins a turn that answers the transcript's last message. */
   begin(request: TurnRequest, message = this.transcript.at(this.transcript.end - 1) as UIMessage): void {
     const number = this.state.turns;
-    this.turn = new Turn(this.#context, newTurn(request, this.transcript.end, number));
+    const site = nextSite(this.state, request.sender.auth, { turnId: request.replyId });
+    this.turn = new Turn(this.#context, newTurn(request, { position: this.transcript.end, number, site }));
     this.record.update({
       turns: number + 1,
       clientData: { subject: request.sender.auth.subject, value: request.clientData },

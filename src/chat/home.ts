@@ -1,4 +1,5 @@
 import { type Action, OPERATOR, type Principal, requireChat } from "../auth/principal.ts";
+import { randomId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
@@ -139,7 +140,15 @@ export class Home {
     return this.host.commit(() => {
       if (this.#tombstone) this.host.storage.delete("tombstone");
       this.#tombstone = undefined;
-      const state = { ...identity, ...blank, createdAt: clock.now(), turn: null, last: null, clientData: null };
+      const state = {
+        ...identity,
+        ...blank,
+        source: randomId("chat"),
+        createdAt: clock.now(),
+        turn: null,
+        last: null,
+        clientData: null,
+      };
       const chat = new Chat(this.host, this.audience, this.news, state);
       this.#chat = chat;
       chat.record.describe(details);

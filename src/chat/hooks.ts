@@ -18,30 +18,28 @@ type ArgumentsOf<Name extends HookName> = Omit<
 >;
 
 /** The letter's value holds the hook's own arguments. */
-interface HookLetter extends Pick<TurnState, "auth" | "clientData" | "messageId"> {
+interface HookLetter extends Pick<TurnState, "auth" | "clientData" | "messageId" | "site"> {
   id: string;
   name: HookName;
   chatId: string;
   agent: string;
-  /** Tells the chat from a later one with its id. */
-  createdAt: number;
 }
 
 /** Call inside the commit of the event, so that the hook cannot be missed. */
 export function fireHook<Name extends HookName>(
   host: Host,
-  { id: chatId, agent, createdAt }: ChatIdentity & { createdAt: number },
-  { auth, clientData, messageId }: TurnState,
+  { id: chatId, agent }: ChatIdentity,
+  { auth, clientData, messageId, site }: TurnState,
   name: Name,
   args: () => ArgumentsOf<Name>,
 ): void {
   if (!agents.find(agent)?.[name]) return;
-  const message: HookLetter = { id: randomId("hook"), name, chatId, agent, createdAt, auth, clientData, messageId };
+  const message: HookLetter = { id: randomId("hook"), name, chatId, agent, auth, clientData, messageId, site };
   host.outbox.post("hooks", { message, value: encodeTrusted(args()) });
 }
 
 /** A chat's hooks travel in one lane of its outbox, which keeps them in order and retries them. */
-export function hookCourier(host: () => Host, chat: () => { createdAt: number } | undefined): Courier {
+export function hookCourier(host: () => Host, chat: () => { source: string } | undefined): Courier {
   return {
     // Not at once, so that `onTurnStart` takes nothing from the wait for a first token.
     delayMs: 10,
@@ -51,7 +49,7 @@ export function hookCourier(host: () => Host, chat: () => { createdAt: number } 
       const { id, name, chatId, agent, auth, clientData, messageId } = message;
       const hook = agents.find(agent)?.[name] as ((args: object) => unknown) | undefined;
       // What has been erased must not be handed to the app afterwards.
-      const exists = () => chat()?.createdAt === message.createdAt;
+      const exists = () => chat()?.source === message.site.source;
       if (!hook || !exists()) return;
       const attempt = countAttempt(host(), id);
       if (attempt > MAX_ATTEMPTS) return;

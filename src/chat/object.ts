@@ -34,7 +34,7 @@ export class StintChat extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: { ...chatMigrations, ...approvalMigrations },
     couriers: {
-      ...traceCouriers,
+      ...traceCouriers(() => this.#host),
       ...storageCouriers,
       hooks: hookCourier(
         () => this.#host,

@@ -1,7 +1,8 @@
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
+import { chatPath } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
-import { type ChatDetails, type ChatState, type ChatStatus, chatPath, type TurnState } from "./state.ts";
+import type { ChatDetails, ChatState, ChatStatus, TurnState } from "./state.ts";
 
 type Stored = Omit<ChatState, "turn">;
 
@@ -39,11 +40,14 @@ export class ChatRecord {
   }
 
   describe(details: Partial<ChatDetails>): void {
-    const chatId = this.#state.id;
+    const { id: chatId, source, createdAt } = this.#state;
     this.#traced = undefined;
     this.update(details);
     for (const tag of details.tags ?? []) {
-      this.tracer.record({ table: "chatTags", row: { id: JSON.stringify([chatId, tag]), revision: 0, tag, chatId } });
+      this.tracer.record({
+        table: "chatTags",
+        row: { id: `${source}:${tag}`, revision: 0, source, tag, chatId, createdAt },
+      });
     }
   }
 
@@ -52,7 +56,8 @@ export class ChatRecord {
     this.#erased = true;
     windUp();
     this.host.storage.clearRecords();
-    this.tracer.record({ table: "erased", row: { chatId: this.#state.id, path: chatPath(this.#state.id) } });
+    const { id, source } = this.#state;
+    this.tracer.record({ table: "erased", row: { chatId: id, source, path: chatPath(id) } });
   }
 
   readonly #save = (): void => {

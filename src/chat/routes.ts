@@ -3,13 +3,10 @@ import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
 import { requireOperator } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
-import { readTrace } from "../traces/queries.ts";
-import { traceQuery, traceResponses } from "../traces/resources.ts";
 import { createChat, findChats } from "./api.ts";
 import { answerChatApproval, callChat } from "./calls.ts";
 import { identifier } from "./requests.ts";
 import { chatListQuery, chatResource, chatSummary, createChatBody, readDetails, updateChatBody } from "./resources.ts";
-import { chatPath } from "./state.ts";
 
 const params = z.object({ chatId: identifier });
 
@@ -124,22 +121,6 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       const { chatId, id } = c.req.valid("param");
       const answer = { id, ...c.req.valid("json") };
       return c.json(await answerChatApproval(c.var.principal, chatId, answer), 200);
-    },
-  );
-
-  api.openapi(
-    createRoute({
-      method: "get",
-      path: "/v1/chats/{chatId}/trace",
-      summary: "Read a chat's trace",
-      request: { params, query: traceQuery },
-      responses: traceResponses,
-    }),
-    async (c) => {
-      const { chatId } = c.req.valid("param");
-      requireOperator(c.var.principal, "read traces");
-      await callChat(chatId, (chat) => chat.read(c.var.principal));
-      return c.json(await readTrace(chatPath(chatId), c.req.valid("query")), 200);
     },
   );
 }

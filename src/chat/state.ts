@@ -1,8 +1,9 @@
 import type { FinishReason, UIMessage } from "ai";
 import type { Usage } from "../ai/usage.ts";
+import { digest } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
-import type { Auth, Owner, Watcher } from "../platform/owner.ts";
-import { spanId, tracePath } from "../traces/spans.ts";
+import type { Auth, Owner, Site, Watcher } from "../platform/owner.ts";
+import { spanId, turnPath } from "../traces/paths.ts";
 
 export const CHAT_STATUSES = ["idle", "running", "waiting", "closed"] as const;
 export type ChatStatus = (typeof CHAT_STATUSES)[number];
@@ -22,6 +23,8 @@ export interface ChatDetails {
 }
 
 export interface ChatState extends ChatIdentity, ChatDetails {
+  /** Tells it from an earlier or later chat with its id. */
+  source: string;
   createdAt: number;
   closed: boolean;
   revision: number;
@@ -59,6 +62,7 @@ export interface TurnState {
   number: number;
   auth: Auth;
   clientData: Json | undefined;
+  site: Site;
   waiter?: Waiter;
   startedAt: number;
   /** From 0. */
@@ -90,8 +94,28 @@ export type TurnPhase =
   /** The response is over, and its questions are not all answered. `reviewed`: no waiting message can supersede them. */
   | { is: "paused"; reviewed: boolean };
 
-export function chatPath(chatId: string): string {
-  return tracePath(`chat:${chatId}`);
+/** For the chat's next turn, or for an action before it. */
+export function nextSite(
+  { id, source, agent, owner, tags, turns }: Omit<ChatState, "turn">,
+  auth: Auth,
+  work: { turnId: string } | { actionId: string },
+): Site {
+  const turnId = "turnId" in work ? work.turnId : null;
+  const path = turnPath(id, turns, { before: turnId === null });
+  const traceId = digest(JSON.stringify([source, work]));
+  return {
+    source,
+    path,
+    traceId,
+    runId: null,
+    chatId: id,
+    turnId,
+    task: null,
+    agent,
+    owner: owner ?? auth.subject,
+    tags,
+    evalId: null,
+  };
 }
 
 export function turnSpanId(messageId: string): string {
@@ -102,7 +126,10 @@ export function journalId({ messageId, response }: TurnState): string {
   return `${messageId}/${response}`;
 }
 
-export function chatOwner(chatId: string, { auth, clientData }: Pick<TurnState, "auth" | "clientData">): Owner {
+export function chatOwner(
+  chatId: string,
+  { auth, clientData, site }: Pick<TurnState, "auth" | "clientData" | "site">,
+): Owner {
   // Someone is waiting for a chat's subtasks, so they skip the queue.
-  return { address: `chat:${chatId}`, auth, clientData, path: chatPath(chatId), depth: 0, keepsSubtasks: true };
+  return { address: `chat:${chatId}`, auth, clientData, site, depth: 0, keepsSubtasks: true };
 }

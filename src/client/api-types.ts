@@ -67,6 +67,22 @@ export interface Routes {
   "GET /v1/chats/{chatId}": {
     response: Chat;
   };
+  "GET /v1/chats/{chatId}/cost": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: (Spend & {
+        turnId: string;
+        status: string;
+        startedAt: string;
+        endedAt: string | null;
+      })[];
+      nextCursor: string | null;
+      total: Spend;
+    };
+  };
   "GET /v1/chats/{chatId}/messages": {
     query: {
       limit?: number;
@@ -82,9 +98,79 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
+      /**
+       * An assistant message's id
+       */
+      turn?: string;
     };
     response: {
       data: Span[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/errors": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      status?: "open" | "resolved" | "ignored";
+      task?: string;
+      agent?: string;
+    };
+    response: {
+      data: ErrorGroup[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/errors/{fingerprint}": {
+    response: ErrorGroup;
+  };
+  "GET /v1/errors/{fingerprint}/failures": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: {
+        runId: string | null;
+        chatId: string | null;
+        turnId: string | null;
+        deployment: string | null;
+        message: string | null;
+        failedAt: string;
+      }[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/health": {
+    response: Health;
+  };
+  "GET /v1/logs": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      /**
+       * Words that must all be in the message or its fields, in any case. "Quotes" make a phrase
+       */
+      q?: string;
+      /**
+       * This level and those above it
+       */
+      level?: "debug" | "info" | "warn" | "error";
+      task?: string;
+      agent?: string;
+      runId?: string;
+      chatId?: string;
+      /**
+       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
+       */
+      since?: string;
+      /**
+       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
+       */
+      until?: string;
+    };
+    response: {
+      data: LogLine[];
       nextCursor: string | null;
     };
   };
@@ -152,6 +238,12 @@ export interface Routes {
   "GET /v1/runs/{id}": {
     response: Run;
   };
+  "GET /v1/runs/{id}/cost": {
+    response: {
+      total: Spend;
+      own: Spend;
+    };
+  };
   "GET /v1/runs/{id}/events": {
     query: {
       /**
@@ -214,6 +306,12 @@ export interface Routes {
       expiresAt?: string | null;
     };
     response: Chat;
+  };
+  "PATCH /v1/errors/{fingerprint}": {
+    body: {
+      status: "open" | "resolved" | "ignored";
+    };
+    response: ErrorGroup;
   };
   "PATCH /v1/schedules/{id}": {
     body: {
@@ -379,6 +477,10 @@ export interface Routes {
       messages?: unknown[];
     };
     response: Chat;
+  };
+  "POST /v1/query": {
+    body: Query;
+    response: QueryResult;
   };
   "POST /v1/queues/{name}/pause": {
     response: Queue;
@@ -585,11 +687,29 @@ export interface Chat {
   expiresAt: string | null;
   pendingApprovals: Approval[];
 }
+export interface Spend {
+  /**
+   * US dollars, for the calls that have a price. Null if there were calls and none has
+   */
+  cost: number | null;
+  /**
+   * Failed attempts included
+   */
+  calls: number;
+  /**
+   * Calls that succeeded, and are not in `cost`
+   */
+  unpricedCalls: number;
+  inputTokens: number;
+  cachedInputTokens: number;
+  outputTokens: number;
+  reasoningTokens: number;
+}
 export interface Span {
   id: string;
   parentId: string | null;
   /**
-   * run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action or log
+   * run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action, span or log
    */
   kind: string;
   name: string;
@@ -599,6 +719,62 @@ export interface Span {
   attributes: {
     [k: string]: unknown;
   };
+  /**
+   * The run that it is part of
+   */
+  runId: string | null;
+  /**
+   * The id of the assistant message that it went into
+   */
+  turnId: string | null;
+}
+export interface ErrorGroup {
+  fingerprint: string;
+  task: string | null;
+  agent: string | null;
+  name: string;
+  /**
+   * Of the latest failure that is still stored
+   */
+  message: string | null;
+  status: "open" | "resolved" | "ignored";
+  count: number;
+  firstSeenAt: string;
+  lastSeenAt: string;
+}
+export interface Health {
+  status: "ok" | "degraded";
+  /**
+   * Each with its fix
+   */
+  problems: string[];
+  traceStore: {
+    driver: "libsql" | "embedded";
+    reachable: boolean;
+    schemaVersion: number | null;
+  };
+  /**
+   * In the last 24 hours
+   */
+  dropped: {
+    content: number;
+    spans: number;
+    exports: number;
+  } | null;
+  lastCronTickAt: string | null;
+  parkedRuns: number | null;
+}
+export interface LogLine {
+  id: string;
+  at: string;
+  level: "debug" | "info" | "warn" | "error";
+  message: string;
+  fields?: unknown;
+  task: string | null;
+  agent: string | null;
+  runId: string | null;
+  chatId: string | null;
+  turnId: string | null;
 }
 export interface Run {
   id: string;
@@ -700,4 +876,60 @@ export interface TriggerOptions {
         };
     mode?: "leading" | "trailing";
   };
+}
+export interface Query {
+  from: "runs" | "turns" | "modelCalls" | "scores";
+  /**
+   * Fields, or "count", and sum, mean, min, max, distinct or p50 to p99.9 of a field, as "sum(cost)"
+   */
+  select?: string | string[];
+  where?: {
+    [k: string]:
+      | string
+      | number
+      | boolean
+      | null
+      | (string | number | boolean | null)[]
+      | {
+          not?: string | number | boolean | null | (string | number | boolean | null)[];
+          gt?: string | number;
+          gte?: string | number;
+          lt?: string | number;
+          lte?: string | number;
+          contains?: string;
+        };
+  };
+  groupBy?: string | string[];
+  /**
+   * Also groups by time, in the column "time"
+   */
+  bucket?:
+    | string
+    | {
+        [k: string]: number;
+      };
+  /**
+   * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
+   */
+  since?: string;
+  /**
+   * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
+   */
+  until?: string;
+  /**
+   * Columns of the result. "-sum(cost)" puts the highest first
+   */
+  orderBy?: string | string[];
+  limit?: number;
+  format?: "json" | "csv";
+}
+export interface QueryResult {
+  columns: string[];
+  data: {
+    [k: string]: string | number | null;
+  }[];
+  /**
+   * Whether there were more rows than `limit`
+   */
+  truncated: boolean;
 }

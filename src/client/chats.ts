@@ -94,6 +94,13 @@ export function chatsApi(http: Http) {
     /** Not retried: a second try could stop the next turn. */
     stop: (id: string, call?: CallOptions) => http.json("POST /v1/chats/{chatId}/stop", [id], call),
 
+    /** Await it for the `total`, or iterate over it for the turns. */
+    cost: (id: string, query: Query<"GET /v1/chats/{chatId}/cost"> = {}, call?: CallOptions) =>
+      pages(
+        (cursor) => http.json("GET /v1/chats/{chatId}/cost", [id], { ...call, query: { ...query, cursor } }),
+        query.cursor,
+      ),
+
     trace: (id: string, query: Query<"GET /v1/chats/{chatId}/trace"> = {}, call?: CallOptions) =>
       pages(
         (cursor) => http.json("GET /v1/chats/{chatId}/trace", [id], { ...call, query: { ...query, cursor } }),

@@ -4,6 +4,7 @@ import { type ClientOptions, Http } from "./http.ts";
 import { authApi, queuesApi, schedulesApi, waitApi } from "./operations.ts";
 import { promptsApi } from "./prompts.ts";
 import { approvalsApi, runsApi, tasksApi } from "./runs.ts";
+import { errorsApi, tracesApi } from "./traces.ts";
 
 export type Client = ReturnType<typeof createClient>;
 
@@ -19,6 +20,8 @@ export function createClient(options: ClientOptions) {
     queues: queuesApi(http),
     wait: waitApi(http),
     auth: authApi(http),
+    traces: tracesApi(http),
+    errors: errorsApi(http),
     alerts: alertsApi(http),
     prompts: promptsApi(http),
   };

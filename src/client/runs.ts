@@ -68,6 +68,8 @@ export function runsApi(http: Http) {
         query.cursor,
       ),
 
+    cost: (id: string, call?: CallOptions) => http.json("GET /v1/runs/{id}/cost", [id], call),
+
     cancel: (id: string, call?: CallOptions) =>
       asRun(http.json("POST /v1/runs/{id}/cancel", [id], { ...call, repeatable: true })),
 

@@ -30,8 +30,8 @@ export type Decision = ({ value: unknown } | { wakeAt: number | null }) & Conseq
 
 export type Call = StepCall | RecordCall;
 
-export function identityOf({ key, kind, name }: Identity): Identity {
-  return { key, kind, name };
+export function identityOf({ key, kind, name, within }: Identity): Identity {
+  return { key, kind, name, within };
 }
 
 /** Runs one attempt at a step, and says what to write. Never throws. */

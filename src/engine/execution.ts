@@ -7,7 +7,7 @@ import { deriveId } from "./ids.ts";
 import { type Entry, isSettled, type Journal, type Snapshot, type Write } from "./journal.ts";
 import { createRemarks } from "./remarks.ts";
 import type { RetryPolicy } from "./retry.ts";
-import { type Activity, type Caller, counter, inScope, type Remarks, type StepScope } from "./scope.ts";
+import { type Activity, type Caller, counter, currentScope, inScope, type Remarks, type StepScope } from "./scope.ts";
 import { quote, StintError } from "./stint-error.ts";
 import { decode, type Encoded } from "./values.ts";
 import { Writer } from "./writer.ts";
@@ -183,7 +183,8 @@ export class Execution implements Caller {
     return this.#activities.open();
   }
 
-  call<T>(call: Call, activity?: Activity): Promise<T> {
+  call<T>(given: Call, activity?: Activity): Promise<T> {
+    const call = { within: currentScope()?.within, ...given };
     const refusal = this.#refuse(call);
     if (refusal) return Promise.reject(refusal);
 

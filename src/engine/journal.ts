@@ -20,6 +20,8 @@ export interface Identity {
   key: string;
   kind: EntryKind;
   name: string;
+  /** The span of `logger.trace` that it was called inside. */
+  within?: string | null;
 }
 
 /**
@@ -39,6 +41,8 @@ export interface Entry extends Identity {
   seq: number | null;
   /** What it waits for or started: a run's id. */
   ref: string | null;
+  /** Where the latest attempt, or the wait, stands in the trace. */
+  position: number;
   /** Bytes in its value. */
   size: number;
 }
@@ -55,13 +59,20 @@ export interface Effect {
   value?: Encoded;
 }
 
-export interface LogLine {
+export type SpanStatus = "running" | "ok" | "error" | "interrupted" | "canceled";
+
+/** What is traced but not journaled: a log line, a span, or a call that is not a step. A span is noted twice. */
+export interface Note {
   /** The same on every replay. */
   id: string;
-  /** The attempt that logged it, if it comes from inside a step. */
-  within: { key: string; attempt: number } | null;
-  at: number;
-  message: string;
+  kind: "log" | "span" | "llm" | "tool";
+  name: string;
+  status: SpanStatus;
+  /** The attempt that it comes from, if it is inside a step. */
+  step: { key: string; attempt: number } | null;
+  /** The span that it is inside. */
+  within: string | null;
+  startedAt: number;
   attributes: Attributes;
 }
 
@@ -88,7 +99,7 @@ export type Write =
   | { op: "backoff"; key: string; wakeAt: number; attributes: Attributes }
   | ({ op: "wait"; wakeAt: number | null } & Identity & Consequences)
   | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes } & Identity & Consequences)
-  | { op: "log"; line: LogLine; ordinal?: number }
+  | { op: "note"; note: Note; ordinal?: number }
   | ({ op: "emit"; effect: Effect } & Mark)
   /** Keeps its place among the others, but nothing is recorded, so it may come twice. */
   | { op: "tell"; effect: Effect };
@@ -96,7 +107,7 @@ export type Write =
 /** What an execution starts from. */
 export interface Snapshot {
   entries: Entry[];
-  /** How many lines logged outside steps are already recorded. A replay skips that many. */
+  /** How many notes made outside steps are already recorded. A replay skips that many. */
   logged: number;
   /** The same, for emitted effects. */
   emitted: number;

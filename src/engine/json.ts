@@ -65,9 +65,9 @@ export function toJson(root: unknown, budget = Number.POSITIVE_INFINITY): Json {
 }
 
 /** A bounded copy of a value, for a trace. Tracing must not fail the work, even through a getter that throws. */
-export function preview(value: unknown): Json {
+export function preview(value: unknown, budget = PREVIEW_CHARACTERS): Json {
   try {
-    return toJson(value, PREVIEW_CHARACTERS);
+    return value instanceof Error ? previewError(value) : toJson(value, budget);
   } catch {
     return "[unreadable]";
   }
@@ -75,7 +75,10 @@ export function preview(value: unknown): Json {
 
 /** A bounded copy of everything that an error holds, for a trace. */
 export function previewError(error: Error, depth = 0): Json {
-  const cause = error.cause instanceof Error && depth < 4 ? previewError(error.cause, depth + 1) : error.cause;
-  const { name, message, stack } = error;
-  return preview({ toJSON: () => Object.assign({ name, message }, error, { cause, stack, toJSON: undefined }) });
+  const toJSON = () => {
+    const cause = error.cause instanceof Error && depth < 4 ? previewError(error.cause, depth + 1) : error.cause;
+    const { name, message, stack } = error;
+    return Object.assign({ name, message }, error, { cause, stack, toJSON: undefined });
+  };
+  return preview({ toJSON });
 }

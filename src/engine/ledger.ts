@@ -1,17 +1,19 @@
 import type { Clock } from "./clock.ts";
 import {
   type Attributes,
+  approvalKey,
   batchOf,
   type Effect,
   type Entry,
   type Identity,
   isSettled,
-  type LogLine,
   type Mark,
   type Snapshot,
+  type SpanStatus,
   type Write,
 } from "./journal.ts";
 import { previewError } from "./json.ts";
+import { Notebook, type PlacedNote } from "./notebook.ts";
 import { toReopen } from "./reopen.ts";
 import { StintError } from "./stint-error.ts";
 import { type Encoded, encodeError } from "./values.ts";
@@ -28,6 +30,9 @@ export interface Counters {
   /** Those two counts, as they stood at each of the latest failures. */
   atFailures?: { key: string; logged: number; emitted: number }[];
   lastEmit?: Pick<Mark, "pass" | "number">;
+  /** The cursor at the latest note, and how many had been made before the journal got that far. */
+  lastNote?: { cursor: number; before: number };
+  openNotes?: PlacedNote[];
 }
 
 /** Synchronous storage. The host wraps each call to the ledger in one transaction. */
@@ -39,13 +44,13 @@ export interface LedgerStore {
   setCounters(counters: Counters): void;
 }
 
-export type SpanStatus = "running" | "ok" | "error" | "interrupted" | "canceled";
-
 /** Told of each change inside its transaction, so nothing is sent or traced twice, or lost. */
 export interface LedgerObserver {
   effect(effect: Effect): void;
   span(entry: Entry, status: SpanStatus, attributes: Attributes): void;
-  log(line: LogLine): void;
+  note(note: PlacedNote): void;
+  /** A place in the trace, after all that were given before. */
+  position(): number;
   /** Nobody waits for this entry any longer. */
   abandon(entry: Entry): void;
   /** A reopened entry waits for this again. */
@@ -61,6 +66,7 @@ export class Ledger {
   #wakeAt: number | null | undefined;
   /** How many items of each batch are still waiting. */
   readonly #batches = new Map<string, number>();
+  readonly #notebook: Notebook;
   #urgent: number;
   #counters: Counters;
   #savedCounters: Counters;
@@ -73,6 +79,7 @@ export class Ledger {
     for (const entry of store.entries()) this.#index(entry);
     this.#counters = store.counters() ?? { interruptions: 0, logged: 0, emitted: 0 };
     this.#savedCounters = this.#counters;
+    this.#notebook = new Notebook(this.#counters.openNotes ?? [], observer);
     this.#urgent = this.#lastUrgent();
   }
 
@@ -143,8 +150,18 @@ export class Ledger {
   close(): void {
     for (const entry of this.#entries.values()) {
       if (entry.state === "waiting") this.observer.abandon(entry);
-      if (entry.state === "waiting" || entry.state === "running") this.observer.span(entry, "canceled", {});
+      const approved: Attributes = this.#entries.has(approvalKey(entry.key)) ? { approved: true } : {};
+      if (entry.state === "waiting" || entry.state === "running") this.observer.span(entry, "canceled", approved);
     }
+    this.#notebook.cutOff("canceled");
+    this.#saveCounters();
+  }
+
+  /** The function threw, and will run again. After the last completion it may take another path, and say other things. */
+  retry(): void {
+    const { lastNote } = this.#counters;
+    if (lastNote?.cursor === this.cursor) this.#count({ logged: lastNote.before });
+    this.#saveCounters();
   }
 
   /** Lets a function that has ended go on from where it failed. `culprit` is the entry whose error ended it, if one did. */
@@ -156,14 +173,17 @@ export class Ledger {
     for (const entry of reopened)
       this.#put({ ...entry, state: "ready", failures: 0, wakeAt: null, seq: null, size: 0 });
     this.#urgent = this.#lastUrgent();
-    this.#count({ interruptions: 0, logged, emitted, atFailures: [] });
+    this.#count({ interruptions: 0, logged, emitted, atFailures: [], lastNote: undefined });
     this.#saveCounters();
   }
 
   #apply(write: Write): void {
-    if (write.op === "log") {
-      if (write.ordinal !== undefined) this.#count({ logged: Math.max(write.ordinal, this.#counters.logged) });
-      this.observer.log(write.line);
+    if (write.op === "note") {
+      const { logged, lastNote } = this.#counters;
+      const before = lastNote?.cursor === this.cursor ? lastNote.before : logged;
+      if (write.ordinal !== undefined)
+        this.#count({ logged: Math.max(write.ordinal, logged), lastNote: { cursor: this.cursor, before } });
+      this.#notebook.write(write.note);
       return;
     }
     if (write.op === "tell") {
@@ -185,6 +205,7 @@ export class Ledger {
       case "attempt": {
         if (entry && entry.attempts >= write.attempt) return;
         if (entry?.state === "running") this.observer.span(entry, "interrupted", {});
+        if (entry) this.#notebook.cutOff("interrupted", entry.key);
         this.#put({
           ...this.#blank(write),
           failures: entry?.failures ?? 0,
@@ -196,7 +217,7 @@ export class Ledger {
       case "backoff": {
         if (entry?.state !== "running") return;
         this.#put({ ...entry, state: "backoff", failures: entry.failures + 1, wakeAt: write.wakeAt });
-        this.observer.span(entry, "error", write.attributes);
+        this.observer.span(entry, "error", { ...write.attributes, retryInMs: write.wakeAt - this.clock.now() });
         return;
       }
       case "wait":
@@ -212,7 +233,7 @@ export class Ledger {
           write.attributes,
         );
     }
-    for (const opened of write.opens ?? []) this.#open(opened, null);
+    for (const opened of write.opens ?? []) this.#open({ ...opened, within: write.within }, null);
     for (const effect of write.effects ?? []) this.observer.effect(effect);
   }
 
@@ -251,12 +272,14 @@ export class Ledger {
     this.observer.span(entry, ok ? "ok" : "error", attributes);
   }
 
-  #blank({ key, kind, name }: Identity): Entry {
+  #blank({ key, kind, name, within = null }: Identity): Entry {
     const startedAt = this.clock.now();
     return {
       key,
       kind,
       name,
+      within,
+      position: this.observer.position(),
       state: "running",
       attempts: 0,
       failures: 0,
@@ -301,6 +324,9 @@ export class Ledger {
   }
 
   #saveCounters(): void {
+    const { open } = this.#notebook;
+    if (open !== this.#counters.openNotes && open.length + (this.#counters.openNotes?.length ?? 0) > 0)
+      this.#count({ openNotes: open });
     if (this.#counters !== this.#savedCounters) this.store.setCounters(this.#counters);
     this.#savedCounters = this.#counters;
   }

@@ -1,24 +1,69 @@
+import { asError } from "./errors.ts";
 import { preview, previewError } from "./json.ts";
-import { currentScope } from "./scope.ts";
+import { currentScope, inScope } from "./scope.ts";
+import { StintError } from "./stint-error.ts";
 
-type Level = "debug" | "info" | "warn" | "error";
+export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+const MAX_SPAN_NAME = 256;
 
-function at(level: Level) {
-  return (message: string, fields?: Record<string, unknown>): void => {
+type Fields = Record<string, unknown>;
+
+/** What `logger.trace` hands to its function. */
+export interface LoggedSpan {
+  setAttribute(name: string, value: unknown): void;
+  setAttributes(attributes: Fields): void;
+}
+
+function asText(value: unknown, budget?: number): string {
+  const json = preview(value, budget);
+  return typeof json === "string" ? json : JSON.stringify(json);
+}
+
+function at(level: (typeof LOG_LEVELS)[number]) {
+  return (message: string, fields?: Fields | Error): void => {
     const scope = currentScope();
-    if (!scope) {
-      console[level](message, ...(fields ? [fields] : []));
-      return;
-    }
-    const text = preview(message);
-    const details = fields instanceof Error ? previewError(fields) : preview(fields);
-    scope.caller.remarks.log(
-      typeof text === "string" ? text : JSON.stringify(text),
-      { level, fields: details },
-      scope.step,
-    );
+    if (scope) scope.caller.remarks.log(scope, asText(message), { level, fields: preview(fields) });
+    else console[level](message, ...(fields ? [fields] : []));
   };
 }
 
+async function trace<T>(
+  name: string,
+  body: (span: LoggedSpan) => T | Promise<T>,
+  { attributes }: { attributes?: Fields } = {},
+): Promise<T> {
+  if (typeof body !== "function") {
+    throw new StintError(
+      "invalid_call",
+      'logger.trace() takes a name and a function: logger.trace("rank", () => rank()).',
+    );
+  }
+  let fields = attributes;
+  const setAttributes = (more: Fields) => {
+    fields = { ...fields, ...more };
+  };
+  const run = () => body({ setAttributes, setAttribute: (field, value) => setAttributes({ [field]: value }) });
+  const scope = currentScope();
+  if (!scope) return run();
+
+  const span = scope.caller.remarks.span(scope, "span", asText(name, MAX_SPAN_NAME), { fields: preview(fields) });
+  try {
+    const result = await inScope({ ...scope, within: span.id }, run);
+    span.end("ok", { fields: preview(fields) });
+    return result;
+  } catch (error) {
+    span.end("error", { fields: preview(fields), error: previewError(asError(error)) });
+    throw error;
+  }
+}
+
 /** In a run or turn, a line goes to its trace, once, however often the code is replayed. Elsewhere, to the console. */
-export const logger = { debug: at("debug"), log: at("info"), info: at("info"), warn: at("warn"), error: at("error") };
+export const logger = {
+  debug: at("debug"),
+  log: at("info"),
+  info: at("info"),
+  warn: at("warn"),
+  error: at("error"),
+  /** Times a function as a span. The logs, steps and model calls inside it are shown beneath it. */
+  trace,
+};

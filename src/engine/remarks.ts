@@ -1,8 +1,10 @@
 import type { Clock } from "./clock.ts";
-import type { Snapshot, Write } from "./journal.ts";
-import type { Remarks } from "./scope.ts";
+import { digest } from "./ids.ts";
+import type { Note, Snapshot, Write } from "./journal.ts";
+import { counter, type Remarks, type Scope } from "./scope.ts";
 
 const MAX_LOG_LINES = 10_000;
+const TOO_MANY_LINES = `This function has logged ${MAX_LOG_LINES} lines and spans. The rest are dropped.`;
 
 /** Remarks have no entries. Outside steps they come in the same order on every pass, so a count tells which are new. */
 export function createRemarks(
@@ -10,20 +12,47 @@ export function createRemarks(
   { clock, send, attempts }: { clock: Clock; send(write: Write): void; attempts(key: string): number },
 ): Remarks {
   const pass = crypto.randomUUID();
-  const counts = { logged: 0, emitted: 0, lines: 0, marks: 0 };
+  const counts = { logged: 0, emitted: 0, lines: 0, marks: 0, calls: 0 };
+  const countSpan = counter();
+
+  const place = ({ step, within }: Partial<Scope>) => ({
+    step: step ? { key: step.key, attempt: step.attempt } : null,
+    within: within ?? null,
+    startedAt: clock.now(),
+  });
+  const inStep = ({ step }: Scope) => step && `${step.key}@${step.attempt}:${step.count("\0note")}`;
+  const warn = (id: string, name: string, where: Partial<Note> = {}) => {
+    const attributes = { level: "warn" };
+    send({ op: "note", note: { ...place({}), ...where, id, kind: "log", name, status: "ok", attributes } });
+  };
+  /** `counted` tells the two notes of one span from two lines. */
+  const once = (note: Note, counted: boolean) => {
+    const ordinal = note.step ? undefined : ++counts.logged;
+    if (ordinal !== undefined && ordinal <= snapshot.logged) return;
+    if (counted && ++counts.lines === MAX_LOG_LINES + 1) warn("\0full", TOO_MANY_LINES);
+    if (!counted || counts.lines <= MAX_LOG_LINES) send({ op: "note", note, ordinal });
+  };
+
   return {
-    log(message, attributes, step) {
-      const ordinal = step ? undefined : ++counts.logged;
-      if ((ordinal !== undefined && ordinal <= snapshot.logged) || ++counts.lines > MAX_LOG_LINES) return;
-      const id = step ? `${step.key}@${step.attempt}:${step.count("\0log")}` : String(ordinal);
-      const within = step ? { key: step.key, attempt: step.attempt } : null;
-      send({ op: "log", line: { id, within, at: clock.now(), message, attributes }, ordinal });
+    log(scope, name, attributes) {
+      // A retry of the function may say something else in the same place. If it says the same, that is one line.
+      const id = inStep(scope) ?? `${counts.logged}:${digest(JSON.stringify([name, attributes]))}`;
+      once({ ...place(scope), id, kind: "log", name, status: "ok", attributes }, true);
     },
 
-    flag(key, message) {
-      const within = { key, attempt: attempts(key) };
-      send({ op: "log", line: { id: `${key}!`, within, at: clock.now(), message, attributes: { level: "warn" } } });
+    span(scope, kind, name, attributes) {
+      const note = { ...place(scope), id: inStep(scope) ?? `${name}#${countSpan(name)}`, kind, name };
+      once({ ...note, status: "running", attributes }, true);
+      const dropped = counts.lines > MAX_LOG_LINES;
+      return { id: note.id, end: (status, attributes) => once({ ...note, status, attributes }, dropped) };
     },
+
+    modelCall(scope, name) {
+      const note = { ...place(scope), id: `${pass}:${++counts.calls}`, kind: "llm", name } as const;
+      return (status, attributes) => send({ op: "note", note: { ...note, status, attributes } });
+    },
+
+    flag: (key, message) => warn(`${key}!`, message, { step: { key, attempt: attempts(key) } }),
 
     tell: (effect) => send({ op: "tell", effect }),
 

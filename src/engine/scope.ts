@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Call } from "./call.ts";
 import type { Clock } from "./clock.ts";
-import type { Attributes, Effect } from "./journal.ts";
+import type { Attributes, Effect, SpanStatus } from "./journal.ts";
 import type { RetryPolicy } from "./retry.ts";
 
 /** The running function's side of its execution. */
@@ -26,9 +26,14 @@ export interface Caller {
   drain(): void;
 }
 
+type EndSpan = (status: SpanStatus, attributes: Attributes) => void;
+
 /** What a function says without waiting for an answer. Outside steps, a replay does not say it again. */
 export interface Remarks {
-  log(message: string, attributes: Attributes, step?: StepScope): void;
+  log(scope: Scope, message: string, attributes: Attributes): void;
+  span(scope: Scope, kind: "span" | "tool", name: string, attributes: Attributes): { id: string; end: EndSpan };
+  /** For a call that is not a step. A replay that makes it again pays again, so it is noted every time. */
+  modelCall(scope: Scope, name: string): EndSpan;
   /** A warning about an attempt. However often it is made, the trace shows it once. */
   flag(key: string, message: string): void;
   /** With `repeat`, as inside a step, a replay emits it again. */
@@ -58,17 +63,19 @@ export interface Scope {
   activity?: Activity;
   /** Set inside a step's body, where nothing more is journaled. */
   step?: StepScope;
+  /** The span of `logger.trace` that is open here. */
+  within?: string;
   /** Attributes for the spans of the model calls made from here, such as their prompt's version. */
   labels?: Attributes;
 }
 
-const storage = new AsyncLocalStorage<Scope>();
+const storage = new AsyncLocalStorage<Scope | undefined>();
 
 export function currentScope(): Scope | undefined {
   return storage.getStore();
 }
 
-export function inScope<T>(scope: Scope, body: () => T): T {
+export function inScope<T>(scope: Scope | undefined, body: () => T): T {
   return storage.run(scope, body);
 }
 

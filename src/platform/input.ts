@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { ZodType } from "zod";
+import { type ZodType, z } from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 
 /** The stock chat transports send the whole history, attachments included, with every message. */
@@ -87,4 +87,28 @@ export function checkDefinition(what: string, definition: { id: unknown; run: un
     throw new StintError("invalid_definition", `The ${what} ${quote(id)} has no run function. Add one.`);
   }
   checkOptions(`The ${what} ${quote(id)}`, definition, ["id", "run", ...others]);
+}
+
+/** Which of `known` was meant, whatever its case, spaces, hyphens and underscores. */
+export function spelledAs<Name extends string>(
+  given: string,
+  known: readonly Name[],
+  aliases: Record<string, Name> = {},
+): Name | undefined {
+  const bare = (text: string) => text.toLowerCase().replace(/[\s_-]/g, "");
+  return (
+    known.find((name) => bare(name) === bare(given)) ??
+    Object.entries(aliases).find(([alias]) => alias === bare(given))?.[1]
+  );
+}
+
+/** An enum that forgives spelling. */
+export function word<const Name extends string>(
+  known: readonly [Name, ...Name[]],
+  aliases?: Record<string, NoInfer<Name>>,
+) {
+  return z.preprocess(
+    (given) => (typeof given === "string" && given.length < 100 && spelledAs(given, known, aliases)) || given,
+    z.enum(known),
+  );
 }

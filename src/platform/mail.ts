@@ -30,7 +30,7 @@ export interface Start {
   order: number;
   origin?: string;
   scheduleId?: string;
-  parent?: Pick<Owner, "address" | "clientData" | "path" | "depth" | "keepsSubtasks" | "shownIn"> & { spanId: string };
+  parent?: Pick<Owner, "address" | "clientData" | "site" | "depth" | "keepsSubtasks" | "shownIn"> & { spanId: string };
   watcher?: Watcher;
 }
 

@@ -28,6 +28,26 @@ export interface ShownIn extends Watcher {
   approvals: boolean;
 }
 
+/** Where in the traces some work stands, and what its costs are counted under. */
+export interface Site {
+  /** The run or chat whose erasure takes it. A chat whose id is used again is another source. */
+  source: string;
+  /** Its turn or run, after those above it. A prefix selects a whole tree. */
+  path: string;
+  /** Shared by a turn, or a run that nothing triggered, and all beneath it. */
+  traceId: string;
+  runId: string | null;
+  chatId: string | null;
+  turnId: string | null;
+  task: string | null;
+  agent: string | null;
+  owner: string | null;
+  /** Its own, and its chat's. */
+  tags: string[];
+  /** The eval that it is part of. Its failures are results, so they raise no errors or alerts. */
+  evalId: string | null;
+}
+
 /** The run or chat that a function belongs to, as its tools and subtasks inherit it. */
 export interface Owner {
   address: Address;
@@ -36,8 +56,7 @@ export interface Owner {
   tags?: string[];
   /** Where the request that began it all was sent, for building URLs. */
   origin?: string;
-  /** Its place in the trace store. The paths of its subtasks extend it. */
-  path: string;
+  site: Site;
   /** How many runs stand above its subtasks. */
   depth: number;
   /** Whether its subtasks skip the queue. */

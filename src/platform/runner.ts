@@ -39,7 +39,7 @@ export class Runner {
     private readonly host: Host,
     readonly journalId: string,
     address: Address,
-    observer: Pick<LedgerObserver, "span" | "log"> & Partial<LedgerObserver>,
+    observer: Pick<LedgerObserver, "span" | "note" | "position"> & Partial<LedgerObserver>,
   ) {
     this.ledger = new Ledger(new JournalStore(host.storage), clock, {
       ...observer,

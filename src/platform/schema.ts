@@ -38,6 +38,8 @@ export const entries = sqliteTable("entries", {
   wakeAt: integer("wake_at"),
   seq: integer("seq"),
   ref: text("ref"),
+  within: text("within"),
+  position: integer("position").notNull(),
   size: integer("size").notNull(),
   value: bytes("value"),
 });

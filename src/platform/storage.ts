@@ -19,6 +19,8 @@ export function parseBytes<T>(bytes: Uint8Array): T {
 export class Storage {
   readonly db: DrizzleSqliteDODatabase;
   readonly large: LargeValues;
+  /** Whether nothing was stored when the object woke. */
+  readonly isNew: boolean;
   #exists = false;
 
   constructor(
@@ -27,9 +29,8 @@ export class Storage {
   ) {
     this.db = drizzle(storage);
     this.large = new LargeValues(this.db);
-    if (storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'stint_migrations'").toArray().length > 0) {
-      this.create();
-    }
+    this.isNew = storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'stint_migrations'").toArray().length === 0;
+    if (!this.isNew) this.create();
   }
 
   get exists(): boolean {

@@ -22,8 +22,18 @@ export class StintScheduler extends DurableObject {
     this.#host.alarm();
   }
 
-  tick(time: number) {
-    return answer(() => this.#tick(time));
+  /** `cronTime` is given only by the cron trigger. */
+  tick(cronTime: number | undefined) {
+    return answer(() =>
+      this.#host.commit(() => {
+        if (cronTime !== undefined) this.#host.storage.writeJson("cron", clock.now());
+        this.#tick(cronTime ?? 0);
+      }),
+    );
+  }
+
+  lastCronTick() {
+    return answer(() => this.#host.storage.readJson<number>("cron") ?? null);
   }
 
   receive(letters: Letter<Mail>[]) {
@@ -97,6 +107,6 @@ export function callScheduler<T>(invoke: (scheduler: StintScheduler) => Promise<
 }
 
 /** `time` is the cron trigger's own, which counts if the scheduler's clock is a little behind it. */
-export function tickSchedules(time = 0): Promise<void> {
+export function tickSchedules(time?: number): Promise<void> {
   return callScheduler((scheduler) => scheduler.tick(time));
 }

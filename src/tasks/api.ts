@@ -2,17 +2,24 @@ import type { Duration } from "../engine/duration.ts";
 import { journaled, newId } from "../engine/step.ts";
 import type { Page } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
-import { listRuns } from "../traces/queries.ts";
+import { type RunCost, readRunCost } from "../traces/costs.ts";
+import { listRuns, type Paging } from "../traces/lists.ts";
+import { readTrace } from "../traces/reading.ts";
+import { type SpanResource, traceQuery } from "../traces/resources.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
-import { cancelRun, deleteRun, replayRun, rescheduleRun, retrieveRun, retryRun } from "./control.ts";
+import { cancelRun, deleteRun, replayRun, requireRunView, rescheduleRun, retrieveRun, retryRun } from "./control.ts";
 import { type RunResource, type RunSummary, runListQuery } from "./resources.ts";
 import type { RunHandle } from "./starting.ts";
-import type { RunStatus } from "./state.ts";
+import { type RunStatus, siteOf } from "./state.ts";
 
 interface RunFilter {
   task?: string;
   status?: RunStatus;
   tag?: string;
+}
+
+async function pathOf(id: string): Promise<string> {
+  return siteOf((await requireRunView(id)).run).path;
 }
 
 export const runs = {
@@ -22,6 +29,13 @@ export const runs = {
   /** Newest first, from the trace store, which may lag by a second or two. */
   list: (query: RunFilter & { limit?: number; cursor?: string } = {}): Promise<Page<RunSummary>> =>
     journaled("runs.list", () => listRuns(checkInput(runListQuery, query)) as Promise<Page<RunSummary>>),
+
+  /** Its spans and its subtasks'. */
+  trace: (id: string, paging: Partial<Paging> = {}): Promise<Page<SpanResource>> =>
+    journaled("runs.trace", async () => readTrace(await pathOf(id), checkInput(traceQuery, paging))),
+
+  /** What its model calls used, with its subtasks' and without. */
+  cost: (id: string): Promise<RunCost> => journaled("runs.cost", async () => readRunCost(await pathOf(id))),
 
   /** Aborts its running steps, and cancels the subtasks that it awaits. A run that has ended is left as it is. */
   cancel: (id: string): Promise<RunResource> => journaled("runs.cancel", () => cancelRun(id)),

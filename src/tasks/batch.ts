@@ -8,7 +8,7 @@ import { mapFew } from "../platform/in-order.ts";
 import type { Watch } from "../platform/mail.ts";
 import { NOBODY } from "../platform/owner.ts";
 import { jsonBytes } from "../platform/storage.ts";
-import { entrySpanId } from "../traces/spans.ts";
+import { entrySpanId } from "../traces/paths.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
 import { callGate } from "./protocol.ts";

@@ -7,7 +7,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { NOBODY } from "../platform/owner.ts";
-import { listRuns } from "../traces/queries.ts";
+import { listRuns } from "../traces/lists.ts";
 import { cancelRun, replayRun, retryRun } from "./control.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { metadata } from "./live.ts";

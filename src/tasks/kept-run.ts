@@ -34,7 +34,7 @@ export class KeptRun {
     sockets: () => WebSocket[],
     state: RunState,
   ) {
-    const tracer = new Tracer(host);
+    const tracer = Tracer.of(host);
     this.run = new Run(host, tracer, state, {
       effect: (effect) => this.#effect(effect),
       abandon: (entry) => entry.kind === "approval" && this.approvals.abandon(entry),

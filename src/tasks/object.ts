@@ -34,7 +34,7 @@ interface Tombstone {
 export class StintRun extends DurableObject implements RunObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: { ...runMigrations, ...approvalMigrations, ...watcherMigrations },
-    couriers: traceCouriers,
+    couriers: traceCouriers(() => this.#host),
     dueAt: () => earliest(this.#kept?.run.dueAt(), this.#kept?.eraseAt),
     wake: () =>
       this.#change(({ run, eraseAt }) => (eraseAt !== null && eraseAt <= clock.now() ? this.#retire() : run.wake())),

@@ -3,7 +3,7 @@ import type { Context } from "hono";
 import type { Authenticated } from "../auth/authenticate.ts";
 import { requireOperator, requireTrigger } from "../auth/principal.ts";
 import { anyJson, jsonBody, responds } from "../platform/http.ts";
-import { countLiveRuns } from "../traces/queries.ts";
+import { countLiveRuns } from "../traces/lists.ts";
 import { batchTriggerNow } from "./batch.ts";
 import { tasks } from "./definition.ts";
 import { type TriggerOptions, triggerOptionsSchema } from "./options.ts";

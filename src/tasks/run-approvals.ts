@@ -37,9 +37,9 @@ export class RunApprovals {
     private readonly run: Run,
     onChange: () => void,
   ) {
-    const { path, shownIn } = asOwner(run.state);
+    const { site, shownIn } = asOwner(run.state);
     const chat = shownIn?.approvals ? shownIn : undefined;
-    const owner = { chatId: chat ? parseAddress(chat.address).id : null, runId: run.state.runId, path };
+    const owner = { chatId: chat ? parseAddress(chat.address).id : null, runId: run.state.runId, site: () => site };
     this.store = new Approvals(host.storage, tracer, owner, (approval) => {
       if (chat)
         host.outbox.post(chat.address, {

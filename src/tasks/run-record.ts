@@ -1,10 +1,11 @@
 import type { Attributes } from "../engine/journal.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
-import { spanId } from "../traces/spans.ts";
+import type { Site } from "../platform/owner.ts";
+import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { summarize } from "./resources.ts";
-import { asOwner, type RunState, statusOf } from "./state.ts";
+import { type RunState, siteOf, statusOf } from "./state.ts";
 
 export function runSpanId(runId: string): string {
   return spanId(runId);
@@ -12,6 +13,7 @@ export function runSpanId(runId: string): string {
 
 /** A run's stored state, and its copy in the trace store. */
 export class RunRecord {
+  readonly site: Site;
   #state: RunState;
   #traced: string | undefined;
   #erased = false;
@@ -23,6 +25,7 @@ export class RunRecord {
     private readonly run: { dueAt(): number | null; onStatus(): void },
   ) {
     this.#state = state;
+    this.site = siteOf(state);
   }
 
   get state(): RunState {
@@ -40,9 +43,9 @@ export class RunRecord {
       this.#state;
     const ended = phase.is === "done" && phase.status;
     this.tracer.span(
+      this.site,
       {
         id: runSpanId(runId),
-        path: asOwner(this.#state).path,
         parentId: parent?.spanId ?? null,
         kind: "run",
         name: task,
@@ -59,9 +62,8 @@ export class RunRecord {
   warn(id: string, message: string, attributes: Attributes = {}): void {
     const { runId, revivals } = this.#state;
     const now = clock.now();
-    this.tracer.span({
+    this.tracer.span(this.site, {
       id: spanId(runId, revivals, id),
-      path: asOwner(this.#state).path,
       parentId: runSpanId(runId),
       kind: "log",
       name: message,
@@ -75,7 +77,8 @@ export class RunRecord {
   erase(): void {
     this.#erased = true;
     this.host.storage.delete("run");
-    this.tracer.record({ table: "erased", row: { runId: this.#state.runId, path: asOwner(this.#state).path } });
+    const { source, path } = this.site;
+    this.tracer.record({ table: "erased", row: { runId: this.#state.runId, source, path } });
   }
 
   readonly #save = (): void => {
@@ -95,10 +98,24 @@ export class RunRecord {
     const { runId, revision, task, options, createdAt, startedAt, finishedAt } = this.#state;
     const due = this.run.dueAt();
     const dueAt = due === null ? null : Math.max(due, clock.now());
-    const row = { ...summarize(this.#state), revision, task, createdAt, startedAt, finishedAt, dueAt };
+    const { source, path, agent, owner, evalId } = this.site;
+    const row = {
+      ...summarize(this.#state),
+      source,
+      path,
+      agent,
+      owner,
+      evalId,
+      revision,
+      task,
+      createdAt,
+      startedAt,
+      finishedAt,
+      dueAt,
+    };
     this.tracer.record({ table: "runs", row });
     for (const tag of revision === 1 ? options.tags : []) {
-      this.tracer.record({ table: "tags", row: { id: `${runId}:${tag}`, revision, tag, runId } });
+      this.tracer.record({ table: "tags", row: { id: `${runId}:${tag}`, revision, source, tag, runId, createdAt } });
     }
   }
 }

@@ -5,23 +5,12 @@ import { type Action, type Principal, requireOperator, requireRun } from "../aut
 import { randomId } from "../engine/ids.ts";
 import { toJson } from "../engine/json.ts";
 import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
-import { listRuns, readTrace } from "../traces/queries.ts";
-import { traceQuery, traceResponses } from "../traces/resources.ts";
+import { listRuns } from "../traces/lists.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
-import {
-  cancelRun,
-  deleteRun,
-  findRun,
-  replayRun,
-  requireRunView,
-  rescheduleRun,
-  retryRun,
-  withOutput,
-} from "./control.ts";
+import { cancelRun, deleteRun, findRun, replayRun, rescheduleRun, retryRun, withOutput } from "./control.ts";
 import { delaySchema } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
 import { type RunResource, type RunSummary, runListQuery, runNotFound, runResource, runSummary } from "./resources.ts";
-import { asOwner } from "./state.ts";
 
 export const handleResource = z.object({ id: z.string(), publicAccessToken: z.string() });
 
@@ -169,21 +158,6 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
         await callRun(id, (run) => run.answerApproval(principal, { id: approvalId, ...c.req.valid("json") })),
         200,
       );
-    },
-  );
-
-  api.openapi(
-    createRoute({
-      method: "get",
-      path: "/v1/runs/{id}/trace",
-      summary: "Read a run's trace",
-      request: { params, query: traceQuery },
-      responses: traceResponses,
-    }),
-    async (c) => {
-      requireOperator(c.var.principal, "read traces");
-      const { run } = await requireRunView(c.req.valid("param").id);
-      return c.json(await readTrace(asOwner(run).path, c.req.valid("query")), 200);
     },
   );
 }

@@ -44,9 +44,9 @@ export class Run {
     state: RunState,
     private readonly listener: RunListener,
   ) {
-    const { address, path } = asOwner(state);
+    const { address, site } = asOwner(state);
     const { effect, abandon, onStatus } = listener;
-    const tracing = journalTracing(tracer, { journalId: state.runId, path, rootId: runSpanId(state.runId) });
+    const tracing = journalTracing(tracer, { journalId: state.runId, site, rootId: runSpanId(state.runId) });
     this.record = new RunRecord(host, tracer, state, { dueAt: () => this.dueAt(), onStatus });
     this.#runner = new Runner(host, state.runId, address, { ...tracing, effect, abandon });
     this.#slots = new Slots(host, this.record);
@@ -155,6 +155,7 @@ export class Run {
       const error = previewError(decode(report.error) as Error);
       this.record.warn(`attempt ${attempt}`, `Attempt ${attempt} of the run failed, and will be retried`, { error });
       this.record.update({ attempt: attempt + 1 });
+      this.ledger.retry();
       this.#suspend({ is: "retrying", until: report.retryAt });
     }
   }

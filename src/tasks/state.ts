@@ -1,6 +1,7 @@
+import { digest } from "../engine/ids.ts";
 import type { Start } from "../platform/mail.ts";
-import type { Owner, Place } from "../platform/owner.ts";
-import { tracePath } from "../traces/spans.ts";
+import type { Owner, Place, Site } from "../platform/owner.ts";
+import { runPath, spanId } from "../traces/paths.ts";
 import type { FailureStatus, RunContext } from "./hook-types.ts";
 
 export const RUN_STATUSES = [
@@ -130,12 +131,30 @@ export function isFailure(status: RunStatus): status is FailureStatus {
   return status === "FAILED" || status === "CRASHED" || status === "TIMED_OUT" || status === "EXPIRED";
 }
 
-export function asOwner({ runId, auth, origin, options, parent, keepsSubtasks }: RunState): Owner {
+export function siteOf({ runId, task, order, createdAt, auth, options, parent }: RunState): Site {
+  const above = parent?.site;
+  const subagent = task.match(/^\$agent:(.+)/)?.[1];
+  return {
+    source: spanId(runId, createdAt),
+    path: runPath(runId, order, above?.path),
+    traceId: above?.traceId ?? digest(runId),
+    runId,
+    chatId: above?.chatId ?? null,
+    turnId: above?.turnId ?? null,
+    task: subagent ? null : task,
+    agent: subagent ?? above?.agent ?? null,
+    owner: above?.owner ?? auth.subject,
+    tags: [...new Set([...(above?.tags ?? []), ...options.tags])],
+    evalId: above?.evalId ?? null,
+  };
+}
+
+export function asOwner(run: RunState): Owner {
+  const { runId, auth, origin, options, parent, keepsSubtasks } = run;
   const address = `run:${runId}` as const;
-  const path = tracePath(address, parent?.path);
   const depth = (parent?.depth ?? 0) + 1;
   const { clientData, shownIn } = parent ?? {};
-  return { address, auth, origin, tags: options.tags, clientData, path, depth, keepsSubtasks, shownIn };
+  return { address, auth, origin, tags: options.tags, clientData, site: siteOf(run), depth, keepsSubtasks, shownIn };
 }
 
 export function contextOf({ runId, task, version, attempt, auth, options, parent }: RunState): RunContext {

@@ -6,7 +6,7 @@ import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { clock } from "../platform/clock.ts";
 import type { Start, Watch } from "../platform/mail.ts";
 import { NOBODY, ownerOf, type Watcher } from "../platform/owner.ts";
-import { entrySpanId } from "../traces/spans.ts";
+import { entrySpanId } from "../traces/paths.ts";
 import { encodePayload, type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
 import { callRun } from "./protocol.ts";

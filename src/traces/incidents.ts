@@ -1,4 +1,5 @@
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
+import { errorOf, isRoot, type SpanEvent } from "./events.ts";
 
 export const INCIDENT_TYPES = [
   "run.failed",
@@ -37,3 +38,38 @@ export interface IncidentSink extends SettingsPart {
 }
 
 export const incidentSink = settingsPart<IncidentSink>("alerts");
+
+type Traced = SpanEvent["row"];
+
+/** What a span has to report, apart from whether its error is new, which only the store knows. */
+export function incidentsIn(span: Traced): Incident[] {
+  const { kind, status, attributes } = span;
+  if (span.evalId !== null) return [];
+  if (isRoot(span)) return status === "error" ? [incidentOf(kind === "run" ? "run.failed" : "turn.failed", span)] : [];
+  if (kind === "approval") return status === "running" ? [incidentOf("approval.pending", span)] : [];
+
+  const { code } = errorOf(span);
+  const approved = attributes.approved === true || String(attributes.key).startsWith("approved/");
+  const gaveUp = code === "timed_out" && attributes.retryInMs === undefined;
+  const unknown =
+    kind === "tool"
+      ? code === "outcome_unknown" || gaveUp || (approved && status === "canceled")
+      : code === "outcome_unknown" && attributes.attempt !== undefined;
+  return unknown ? [incidentOf("tool.outcome_unknown", span)] : [];
+}
+
+export function incidentOf(type: Incident["type"], span: Traced): Incident {
+  const { id, revision, task, agent, runId, chatId, turnId, tags, attributes } = span;
+  const error = errorOf(span);
+  const text = (value: unknown) => (typeof value === "string" ? value : null);
+  return {
+    id: `${type}/${id}/${revision}`,
+    type,
+    at: span.endedAt ?? span.startedAt,
+    ...{ task, agent, runId, chatId, turnId, tags },
+    name: isRoot(span) ? error.name : span.name,
+    message: error.message,
+    fingerprint: text(attributes.fingerprint),
+    approvalId: text(attributes.approvalId),
+  };
+}

@@ -8,18 +8,28 @@ const span = z
     kind: z
       .string()
       .describe(
-        "run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action or log",
+        "run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action, span or log",
       ),
     name: z.string(),
     status: z.enum(["running", "ok", "error", "interrupted", "canceled"]),
     startedAt: z.string(),
     endedAt: z.string().nullable(),
     attributes: z.record(z.string(), anyJson),
+    runId: z.string().nullable().describe("The run that it is part of"),
+    turnId: z.string().nullable().describe("The id of the assistant message that it went into"),
   })
   .openapi("Span");
 
+export type SpanResource = z.infer<typeof span>;
+
 /** What the trace routes of runs and of chats share. */
 export const traceQuery = pageQuery(1000, 1000);
-export const traceResponses = responds("Its spans and those of its subtasks, oldest first", pageOf(span));
+export const chatTraceQuery = traceQuery.extend({
+  turn: z.string().trim().max(200).optional().describe("An assistant message's id"),
+});
+export const traceResponses = responds(
+  "Its spans in the order that they began, each subtask's after its parent's",
+  pageOf(span),
+);
 
 export const listQuery = pageQuery(50, 100);

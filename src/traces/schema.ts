@@ -1,24 +1,32 @@
-import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { integer, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/traces/0001_init.sql";
-import type { Attributes } from "../engine/journal.ts";
+import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
-import type { SpanStatus } from "../engine/ledger.ts";
 import type { Migrations } from "../platform/migrations.ts";
 
 export const traceMigrations: Migrations = { "traces/0001_init": init };
 
 /** A row is replaced only by a higher revision, so a batch that arrives twice or late changes nothing. */
-const projected = { id: text("id").notNull(), revision: integer("revision").notNull() };
+const revised = () => ({ id: text("id").notNull(), revision: integer("revision").notNull() });
+/** `Site` says what `source` and `path` are. */
+const sourced = () => ({ ...revised(), source: text("source").notNull() });
+const placed = () => ({ ...sourced(), path: text("path").notNull() });
+const about = () => ({ runId: text("run_id"), chatId: text("chat_id"), turnId: text("turn_id") });
+const madeBy = () => ({ task: text("task"), agent: text("agent") });
+const tagList = () => text("tags", { mode: "json" }).$type<string[]>().notNull();
 
 export const runs = sqliteTable("stint_runs", {
-  ...projected,
+  ...placed(),
   task: text("task").notNull(),
   version: integer("version").notNull(),
-  tags: text("tags", { mode: "json" }).$type<string[]>().notNull(),
+  agent: text("agent"),
+  owner: text("owner"),
+  tags: tagList(),
   status: text("status").notNull(),
   parentRunId: text("parent_run_id"),
   chatId: text("chat_id"),
   scheduleId: text("schedule_id"),
+  evalId: text("eval_id"),
   deployment: text("deployment"),
   error: text("error", { mode: "json" }).$type<{ name: string; message: string }>(),
   createdAt: integer("created_at").notNull(),
@@ -28,17 +36,18 @@ export const runs = sqliteTable("stint_runs", {
 });
 
 export const tags = sqliteTable("stint_tags", {
-  ...projected,
+  ...sourced(),
   tag: text("tag").notNull(),
   runId: text("run_id").notNull(),
+  createdAt: integer("created_at").notNull(),
 });
 
 export const chats = sqliteTable("stint_chats", {
-  ...projected,
+  ...sourced(),
   agent: text("agent").notNull(),
   owner: text("owner"),
   title: text("title"),
-  tags: text("tags", { mode: "json" }).$type<string[]>().notNull(),
+  tags: tagList(),
   metadata: text("metadata", { mode: "json" }).$type<Record<string, Json>>().notNull(),
   status: text("status").notNull(),
   createdAt: integer("created_at").notNull(),
@@ -49,13 +58,14 @@ export const chats = sqliteTable("stint_chats", {
 
 /** An index of every tag that a chat has had. Its own row says which it has now. */
 export const chatTags = sqliteTable("stint_chat_tags", {
-  ...projected,
+  ...sourced(),
   tag: text("tag").notNull(),
   chatId: text("chat_id").notNull(),
+  createdAt: integer("created_at").notNull(),
 });
 
 export const approvals = sqliteTable("stint_approvals", {
-  ...projected,
+  ...sourced(),
   chatId: text("chat_id"),
   runId: text("run_id"),
   toolName: text("tool_name").notNull(),
@@ -69,26 +79,125 @@ export const approvals = sqliteTable("stint_approvals", {
 });
 
 export const spans = sqliteTable("stint_spans", {
-  /** Order of arrival. It breaks ties, which are common: production's clock stands still between I/O. */
+  /** Order of arrival. */
   ordinal: integer("ordinal").primaryKey(),
-  ...projected,
-  /** The chat or run that it belongs to, after those above it. A prefix selects a whole tree. */
-  path: text("path").notNull(),
+  ...placed(),
+  position: integer("position").notNull(),
+  traceId: text("trace_id").notNull(),
   parentId: text("parent_id"),
+  ...about(),
+  ...madeBy(),
   kind: text("kind").notNull(),
-  name: text("name").notNull(),
   status: text("status").$type<SpanStatus>().notNull(),
   startedAt: integer("started_at").notNull(),
   endedAt: integer("ended_at"),
   size: integer("size").notNull(),
+  name: text("name").notNull(),
+  /** A log line's text in lower case, since SQLite can fold only ASCII. */
+  search: text("search"),
   attributes: text("attributes", { mode: "json" }).$type<Attributes>().notNull(),
 });
 
-export const tables = { runs, tags, chats, chatTags, approvals, spans };
+export const turns = sqliteTable("stint_turns", {
+  ...placed(),
+  chatId: text("chat_id").notNull(),
+  agent: text("agent").notNull(),
+  owner: text("owner"),
+  tags: tagList(),
+  deployment: text("deployment"),
+  status: text("status").$type<SpanStatus>().notNull(),
+  errorName: text("error_name"),
+  startedAt: integer("started_at").notNull(),
+  endedAt: integer("ended_at"),
+});
+
+/** The figures of each `llm` span, apart from its content, so that a sum reads little. */
+export const modelCalls = sqliteTable("stint_model_calls", {
+  ...placed(),
+  ...about(),
+  ...madeBy(),
+  owner: text("owner"),
+  tags: tagList(),
+  deployment: text("deployment"),
+  evalId: text("eval_id"),
+  operation: text("operation"),
+  provider: text("provider"),
+  model: text("model").notNull(),
+  prompt: text("prompt"),
+  promptVersion: integer("prompt_version"),
+  status: text("status").$type<SpanStatus>().notNull(),
+  finishReason: text("finish_reason"),
+  inputTokens: integer("input_tokens"),
+  cachedInputTokens: integer("cached_input_tokens"),
+  cacheWriteTokens: integer("cache_write_tokens"),
+  outputTokens: integer("output_tokens"),
+  reasoningTokens: integer("reasoning_tokens"),
+  cost: real("cost"),
+  firstChunkMs: integer("first_chunk_ms"),
+  startedAt: integer("started_at").notNull(),
+  endedAt: integer("ended_at").notNull(),
+});
+
+/** Its place is that of the run or turn that was scored, so it goes when that is erased. */
+export const scores = sqliteTable("stint_scores", {
+  ...placed(),
+  ...about(),
+  ...madeBy(),
+  owner: text("owner"),
+  tags: tagList(),
+  evalId: text("eval_id"),
+  origin: text("origin", { enum: ["live", "feedback", "eval"] }).notNull(),
+  scorer: text("scorer").notNull(),
+  /** From 0 to 1. Null if the scorer threw, or the feedback was taken back. */
+  value: real("value"),
+  reason: text("reason"),
+  error: text("error"),
+  actor: text("actor"),
+  createdAt: integer("created_at").notNull(),
+});
+
+/** Each time that a run or a turn failed. */
+export const failures = sqliteTable("stint_failures", {
+  ...placed(),
+  fingerprint: text("fingerprint").notNull(),
+  ...about(),
+  deployment: text("deployment"),
+  message: text("message"),
+  /** Kept, so that a batch whose answer was lost still raises its alert. */
+  novelty: text("novelty").$type<"new" | "returned">(),
+  failedAt: integer("failed_at").notNull(),
+});
+
+export const ERROR_STATUSES = ["open", "resolved", "ignored"] as const;
+
+/** Failures by fingerprint. It holds no message, which must go when its chat or run is erased. */
+export const errors = sqliteTable("stint_errors", {
+  fingerprint: text("fingerprint").notNull(),
+  ...madeBy(),
+  name: text("name").notNull(),
+  status: text("status", { enum: ERROR_STATUSES }).notNull(),
+  count: integer("count").notNull(),
+  firstSeenAt: integer("first_seen_at").notNull(),
+  lastSeenAt: integer("last_seen_at").notNull(),
+  statusAt: integer("status_at"),
+});
+
+export const drops = sqliteTable("stint_drops", {
+  ...revised(),
+  content: integer("content").notNull(),
+  spans: integer("spans").notNull(),
+  exports: integer("exports").notNull(),
+  droppedAt: integer("dropped_at").notNull(),
+});
+
+/** Tombstones. A row from one of these sources is turned away. */
+export const erased = sqliteTable("stint_erased", {
+  source: text("source").notNull(),
+  erasedAt: integer("erased_at").notNull(),
+});
+
+/** Those whose rows are written by revision. */
+export const tables = { runs, tags, chats, chatTags, approvals, spans, turns, modelCalls, scores, drops };
 
 export type TableName = keyof typeof tables;
-export type Row<Name extends TableName> = Omit<(typeof tables)[Name]["$inferSelect"], "ordinal" | "size">;
-export type RowEvent = { [Name in TableName]: { table: Name; row: Row<Name> } }[TableName];
-/** Removes a run's or a chat's own rows. Its subtasks remove theirs. */
-export type EraseEvent = { table: "erased"; row: { path: string } & ({ runId: string } | { chatId: string }) };
-export type TraceEvent = RowEvent | EraseEvent;
+export type Row<Name extends TableName> = Omit<(typeof tables)[Name]["$inferSelect"], "ordinal">;

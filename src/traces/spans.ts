@@ -1,39 +1,29 @@
-import { digest } from "../engine/ids.ts";
-import type { Entry, LogLine } from "../engine/journal.ts";
+import type { Entry } from "../engine/journal.ts";
 import type { LedgerObserver } from "../engine/ledger.ts";
 import { clock, iso } from "../platform/clock.ts";
-import type { Address } from "../platform/owner.ts";
+import type { Site } from "../platform/owner.ts";
+import { entrySpanId, spanId } from "./paths.ts";
 import type { Tracer } from "./tracer.ts";
 
-/** Derived, so that a span which is reported twice is stored once. */
-export function spanId(...parts: (string | number)[]): string {
-  return digest(JSON.stringify(parts)).slice(0, 16);
-}
-
-export function entrySpanId(journalId: string, { key, attempt }: { key: string; attempt: number }): string {
-  return spanId(journalId, key, attempt);
-}
-
-export function tracePath(address: Address, parentPath = ""): string {
-  return `${parentPath}${spanId(address)}/`;
-}
-
-/** Turns a journal's changes into spans beneath `rootId`: one for each attempt, wait and log line. */
+/** Turns a journal's changes into spans beneath `rootId`: one for each attempt, wait and note. */
 export function journalTracing(
   tracer: Tracer,
-  { journalId, path, rootId }: { journalId: string; path: string; rootId: string },
-): Pick<LedgerObserver, "span" | "log"> {
+  { journalId, site, rootId }: { journalId: string; site: Site; rootId: string },
+): Pick<LedgerObserver, "span" | "note" | "position"> {
+  const noteId = (id: string) => spanId(journalId, "note", id);
   return {
-    span({ key, kind, name, attempts, startedAt, wakeAt, ref }: Entry, status, attributes) {
+    position: () => tracer.position(),
+
+    span({ key, kind, name, within, position, attempts, startedAt, wakeAt, ref }: Entry, status, attributes) {
       // An approval's own record has its span.
       if (kind === "approval" || ((kind === "verdict" || kind === "stream") && status === "ok")) return;
-      tracer.span({
+      tracer.span(site, {
         id: entrySpanId(journalId, { key, attempt: attempts }),
-        path,
-        parentId: rootId,
+        parentId: within ? noteId(within) : rootId,
         kind: kind === "item" ? "subtask" : kind,
         name,
         status,
+        position,
         startedAt,
         endedAt: status === "running" ? null : clock.now(),
         attributes: {
@@ -46,18 +36,12 @@ export function journalTracing(
       });
     },
 
-    log({ id, within, at, message, attributes }: LogLine) {
-      tracer.span({
-        id: spanId(journalId, "log", id),
-        path,
-        parentId: within ? entrySpanId(journalId, within) : rootId,
-        kind: "log",
-        name: message,
-        status: "ok",
-        startedAt: at,
-        endedAt: at,
-        attributes,
-      });
+    note({ id, step, within, ...note }) {
+      const { kind, status, startedAt } = note;
+      const parentId = within ? noteId(within) : step ? entrySpanId(journalId, step) : rootId;
+      const endedAt = status === "running" ? null : kind === "log" ? startedAt : clock.now();
+      // A line that is said again keeps its first time.
+      tracer.span(site, { ...note, id: noteId(id), parentId, endedAt }, kind === "log" ? 0 : startedAt);
     },
   };
 }

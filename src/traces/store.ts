@@ -1,4 +1,5 @@
-import { eq, getTableColumns, getTableName } from "drizzle-orm";
+import type { SQL } from "drizzle-orm";
+import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 import { asError } from "../engine/errors.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -6,7 +7,7 @@ import { env } from "../platform/env.ts";
 import { CREATE_APPLIED, LIST_APPLIED, pendingStatements, type Statement } from "../platform/migrations.ts";
 import { redact } from "../platform/secrets.ts";
 import { type Driver, driver } from "./drivers.ts";
-import { type EraseEvent, type RowEvent, type TableName, type TraceEvent, tables, traceMigrations } from "./schema.ts";
+import { traceMigrations } from "./schema.ts";
 
 let migrated = false;
 
@@ -18,7 +19,7 @@ async function migrate(run: Driver): Promise<void> {
   migrated = true;
 }
 
-const execute: Driver = async (statements, mode) => {
+export const execute: Driver = async (statements, mode) => {
   const run = driver();
   try {
     // If another request is migrating too, one of them fails, and then finds nothing left to do.
@@ -46,49 +47,14 @@ export function unwrapped<T>(query: PromiseLike<T>): Promise<T> {
   });
 }
 
-/** In order across erasures, since a chat's id can be used again after one. */
-export async function writeEvents(events: TraceEvent[]): Promise<void> {
-  const statements: Statement[] = [];
-  const rows: RowEvent[] = [];
-  const upserts = () =>
-    [...Map.groupBy(rows.splice(0), ({ table }) => table)].map(([name, group]) => upsert(name, group));
-  for (const event of events) {
-    if (event.table === "erased") statements.push(...upserts(), ...erase(event));
-    else rows.push(event);
-  }
-  await execute([...statements, ...upserts()], "write");
+const dialect = new SQLiteSyncDialect();
+
+export function statement(query: SQL): Statement {
+  const { sql, params } = dialect.sqlToQuery(query);
+  return { sql, params };
 }
 
-function erase({ row }: EraseEvent): Statement[] {
-  const { runs, tags, chats, chatTags, approvals, spans } = tables;
-  const own =
-    "runId" in row
-      ? [
-          db.delete(runs).where(eq(runs.id, row.runId)),
-          db.delete(tags).where(eq(tags.runId, row.runId)),
-          db.delete(approvals).where(eq(approvals.runId, row.runId)),
-        ]
-      : [
-          db.delete(chats).where(eq(chats.id, row.chatId)),
-          db.delete(chatTags).where(eq(chatTags.chatId, row.chatId)),
-          db.delete(approvals).where(eq(approvals.chatId, row.chatId)),
-        ];
-  return [...own, db.delete(spans).where(eq(spans.path, row.path))].map((query) => query.toSQL());
-}
-
-/** All rows travel as one JSON parameter, since a statement takes only 100. */
-function upsert(name: TableName, events: RowEvent[]): Statement {
-  const table = getTableName(tables[name]);
-  const columns = Object.entries(getTableColumns(tables[name])).filter(([field]) => field !== "ordinal");
-  const rows = events.map(({ row }) => {
-    const fields: Record<string, unknown> = { ...row, size: JSON.stringify(row).length };
-    return columns.map(([field, column]) => (fields[field] == null ? null : column.mapToDriverValue(fields[field])));
-  });
-  const names = columns.map(([, column]) => column.name);
-  const sql = `INSERT INTO ${table} (${names.join(", ")})
-    SELECT ${names.map((_, index) => `value ->> ${index}`).join(", ")} FROM json_each(?) WHERE true
-    ON CONFLICT (id) DO UPDATE SET ${names.map((column) => `${column} = excluded.${column}`).join(", ")}
-    WHERE excluded.revision > ${table}.revision`;
-  const wellFormed = (_: string, value: unknown) => (typeof value === "string" ? value.toWellFormed() : value);
-  return { sql, params: [JSON.stringify(rows, wellFormed)] };
+/** Half of a surrogate pair is not text that a server accepts. */
+export function asJson(value: unknown): string {
+  return JSON.stringify(value, (_, field) => (typeof field === "string" ? field.toWellFormed() : field));
 }

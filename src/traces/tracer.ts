@@ -1,90 +1,158 @@
+import { randomId } from "../engine/ids.ts";
+import { clock } from "../platform/clock.ts";
+import { deployment } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
 import type { Courier } from "../platform/outbox.ts";
-import { redact } from "../platform/secrets.ts";
-import type { Row, TraceEvent } from "./schema.ts";
-import { writeEvents } from "./store.ts";
+import type { Site } from "../platform/owner.ts";
+import { errorOf, isRoot, type Span, type SpanEvent, type TraceEvent } from "./events.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { type Incident, incidentSink, incidentsIn } from "./incidents.ts";
+import { exportLane, exportSpans } from "./otlp.ts";
+import { guard, withoutContent } from "./privacy.ts";
+import { writeEvents } from "./writing.ts";
 
-const LANE = "traces";
 const MAX_LETTER_CHARACTERS = 200_000;
-/** Past this backlog, spans lose their content. Past twice this, only statuses are kept. */
+/** Past this backlog, spans lose their content. Past twice this, only statuses and costs are kept. */
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
+const POSITIONS_IN_A_WAKE = 2 ** 30;
+const DELAY_MS = 500;
 
-/** Give this to the `Host` of any object that has a `Tracer`. */
-export const traceCouriers: Record<string, Courier> = {
-  [LANE]: {
-    delayMs: 500,
-    deliver: (_lane, letters) => writeEvents(letters.flatMap(({ message }) => message as TraceEvent[])),
-  },
-};
+const NONE_DROPPED = { content: 0, spans: 0, exports: 0 };
+type Dropped = typeof NONE_DROPPED;
 
-/** Sends an object's events to the trace store by way of its outbox, so that the store is never waited for. */
+/** Give these to the `Host` of any object that has a `Tracer`. Each has its own lane, so one outage delays no other. */
+export function traceCouriers(host: () => Host): Record<string, Courier> {
+  const courier = <Item>(deliver: (items: Item[], lane: string) => Promise<unknown>): Courier => ({
+    delayMs: DELAY_MS,
+    deliver: async (lane, letters) =>
+      void (await deliver(
+        letters.flatMap(({ message }) => message as Item[]),
+        lane,
+      )),
+  });
+  return {
+    traces: courier(writeEvents),
+    alerts: courier((incidents: Incident[]) => incidentSink.report(incidents)),
+    otlp: courier(async (spans: SpanEvent["row"][], lane) => {
+      const exports = await exportSpans(lane, spans);
+      if (exports > 0) Tracer.of(host()).record(dropsEvent({ ...NONE_DROPPED, exports }));
+    }),
+  };
+}
+
+function dropsEvent(dropped: Dropped): TraceEvent {
+  return { table: "drops", row: { id: randomId("drop"), revision: 0, ...dropped, droppedAt: clock.now() } };
+}
+
+const tracers = new WeakMap<Host, Tracer>();
+
+/** Sends an object's events by way of its outbox, so that no store or collector is ever waited for. */
 export class Tracer {
   #events: TraceEvent[] = [];
+  #position: number | undefined;
 
-  constructor(private readonly host: Host) {}
+  private constructor(private readonly host: Host) {
+    if (host.storage.isNew) this.#position = 0;
+  }
+
+  static of(host: Host): Tracer {
+    if (!tracers.has(host)) tracers.set(host, new Tracer(host));
+    return tracers.get(host) as Tracer;
+  }
+
+  /** Rises with each call, whatever the clock does. Each wake takes a block of numbers, so counting costs one row. */
+  position(): number {
+    if (this.#position === undefined) {
+      const wakes = (this.host.storage.readJson<number>("wakes") ?? 0) + 1;
+      this.host.commit(() => this.host.storage.writeJson("wakes", wakes));
+      this.#position = wakes * POSITIONS_IN_A_WAKE;
+    }
+    return ++this.#position;
+  }
 
   record(event: TraceEvent): void {
+    if (event.table === "erased") this.#position = undefined; // the count of wakes may have gone with the rest
     this.#events.push(event);
     this.host.last(this.#flush);
   }
 
   /** A span that begins again, as a retried run's does, needs a `round` above the last. */
-  span(span: Omit<Row<"spans">, "revision">, round = span.startedAt): void {
-    this.record({ table: "spans", row: { ...span, revision: round * 2 + (span.endedAt === null ? 0 : 1) } });
+  span(site: Site, span: Omit<Span, "position"> & Partial<Span>, round = span.startedAt): void {
+    const position = isRoot(span) ? 0 : (span.position ?? this.position());
+    const revision = round * 2 + (span.endedAt === null ? 0 : 1);
+    const failed = isRoot(span) && span.status === "error";
+    const attributes = failed
+      ? { ...span.attributes, fingerprint: fingerprintOf(site, errorOf(span)) }
+      : span.attributes;
+    this.record({
+      table: "spans",
+      row: { ...site, ...span, attributes, position, revision, deployment: deployment() },
+    });
   }
 
   readonly #flush = (): void => {
-    let letter: TraceEvent[] = [];
+    const { outbox, storage } = this.host;
+    const events = this.#events.splice(0).map(guard);
+    const spans = events.flatMap((event) => (event.table === "spans" ? [event.row] : []));
+    const dropped = { ...NONE_DROPPED };
+    const kept = shed(events, outbox.backlog("traces"), dropped);
+
+    if (outbox.backlog("alerts") <= MAX_BACKLOG_BYTES) this.#post("alerts", spans.flatMap(incidentsIn));
+    for (const [lane, exported] of Map.groupBy(spans, exportLane)) {
+      if (lane === undefined) continue;
+      if (outbox.backlog(lane) <= MAX_BACKLOG_BYTES) this.#post(lane, exported);
+      else dropped.exports += exported.length;
+    }
+
+    // The count waits in one row, and leaves with the next run or turn to end.
+    const ended = kept.find(
+      (event): event is SpanEvent => event.table === "spans" && isRoot(event.row) && event.row.endedAt !== null,
+    )?.row;
+    const before = ended || sum(dropped) > 0 ? storage.readJson<Dropped>("dropped") : undefined;
+    for (const name of ["content", "spans", "exports"] as const) dropped[name] += before?.[name] ?? 0;
+    if (sum(dropped) > 0 && ended) {
+      ended.attributes.dropped = dropped;
+      kept.push(dropsEvent(dropped));
+      storage.delete("dropped");
+    } else if (sum(dropped) > 0) {
+      storage.writeJson("dropped", dropped);
+    }
+    this.#post("traces", kept);
+  };
+
+  #post(lane: string, items: unknown[]): void {
+    let letter: unknown[] = [];
     let characters = 0;
-    for (const event of this.#fit(this.#events.splice(0))) {
-      const json = JSON.stringify(event, withoutSecrets);
-      if (letter.length > 0 && characters + json.length > MAX_LETTER_CHARACTERS) {
-        this.host.outbox.post(LANE, { message: letter });
+    for (const item of items) {
+      const length = items.length > 1 ? JSON.stringify(item).length : 0;
+      if (letter.length > 0 && characters + length > MAX_LETTER_CHARACTERS) {
+        this.host.outbox.post(lane, { message: letter });
         letter = [];
         characters = 0;
       }
-      letter.push(JSON.parse(json));
-      characters += json.length;
+      letter.push(item);
+      characters += length;
     }
-    if (letter.length > 0) this.host.outbox.post(LANE, { message: letter });
-  };
-
-  /** Sheds load while the store is down. A run's or turn's own span stays, and carries the count of what was shed. */
-  #fit(events: TraceEvent[]): TraceEvent[] {
-    const { outbox, storage } = this.host;
-    const backlog = outbox.backlog(LANE);
-    const isRoot = ({ kind }: Row<"spans">) => kind === "run" || kind === "turn";
-    const endsRoot = events.some(({ table, row }) => table === "spans" && isRoot(row) && row.endedAt !== null);
-    if (backlog <= MAX_BACKLOG_BYTES && !endsRoot) return events;
-
-    const before = storage.readJson<Dropped>("dropped") ?? { content: 0, spans: 0 };
-    let dropped = { ...before };
-    const kept = events.flatMap((event): TraceEvent[] => {
-      if (event.table !== "spans") return [event];
-      let { row } = event;
-      if (backlog > MAX_BACKLOG_BYTES * 2 && !isRoot(row)) {
-        dropped.spans++;
-        return [];
-      }
-      if (backlog > MAX_BACKLOG_BYTES) {
-        dropped.content++;
-        row = { ...row, name: row.name.slice(0, 100), attributes: { contentDropped: true } };
-      }
-      if (isRoot(row) && row.endedAt !== null && dropped.content + dropped.spans > 0) {
-        row = { ...row, attributes: { ...row.attributes, dropped } };
-        dropped = { content: 0, spans: 0 };
-      }
-      return [{ table: "spans", row }];
-    });
-    if (dropped.content !== before.content || dropped.spans !== before.spans) storage.writeJson("dropped", dropped);
-    return kept;
+    if (letter.length > 0) this.host.outbox.post(lane, { message: letter });
   }
 }
 
-type Dropped = { content: number; spans: number };
+function sum({ content, spans, exports }: Dropped): number {
+  return content + spans + exports;
+}
 
-function withoutSecrets(_: string, value: unknown): unknown {
-  if (typeof value === "string") return redact(value);
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, field]) => [redact(name), field]));
+/** While the store is down: content goes first, and then every span that is not a run, a turn or a model call. */
+function shed(events: TraceEvent[], backlog: number, dropped: Dropped): TraceEvent[] {
+  if (backlog <= MAX_BACKLOG_BYTES) return events;
+  return events.flatMap((event): TraceEvent[] => {
+    if (event.table !== "spans") return [event];
+    const { row } = event;
+    if (backlog > MAX_BACKLOG_BYTES * 2 && !isRoot(row) && row.kind !== "llm") {
+      dropped.spans++;
+      return [];
+    }
+    dropped.content++;
+    const attributes = { ...withoutContent(row.attributes), contentDropped: true };
+    return [{ table: "spans", row: { ...row, name: row.name.slice(0, 256), attributes } }];
+  });
 }

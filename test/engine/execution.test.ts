@@ -137,7 +137,7 @@ describe("replay", () => {
         await wait.for("1d");
       }
     });
-    expect(host.logs.map(({ message }) => message)).toEqual(["first", "in first", "second", "in second"]);
+    expect(host.logs.map(({ name }) => name)).toEqual(["first", "in first", "second", "in second"]);
   });
 
   const model = {
@@ -178,7 +178,7 @@ describe("replay", () => {
       await generateText({ model, prompt: `private ${host.executions}` });
       await wait.for("1d");
     });
-    expect(host.logs).toMatchObject([{ message: expect.stringContaining("another prompt") }]);
+    expect(host.logs).toMatchObject([{ name: expect.stringContaining("another prompt") }]);
     expect(new TextDecoder().decode(host.ledger.read("generateText#0/0"))).not.toContain("private");
   });
 

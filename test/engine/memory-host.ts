@@ -69,7 +69,8 @@ export class MemoryHost {
       abandon() {},
       revive() {},
       span: ({ key, kind }, status, attributes) => this.spans.push({ key, kind, status, attributes }),
-      log: (line) => this.logs.push(line),
+      note: (note) => this.logs.push(note),
+      position: () => 0,
     });
   }
 

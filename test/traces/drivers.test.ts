@@ -71,8 +71,8 @@ describe.each(["embedded", "libSQL"])("the %s trace store", (driver) => {
       "gen_ai.request.model": chat.id,
       "gen_ai.usage.input_tokens": 11,
       "gen_ai.usage.output_tokens": 7,
-      input: [{ role: "tool" }],
-      output: { text: "All done." },
+      "gen_ai.input.messages": [{ role: "tool" }],
+      "gen_ai.output.messages": [{ parts: [{ type: "text", content: "All done." }] }],
     });
     const subtask = await app.run(attributes("run").runId).spans();
     expect(outline(subtask)).toEqual(["run research ok", "  step search ok", "  wait wait ok"]);
@@ -203,6 +203,7 @@ describe("promise 8: while the trace store is down", () => {
     const spans = await allPages(app, `/v1/runs/${run.id}/trace?limit=1000`);
     const emptied = spans.filter(({ attributes }) => attributes.contentDropped);
     expect([spans.length, emptied.length > 100, spans[2].attributes.fields.text.length]).toEqual([1402, true, 15_000]);
-    expect(spans[0].attributes.dropped).toEqual({ content: emptied.length, spans: 0 });
+    expect(spans[0].attributes.dropped).toEqual({ content: emptied.length, spans: 0, exports: 0 });
+    expect(await app.get("/v1/health")).toMatchObject({ status: "degraded", dropped: { content: emptied.length } });
   });
 });

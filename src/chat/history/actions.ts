@@ -13,7 +13,7 @@ import type { Chat } from "../chat.ts";
 import { type AgentDefinition, agents, checkClientData } from "../definition.ts";
 import { checkMessage } from "../message/given.ts";
 import { checkSize, identifier } from "../requests.ts";
-import { chatOwner } from "../state.ts";
+import { chatOwner, nextSite } from "../state.ts";
 import { loadCopy } from "../storage/copying.ts";
 import type { HasHistory } from "./ambient.ts";
 import { Draft, type TranscriptChange, unknownMessage } from "./changes.ts";
@@ -184,8 +184,9 @@ async function planCustom(
 
   const chatId = chat.state.id;
   const { auth } = sender;
-  const owner = { ...chatOwner(chatId, { auth, clientData }), draft } satisfies HasHistory;
-  const id = deriveId("action", chatId, chat.state.createdAt, receipt);
+  const id = deriveId("action", chat.state.source, receipt);
+  const site = nextSite(chat.state, auth, { actionId: id });
+  const owner = { ...chatOwner(chatId, { auth, clientData, site }), draft } satisfies HasHistory;
   const attributes = { input: preview(action) };
   const callback = {
     id,

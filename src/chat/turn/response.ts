@@ -14,7 +14,7 @@ import { agents } from "../definition.ts";
 import type { Summary } from "../history/transcript.ts";
 import { Fold } from "../message/fold.ts";
 import { type DataPart, type Part, withOutput } from "../message/parts.ts";
-import { chatPath, journalId, turnSpanId } from "../state.ts";
+import { journalId, turnSpanId } from "../state.ts";
 import type { TurnContext, TurnParts } from "./context.ts";
 import { ResponseInput, readChunks } from "./input.ts";
 import { takeChunk } from "./intake.ts";
@@ -41,7 +41,7 @@ export class AgentResponse {
     private readonly listener: { onFinish(finish: Finish): void; onFailure(error: Error): void },
   ) {
     const { host, tracer, chat } = context;
-    const root = { journalId: journalId(turn.state), path: chatPath(chat.id), rootId: turnSpanId(turn.reply.id) };
+    const root = { journalId: journalId(turn.state), site: turn.state.site, rootId: turnSpanId(turn.reply.id) };
     const observer = { ...journalTracing(tracer, root), effect: (effect: Effect) => this.#effect(effect) };
     this.#runner = new Runner(host, root.journalId, `chat:${chat.id}`, observer);
   }

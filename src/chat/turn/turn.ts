@@ -7,7 +7,7 @@ import { clock, earliest } from "../../platform/clock.ts";
 import { deployment, report } from "../../platform/env.ts";
 import { redact } from "../../platform/secrets.ts";
 import type { TurnRequest } from "../inbox.ts";
-import { type Closing, chatPath, type TurnState, turnSpanId } from "../state.ts";
+import { type Closing, type TurnState, turnSpanId } from "../state.ts";
 import type { TurnContext, TurnEnd, TurnParts } from "./context.ts";
 import { Questions } from "./questions.ts";
 import { Reply } from "./reply.ts";
@@ -20,10 +20,9 @@ const SPAN_STATUS = { completed: "ok", stopped: "canceled", failed: "error" } as
 
 export function newTurn(
   { replyId, sender, clientData, waiter }: TurnRequest,
-  position: number,
-  number: number,
+  place: Pick<TurnState, "position" | "number" | "site">,
 ): TurnState {
-  const identity = { messageId: replyId, position, number, auth: sender.auth, clientData, waiter };
+  const identity = { messageId: replyId, ...place, auth: sender.auth, clientData, waiter };
   const unasked = { granted: [], asked: [], relayed: [], clientCalls: [], ignored: 0 };
   return { ...identity, ...unasked, startedAt: clock.now(), response: 0, phase: { is: "running" }, streamKey: null };
 }
@@ -196,10 +195,9 @@ export class Turn implements TurnParts {
 
   #span(status: "running" | "ok" | "error" | "canceled", attributes: Attributes): void {
     const { chat, tracer } = this.context;
-    const { messageId, startedAt, auth } = this.#state;
-    tracer.span({
+    const { messageId, startedAt, auth, site } = this.#state;
+    tracer.span(site, {
       id: turnSpanId(messageId),
-      path: chatPath(chat.id),
       parentId: null,
       kind: "turn",
       name: chat.agent,

@@ -1,0 +1,34 @@
+import type { Body, CallOptions, Http, Query } from "./http.ts";
+import { pages } from "./pages.ts";
+
+type Question = Omit<Body<"POST /v1/query">, "format">;
+
+export function tracesApi(http: Http) {
+  return {
+    query: (body: Question, call?: CallOptions) => http.json("POST /v1/query", [], { ...call, body, repeatable: true }),
+    csv: async (body: Question, call?: CallOptions) =>
+      (await http.send("POST /v1/query", [], { ...call, body: { ...body, format: "csv" } })).text(),
+    /** Newest first. A short page may still have a next one. */
+    logs: (query: Query<"GET /v1/logs"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/logs", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    health: (call?: CallOptions) => http.json("GET /v1/health", [], call),
+  };
+}
+
+export function errorsApi(http: Http) {
+  return {
+    /** By default, the open ones. */
+    list: (query: Query<"GET /v1/errors"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/errors", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    retrieve: (fingerprint: string, call?: CallOptions) =>
+      http.json("GET /v1/errors/{fingerprint}", [fingerprint], call),
+    failures: (fingerprint: string, query: Query<"GET /v1/errors/{fingerprint}/failures"> = {}, call?: CallOptions) =>
+      pages(
+        (cursor) =>
+          http.json("GET /v1/errors/{fingerprint}/failures", [fingerprint], { ...call, query: { ...query, cursor } }),
+        query.cursor,
+      ),
+    update: (fingerprint: string, body: Body<"PATCH /v1/errors/{fingerprint}">, call?: CallOptions) =>
+      http.json("PATCH /v1/errors/{fingerprint}", [fingerprint], { ...call, body, repeatable: true }),
+  };
+}

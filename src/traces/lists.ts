@@ -1,0 +1,169 @@
+import { z } from "@hono/zod-openapi";
+import {
+  and,
+  count,
+  desc,
+  eq,
+  getTableColumns,
+  isNull,
+  lt,
+  notLike,
+  type SQL,
+  type SQLWrapper,
+  sql,
+} from "drizzle-orm";
+import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { iso } from "../platform/clock.ts";
+import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import type { Address } from "../platform/owner.ts";
+import { approvals, chats, chatTags, runs, tags } from "./schema.ts";
+import { db, unwrapped } from "./store.ts";
+
+export interface Paging {
+  limit: number;
+  cursor?: string;
+}
+
+const MAX_OVERDUE = 200;
+const MAX_PARKED = 1000;
+
+export function matches(column: SQLWrapper, value: string | undefined): SQL | undefined {
+  return value === undefined ? undefined : eq(column, value);
+}
+
+/** Keeps SQLite from choosing a column's index over a narrower one. */
+function unindexed(column: SQLiteColumn, when: boolean): SQLWrapper {
+  return when ? sql`+${column}` : column;
+}
+
+interface Selection<Row> extends PromiseLike<Row[]> {
+  where(filter: SQL | undefined): Selection<Row>;
+  orderBy(...order: SQL[]): Selection<Row>;
+  limit(count: number): Selection<Row>;
+}
+
+/** A page, in the order of a time and an id that an index ends with. So it reads only its own rows. */
+export async function newest<Row>(
+  query: PromiseLike<Row[]>,
+  [time, id]: [SQLiteColumn, SQLiteColumn],
+  filters: (SQL | undefined)[],
+  { limit, cursor }: Paging,
+  placeOf: (row: Row) => [number, string],
+): Promise<Page<Row>> {
+  const after = cursor === undefined ? undefined : readCursor(cursor, z.tuple([z.number(), z.string()]));
+  const filtered = (query as Selection<Row>).where(
+    and(...filters, after && sql`(${time}, ${id}) < (${after[0]}, ${after[1]})`),
+  );
+  const rows = await unwrapped(filtered.orderBy(desc(time), desc(id)).limit(limit + 1));
+  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  return { data: rows.slice(0, limit), nextCursor: last ? writeCursor(placeOf(last)) : null };
+}
+
+const byCreation = ({ createdAt, id }: { createdAt: number; id: string }): [number, string] => [createdAt, id];
+
+/** Stint's own tasks, whose ids begin with `$`, are listed only when asked for by name. */
+export async function listRuns(query: Paging & { task?: string; status?: string; tag?: string }) {
+  const { task, status, tag } = query;
+  const filters = [task === undefined ? notLike(runs.task, "$%") : eq(runs.task, task), matches(runs.status, status)];
+  const select = db.select(getTableColumns(runs));
+  const page =
+    tag === undefined
+      ? await newest(select.from(runs), [runs.createdAt, runs.id], filters, query, byCreation)
+      : await newest(
+          select.from(tags).crossJoin(runs),
+          [tags.createdAt, tags.runId],
+          [eq(tags.tag, tag), eq(runs.id, tags.runId), ...filters],
+          query,
+          byCreation,
+        );
+  const data = page.data.map(
+    ({ revision, source, path, agent, owner, evalId, dueAt, task, createdAt, startedAt, finishedAt, ...run }) => ({
+      ...run,
+      taskIdentifier: task,
+      createdAt: iso(createdAt),
+      startedAt: iso(startedAt),
+      finishedAt: iso(finishedAt),
+    }),
+  );
+  return { ...page, data };
+}
+
+export async function listChats(query: Paging & { owner?: string; agents?: string[]; tag?: string }) {
+  const { owner, agents, tag } = query;
+  const agent = unindexed(chats.agent, owner !== undefined);
+  const filters = [
+    matches(chats.owner, owner),
+    agents?.length === 1
+      ? eq(agent, agents[0])
+      : agents && sql`${agent} IN (SELECT value FROM json_each(${JSON.stringify(agents)}))`,
+    tag === undefined ? undefined : sql`${tag} IN (SELECT value FROM json_each(${chats.tags}))`,
+  ];
+  const select = db.select(getTableColumns(chats));
+  const page =
+    tag === undefined || owner !== undefined
+      ? await newest(select.from(chats), [chats.createdAt, chats.id], filters, query, byCreation)
+      : await newest(
+          select.from(chatTags).crossJoin(chats),
+          [chatTags.createdAt, chatTags.chatId],
+          [eq(chatTags.tag, tag), eq(chats.id, chatTags.chatId), ...filters],
+          query,
+          byCreation,
+        );
+  const data = page.data.map(({ revision, source, dueAt, createdAt, updatedAt, expiresAt, ...chat }) => ({
+    ...chat,
+    createdAt: iso(createdAt),
+    updatedAt: iso(updatedAt),
+    expiresAt: iso(expiresAt),
+  }));
+  return { ...page, data };
+}
+
+export async function listApprovals(query: Paging & { status: string; chatId?: string; runId?: string }) {
+  const filters = [
+    matches(approvals.status, query.status),
+    matches(approvals.chatId, query.chatId),
+    matches(approvals.runId, query.runId),
+  ];
+  const page = await newest(
+    db.select().from(approvals),
+    [approvals.createdAt, approvals.id],
+    filters,
+    query,
+    byCreation,
+  );
+  const data = page.data.map(({ revision, source, createdAt, expiresAt, resolvedAt, ...approval }) => ({
+    ...approval,
+    requestedAt: iso(createdAt),
+    expiresAt: iso(expiresAt),
+    resolvedAt: iso(resolvedAt),
+  }));
+  return { ...page, data };
+}
+
+/** A sample of the objects whose work was due before `time`. At random, so that busy ones cannot hide a stuck one. */
+export async function findOverdue(time: number): Promise<Address[]> {
+  const find = async (kind: "run" | "chat", table: typeof runs | typeof chats) => {
+    const query = db.select({ id: table.id }).from(table).where(lt(table.dueAt, time));
+    const rows = await unwrapped(query.orderBy(sql`random()`).limit(MAX_OVERDUE));
+    return rows.map(({ id }): Address => `${kind}:${id}`);
+  };
+  return [...(await find("run", runs)), ...(await find("chat", chats))];
+}
+
+export function countLiveRuns(): Promise<{ task: string; version: number; count: number }[]> {
+  const { task, version } = runs;
+  return unwrapped(
+    db.select({ task, version, count: count() }).from(runs).where(isNull(runs.finishedAt)).groupBy(task, version),
+  );
+}
+
+/** Parked runs whose version is one of these. */
+export async function findParked(deployed: { id: string; version: number }[]): Promise<Address[]> {
+  const names = JSON.stringify(deployed.map(({ id, version }) => `${id}@${version}`));
+  const isDeployed = sql`${runs.task} || '@' || ${runs.version} IN (SELECT value FROM json_each(${names}))`;
+  const query = db
+    .select({ id: runs.id })
+    .from(runs)
+    .where(and(eq(runs.status, "PENDING_VERSION"), isDeployed));
+  return (await unwrapped(query.limit(MAX_PARKED))).map(({ id }): Address => `run:${id}`);
+}

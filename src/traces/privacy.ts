@@ -1,0 +1,90 @@
+import type { Attributes } from "../engine/journal.ts";
+import { type Json, preview } from "../engine/json.ts";
+import { inScope } from "../engine/scope.ts";
+import { redact as withoutSecrets } from "../platform/secrets.ts";
+import type { TraceEvent } from "./events.ts";
+import { tracing } from "./settings.ts";
+
+/** The attributes that hold what people, models and tools said. */
+const CONTENT = new Set([
+  "payload",
+  "input",
+  "output",
+  "fields",
+  "reason",
+  "error",
+  "gen_ai.system_instructions",
+  "gen_ai.input.messages",
+  "gen_ai.output.messages",
+]);
+
+const NOT_RECORDED = "[not recorded]";
+
+/** An event as it may leave its object. */
+export function guard(given: TraceEvent): TraceEvent {
+  const event = mapText(given as unknown as Json, withoutSecrets) as unknown as TraceEvent;
+  const { recordContent, redact } = tracing;
+  if (recordContent && !redact) return event;
+
+  // The event is a copy by now.
+  if (event.table === "spans") {
+    const { row } = event;
+    if (!recordContent) row.attributes = withoutContent(row.attributes);
+    for (const name of CONTENT)
+      if (name in row.attributes) row.attributes[name] = redacted(row.attributes[name] ?? null, name);
+    if (row.kind === "log" || row.kind === "span") row.name = redacted(row.name, "message");
+  } else if (event.table === "runs" && event.row.error) {
+    event.row.error.message = recordContent ? redacted(event.row.error.message, "message") : NOT_RECORDED;
+  } else if (event.table === "approvals") {
+    event.row.input = recordContent ? redacted(event.row.input, "input") : null;
+    event.row.reason = recordContent ? redacted(event.row.reason, "reason") : null;
+  } else if (event.table === "scores") {
+    event.row.reason = recordContent ? redacted(event.row.reason, "reason") : null;
+    event.row.error &&= recordContent ? redacted(event.row.error, "message") : NOT_RECORDED;
+  } else if (event.table === "chats") {
+    event.row.title = redacted(event.row.title, "title");
+    event.row.metadata = redacted(event.row.metadata, "metadata");
+  }
+  return event;
+}
+
+/** An error keeps what kind it was. Its message and stack may quote anything. */
+export function withoutContent(attributes: Attributes): Attributes {
+  const kept = Object.fromEntries(Object.entries(attributes).filter(([name]) => !CONTENT.has(name)));
+  if (!attributes.error) return kept;
+  const { name, code, statusCode } = Object(attributes.error);
+  return { ...kept, error: preview({ name, code, statusCode }, 300) };
+}
+
+function redacted<T extends Json>(value: T, field: string): T {
+  const { redact } = tracing;
+  if (!redact) return value;
+  // In no scope, or a line that it logged would come back to be redacted, for ever.
+  return inScope(undefined, () =>
+    mapText(
+      value,
+      (text, field) => {
+        try {
+          const result = redact(text, { field });
+          if (typeof result === "string") return result.length > text.length ? (preview(result) as string) : result;
+        } catch {}
+        return "[redact failed]";
+      },
+      field,
+    ),
+  ) as T;
+}
+
+/** A copy in which each text has been changed, the names of fields included. */
+function mapText(
+  value: Json,
+  change: (text: string, field: string | null) => string,
+  field: string | null = null,
+): Json {
+  if (typeof value === "string") return change(value, field);
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => mapText(item, change, field));
+  return Object.fromEntries(
+    Object.entries(value).map(([name, item]) => [change(name, null), mapText(item, change, name)]),
+  );
+}

@@ -1,0 +1,51 @@
+import type { Json } from "../engine/json.ts";
+import { errorOf, type SpanEvent } from "./events.ts";
+import type { Row, TableName } from "./schema.ts";
+
+export type Projected = { [Name in TableName]: { table: Name; row: Row<Name> } }[TableName];
+
+/** The rows that a span stands for. */
+export function project({ row: span }: SpanEvent): Projected[] {
+  const { kind, name, status, attributes, endedAt, chatId, turnId, agent } = span;
+  const search =
+    kind === "log" ? [name, ...textIn(attributes.fields), ...textIn(attributes.error)].join(" ").toLowerCase() : null;
+  const rows: Projected[] = [
+    { table: "spans", row: { ...span, search, size: name.length + JSON.stringify(attributes).length } },
+  ];
+
+  if (kind === "turn" && chatId && turnId && agent) {
+    const errorName = status === "error" ? errorOf(span).name : null;
+    rows.push({ table: "turns", row: { ...span, id: turnId, chatId, agent, errorName } });
+  }
+  if (kind === "llm" && endedAt !== null)
+    rows.push({ table: "modelCalls", row: { ...span, endedAt, ...figures(span) } });
+  return rows;
+}
+
+function figures({ name, attributes }: SpanEvent["row"]) {
+  const text = (value: Json | undefined) => (typeof value === "string" ? value : null);
+  const number = (value: Json | undefined) => (typeof value === "number" ? value : null);
+  const firstChunk = number(attributes["gen_ai.response.time_to_first_chunk"]);
+  return {
+    operation: text(attributes["gen_ai.operation.name"]),
+    provider: text(attributes["gen_ai.provider.name"]),
+    model: name,
+    prompt: text(attributes["gen_ai.prompt.name"]),
+    promptVersion: number(attributes["gen_ai.prompt.version"]),
+    finishReason: text([attributes["gen_ai.response.finish_reasons"]].flat()[0]),
+    inputTokens: number(attributes["gen_ai.usage.input_tokens"]),
+    cachedInputTokens: number(attributes["gen_ai.usage.cache_read.input_tokens"]),
+    cacheWriteTokens: number(attributes["gen_ai.usage.cache_creation.input_tokens"]),
+    outputTokens: number(attributes["gen_ai.usage.output_tokens"]),
+    reasoningTokens: number(attributes["gen_ai.usage.reasoning.output_tokens"]),
+    cost: number(attributes["gen_ai.usage.cost"]),
+    firstChunkMs: firstChunk === null ? null : Math.round(firstChunk * 1000),
+  };
+}
+
+/** Its names and values, without JSON's quotes and escapes. */
+function textIn(value: Json | undefined): string[] {
+  if (value === null || value === undefined) return [];
+  if (typeof value !== "object") return [String(value)];
+  return Array.isArray(value) ? value.flatMap(textIn) : Object.entries(value).flatMap(textIn);
+}

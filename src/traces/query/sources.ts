@@ -1,0 +1,109 @@
+import { type SQL, sql } from "drizzle-orm";
+import { CALL_PATH, overCalls, SPEND } from "../costs.ts";
+import { beneath } from "../paths.ts";
+import { modelCalls, runs, scores, turns } from "../schema.ts";
+
+export interface Field {
+  type: "text" | "number" | "time";
+  /** Over the source's table, named `item`. */
+  value: SQL;
+  /** For a field that has several values in one row. */
+  join?: SQL;
+  /** Puts a filter's value in the case that is stored. */
+  spell?(text: string): string;
+}
+
+export interface Source {
+  table: SQL;
+  /** What `since`, `until` and `bucket` apply to. */
+  time: SQL;
+  fields: Record<string, Field>;
+}
+
+const column = (name: string) => sql.raw(`item.${name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)}`);
+
+function columns(type: Field["type"], ...names: string[]): Record<string, Field> {
+  return Object.fromEntries(names.map((name) => [name, { type, value: column(name) }]));
+}
+
+const number = (value: SQL): Field => ({ type: "number", value });
+const text = (value: SQL): Field => ({ type: "text", value });
+const status = (spell: Field["spell"]): Field => ({ ...text(column("status")), spell });
+const lower = (given: string) => given.toLowerCase();
+const tag: Field = { ...text(sql`tag.value`), join: sql`LEFT JOIN json_each(item.tags) AS tag` };
+const elapsed = number(sql`item.ended_at - item.started_at`);
+const inTree = beneath(CALL_PATH, column("path"));
+
+/** A score counts once for each version of each prompt that went into what was scored. */
+const promptsUsed = sql`LEFT JOIN json_each(${overCalls(
+  sql`json_group_array(DISTINCT json_array(call.prompt, call.prompt_version))`,
+  sql`${inTree} AND +call.prompt IS NOT NULL`,
+)}) AS used`;
+
+function spend(where: SQL): Record<string, Field> {
+  return Object.fromEntries(Object.entries(SPEND).map(([name, value]) => [name, number(overCalls(value, where))]));
+}
+
+export const SOURCES = {
+  runs: {
+    table: sql`${runs}`,
+    time: column("createdAt"),
+    fields: {
+      ...columns("text", "id", "task", "agent", "owner", "deployment", "parentRunId", "chatId", "scheduleId", "evalId"),
+      tag,
+      status: status((given) => given.toUpperCase()),
+      errorName: text(sql`item.error ->> 'name'`),
+      ...columns("number", "version"),
+      ...columns("time", "createdAt", "startedAt", "finishedAt"),
+      durationMs: number(sql`item.finished_at - item.started_at`),
+      queuedMs: number(sql`item.started_at - item.created_at`),
+      failed: number(sql`item.status IN ('FAILED', 'CRASHED', 'TIMED_OUT', 'EXPIRED')`),
+      // Its own, or a sum over runs would count each subtask again for each run above it.
+      ...spend(sql`${CALL_PATH} = item.path`),
+      treeCost: number(overCalls(SPEND.cost, inTree)),
+    },
+  },
+  turns: {
+    table: sql`${turns}`,
+    time: column("startedAt"),
+    fields: {
+      ...columns("text", "id", "chatId", "agent", "owner", "deployment", "errorName"),
+      tag,
+      status: status(lower),
+      ...columns("time", "startedAt", "endedAt"),
+      durationMs: elapsed,
+      failed: number(sql`item.status = 'error'`),
+      ...spend(inTree),
+    },
+  },
+  modelCalls: {
+    table: sql`${modelCalls}`,
+    time: column("startedAt"),
+    fields: {
+      ...columns("text", "id", "runId", "chatId", "turnId", "task", "agent", "owner", "deployment"),
+      ...columns("text", "operation", "provider", "model", "prompt", "finishReason", "evalId"),
+      tag,
+      status: status(lower),
+      ...columns("time", "startedAt", "endedAt"),
+      ...columns("number", "promptVersion", "cost", "firstChunkMs"),
+      ...columns("number", "inputTokens", "cachedInputTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens"),
+      durationMs: elapsed,
+      failed: number(sql`item.status = 'error'`),
+      unpricedCalls: number(sql`item.status = 'ok' AND item.cost IS NULL`),
+    },
+  },
+  scores: {
+    table: sql`${scores}`,
+    time: column("createdAt"),
+    fields: {
+      ...columns("text", "runId", "chatId", "turnId", "task", "agent", "owner", "evalId"),
+      ...columns("text", "origin", "scorer", "reason", "error", "actor"),
+      tag,
+      ...columns("number", "value"),
+      ...columns("time", "createdAt"),
+      failed: number(sql`item.error IS NOT NULL`),
+      prompt: { ...text(sql`used.value ->> 0`), join: promptsUsed },
+      promptVersion: { ...number(sql`used.value ->> 1`), join: promptsUsed },
+    },
+  },
+} satisfies Record<string, Source>;

@@ -1,0 +1,69 @@
+import { z } from "@hono/zod-openapi";
+import { and, asc, eq, lt, sql } from "drizzle-orm";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { iso } from "../platform/clock.ts";
+import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import type { Paging } from "./lists.ts";
+import { beneath, chatPath } from "./paths.ts";
+import type { SpanResource } from "./resources.ts";
+import { spans, turns } from "./schema.ts";
+import { db, unwrapped } from "./store.ts";
+
+/** Well under the 10 MB that a libSQL server will answer with. */
+const MAX_PAGE_CHARACTERS = 2_000_000;
+
+/** The spans of a run, turn or chat, and of everything beneath it: each run's together, and after its parent's. */
+export async function readTrace(root: string, { limit, cursor }: Paging): Promise<Page<SpanResource>> {
+  const after = cursor === undefined ? undefined : readCursor(cursor, z.tuple([z.string(), z.number(), z.number()]));
+  const { path, position, ordinal, size } = spans;
+  const order = [asc(path), asc(position), asc(ordinal)];
+  const range = after
+    ? and(
+        sql`(${path}, ${position}, ${ordinal}) > (${root + after[0]}, ${after[1]}, ${after[2]})`,
+        lt(path, `${root}~`),
+      )
+    : beneath(path, root);
+  const index = await unwrapped(
+    db
+      .select({ path, position, ordinal, size })
+      .from(spans)
+      .where(range)
+      .orderBy(...order)
+      .limit(limit + 1),
+  );
+
+  let characters = 0;
+  const chosen = index.slice(0, limit).filter((row) => {
+    characters += row.size;
+    return characters - row.size < MAX_PAGE_CHARACTERS;
+  });
+  const { id, parentId, kind, name, status, startedAt, endedAt, attributes, runId, turnId } = spans;
+  const rows = await unwrapped(
+    db
+      .select({ id, parentId, kind, name, status, startedAt, endedAt, attributes, runId, turnId })
+      .from(spans)
+      .where(sql`${ordinal} IN (SELECT value FROM json_each(${JSON.stringify(chosen.map((row) => row.ordinal))}))`)
+      .orderBy(...order),
+  );
+  const last = index.length > chosen.length ? chosen.at(-1) : undefined;
+  return {
+    data: rows.map((row) => ({ ...row, startedAt: iso(row.startedAt), endedAt: iso(row.endedAt) })),
+    nextCursor: last ? writeCursor([last.path.slice(root.length), last.position, last.ordinal]) : null,
+  };
+}
+
+export async function readChatTrace(
+  chatId: string,
+  { turn, ...paging }: Paging & { turn?: string },
+): Promise<Page<SpanResource>> {
+  if (turn === undefined) return readTrace(chatPath(chatId), paging);
+  const [row] = await unwrapped(
+    db
+      .select({ path: turns.path })
+      .from(turns)
+      .where(and(eq(turns.id, turn), eq(turns.chatId, chatId))),
+  );
+  if (row) return readTrace(row.path, paging);
+  const message = `The trace store has no turn ${quote(turn)} in this chat. Pass the id of an assistant message. A new one takes a second or two to arrive.`;
+  throw new StintError("message_not_found", message);
+}

@@ -1,0 +1,45 @@
+import { z } from "@hono/zod-openapi";
+import { toMilliseconds } from "../engine/duration.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { clock } from "../platform/clock.ts";
+
+export const moment = z
+  .string()
+  .max(100)
+  .describe('A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"');
+
+const isoTime = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
+
+/** With no offset, a time is in UTC. */
+export function readMoment(name: string, given: string): number {
+  // An unescaped plus in a URL arrives as a space.
+  const text = given
+    .trim()
+    .toUpperCase()
+    .replace(/^(\d{4})[/.](\d\d)[/.]/, "$1-$2-")
+    .replace(/^(.{10}) +(?=\d\d:)/, "$1T")
+    .replace(/(T[\d:.]+) (?=\d\d:)/, "$1+");
+  const time = text.replace(/(T\d\d:\d\d)(?![:\d])/, "$1:00").replace(/(T[\d:.]+)( ?UTC)?$/, "$1Z");
+  if (isoTime.safeParse(time).success) return Date.parse(time);
+  if (text === "NOW") return clock.now();
+  try {
+    return clock.now() - toMilliseconds(text.replace(/^-|\s+AGO$/g, ""));
+  } catch {
+    const message = `${name} is ${quote(given)}. Give a time such as "2027-01-31T09:00:00Z", a date with its year first, or how long ago, such as "24h".`;
+    throw new StintError("invalid_request", message);
+  }
+}
+
+export interface Window {
+  since: number;
+  /** Exclusive. */
+  until: number;
+}
+
+export function readWindow(given: { since?: string; until?: string }, defaultMs: number): Window {
+  const until = given.until === undefined ? undefined : readMoment("until", given.until);
+  const since = given.since === undefined ? (until ?? clock.now()) - defaultMs : readMoment("since", given.since);
+  if (until !== undefined && until <= since)
+    throw new StintError("invalid_request", "until is not after since. Swap them, or widen the range.");
+  return { since, until: until ?? Number.MAX_SAFE_INTEGER };
+}
