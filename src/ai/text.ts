@@ -4,18 +4,27 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
 import { Loop } from "./loop.ts";
 import { durableModel, models } from "./model-steps.ts";
+import { namedModel } from "./named-models.ts";
 import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
 import { withoutOurs } from "./telemetry.ts";
 import { durableTools } from "./tool-steps.ts";
 import { durableApproval } from "./verdicts.ts";
+import { applyPrompt, labelled, type Prompted } from "./with-prompt.ts";
 
 type Context = Record<string, unknown>;
 type Output = sdk.OutputInterface;
 
 interface StintOptions<Tools extends sdk.ToolSet> extends KeyOption {
   toolPolicy?: ToolPolicies<NoInfer<Tools>>;
+}
+
+/** `Omit` hides these from inference. */
+interface Inferred<Tools, RuntimeContext, Out> {
+  tools?: Tools;
+  runtimeContext?: RuntimeContext;
+  output?: Out;
 }
 
 type Options = Parameters<typeof sdk.streamText>[0] & StintOptions<sdk.ToolSet>;
@@ -37,6 +46,16 @@ export function asDurableStream(result: unknown): DurableStream | undefined {
   return durableStreams.get(result as object);
 }
 
+/** `streamText` with a resolved prompt, which supplies the instructions, the model and the settings. */
+export function streamText<
+  Tools extends sdk.ToolSet,
+  RuntimeContext extends Context = Context,
+  Out extends Output = sdk.OutputInterface<string, string, never>,
+>(
+  options: Prompted<Parameters<typeof sdk.streamText<Tools, RuntimeContext, Out>>[0]> &
+    Inferred<Tools, RuntimeContext, Out> &
+    StintOptions<Tools>,
+): sdk.StreamTextResult<Tools, RuntimeContext, Out>;
 /** The AI SDK's `streamText`. In a task or an agent, each model call and each tool call becomes a step. */
 export function streamText<
   Tools extends sdk.ToolSet,
@@ -45,11 +64,12 @@ export function streamText<
 >(
   options: Parameters<typeof sdk.streamText<Tools, RuntimeContext, Out>>[0] & StintOptions<Tools>,
 ): sdk.StreamTextResult<Tools, RuntimeContext, Out>;
-export function streamText(options: Options): unknown {
+export function streamText(given: object): unknown {
   const scope = currentScope();
-  if (!scope || scope.step) return sdk.streamText(plain(options));
+  const { options, labels } = applyPrompt(given as Options);
+  if (!scope || scope.step) return labelled(scope, labels, plain(options), sdk.streamText);
 
-  const { loop, policies, durable } = prepare("streamText", scope, options);
+  const { loop, policies, durable } = prepare("streamText", scope, options, labels);
   const parts: Part[] = [];
   let listen = (part: Part): void => void parts.push(part);
   let result: ReturnType<typeof sdk.streamText>;
@@ -99,6 +119,16 @@ export function streamText(options: Options): unknown {
   return result;
 }
 
+/** `generateText` with a resolved prompt, which supplies the instructions, the model and the settings. */
+export function generateText<
+  Tools extends sdk.ToolSet,
+  RuntimeContext extends Context = Context,
+  Out extends Output = sdk.OutputInterface<string, string>,
+>(
+  options: Prompted<Parameters<typeof sdk.generateText<Tools, RuntimeContext, Out>>[0]> &
+    Inferred<Tools, RuntimeContext, Out> &
+    StintOptions<Tools>,
+): Promise<sdk.GenerateTextResult<Tools, RuntimeContext, Out>>;
 /** The AI SDK's `generateText`. In a task or an agent, each model call and each tool call becomes a step. */
 export function generateText<
   Tools extends sdk.ToolSet,
@@ -107,25 +137,36 @@ export function generateText<
 >(
   options: Parameters<typeof sdk.generateText<Tools, RuntimeContext, Out>>[0] & StintOptions<Tools>,
 ): Promise<sdk.GenerateTextResult<Tools, RuntimeContext, Out>>;
-export async function generateText(options: object): Promise<unknown> {
+export async function generateText(given: object): Promise<unknown> {
   type GenerateOptions = Parameters<typeof sdk.generateText>[0];
   const scope = currentScope();
-  if (!scope || scope.step) return sdk.generateText(plain(options as Options) as GenerateOptions);
+  const { options, labels } = applyPrompt(given as Options);
+  if (!scope || scope.step)
+    return labelled(scope, labels, plain(options), (all) => sdk.generateText(all as GenerateOptions));
 
-  const { loop, durable } = prepare("generateText", scope, options as Options);
+  const { loop, durable } = prepare("generateText", scope, options, labels);
   return sdk.generateText(durable as GenerateOptions).finally(loop.scope.activity.close);
 }
 
 function plain({ key, toolPolicy, ...options }: Options): Options {
-  return { ...options, model: models.substitute?.(options.model) ?? options.model } as Options;
+  const { model, prepareStep } = options;
+  const naming: typeof prepareStep = async (step) => {
+    const prepared = await prepareStep?.(step);
+    return prepared?.model ? { ...prepared, model: namedModel(prepared.model) } : prepared;
+  };
+  return {
+    ...options,
+    model: models.substitute?.(model) ?? model,
+    ...(prepareStep && { prepareStep: naming }),
+  } as Options;
 }
 
-function prepare(name: string, scope: Scope, options: Options) {
+function prepare(name: string, scope: Scope, options: Options, labels: Scope["labels"]) {
   const { caller } = scope;
   const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep } = options;
   const policies = readPolicies(options.toolPolicy, tools);
   const retry = retryPolicy({ maxAttempts: maxRetries === undefined ? undefined : maxRetries + 1 }, caller.retry);
-  const loop = new Loop(scope, keyFor(scope, name, options));
+  const loop = new Loop({ ...scope, labels: { ...scope.labels, ...labels } }, keyFor(scope, name, options));
   try {
     const callbacks = Object.entries(options).filter(([, value]) => typeof value === "function");
     const durable = {
@@ -146,7 +187,7 @@ function prepare(name: string, scope: Scope, options: Options) {
         const history = converting || joining.length > 0 ? { messages: [...earlier, ...joining] } : {};
         // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
         const prepared = await prepareStep?.({ ...step, ...history, model });
-        const chosen = prepared?.model && { model: durableModel(prepared.model, loop, retry) };
+        const chosen = prepared?.model && { model: durableModel(namedModel(prepared.model), loop, retry) };
         return { ...prepared, ...(!prepared?.messages && history), ...chosen };
       }),
     } as Options;

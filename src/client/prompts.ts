@@ -1,5 +1,31 @@
-import type { Http } from "./http.ts";
+import type { Body, CallOptions, Http, Query } from "./http.ts";
+import { pages } from "./pages.ts";
 
-export function promptsApi(_http: Http) {
-  return {};
+export function promptsApi(http: Http) {
+  return {
+    list: (query: Query<"GET /v1/prompts"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/prompts", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/prompts/{id}", [id], call),
+    /** Newest first. */
+    versions: (id: string, query: Query<"GET /v1/prompts/{id}/versions"> = {}, call?: CallOptions) =>
+      pages(
+        (cursor) => http.json("GET /v1/prompts/{id}/versions", [id], { ...call, query: { ...query, cursor } }),
+        query.cursor,
+      ),
+    version: (id: string, version: number, call?: CallOptions) =>
+      http.json("GET /v1/prompts/{id}/versions/{version}", [id, String(version)], call),
+    /** Who changed what, and why. Newest first. */
+    history: (id: string, query: Query<"GET /v1/prompts/{id}/history"> = {}, call?: CallOptions) =>
+      pages(
+        (cursor) => http.json("GET /v1/prompts/{id}/history", [id], { ...call, query: { ...query, cursor } }),
+        query.cursor,
+      ),
+    /** Replaces the override. `{ version }` rolls back, and `{ percentage }` alone widens or narrows the one there is. */
+    override: (id: string, body: Body<"PUT /v1/prompts/{id}/override">, call?: CallOptions) =>
+      http.json("PUT /v1/prompts/{id}/override", [id], { ...call, body, repeatable: true }),
+    removeOverride: (id: string, query: Query<"DELETE /v1/prompts/{id}/override"> = {}, call?: CallOptions) =>
+      http.json("DELETE /v1/prompts/{id}/override", [id], { ...call, query, repeatable: true }),
+    preview: (id: string, body: Body<"POST /v1/prompts/{id}/preview"> = {}, call?: CallOptions) =>
+      http.json("POST /v1/prompts/{id}/preview", [id], { ...call, body, repeatable: true }),
+  };
 }

@@ -1,3 +1,164 @@
-export class PromptBook {
-  alarm(): void {}
+import { StintError } from "../engine/stint-error.ts";
+import { clock } from "../platform/clock.ts";
+import { deployment, env } from "../platform/env.ts";
+import { Host } from "../platform/host.ts";
+import { type SettingsPart, settingsPart } from "../platform/settings.ts";
+import { type Body, hashOf, type Patch, patched } from "./body.ts";
+import { type Change, promptMigrations, type Version } from "./schema.ts";
+import { type Range, Shelf } from "./shelf.ts";
+
+/** The prompt as the caller's code has it. During a rollout that is not this object's code, nor every caller's. */
+export interface Code {
+  body: Body;
+  deployment: string | null;
+  uploadedAt: number;
+}
+
+export interface Author {
+  actor: string | null;
+  reason: string | null;
+}
+
+/** Changes to the code's version, or the number of an earlier one. */
+export type Target = Patch | number;
+
+interface Override extends Author {
+  target: Target;
+  percentage: number;
+  updatedAt: number;
+}
+
+/** What a prompt comes to, for one deployment. */
+export interface Standing {
+  code: Version;
+  override: (Override & { version: Version }) | null;
+}
+
+interface State {
+  /** The newest deployment that changed the prompt. */
+  deployed?: { version: number; uploadedAt: number };
+  override?: Override;
+}
+
+/** One prompt's versions, override and history. */
+export class PromptBook implements SettingsPart {
+  readonly #host: Host;
+  readonly #shelf: Shelf;
+  #state: State;
+
+  constructor(ctx: DurableObjectState) {
+    this.#host = new Host(ctx, { migrations: promptMigrations, dueAt: () => null, wake() {} });
+    this.#shelf = new Shelf(this.#host.storage);
+    this.#state = this.#host.storage.readJson("prompt") ?? {};
+  }
+
+  alarm(): void {
+    this.#host.alarm();
+  }
+
+  /** Writes only the first time that it hears of a deploy. */
+  standing(code: Code): Standing {
+    const own = this.#adopt(code);
+    const { override } = this.#state;
+    if (!override) return { code: own, override: null };
+    const { target, percentage } = override;
+    const version = this.#versionFor(target, code, (made) =>
+      this.#shelf.note({ action: "reapplied", version: made, percentage, deployment: code.deployment }),
+    );
+    return { code: own, override: { ...override, version } };
+  }
+
+  /** With no target, it changes the percentage of the override that there is. */
+  override(code: Code, given: Target | undefined, percentage: number, author: Author): Standing {
+    this.#adopt(code);
+    const { override: before } = this.#state;
+    const target = given ?? before?.target;
+    if (target === undefined) {
+      const message = "There is no override to change the percentage of. Give content, model, settings or version too.";
+      throw new StintError("invalid_request", message);
+    }
+    if (typeof target === "number") this.#shelf.get(target);
+
+    const wanted = { target, percentage, ...author };
+    if (hashOf(wanted) !== hashOf({ ...before, updatedAt: undefined })) {
+      this.#host.commit(() => {
+        this.#save({ override: { ...wanted, updatedAt: clock.now() } });
+        const { version } = this.#versionFor(target, code);
+        const action = typeof given === "number" ? "rolled_back" : "overridden";
+        this.#shelf.note({ action, version, percentage, ...author });
+      });
+    }
+    return this.standing(code);
+  }
+
+  removeOverride(code: Code, author: Author): Standing {
+    const { code: own, override } = this.standing(code);
+    if (override) {
+      this.#host.commit(() => {
+        this.#save({ override: undefined });
+        this.#shelf.note({ action: "removed", version: override.version.version, ...author });
+      });
+    }
+    return { code: own, override: null };
+  }
+
+  version(code: Code, number: number): Version {
+    this.standing(code);
+    return this.#shelf.get(number);
+  }
+
+  versions(code: Code, range: Range): Version[] {
+    this.standing(code);
+    return this.#shelf.versions(range);
+  }
+
+  changes(code: Code, range: Range): Change[] {
+    this.standing(code);
+    return this.#shelf.changes(range);
+  }
+
+  /** Code that was seen before keeps its number. Its return is noted only from a newer upload, as old code lingers. */
+  #adopt({ body, deployment, uploadedAt }: Code): Version {
+    const { deployed } = this.#state;
+    const known = this.#shelf.find("code", body);
+    if (known && deployed && (known.version === deployed.version || uploadedAt <= deployed.uploadedAt)) return known;
+    return this.#host.commit(() => {
+      const own = known ?? this.#shelf.add("code", body, this.#inUse());
+      if (uploadedAt >= (deployed?.uploadedAt ?? 0)) this.#save({ deployed: { version: own.version, uploadedAt } });
+      this.#shelf.note({ action: "deployed", version: own.version, deployment });
+      return own;
+    });
+  }
+
+  /** What an override leaves alone follows the code, so a deploy that changes that part makes another version of it. */
+  #versionFor(target: Target, code: Code, onMade?: (version: number) => void): Version {
+    if (typeof target === "number") return this.#shelf.get(target);
+    const body = patched(code.body, target);
+    return (
+      this.#shelf.find("override", body) ??
+      this.#host.commit(() => {
+        const made = this.#shelf.add("override", body, this.#inUse());
+        onMade?.(made.version);
+        return made;
+      })
+    );
+  }
+
+  #inUse(): number[] {
+    const { deployed, override } = this.#state;
+    return [deployed?.version, override?.target].filter((each) => typeof each === "number");
+  }
+
+  #save(change: State): void {
+    this.#state = { ...this.#state, ...change };
+    this.#host.storage.writeJson("prompt", this.#state);
+  }
+}
+
+export function bookOf({ id }: { id: string }) {
+  return settingsPart<PromptBook>(`prompts/${id}`);
+}
+
+export function codeOf({ body }: { body: Body }): Code {
+  return { body, deployment: deployment(), uploadedAt: Date.parse(env.STINT_VERSION?.timestamp ?? "") || 0 };
 }

@@ -1,1 +1,3 @@
-export {};
+export type { ResolvedPrompt } from "../ai/with-prompt.ts";
+export { prompts } from "./api.ts";
+export type { Prompt } from "./prompt.ts";

@@ -57,7 +57,9 @@ export class World {
     if (now !== undefined && !(now instanceof Date && now.getTime() > 0)) {
       throw new StintError("invalid_call", 'The option `now` takes a valid Date, such as new Date("2030-01-01").');
     }
-    this.app = createApp(options);
+    // The test's model stands in for whichever a prompt names, so the app's registry is not needed.
+    const anyName = model && options.prompts && { languageModel: (name: string) => name.replace(/^[^/:]*:/, "") };
+    this.app = createApp({ ...options, models: options.models ?? anyName });
     for (const defined of [...(options.tasks ?? []), ...(options.agents ?? [])]) tapPayloads(defined);
 
     const timeline = new Timeline(now?.getTime() ?? Date.now(), this.fail);

@@ -1,0 +1,81 @@
+import type { ResolvedPrompt } from "../ai/with-prompt.ts";
+import { digest } from "../engine/ids.ts";
+import { type Json, toJson } from "../engine/json.ts";
+import { currentScope } from "../engine/scope.ts";
+import { type KeyOption, keyFor } from "../engine/step.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { clock } from "../platform/clock.ts";
+import { report } from "../platform/env.ts";
+import { describeIssues } from "../platform/input.ts";
+import { type Owner, ownerOf } from "../platform/owner.ts";
+import { cacheOf, type Ready } from "./cache.ts";
+import { getPrompt, type PromptDefinition } from "./definition.ts";
+import { render } from "./template.ts";
+
+type Trial = { trial?: { prompts?: Record<string, number> } };
+
+/** Fills in the given version of a prompt, or else the one that its run's trial pins, or else the one that applies. */
+export async function resolvePrompt(
+  id: string,
+  variables: unknown = {},
+  { version, ...options }: KeyOption & { version?: number } = {},
+): Promise<ResolvedPrompt> {
+  const scope = currentScope();
+  const owner = scope && ownerOf(scope);
+  const resolve = () => resolveNow(getPrompt(id), variables, version ?? pinnedFor(owner, id), owner);
+  if (!scope || scope.step) return resolve();
+
+  // A verdict is one row, and no span. It holds the text itself, which no later deploy or override can then change.
+  const name = `prompt:${id}`;
+  const decide = async () => ({ value: await resolve() });
+  return scope.caller.call({ kind: "verdict", name, key: keyFor(scope, name, options), decide }, scope.activity);
+}
+
+async function resolveNow(prompt: PromptDefinition, given: unknown, pinned: number | undefined, owner?: Owner) {
+  const variables = await readVariables(prompt, given);
+  if (pinned !== undefined) return fill(prompt, await cacheOf(prompt).pinned(pinned), variables);
+
+  const { code, override } = await cacheOf(prompt).current();
+  if (!override || bucket(prompt.id, owner) >= override.percentage) return fill(prompt, code, variables);
+  try {
+    return fill(prompt, override, variables);
+  } catch (error) {
+    // It may use an optional variable that this call lacks. If the code's fails too, the fault is the caller's.
+    const resolved = fill(prompt, code, variables);
+    report(`the override of the prompt ${quote(prompt.id)} failed for one call, so the code's version served`, error);
+    return resolved;
+  }
+}
+
+export async function readVariables({ id, schema }: PromptDefinition, given: unknown): Promise<Json> {
+  const refuse = (fix: string) =>
+    new StintError("invalid_variables", `The variables for the prompt ${quote(id)} are not valid. ${fix}`);
+  const result = schema ? await schema["~standard"].validate(given) : { value: given };
+  if (result.issues) throw refuse(`Fix ${describeIssues(result.issues)}`);
+  const variables = toJson(result.value);
+  if (typeof variables === "object" && variables !== null && !Array.isArray(variables)) return variables;
+  throw refuse('Pass an object, such as { name: "Ada" }.');
+}
+
+export function fill(prompt: PromptDefinition, { version, body, template }: Ready, variables: Json): ResolvedPrompt {
+  return {
+    id: prompt.id,
+    version,
+    text: render(template, variables, prompt.id),
+    // A version from before the prompt had a model must still give one to code that now counts on it.
+    model: body.model ?? prompt.body.model ?? undefined,
+    settings: structuredClone(body.settings),
+  };
+}
+
+function pinnedFor(owner: Owner | undefined, id: string): number | undefined {
+  const pinned = (owner as Trial | undefined)?.trial?.prompts?.[id];
+  return typeof pinned === "number" ? pinned : undefined;
+}
+
+/** From 0 up to 100, and the same for a chat or run and all beneath it, whatever the override or its percentage. */
+function bucket(id: string, owner: Owner | undefined): number {
+  if (!owner) return clock.random() * 100;
+  const [root] = owner.path.split("/", 1);
+  return (Number.parseInt(digest(`${id}/${root}`).slice(0, 8), 16) / 2 ** 32) * 100;
+}
