@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { ModelSettings } from "../ai/with-prompt.ts";
 import { digest } from "../engine/ids.ts";
+import { toJson } from "../engine/json.ts";
 import { anyJson } from "../platform/http.ts";
 
 const MAX_PROVIDER_OPTIONS_CHARACTERS = 16_000;
@@ -36,6 +37,7 @@ export const settingsSchema = z.strictObject({
   reasoning: z.enum(["provider-default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]).nullish(),
   providerOptions: z
     .record(z.string(), z.record(z.string(), anyJson))
+    .overwrite((options) => toJson(options) as typeof options)
     .refine(
       (options) => JSON.stringify(options).length <= MAX_PROVIDER_OPTIONS_CHARACTERS,
       `Expected at most ${MAX_PROVIDER_OPTIONS_CHARACTERS} characters of JSON`,
