@@ -145,10 +145,12 @@ describe("a percentage", () => {
     const prompt = await define();
     await prompt.override({ content: "Second" });
     await prompt.remove();
+    await pass(0); // so that its retries wait for the test
     const { calls } = await settings({ mode: "failing" });
     const run = await app.trigger("trial", { id: prompt.id, version: 2 });
     await expect.poll(async () => (await settings()).calls).toBeGreaterThan(calls);
     await settings({ mode: "up" });
+    await app.post("/test/freeze", {});
     await app.advance(5000, run.address);
     expect((await run.finished()).output).toMatchObject([{ text: "Second" }, { version: 1 }]);
   });
