@@ -24,15 +24,13 @@ export class Loop {
   readonly approved = new Set<string>();
   /** Set by a chat: the decision that takes the user's messages that are waiting, if any are. */
   steer: (() => Decision | undefined) | undefined;
-  readonly labels: Scope["labels"];
-  /** Whether its model calls' spans may hold their content. */
-  recorded: Recorded | undefined;
 
   constructor(
-    { caller, activity: outer, within, labels }: Scope,
+    { caller, activity: outer, within }: Scope,
     readonly key: string,
+    /** What the spans of its model calls hold. */
+    readonly recorded: Recorded,
   ) {
-    this.labels = labels;
     const activity = caller.open();
     // Made from a hook of another loop, this one counts as that loop's outstanding call.
     const leave = outer?.enter();

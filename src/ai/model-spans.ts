@@ -44,8 +44,9 @@ export interface ModelResponse {
   providerMetadata?: Record<string, Record<string, unknown> | undefined>;
 }
 
-/** The SDK's telemetry options, for one call. */
+/** The SDK's telemetry options for one call, and attributes to add. */
 export interface Recorded {
+  labels?: Attributes;
   recordInputs?: boolean;
   recordOutputs?: boolean;
 }
@@ -59,6 +60,7 @@ export function describeModelCall(
   // The SDK adds the API to the name, as in "openai.responses".
   const provider = String(request.provider).split(".", 1)[0] as string;
   const attributes = {
+    ...recorded.labels,
     "gen_ai.operation.name": request.operation,
     "gen_ai.provider.name": provider,
     "gen_ai.request.model": preview(request.modelId, 256),

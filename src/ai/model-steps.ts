@@ -143,10 +143,8 @@ async function modelStep<Result extends GenerateResult | Recording>(
           throw Object.assign(recordable(error, { streaming: streaming() }), calledOff);
         }
       },
-      describe: (stored) => ({
-        ...loop.labels,
-        ...describeModelCall(request, stored ? responseOf((stored as Stored).result) : undefined, loop.recorded),
-      }),
+      describe: (stored) =>
+        describeModelCall(request, stored ? responseOf((stored as Stored).result) : undefined, loop.recorded),
       judge: (error) => judge(error, caller.clock.now()),
       onFailure: () => streaming() && caller.drain(),
     } satisfies ModelStepCall as StepCall)

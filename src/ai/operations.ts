@@ -22,7 +22,12 @@ class Operation {
   readonly #attempts = new Map<string, Attempt>();
   readonly #tools = new Map<string, Attempt["end"]>();
 
-  constructor(private readonly scope: Scope) {}
+  readonly #labels: Scope["labels"];
+
+  constructor(private readonly scope: Scope) {
+    this.#labels = scope.labels;
+    scope.labels = undefined;
+  }
 
   begin(request: Attempt["request"], id = "", work?: unknown): void {
     for (const [earlier, attempt] of this.#attempts) {
@@ -46,7 +51,7 @@ class Operation {
     const input = preview(call?.input);
     const span = this.scope.caller.remarks.span(this.scope, "tool", call?.toolName ?? "tool", { input });
     this.#tools.set(id, (status, attributes) => span.end(status, { input, ...attributes }));
-    return inScope({ ...this.scope, within: span.id, labels: undefined }, execute);
+    return inScope({ ...this.scope, within: span.id }, execute);
   }
 
   endTool(id: string, { type, output, error }: { type: string; output?: unknown; error?: unknown }): void {
@@ -60,8 +65,7 @@ class Operation {
     const attempt = this.#attempts.get(id);
     this.#attempts.delete(id);
     attempt?.end(status, {
-      ...this.scope.labels,
-      ...describeModelCall(attempt.request, response, attempt.request),
+      ...describeModelCall(attempt.request, response, { ...attempt.request, labels: this.#labels }),
       ...(error !== undefined && { error: previewError(recordable(error, { streaming: false })) }),
     });
   }

@@ -67,7 +67,7 @@ export function streamText<
 export function streamText(given: object): unknown {
   const scope = currentScope();
   const { options, labels } = applyPrompt(given as Options);
-  if (!scope || scope.step) return labelled(scope, labels, plain(options), sdk.streamText);
+  if (!scope || scope.step) return labelled(scope, labels, () => sdk.streamText(plain(options)));
 
   const { loop, policies, durable } = prepare("streamText", scope, options, labels);
   const parts: Part[] = [];
@@ -141,8 +141,7 @@ export async function generateText(given: object): Promise<unknown> {
   type GenerateOptions = Parameters<typeof sdk.generateText>[0];
   const scope = currentScope();
   const { options, labels } = applyPrompt(given as Options);
-  if (!scope || scope.step)
-    return labelled(scope, labels, plain(options), (all) => sdk.generateText(all as GenerateOptions));
+  if (!scope || scope.step) return labelled(scope, labels, () => sdk.generateText(plain(options) as GenerateOptions));
 
   const { loop, durable } = prepare("generateText", scope, options, labels);
   return sdk.generateText(durable as GenerateOptions).finally(loop.scope.activity.close);
@@ -166,7 +165,8 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
   const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep } = options;
   const policies = readPolicies(options.toolPolicy, tools);
   const retry = retryPolicy({ maxAttempts: maxRetries === undefined ? undefined : maxRetries + 1 }, caller.retry);
-  const loop = new Loop({ ...scope, labels: { ...scope.labels, ...labels } }, keyFor(scope, name, options));
+  const telemetry = options.telemetry ?? options.experimental_telemetry;
+  const loop = new Loop(scope, keyFor(scope, name, options), { ...telemetry, labels });
   try {
     const callbacks = Object.entries(options).filter(([, value]) => typeof value === "function");
     const durable = {
@@ -176,7 +176,7 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
       tools: tools && durableTools(tools, loop, policies),
       toolApproval: tools && durableApproval(toolApproval, loop, { streaming: name === "streamText", policies }),
       maxRetries: 0,
-      telemetry: withoutOurs(options.telemetry ?? options.experimental_telemetry),
+      telemetry: withoutOurs(telemetry),
       abortSignal: abortSignal ? AbortSignal.any([abortSignal, caller.signal]) : caller.signal,
       // The server's own record is the proof of an approval, and its ids are not the ones that the SDK would sign.
       experimental_toolApprovalSecret: undefined,

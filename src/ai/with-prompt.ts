@@ -61,41 +61,7 @@ export function applyPrompt<Given extends Options>(
   };
 }
 
-/** Makes a call inside a step under its labels. Its tools and callbacks go without, as they may call other models. */
-export function labelled<Given extends Options, Result>(
-  scope: Scope | undefined,
-  labels: Scope["labels"],
-  options: Given,
-  call: (options: Given) => Result,
-): Result {
-  if (!scope || !labels) return call(options);
-  const tools = Object.entries(options.tools ?? {}).map(([name, tool]) => [name, bound(scope, tool)]);
-  const apart = { ...bound(scope, options), ...(options.tools && { tools: Object.fromEntries(tools) }) };
-  return inScope({ ...scope, labels: { ...scope.labels, ...labels } }, () => call(apart));
-}
-
-/** A copy whose functions run in `scope`. A schema may be a function too, and must stay as it is. */
-function bound<Holder extends object>(scope: Scope, holder: Holder): Holder {
-  const functions = Object.entries(holder).filter(
-    ([name, value]) => typeof value === "function" && !/Schema$/.test(name),
-  );
-  const bind =
-    (original: (...args: unknown[]) => unknown) =>
-    (...args: unknown[]) => {
-      const result = inScope(scope, () => original.apply(holder, args));
-      return Object.prototype.toString.call(result) === "[object AsyncGenerator]"
-        ? resumedIn(scope, result as AsyncGenerator)
-        : result;
-    };
-  return { ...holder, ...Object.fromEntries(functions.map(([name, original]) => [name, bind(original)])) };
-}
-
-/** A generator's body runs in the scope of whoever asks for its next value. */
-function resumedIn(scope: Scope, generator: AsyncGenerator): AsyncIterable<unknown> {
-  return {
-    [Symbol.asyncIterator]: () => ({
-      next: () => inScope(scope, () => generator.next()),
-      return: (value) => inScope(scope, () => generator.return(value)),
-    }),
-  };
+/** Makes a call inside a step under its labels. The telemetry takes them as it starts, so calls within it go without. */
+export function labelled<Result>(scope: Scope | undefined, labels: Scope["labels"], call: () => Result): Result {
+  return scope && labels ? inScope({ ...scope, labels }, call) : call();
 }

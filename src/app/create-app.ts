@@ -12,6 +12,7 @@ import { checkOptions } from "../platform/input.ts";
 import { wakeObject } from "../platform/mail.ts";
 import type { Address, Place } from "../platform/owner.ts";
 import { Registry } from "../platform/registry.ts";
+import { recordPrompts } from "../prompts/cache.ts";
 import { configurePrompts, type PromptAppOptions } from "../prompts/options.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
 import { tickSchedules } from "../schedules/object.ts";
@@ -89,14 +90,18 @@ export function createApp(options: AppOptions = {}): App {
   traceModelCalls();
   configurePrompts(options);
   const api = createApi(settings.basePath);
-  let armed = tasks.all().length === 0;
+  let armed = tasks.all().length === 0 && !options.prompts?.length;
 
   return {
     async fetch(request, env, ctx) {
       // Cron triggers never fire under `wrangler dev`, so an isolate's first request does what a deploy calls for.
       if (!armed) {
         armed = true;
-        const arming = Promise.all([declaredSchedules().length > 0 && tickSchedules(), wakeParked()]).catch((error) => {
+        const arming = Promise.all([
+          declaredSchedules().length > 0 && tickSchedules(),
+          wakeParked(),
+          recordPrompts(),
+        ]).catch((error) => {
           armed = false;
           report("could not start the schedules", error);
         });
@@ -117,7 +122,7 @@ export function createApp(options: AppOptions = {}): App {
 
     async scheduled({ scheduledTime }) {
       const sweeping = sweep(settings.retentionMs).catch((error) => report("could not delete old traces", error));
-      await Promise.all([tickSchedules(scheduledTime), wakeOverdue(), wakeParked(), sweeping]);
+      await Promise.all([tickSchedules(scheduledTime), wakeOverdue(), wakeParked(), recordPrompts(), sweeping]);
     },
   };
 }

@@ -6,6 +6,13 @@ export interface Routes {
       id: string;
     };
   };
+  "DELETE /v1/prompts/{id}/override": {
+    query: {
+      reason?: string;
+      actor?: string;
+    };
+    response: Prompt;
+  };
   "DELETE /v1/queues/{name}/override": {
     response: Queue;
   };
@@ -173,6 +180,42 @@ export interface Routes {
       data: LogLine[];
       nextCursor: string | null;
     };
+  };
+  "GET /v1/prompts": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: Prompt[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/prompts/{id}": {
+    response: Prompt;
+  };
+  "GET /v1/prompts/{id}/history": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: PromptChange[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/prompts/{id}/versions": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: PromptVersion[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/prompts/{id}/versions/{version}": {
+    response: PromptVersion;
   };
   "GET /v1/queues": {
     response: {
@@ -478,6 +521,39 @@ export interface Routes {
     };
     response: Chat;
   };
+  "POST /v1/prompts/{id}/preview": {
+    body: {
+      content?: string;
+      model?: string;
+      /**
+       * Merged over the code's. A setting of null takes the code's away
+       */
+      settings?: {
+        maxOutputTokens?: number | null;
+        temperature?: number | null;
+        topP?: number | null;
+        topK?: number | null;
+        presencePenalty?: number | null;
+        frequencyPenalty?: number | null;
+        stopSequences?: string[] | null;
+        seed?: number | null;
+        reasoning?: "provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | null;
+        providerOptions?: {
+          [k: string]: {
+            [k: string]: unknown;
+          };
+        } | null;
+      };
+      /**
+       * An earlier version, whole, in place of content, model and settings
+       */
+      version?: number;
+      variables?: {
+        [k: string]: unknown;
+      };
+    };
+    response: PromptPreview;
+  };
   "POST /v1/query": {
     body: Query;
     response: QueryResult;
@@ -619,6 +695,42 @@ export interface Routes {
       status: "WAITING" | "COMPLETED" | "TIMED_OUT";
     };
   };
+  "PUT /v1/prompts/{id}/override": {
+    body: {
+      reason?: string;
+      actor?: string;
+      content?: string;
+      model?: string;
+      /**
+       * Merged over the code's. A setting of null takes the code's away
+       */
+      settings?: {
+        maxOutputTokens?: number | null;
+        temperature?: number | null;
+        topP?: number | null;
+        topK?: number | null;
+        presencePenalty?: number | null;
+        frequencyPenalty?: number | null;
+        stopSequences?: string[] | null;
+        seed?: number | null;
+        reasoning?: "provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | null;
+        providerOptions?: {
+          [k: string]: {
+            [k: string]: unknown;
+          };
+        } | null;
+      };
+      /**
+       * An earlier version, whole, in place of content, model and settings
+       */
+      version?: number;
+      /**
+       * Of chats and runs. By default, all
+       */
+      percentage?: number;
+    };
+    response: Prompt;
+  };
   "PUT /v1/queues/{name}/override": {
     body: {
       concurrency?: {
@@ -636,6 +748,44 @@ export interface Routes {
     };
     response: Queue;
   };
+}
+export interface Prompt {
+  id: string;
+  description: string | null;
+  variables: string[];
+  code: PromptVersion;
+  override: {
+    version: number;
+    source: "code" | "override";
+    content: string;
+    model: string | null;
+    settings: {
+      [k: string]: unknown;
+    };
+    createdAt: string;
+    /**
+     * What it sets. The rest follows the code
+     */
+    fields: ("content" | "model" | "settings")[];
+    percentage: number;
+    actor: string | null;
+    reason: string | null;
+    updatedAt: string;
+    /**
+     * Why this deployment ignores it
+     */
+    problem: string | null;
+  } | null;
+}
+export interface PromptVersion {
+  version: number;
+  source: "code" | "override";
+  content: string;
+  model: string | null;
+  settings: {
+    [k: string]: unknown;
+  };
+  createdAt: string;
 }
 export interface Queue {
   name: string;
@@ -776,6 +926,15 @@ export interface LogLine {
   chatId: string | null;
   turnId: string | null;
 }
+export interface PromptChange {
+  action: "deployed" | "overridden" | "reapplied" | "rolled_back" | "removed";
+  version: number;
+  percentage: number | null;
+  actor: string | null;
+  reason: string | null;
+  deployment: string | null;
+  createdAt: string;
+}
 export interface Run {
   id: string;
   taskIdentifier: string;
@@ -875,6 +1034,18 @@ export interface TriggerOptions {
           [k: string]: number;
         };
     mode?: "leading" | "trailing";
+  };
+}
+export interface PromptPreview {
+  id: string;
+  /**
+   * Null for a draft
+   */
+  version: number | null;
+  text: string;
+  model: string | null;
+  settings: {
+    [k: string]: unknown;
   };
 }
 export interface Query {

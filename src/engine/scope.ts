@@ -65,7 +65,7 @@ export interface Scope {
   step?: StepScope;
   /** The span of `logger.trace` that is open here. */
   within?: string;
-  /** Attributes for the spans of the model calls made from here, such as their prompt's version. */
+  /** Attributes for the spans of the next AI SDK call made from here, such as their prompt's version. */
   labels?: Attributes;
 }
 

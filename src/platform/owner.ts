@@ -48,6 +48,12 @@ export interface Site {
   evalId: string | null;
 }
 
+/** What an eval changes about the work that it tries. */
+export interface Trial {
+  /** The version to use, by prompt. */
+  prompts?: Record<string, number>;
+}
+
 /** The run or chat that a function belongs to, as its tools and subtasks inherit it. */
 export interface Owner {
   address: Address;
@@ -62,6 +68,7 @@ export interface Owner {
   /** Whether its subtasks skip the queue. */
   keepsSubtasks: boolean;
   shownIn?: ShownIn;
+  trial?: Trial;
 }
 
 export function ownerOf({ caller }: Scope): Owner {

@@ -12,8 +12,6 @@ import { cacheOf, type Ready } from "./cache.ts";
 import { getPrompt, type PromptDefinition } from "./definition.ts";
 import { render } from "./template.ts";
 
-type Trial = { trial?: { prompts?: Record<string, number> } };
-
 /** Fills in the given version of a prompt, or else the one that its run's trial pins, or else the one that applies. */
 export async function resolvePrompt(
   id: string,
@@ -69,13 +67,13 @@ export function fill(prompt: PromptDefinition, { version, body, template }: Read
 }
 
 function pinnedFor(owner: Owner | undefined, id: string): number | undefined {
-  const pinned = (owner as Trial | undefined)?.trial?.prompts?.[id];
+  const pinned = owner?.trial?.prompts?.[id];
   return typeof pinned === "number" ? pinned : undefined;
 }
 
 /** From 0 up to 100, and the same for a chat or run and all beneath it, whatever the override or its percentage. */
 function bucket(id: string, owner: Owner | undefined): number {
   if (!owner) return clock.random() * 100;
-  const [root] = owner.path.split("/", 1);
+  const [root] = owner.site.path.split("/", 1);
   return (Number.parseInt(digest(`${id}/${root}`).slice(0, 8), 16) / 2 ** 32) * 100;
 }

@@ -17,6 +17,8 @@ async function everyRoute(chatId, runId) {
     "/v1/chats/{chatId}/actions": { type: "undo" },
     "/v1/chats/{chatId}/history": { changes: [] },
     "/v1/auth/tokens": { scopes: {} },
+    "/v1/query": { from: "runs" },
+    "/v1/errors/{fingerprint}": { status: "open" },
     "/v1/tasks/{task}/batch": { items: [] },
     "/v1/runs/bulk": { action: "cancel", filter: { task: "echo" } },
     "/v1/runs/{id}/reschedule": { delay: "1h" },

@@ -10,6 +10,7 @@ import * as gates from "../../src/gates/schema.ts";
 import { CREATE_APPLIED, objectMigrations, pendingStatements } from "../../src/platform/migrations.ts";
 import * as platform from "../../src/platform/schema.ts";
 import * as watchers from "../../src/platform/watchers.ts";
+import * as prompts from "../../src/prompts/schema.ts";
 import * as schedules from "../../src/schedules/schema.ts";
 import * as run from "../../src/tasks/schema.ts";
 import * as traces from "../../src/traces/schema.ts";
@@ -80,6 +81,7 @@ test.each([
     transcripts,
     { "transcripts/0001_init": readFileSync("migrations/transcripts/0001_init.sql", "utf8") },
   ],
+  ["prompts", prompts, prompts.promptMigrations],
   ["traces", traces, traces.traceMigrations],
 ])("the SQL in migrations/%s makes the tables that its drizzle schema describes", (folder, schema, migrations) => {
   expect(Object.keys(migrations).map((name) => `migrations/${name}.sql`)).toEqual(

@@ -28,6 +28,8 @@ test("every route in the OpenAPI document has a method, and each method works", 
   await useRuns(client);
   await useChats(client, network);
   await useOperations(client);
+  await useTraces(client);
+  await usePrompts(client);
 
   const { paths } = await app.get("/v1/openapi.json");
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
@@ -86,6 +88,7 @@ async function useChats({ chats, approvals }, network) {
   expect(await approvals.answer(approval, { approved: false })).toMatchObject({ status: "denied" });
   expect(await chats.stop(id)).toMatchObject({ status: "idle" });
   await expect.poll(async () => (await chats.trace(id)).data.map(({ kind }) => kind)).toContain("llm");
+  await expect.poll(async () => (await chats.cost(id)).total.calls).toBeGreaterThan(2);
   await expect.poll(() => Array.fromAsync(chats.list({ tag: "vip" }))).toMatchObject([{ id }]);
   expect(await chats.close(id)).toMatchObject({ status: "closed" });
   await chats.delete(id);
@@ -110,4 +113,34 @@ async function useOperations({ schedules, queues, wait, auth, runs }) {
   expect(await wait.completeToken((await wait.createToken()).id, 1)).toMatchObject({ status: "COMPLETED" });
   const token = await auth.createPublicToken({ scopes: { write: { tasks: ["echo"] } } });
   expect(await createClient({ baseUrl: app.url, token }).tasks.trigger("echo", 1)).toHaveProperty("id");
+}
+
+async function useTraces({ tasks, runs, traces, errors }) {
+  const actions = [
+    ["log", "Checking stock"],
+    ["refuse", "None left."],
+  ];
+  const { id } = await runs.wait(await tasks.trigger("script", { actions }));
+  await expect.poll(async () => (await errors.list()).data).toMatchObject([{ message: "None left." }]);
+  const [{ fingerprint }] = (await errors.list()).data;
+  expect(await Array.fromAsync(errors.failures(fingerprint))).toMatchObject([{ runId: id }]);
+  await errors.update(fingerprint, { status: "resolved" });
+  expect(await errors.retrieve(fingerprint)).toMatchObject({ status: "resolved", count: 1 });
+
+  expect(await runs.cost(id)).toMatchObject({ total: { calls: 0, cost: 0 } });
+  expect(await Array.fromAsync(traces.logs({ q: "stock" }))).toMatchObject([{ runId: id }]);
+  expect((await traces.query({ from: "runs", where: { id } })).data).toEqual([{ count: 1 }]);
+  expect(await traces.csv({ from: "runs", where: { id } })).toBe("count\r\n1\r\n");
+  expect(await traces.health()).toMatchObject({ traceStore: { reachable: true } });
+}
+
+async function usePrompts({ prompts }) {
+  expect((await prompts.list()).data).toMatchObject([{ id: "greeting" }]);
+  await prompts.override("greeting", { content: "Yo {{name}}" });
+  expect(await prompts.retrieve("greeting")).toMatchObject({ override: { version: 2 } });
+  expect(await prompts.preview("greeting", { variables: { name: "A" } })).toMatchObject({ text: "Yo A" });
+  expect(await prompts.version("greeting", 1)).toMatchObject({ source: "code" });
+  expect((await prompts.versions("greeting")).data).toHaveLength(2);
+  expect((await prompts.history("greeting")).data).toHaveLength(2);
+  expect(await prompts.removeOverride("greeting")).toMatchObject({ override: null });
 }

@@ -29,6 +29,7 @@ const app = stint.createApp({
   agents: [...agents, ...product.agents, ...(env.PROVIDERS ? providerAgents : [])],
   subagents: product.subagents,
   tasks,
+  prompts: [stint.prompts.define({ id: "greeting", content: "Hi {{name}}" })],
   basePath: env.BASE_PATH,
   runOn: env.RUN_ON,
 });
