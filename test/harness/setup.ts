@@ -2,9 +2,11 @@ import { bundle } from "./bundle.ts";
 import { findChromium } from "./chromium.ts";
 
 export const TEST_WORKER = ".cache/test/worker.js";
+export const TRACES_WORKER = ".cache/test/traces.js";
 
 export default async function setup() {
   await bundle("test/worker/index.ts", TEST_WORKER);
+  await bundle("test/traces/worker.ts", TRACES_WORKER);
   return () => {
     if (!findChromium())
       console.warn("\nSKIPPED the browser tests: no Chromium on PATH. Install it, or set CHROMIUM_PATH.\n");

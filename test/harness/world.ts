@@ -15,6 +15,8 @@ export function gate() {
 export const callTool = (name, input = {}, id = `call_${name}`) => ({ tool: { name, input, id } });
 export const reasoning = (text) => ({ reasoning: text });
 export const httpError = (status, message = "The provider failed.", headers = {}) => ({ status, message, headers });
+/** What the provider says that a reply used, and which model it says answered. */
+export const billed = (model, usage) => ({ bill: { model, ...(usage !== undefined && { usage }) } });
 export const drop = { drop: true };
 
 /**
@@ -71,9 +73,9 @@ export class World {
     response.writeHead(plan?.status ?? 200).end(JSON.stringify(plan?.message ?? plan?.result ?? `${body.name} done`));
   }
 
-  async #model({ model, messages, stream }, response) {
+  async #model({ model, messages, input, stream }, response) {
     const { replies, prompts } = this.#scope(model);
-    prompts.push(messages);
+    prompts.push(messages ?? input);
     const reply = [replies.shift() ?? httpError(400, "The script has run out.")].flat();
     const fault = reply.find((action) => action.status);
     if (fault) {
@@ -89,12 +91,16 @@ export class World {
       function: { name: call.name, arguments: JSON.stringify(call.input) },
     });
     const ending = { finish_reason: calls.length > 0 ? "tool_calls" : "stop" };
-    const usage = { prompt_tokens: 11, completion_tokens: 7 };
+    const bill = { usage: { prompt_tokens: 11, completion_tokens: 7 }, ...reply.find((action) => action.bill)?.bill };
+    if (input)
+      return response
+        .writeHead(200)
+        .end(JSON.stringify({ data: input.map(() => ({ embedding: [0, 1, 0] })), ...bill }));
     if (!stream) {
       for (const action of reply) await action.pass?.();
       const content = reply.filter((action) => typeof action === "string").join("");
       const message = { role: "assistant", content, tool_calls: calls.map(toolCall) };
-      return response.writeHead(200).end(JSON.stringify({ choices: [{ message, ...ending }], usage }));
+      return response.writeHead(200).end(JSON.stringify({ choices: [{ message, ...ending }], ...bill }));
     }
 
     const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
@@ -105,8 +111,8 @@ export class World {
       else if (action.reasoning) delta({ reasoning_content: action.reasoning });
       else if (action.tool) delta({ tool_calls: [toolCall(action.tool)] });
       else if (action.drop) return response.destroy();
-      else await action.pass();
+      else await action.pass?.();
     }
-    response.end(`${event({ choices: [{ delta: {}, ...ending }], usage })}data: [DONE]\n\n`);
+    response.end(`${event({ choices: [{ delta: {}, ...ending }], ...bill })}data: [DONE]\n\n`);
   }
 }

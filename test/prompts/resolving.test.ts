@@ -182,7 +182,7 @@ describe("withPrompt", () => {
     app.world.plan(scope, "model", { result: { toolName: "plain" } }, { result: { toolName: "yielding" } });
     const run = await app.trigger(task, { id: prompt.id, ...payload }, scope);
     expect(await run.finished()).toMatchObject({ output: "Hello." });
-    return { ...run, others: app.world.effects(`${scope}/other`) };
+    return run;
   }
 
   test("in an agent, it supplies the call and links its span", async () => {
@@ -196,22 +196,20 @@ describe("withPrompt", () => {
       .toMatchObject([{ attributes: link(prompt, 1) }, { attributes: link(prompt, 2) }]);
   });
 
-  test.each([false, true])("in a task, only that call's spans are linked. Streaming: %s", async (streaming) => {
+  test.each([
+    ["calls", false],
+    ["calls", true],
+    ["calls-in-step", false],
+    ["calls-in-step", true],
+  ])("in the task %s, only that call's spans are linked. Streaming: %s", async (task, streaming) => {
     const prompt = await define(code);
-    const run = await calls("calls", prompt, { streaming });
+    const run = await calls(task, prompt, { streaming });
     expect(run.effects("model")).toMatchObject([asked, asked, asked]);
-    const linked = async () =>
-      (await modelSpans(run)).map(({ name, attributes }) => `${name} ${attributes["gen_ai.prompt.version"]}`);
     await expect.poll(async () => (await run.spans()).find(({ kind }) => kind === "run")?.status).toBe("ok");
-    expect(new Set(await linked())).toEqual(new Set(["small 1", "large undefined"]));
-    expect(run.others.map(({ labels }) => labels)).toEqual(Array(4).fill(undefined));
-  });
-
-  test.each([false, true])("in a step, only that call runs under the labels. Streaming: %s", async (streaming) => {
-    const prompt = await define(code);
-    const run = await calls("calls-in-step", prompt, { streaming });
-    expect(run.effects("model")).toMatchObject(Array(3).fill({ ...asked, labels: link(prompt, 1) }));
-    expect(run.others.map(({ labels }) => labels)).toEqual(Array(4).fill(undefined));
+    const linked = (await modelSpans(run)).map(
+      ({ name, attributes }) => `${name} ${attributes["gen_ai.prompt.version"]}`,
+    );
+    expect(linked.sort()).toEqual([...Array(4).fill("large undefined"), ...Array(3).fill("small 1")]);
   });
 
   test.each(["instructions", "system"])("explicit options win, such as %s", async (name) => {

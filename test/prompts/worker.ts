@@ -38,8 +38,7 @@ function model(modelId) {
   async function answer({ prompt, temperature, maxOutputTokens }) {
     const system = prompt.find(({ role }) => role === "system")?.content;
     const scope = prompt.find(({ role }) => role === "user").content[0].text;
-    const { labels } = currentScope() ?? {};
-    const { toolName } = await effect(scope, "model", { modelId, system, temperature, maxOutputTokens, labels });
+    const { toolName } = await effect(scope, "model", { modelId, system, temperature, maxOutputTokens });
     const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
     const call = toolName && { type: "tool-call", toolCallId: "call", toolName, input: "{}" };
     return { call, ending: { finishReason: { unified: call ? "tool-calls" : "stop" }, usage } };

@@ -4,28 +4,11 @@ import { PROVIDER_KEY, SECRET, sharedApp } from "../harness/app.ts";
 import { Sqld } from "../harness/sqld.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { callTool, httpError } from "../harness/world.ts";
+import { allPages, outline } from "./app.ts";
 
 const sqld = new Sqld();
 beforeAll(() => sqld.start());
 afterAll(() => sqld.stop());
-
-/** A trace as indented lines. */
-function outline(spans, parentId = spans[0]?.parentId, depth = 0) {
-  return spans
-    .filter((span) => span.parentId === parentId)
-    .flatMap(({ id, kind, name, status }) => [
-      `${"  ".repeat(depth)}${kind} ${kind === "llm" ? "" : `${name} `}${status}`,
-      ...outline(spans, id, depth + 1),
-    ]);
-}
-
-async function allPages(app, path) {
-  const items = [];
-  for (let page = await app.get(path); ; page = await app.get(`${path}&cursor=${page.nextCursor}`)) {
-    items.push(...page.data);
-    if (!page.nextCursor) return items;
-  }
-}
 
 describe.each(["embedded", "libSQL"])("the %s trace store", (driver) => {
   const app = sharedApp(() => ({ bindings: driver === "libSQL" ? { LIBSQL_URL: sqld.url } : {} }));

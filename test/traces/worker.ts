@@ -1,0 +1,181 @@
+// A Worker whose tasks make every kind of span. Bindings choose the app's options.
+import { env, exports } from "cloudflare:workers";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import * as ai from "ai";
+import * as stint from "stint";
+import * as objects from "stint/objects";
+import { z } from "zod";
+import { toJson } from "../../src/engine/json.ts";
+import { clock } from "../../src/platform/clock.ts";
+import { effect } from "../worker/outside.ts";
+import { probe, probed } from "../worker/probes.ts";
+
+const { logger, step, wait } = stint;
+
+export const StintChat = probed(objects.StintChat);
+export const StintRun = probed(objects.StintRun);
+export const StintTraces = probed(objects.StintTraces);
+export const { StintGate, StintScheduler, StintSettings } = objects;
+
+clock.skew = env.SKEW ?? 0;
+if (env.FROZEN_AT) clock.now = () => env.FROZEN_AT + clock.skew;
+
+const provider = (name = "openai") =>
+  createOpenAICompatible({ name, baseURL: env.WORLD, apiKey: env.PROVIDER_API_KEY });
+const retry = { minTimeoutInMs: 10 };
+const inputSchema = z.looseObject({});
+
+/** A model of a kind that OpenAI's chat format cannot stand for. */
+const other = (method, result) => ({
+  specificationVersion: "v4",
+  provider: "acme",
+  modelId: method,
+  [method]: async () => ({ warnings: [], response: { modelId: method, timestamp: new Date() }, ...result }),
+});
+
+function hostile() {
+  const cyclic = { name: "loop" };
+  cyclic.self = cyclic;
+  const { proxy, revoke } = Proxy.revocable({}, {});
+  revoke();
+  let deep = {};
+  for (let depth = 0; depth < 100_000; depth++) deep = { deep };
+  const getter = {
+    get field() {
+      throw new Error("No.");
+    },
+  };
+  return {
+    huge: "x".repeat(20_000_000),
+    cyclic,
+    proxy,
+    deep,
+    getter,
+    bytes: new Uint8Array(5_000_000),
+    symbol: Symbol("s"),
+    nothing: undefined,
+    big: 10n ** 30n,
+    binary: "a\0b\ud800",
+    error: new TypeError("Oops."),
+  };
+}
+
+async function perform({ scope, actions }, { ctx }) {
+  const model = (name) => provider(name)(scope);
+  const each = async (list) => {
+    const results = [];
+    for (const action of list) results.push(await one(action));
+    return results;
+  };
+  const verbs = {
+    log: (message, fields, level = "info") => logger[level](message, fields),
+    logMany: (count, text) => Array.from({ length: count }, (_, index) => logger.debug(`${text} ${index}`)).length,
+    logAttempt: () => logger.info(`attempt ${ctx.attempt.number}`),
+    hostile: () =>
+      Object.entries(hostile()).map(([name, value]) => [logger.info(value), logger.warn(name, { value })]).length,
+    trace: (name, list) =>
+      logger.trace(name, (span) => each(list).finally(() => span.setAttribute("done", true)), { attributes: { name } }),
+    step: (name, list = []) => step(name, () => each(list)),
+    effect: (name) => effect(scope, name),
+    wait: (duration) => wait.for(duration),
+    all: (list) => Promise.all(list.map(one)),
+    try: (action) => one(action).catch(() => "caught"),
+    fail: (message, name = "Error") => Promise.reject(Object.assign(new stint.NonRetryableError(message), { name })),
+    throwOnce: () => ctx.attempt.number === 1 && Promise.reject(new Error("Once.")),
+    child: (list, options) => work.triggerAndWait({ scope, actions: list }, options),
+    approval: (input) => wait.forApproval({ name: "ship", input }),
+
+    generate: async (options, name) =>
+      (await stint.generateText({ model: model(name), prompt: "Hi", ...options })).text,
+    stream: (options) => stint.streamText({ model: model(), prompt: "Hi", ...options }).text,
+    plainGenerate: async (options) => (await ai.generateText({ model: model(), prompt: "Hi", ...options })).text,
+    plainStream: (options) => ai.streamText({ model: model(), prompt: "Hi", onError() {}, ...options }).text,
+    plainTools(streaming) {
+      const tools = { lookup: ai.tool({ inputSchema, execute: () => one(["log", "inside"]).then(() => "found") }) };
+      const options = { model: model(), prompt: "Hi", tools, stopWhen: ai.isStepCount(3) };
+      return streaming ? ai.streamText(options).text : ai.generateText(options).then(({ text }) => text);
+    },
+    object: async () =>
+      (await ai.generateObject({ model: model(), prompt: "Hi", schema: z.object({ a: z.number() }) })).object,
+    embed: async (value) => (await ai.embed({ model: provider().embeddingModel(scope), value })).embedding,
+    embedMany: async (values) => (await ai.embedMany({ model: provider().embeddingModel(scope), values })).embeddings,
+    async others() {
+      await ai.rerank({
+        model: other("doRerank", { ranking: [{ index: 0, relevanceScore: 1 }] }),
+        query: "q",
+        documents: ["d"],
+      });
+      await ai.generateSpeech({ model: other("doGenerate", { audio: new Uint8Array(8) }), text: "Say it" });
+      await ai.transcribe({ model: other("doGenerate", { text: "Heard", segments: [] }), audio: new Uint8Array(8) });
+    },
+  };
+  const one = async ([verb, ...args]) => verbs[verb](...args);
+  return each(actions);
+}
+
+const work = stint.task({ id: "work", schema: inputSchema, retry, run: perform });
+const tasks = [
+  work,
+  stint.task({ id: "other", retry, run: perform }),
+  ...(env.WITHDRAWN ? [] : [stint.task({ id: "old", run: perform })]),
+];
+
+const helper = stint.chat.agent({
+  id: "helper",
+  run: ({ messages, streamText, chatId }) => streamText({ model: provider()(chatId), messages }),
+});
+const support = stint.chat.agent({
+  id: "support",
+  retry,
+  onTurnComplete: ({ clientData, chatId }) =>
+    clientData?.after && perform({ scope: chatId, actions: clientData.after }, {}),
+  run: ({ messages, streamText, chatId }) =>
+    streamText({
+      model: provider()(chatId),
+      instructions: "Be brief.",
+      messages,
+      stopWhen: ai.isStepCount(10),
+      tools: {
+        work: work.asTool(),
+        helper: helper.asTool(),
+        inline: ai.tool({ inputSchema, execute: ({ actions }) => perform({ scope: chatId, actions }, {}) }),
+        refund: ai.tool({ inputSchema, needsApproval: true, execute: (input) => effect(chatId, "refund", { input }) }),
+      },
+    }),
+});
+
+function redact(text, { field }) {
+  logger.info("A line from redact must not come back to it.");
+  if (text.includes("boom")) throw new Error("A bug.");
+  return field === "password" ? "[hidden]" : text.replace(/\d{16}/g, "[card]");
+}
+
+const app = stint.createApp({
+  agents: [support],
+  subagents: [helper],
+  tasks,
+  prices: {
+    "House-Model": { input: 2, cachedInput: 0.5, output: 10 },
+    "acme:gpt-4o": { input: 1 },
+    "text-embedder": { input: 3 },
+  },
+  ...(env.REDACT && { redact }),
+  ...env.OPTIONS,
+});
+
+const routes = {
+  "/test/probe": (body) => probe(exports, body),
+  "/test/skew": ({ skew }) => Object.assign(clock, { skew }).skew,
+  "/test/call"({ path, args }) {
+    const [owner, method] = path.split(".");
+    return { ...stint }[owner][method](...args).catch(({ code, message }) => ({ code, message }));
+  },
+};
+
+export default {
+  ...app,
+  async fetch(request, env, ctx) {
+    const route = routes[new URL(request.url).pathname];
+    return route ? Response.json(toJson(await route(await request.json()))) : app.fetch(request, env, ctx);
+  },
+};
