@@ -1,7 +1,142 @@
-import type { IncidentSink } from "../traces/incidents.ts";
+import { eq } from "drizzle-orm";
+import { clock } from "../platform/clock.ts";
+import { Host } from "../platform/host.ts";
+import type { Courier } from "../platform/outbox.ts";
+import type { Incident, IncidentSink } from "../traces/incidents.ts";
+import { HUB, senderFor } from "./calls.ts";
+import { Destinations } from "./destinations.ts";
+import { digestsOf } from "./digest.ts";
+import { Inbox } from "./inbox.ts";
+import type { ParsedChange, ParsedOptions } from "./resources.ts";
+import { alertMigrations, type Channel, type Destination, muted } from "./schema.ts";
+import { type Notice, type NumberedNotice, Sender } from "./sender.ts";
+import { changed, created, rotated } from "./settings.ts";
 
+/** The pause after handing out, for each destination that got something. It bounds what a long storm costs. */
+const REST_MS = 20;
+/** A sender takes its letters whatever its destination does. This is for when Cloudflare cannot reach the object. */
+const MAX_BACKLOG_BYTES = 1_000_000;
+
+const LANE = "sender";
+const laneOf = (id: string) => `${LANE}:${id}`;
+const courier: Courier = {
+  delayMs: 0,
+  deliver: (lane, letters) =>
+    senderFor(lane.slice(laneOf("").length)).take(letters.map(({ message }) => message as NumberedNotice)),
+};
+
+/** Keeps the destinations, and sorts incidents among them. It never waits for the outside world: senders do. */
 export class AlertHub implements IncidentSink {
-  alarm(): void {}
-  report(): void {}
-  mute(): void {}
+  readonly #host!: Host;
+  readonly #destinations!: Destinations;
+  readonly #inbox!: Inbox;
+  #restUntil = 0;
+
+  constructor(ctx: DurableObjectState) {
+    // biome-ignore lint/correctness/noConstructorReturn: the objects named "alerts/<id>" are given this class too
+    if (ctx.id.name !== HUB) return new Sender(ctx) as never;
+    this.#host = new Host(ctx, {
+      migrations: alertMigrations,
+      couriers: { [LANE]: courier },
+      dueAt: () => this.#inbox.dueAt(this.#restUntil),
+      wake: () => this.#handOut(),
+    });
+    this.#destinations = new Destinations(this.#host);
+    this.#inbox = new Inbox(this.#host.storage);
+  }
+
+  alarm(): void {
+    this.#host.alarm();
+  }
+
+  report(incidents: Incident[]): void {
+    const audiences = this.#destinations.audiences();
+    const wanted = incidents.filter((each) => audiences.some(({ wants }) => wants(each)) && !this.#isMuted(each));
+    if (wanted.length > 0) this.#host.receive(() => this.#inbox.add(wanted));
+  }
+
+  mute(fingerprint: string, mute: boolean): void {
+    const { db, exists } = this.#host.storage;
+    if (mute) this.#host.commit(() => db.insert(muted).values({ fingerprint }).onConflictDoNothing().run());
+    else if (exists) this.#host.commit(() => db.delete(muted).where(eq(muted.fingerprint, fingerprint)).run());
+  }
+
+  create(id: string, options: ParsedOptions, secret: string): Destination {
+    const existing = this.#destinations.find(id);
+    if (existing) return existing;
+    this.#destinations.checkRoom();
+    return this.#destinations.put(created(id, options, secret));
+  }
+
+  find(id: string): Destination | undefined {
+    return this.#destinations.find(id);
+  }
+
+  read(id: string): Destination {
+    return this.#destinations.get(id);
+  }
+
+  list(after: string, limit: number): Destination[] {
+    return this.#destinations.page(after, limit);
+  }
+
+  change(id: string, change: ParsedChange): Destination {
+    const before = this.read(id);
+    const after = changed(before, change);
+    return this.#host.commit(() => {
+      if (before.enabled && !after.enabled) this.#tell(id, { type: "disabled" });
+      else if (!same(before.channel, after.channel)) this.#tell(id, { type: "moved" });
+      return this.#destinations.put(after);
+    });
+  }
+
+  rotate(id: string, secret: string): Destination {
+    return this.#destinations.put(rotated(this.read(id), secret));
+  }
+
+  remove(id: string): void {
+    this.read(id);
+    this.#host.commit(() => {
+      this.#destinations.delete(id);
+      this.#tell(id, { type: "deleted" });
+    });
+  }
+
+  /** This channel answered 410. If the destination has been given another since, that one has refused nothing. */
+  gone(id: string, channel: Channel): void {
+    if (same(this.find(id)?.channel, channel)) this.#host.receive(() => this.change(id, { enabled: false }));
+  }
+
+  #isMuted({ fingerprint }: Incident): boolean {
+    if (fingerprint === null) return false;
+    return this.#host.storage.db.select().from(muted).where(eq(muted.fingerprint, fingerprint)).get() !== undefined;
+  }
+
+  #handOut(): void {
+    if ((this.#inbox.dueAt(this.#restUntil) ?? Number.POSITIVE_INFINITY) > clock.now()) return;
+    this.#host.commit(() => {
+      const incidents = this.#inbox.take();
+      this.#restUntil = clock.now();
+      for (const { ids, wants } of this.#destinations.audiences()) {
+        const wanted = incidents.filter(wants);
+        if (wanted.length === 0) continue;
+        const digests = digestsOf(wanted);
+        for (const id of ids) {
+          if (this.#host.outbox.backlog(laneOf(id)) < MAX_BACKLOG_BYTES) this.#tell(id, { type: "incidents", digests });
+        }
+        this.#restUntil += REST_MS * ids.length;
+      }
+    });
+  }
+
+  #tell(id: string, notice: Notice): void {
+    const { storage, outbox } = this.#host;
+    const number = (storage.readJson<number>("notices") ?? 0) + 1;
+    storage.writeJson("notices", number);
+    outbox.post(laneOf(id), { message: { ...notice, number } satisfies NumberedNotice });
+  }
+}
+
+function same(a: Channel | undefined, b: Channel): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
 }

@@ -1,1 +1,1 @@
-export {};
+export { alerts } from "./api.ts";

@@ -1,0 +1,22 @@
+CREATE TABLE destinations (
+  id TEXT PRIMARY KEY,
+  name TEXT NOT NULL,
+  enabled INTEGER NOT NULL,
+  filter TEXT NOT NULL,
+  channel TEXT NOT NULL,
+  created_at INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE muted (fingerprint TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE seen (
+  position INTEGER PRIMARY KEY,
+  key TEXT NOT NULL UNIQUE,
+  at INTEGER NOT NULL
+);
+
+CREATE TABLE unsorted (
+  position INTEGER PRIMARY KEY,
+  at INTEGER NOT NULL,
+  incident TEXT NOT NULL
+);

@@ -1,0 +1,89 @@
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import { journaled, newId } from "../engine/step.ts";
+import { secretKey } from "../platform/env.ts";
+import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import { mapFew } from "../platform/in-order.ts";
+import { checkInput } from "../platform/input.ts";
+import { listQuery } from "../traces/resources.ts";
+import { emptyBacklog } from "./backlog.ts";
+import { hub, senderFor } from "./calls.ts";
+import {
+  changeDestinationBody,
+  createDestinationBody,
+  type DestinationChange,
+  type DestinationOptions,
+  type DestinationResource,
+  type DestinationWithSecret,
+  type TestResult,
+  toDelivery,
+  toResource,
+} from "./resources.ts";
+import type { Destination } from "./schema.ts";
+
+const destinationId = z.string("Expected a destination's id").trim().max(200);
+const readId = (id: string) => checkInput(destinationId, id);
+
+async function withDelivery(destination: Destination): Promise<DestinationResource> {
+  return toResource(destination, await senderFor(destination.id).delivery());
+}
+
+/**
+ * For a call that sets a signing secret. A run's journal must give the same secret on replay without holding it, so it
+ * holds a seed, which is of no use without the app's key.
+ */
+async function withSecret(
+  name: string,
+  save: (secret: string) => Promise<DestinationResource>,
+): Promise<DestinationWithSecret> {
+  const secretOf = (seed: string) => `whsec_${createHmac("sha256", secretKey()).update(seed).digest("base64")}`;
+  const { seed, destination } = await journaled(name, async () => {
+    const seed = newId("webhook_seed", name);
+    return { seed, destination: await save(secretOf(seed)) };
+  });
+  return { ...destination, secret: destination.type === "webhook" ? secretOf(seed) : null };
+}
+
+/** Where alerts go. */
+export const alerts = {
+  /** A webhook's `secret` is given here, and not again. */
+  create: (options: DestinationOptions): Promise<DestinationWithSecret> =>
+    withSecret("alerts.create", async (secret) => {
+      const checked = checkInput(createDestinationBody, options);
+      const destination = await hub.create(newId("dest", JSON.stringify(checked)), checked, secret);
+      return toResource(destination, toDelivery(emptyBacklog()));
+    }),
+
+  list: (query: { limit?: number; cursor?: string } = {}): Promise<Page<DestinationResource>> =>
+    journaled("alerts.list", async () => {
+      const { limit, cursor } = checkInput(listQuery, query);
+      const rows = await hub.list(cursor === undefined ? "" : readCursor(cursor, z.string()), limit + 1);
+      return {
+        data: await mapFew(rows.slice(0, limit), withDelivery),
+        nextCursor: rows.length > limit ? writeCursor(rows[limit - 1]?.id) : null,
+      };
+    }),
+
+  retrieve: (id: string): Promise<DestinationResource> =>
+    journaled("alerts.retrieve", async () => withDelivery(await hub.read(readId(id)))),
+
+  /** `enabled: false` drops what is waiting. A new address is tried at once. */
+  update: (id: string, change: DestinationChange): Promise<DestinationResource> =>
+    journaled("alerts.update", async () =>
+      withDelivery(await hub.change(readId(id), checkInput(changeDestinationBody, change))),
+    ),
+
+  delete: (id: string): Promise<void> => journaled("alerts.delete", () => hub.remove(readId(id))),
+
+  /** Sends one message now, even if the destination is disabled. It is not retried. */
+  test: (id: string): Promise<TestResult> =>
+    journaled("alerts.test", async () => {
+      const destination = await hub.read(readId(id));
+      const error = await senderFor(destination.id).test(destination, newId("msg", destination.id));
+      return { ok: error === null, error };
+    }),
+
+  /** Gives a webhook a new secret. For a day, messages are signed with the one before it too. */
+  rotateSecret: (id: string): Promise<DestinationWithSecret> =>
+    withSecret("alerts.rotateSecret", async (secret) => withDelivery(await hub.rotate(readId(id), secret))),
+};

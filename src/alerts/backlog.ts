@@ -1,0 +1,133 @@
+import { randomId } from "../engine/ids.ts";
+import { clock, earliest } from "../platform/clock.ts";
+import { type Digest, type Digests, merge, sizeOf, TOPICS, type Topic } from "./digest.ts";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+
+/** The pause after each message of a storm. The last repeats. What needs a person never waits long. */
+const PAUSES_MS: Record<Topic, number[]> = {
+  outcomes: [10_000, MINUTE, 5 * MINUTE],
+  approvals: [10_000, MINUTE, 5 * MINUTE],
+  failures: [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR],
+};
+/** A storm is over when nothing has come for this long after a pause. */
+const CALM_MS = 15 * MINUTE;
+const RETRIES_MS = [5000, 30_000, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR];
+const MAX_RETRY_AFTER_MS = 24 * HOUR;
+const GIVE_UP_MS = 72 * HOUR;
+
+/** Once made it never changes, so a receiver that drops a repeated id loses nothing. */
+export interface Message {
+  id: string;
+  /** Null in a test. */
+  digest: Digest | null;
+  createdAt: number;
+}
+
+export interface Failure {
+  error: string;
+  /** The receiver wants nothing more, ever. */
+  gone?: boolean;
+  /** The receiver is overloaded, and wants nothing for at least this long. */
+  slowDownMs?: number;
+}
+
+/** One topic's traffic. However long a storm or an outage lasts, it holds one message and one digest. */
+interface Line {
+  sending?: { message: Message & { digest: Digest }; tries: number; dueAt: number };
+  gathering?: Digest;
+  /** How many messages this storm has made. */
+  messages: number;
+  pausedUntil: number;
+}
+
+/** What one destination has yet to be sent, and how sending has gone. */
+export interface Backlog {
+  lines: Record<Topic, Line>;
+  throttledUntil: number;
+  lastSuccessAt: number | null;
+  lastError: { at: number; message: string } | null;
+  dropped: number;
+}
+
+export function emptyBacklog(): Backlog {
+  const lines = Object.fromEntries(TOPICS.map((topic) => [topic, { messages: 0, pausedUntil: 0 }]));
+  return { lines: lines as Backlog["lines"], throttledUntil: 0, lastSuccessAt: null, lastError: null, dropped: 0 };
+}
+
+export function gather({ lines }: Backlog, digests: Digests): void {
+  for (const topic of TOPICS) {
+    const [line, digest] = [lines[topic], digests[topic]];
+    if (!digest) continue;
+    if (!line.gathering && clock.now() > line.pausedUntil + CALM_MS) line.messages = 0;
+    line.gathering = merge(line.gathering, digest);
+  }
+}
+
+export function dueAt(backlog: Backlog, topics: readonly Topic[] = TOPICS): number | null {
+  const lines = topics.map((topic) => backlog.lines[topic]);
+  const due = earliest(...lines.map((line) => line.sending?.dueAt ?? (line.gathering && line.pausedUntil)));
+  return due === null ? null : Math.max(due, backlog.throttledUntil);
+}
+
+export function dueTopic(backlog: Backlog): Topic | undefined {
+  return TOPICS.find((topic) => (dueAt(backlog, [topic]) ?? Number.POSITIVE_INFINITY) <= clock.now());
+}
+
+/** The message that a due topic is retrying, or a new one of all that it has gathered. */
+export function nextMessage({ lines }: Backlog, topic: Topic): Message {
+  const line = lines[topic];
+  if (!line.sending) {
+    const now = clock.now();
+    const message = { id: randomId("msg"), digest: line.gathering as Digest, createdAt: now };
+    line.sending = { message, tries: 0, dueAt: now };
+    line.gathering = undefined;
+    line.pausedUntil = now + nth(PAUSES_MS[topic], line.messages++);
+  }
+  return line.sending.message;
+}
+
+export function conclude(backlog: Backlog, message: Message, failure: Failure | null): void {
+  const now = clock.now();
+  // A test has no line, nor has a message that was dropped while on its way.
+  const line = Object.values(backlog.lines).find(({ sending }) => sending?.message.id === message.id);
+  if (!failure) {
+    if (line) line.sending = undefined;
+    backlog.lastSuccessAt = now;
+    retryNow(backlog);
+    return;
+  }
+  backlog.lastError = { at: now, message: failure.error };
+  if (!line?.sending) return;
+
+  const backoff = Math.round(nth(RETRIES_MS, line.sending.tries++) * (1 - 0.2 * clock.random()));
+  line.sending.dueAt = now + Math.max(backoff, Math.min(failure.slowDownMs ?? 0, MAX_RETRY_AFTER_MS));
+  if (failure.slowDownMs !== undefined) backlog.throttledUntil = line.sending.dueAt;
+  if (now - message.createdAt < GIVE_UP_MS) return;
+  backlog.dropped += sizeOf(line.sending.message.digest);
+  line.sending = undefined;
+}
+
+/** For when there is reason to think that the destination works again. */
+export function retryNow(backlog: Backlog): void {
+  backlog.throttledUntil = 0;
+  for (const { sending } of Object.values(backlog.lines)) if (sending) sending.dueAt = clock.now();
+}
+
+export function dropAll(backlog: Backlog): void {
+  backlog.dropped += waiting(backlog);
+  backlog.lines = emptyBacklog().lines;
+  backlog.throttledUntil = 0;
+}
+
+export function waiting({ lines }: Backlog): number {
+  return Object.values(lines).reduce(
+    (sum, line) => sum + sizeOf(line.sending?.message.digest) + sizeOf(line.gathering),
+    0,
+  );
+}
+
+function nth(steps: number[], index: number): number {
+  return steps[Math.min(index, steps.length - 1)] as number;
+}

@@ -1,0 +1,38 @@
+import { Webhook } from "standardwebhooks";
+import { clock, iso } from "../../platform/clock.ts";
+import type { Failure, Message } from "../backlog.ts";
+import type { WebhookChannel } from "../schema.ts";
+import { headlineOf, pathOf } from "../wording.ts";
+import { post } from "./post.ts";
+
+export function sendWebhook(
+  { url, secret, retiring }: WebhookChannel,
+  message: Message,
+  destinationId: string,
+): Promise<Failure | null> {
+  const now = clock.now();
+  const body = JSON.stringify(payloadOf(message, destinationId));
+  const secrets = retiring && now < retiring.until ? [secret, retiring.secret] : [secret];
+  const headers = {
+    "webhook-id": message.id,
+    "webhook-timestamp": String(Math.floor(now / 1000)),
+    "webhook-signature": secrets.map((key) => new Webhook(key).sign(message.id, new Date(now), body)).join(" "),
+  };
+  return post(url, { body, headers });
+}
+
+/** `data` has one shape for every type, so a receiver can treat one incident as a digest of one. */
+function payloadOf({ digest, createdAt }: Message, destinationId: string) {
+  const examples = digest?.examples ?? [];
+  return {
+    type: examples.length > 1 ? "digest" : (examples[0]?.type ?? "test"),
+    timestamp: iso(digest?.firstAt ?? createdAt),
+    data: {
+      destinationId,
+      summary: headlineOf(digest),
+      counts: digest?.counts ?? {},
+      until: iso(digest?.lastAt ?? createdAt),
+      incidents: examples.map((example) => ({ ...example, at: iso(example.at), path: pathOf(example) })),
+    },
+  };
+}

@@ -1,0 +1,134 @@
+import { z } from "@hono/zod-openapi";
+import { clock, iso } from "../platform/clock.ts";
+import { INCIDENT_TYPES, type Incident } from "../traces/incidents.ts";
+import { type Backlog, dueAt, waiting } from "./backlog.ts";
+import type { Destination } from "./schema.ts";
+
+interface DestinationSettings {
+  name: string;
+  /** Default: all of them. */
+  events?: Incident["type"][];
+  /** With `tasks` or `agents`, only what happens in one of those listed. */
+  tasks?: string[];
+  agents?: string[];
+  /** Only runs and chats that have one of these. */
+  tags?: string[];
+  enabled?: boolean;
+}
+
+export type DestinationOptions = DestinationSettings &
+  ({ type: "webhook" | "slack"; url: string } | { type: "email"; from: string; to: string | string[] });
+
+export type DestinationChange = Partial<DestinationSettings & { url: string; from: string; to: string | string[] }>;
+
+const TYPES = ["webhook", "slack", "email"] as const;
+
+function looseEnum<const Values extends readonly string[]>(values: Values) {
+  return z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(values));
+}
+
+function isAllowed(text: string): boolean {
+  const url = URL.parse(text);
+  return url?.protocol === "https:" || (url?.protocol === "http:" && ["localhost", "127.0.0.1"].includes(url.hostname));
+}
+
+const names = z.array(z.string().trim().min(1).max(128)).max(20);
+const address = z
+  .string()
+  .trim()
+  .max(254)
+  .regex(z.regexes.html5Email, 'Expected a plain address, such as "ops@example.com"');
+
+export const createDestinationBody = z.strictObject({
+  type: looseEnum(TYPES),
+  name: z.string().trim().min(1).max(100),
+  url: z
+    .string()
+    .trim()
+    .max(2000)
+    .refine(isAllowed, "Expected a full https URL. Only localhost and 127.0.0.1 may use http")
+    .optional()
+    .describe("For a webhook or Slack"),
+  from: address.optional().describe("For email"),
+  to: z
+    .union([address, z.array(address).min(1).max(50)], "Expected an address, or a list of 1 to 50")
+    .transform((to) => [...new Set([to].flat())])
+    .optional()
+    .describe("For email"),
+  events: z
+    .array(looseEnum(INCIDENT_TYPES))
+    .min(1, "Expected at least one. To send nothing, set enabled to false")
+    .max(20)
+    .transform((events) => INCIDENT_TYPES.filter((type) => events.includes(type)))
+    .optional(),
+  tasks: names.optional(),
+  agents: names.optional(),
+  tags: names.optional(),
+  enabled: z.boolean().optional(),
+});
+
+export const changeDestinationBody = createDestinationBody.omit({ type: true }).partial();
+
+export type ParsedOptions = z.output<typeof createDestinationBody>;
+export type ParsedChange = z.output<typeof changeDestinationBody>;
+
+const delivery = z.object({
+  lastSuccessAt: z.string().nullable(),
+  lastError: z.object({ at: z.string(), message: z.string() }).nullable(),
+  waiting: z.number().describe("Incidents that are yet to be delivered"),
+  nextAttemptAt: z.string().nullable(),
+  dropped: z.number().describe("Incidents that were given up on, or were waiting when it was disabled"),
+});
+
+export const destinationResource = z
+  .object({
+    id: z.string(),
+    type: z.enum(TYPES),
+    name: z.string(),
+    origin: z.string().nullable().describe("Of its URL. The rest may be a secret, and is never shown"),
+    from: z.string().nullable(),
+    to: z.array(z.string()),
+    events: z.array(z.enum(INCIDENT_TYPES)),
+    tasks: z.array(z.string()),
+    agents: z.array(z.string()),
+    tags: z.array(z.string()),
+    enabled: z.boolean(),
+    createdAt: z.string(),
+    delivery,
+  })
+  .openapi("AlertDestination");
+
+export const destinationWithSecret = z.object({
+  ...destinationResource.shape,
+  secret: z.string().nullable().describe("A webhook's signing secret. It is not shown again"),
+});
+
+export const testResult = z.object({ ok: z.boolean(), error: z.string().nullable() });
+
+export type Delivery = z.infer<typeof delivery>;
+export type DestinationResource = z.infer<typeof destinationResource>;
+export type DestinationWithSecret = z.infer<typeof destinationWithSecret>;
+export type TestResult = z.infer<typeof testResult>;
+
+export function toResource(
+  { channel, filter, createdAt, ...rest }: Destination,
+  delivery: Delivery,
+): DestinationResource {
+  const address =
+    channel.type === "email"
+      ? { origin: null, from: channel.from, to: channel.to }
+      : { origin: new URL(channel.url).origin, from: null, to: [] };
+  return { ...rest, type: channel.type, ...address, ...filter, createdAt: iso(createdAt), delivery };
+}
+
+export function toDelivery(backlog: Backlog): Delivery {
+  const { lastSuccessAt, lastError, dropped } = backlog;
+  const due = dueAt(backlog);
+  return {
+    lastSuccessAt: iso(lastSuccessAt),
+    lastError: lastError && { ...lastError, at: iso(lastError.at) },
+    waiting: waiting(backlog),
+    nextAttemptAt: due === null ? null : iso(Math.max(due, clock.now())),
+    dropped,
+  };
+}

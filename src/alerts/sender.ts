@@ -1,0 +1,138 @@
+import { clock } from "../platform/clock.ts";
+import { report } from "../platform/env.ts";
+import { Host } from "../platform/host.ts";
+import type { SettingsPart } from "../platform/settings.ts";
+import {
+  type Backlog,
+  conclude,
+  dropAll,
+  dueAt,
+  dueTopic,
+  emptyBacklog,
+  type Failure,
+  gather,
+  type Message,
+  nextMessage,
+  retryNow,
+} from "./backlog.ts";
+import { HUB, hub } from "./calls.ts";
+import { sendEmail } from "./channels/email.ts";
+import { sendToSlack } from "./channels/slack.ts";
+import { sendWebhook } from "./channels/webhook.ts";
+import type { Digests } from "./digest.ts";
+import { type Delivery, toDelivery } from "./resources.ts";
+import type { Destination } from "./schema.ts";
+
+/** From the hub to a sender. */
+export type Notice = { type: "incidents"; digests: Digests } | { type: "moved" | "disabled" | "deleted" };
+/** They come in order, so the number tells a repeat. */
+export type NumberedNotice = Notice & { number: number };
+
+interface State extends Backlog {
+  lastNotice: number;
+  deleted: boolean;
+}
+
+const blank = (): State => ({ ...emptyBacklog(), lastNotice: 0, deleted: false });
+
+/**
+ * Sends one destination's messages. An object of its own gives it its own alarm and connections, so a destination
+ * that hangs delays no other. It asks the hub for the address at each attempt, and so holds no secret and nothing stale.
+ */
+export class Sender implements SettingsPart {
+  readonly #id: string;
+  readonly #host: Host;
+  #state: State;
+  #sending = false;
+
+  constructor(ctx: DurableObjectState) {
+    this.#id = String(ctx.id.name).slice(`${HUB}/`.length);
+    this.#host = new Host(ctx, {
+      expiry: {
+        at: () => (this.#state.deleted ? 0 : null),
+        forget: () => {
+          this.#state = blank();
+        },
+      },
+      dueAt: () => (this.#sending ? this.#host.watchdog() : dueAt(this.#state)),
+      wake: () => this.#sendNext(),
+    });
+    this.#state = this.#host.storage.readJson("state") ?? blank();
+  }
+
+  alarm(): void {
+    this.#host.alarm();
+  }
+
+  take(notices: NumberedNotice[]): void {
+    this.#change((state) => {
+      for (const notice of notices.filter(({ number }) => number > state.lastNotice)) {
+        state.lastNotice = notice.number;
+        state.deleted = notice.type === "deleted";
+        if (notice.type === "incidents") gather(state, notice.digests);
+        else if (notice.type === "moved") retryNow(state);
+        else dropAll(state);
+      }
+    });
+  }
+
+  delivery(): Delivery {
+    return toDelivery(this.#state);
+  }
+
+  /** One attempt, whatever is waiting. Resolves to its error, or null. */
+  async test(destination: Destination, messageId: string): Promise<string | null> {
+    const message = { id: messageId, digest: null, createdAt: clock.now() };
+    const state = this.#state;
+    const failure = await send(destination, message);
+    this.#conclude(state, message, failure);
+    return failure?.error ?? null;
+  }
+
+  #sendNext(): void {
+    const topic = this.#sending ? undefined : dueTopic(this.#state);
+    if (!topic) return;
+    this.#sending = true;
+    const state = this.#state;
+    const message = this.#change(() => nextMessage(state, topic));
+    this.#host.background(
+      this.#attempt(message).then((failure) => {
+        this.#sending = false;
+        this.#conclude(state, message, failure);
+      }),
+    );
+  }
+
+  async #attempt(message: Message): Promise<Failure | null> {
+    try {
+      const destination = await hub.find(this.#id);
+      // The hub's notice is on its way, and will drop the message.
+      if (!destination?.enabled) return { error: this.#state.lastError?.message ?? "The destination is disabled." };
+      const failure = await send(destination, message);
+      if (!failure?.gone) return failure;
+      await hub.gone(this.#id, destination.channel);
+      return { error: `${failure.error} Stint has disabled this destination. Fix it, then enable it.` };
+    } catch (error) {
+      report(`could not send an alert to ${this.#id}, and will keep trying`, error);
+      return { error: "Stint hit an unexpected error. The Worker's log has the details." };
+    }
+  }
+
+  /** If the destination was deleted since `state` was read, a write would bring this object's storage back. */
+  #conclude(state: State, message: Message, failure: Failure | null): void {
+    if (state === this.#state) this.#change(() => conclude(state, message, failure));
+  }
+
+  #change<T>(change: (state: State) => T): T {
+    return this.#host.commit(() => {
+      const result = change(this.#state);
+      this.#host.storage.writeJson("state", this.#state);
+      return result;
+    });
+  }
+}
+
+function send({ id, name, channel }: Destination, message: Message): Promise<Failure | null> {
+  if (channel.type === "webhook") return sendWebhook(channel, message, id);
+  return channel.type === "slack" ? sendToSlack(channel, message, name) : sendEmail(channel, message, name);
+}

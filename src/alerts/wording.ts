@@ -1,0 +1,74 @@
+import { iso } from "../platform/clock.ts";
+import { settings } from "../tasks/settings.ts";
+import { INCIDENT_TYPES, type Incident } from "../traces/incidents.ts";
+import type { Digest, Example } from "./digest.ts";
+
+/** A message as a person reads it. Any of it may hold users' text, which each channel must make harmless. */
+export interface Wording {
+  /** One line. */
+  headline: string;
+  /** `title` is left out where the headline has said it. */
+  items: { title?: string; detail: string; path: string | null }[];
+  footer: string;
+}
+
+const NOUNS: Record<Incident["type"], [one: string, many: string]> = {
+  "run.failed": ["failed run", "failed runs"],
+  "turn.failed": ["failed turn", "failed turns"],
+  "error.new": ["new error", "new errors"],
+  "error.returned": ["returning error", "returning errors"],
+  "approval.pending": ["approval requested", "approvals requested"],
+  "tool.outcome_unknown": ["tool call with an unknown outcome", "tool calls with an unknown outcome"],
+};
+
+export function wordingOf(digest: Digest | null, destinationName: string): Wording {
+  const headline = headlineOf(digest);
+  const sender = `Sent by Stint to ${destinationName}.`;
+  if (!digest) return { headline, items: [], footer: sender };
+
+  const { examples, firstAt, lastAt } = digest;
+  const several = examples.length > 1;
+  const items = examples.map((example) => ({
+    title: several ? titleOf(example) : undefined,
+    detail: [example.name, example.message].filter(Boolean).join(": "),
+    path: pathOf(example),
+  }));
+  const when = several ? `${examples.length} shown, from ${iso(firstAt)} to ${iso(lastAt)}.` : `At ${iso(firstAt)}.`;
+  return { headline, items, footer: `${when} ${sender}` };
+}
+
+export function headlineOf(digest: Digest | null): string {
+  if (!digest) return "This is a test. Alerts will arrive here.";
+  if (digest.examples.length === 1) return titleOf(digest.examples[0] as Example);
+  return INCIDENT_TYPES.flatMap((type) => {
+    const count = digest.counts[type];
+    return count ? `${count.toLocaleString("en-US")} ${NOUNS[type][count === 1 ? 0 : 1]}` : [];
+  }).join(", ");
+}
+
+/** Where the API has the rest. It needs the key, so it is given as a path rather than a link that would not open. */
+export function pathOf({ runId, chatId }: Incident): string | null {
+  const path = runId ? `runs/${runId}` : chatId && `chats/${encodeURIComponent(chatId)}`;
+  return path ? `${settings.basePath}/v1/${path}` : null;
+}
+
+/** Cuts text without splitting a character. */
+export function clip(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
+}
+
+function titleOf({ type, task, agent, novelty }: Example): string {
+  const source = task ? `task ${task}` : `agent ${agent}`;
+  const work = task ? `run of ${source}` : `turn of ${source}`;
+  const error = novelty === "new" ? "a new error" : "an error that had been resolved";
+  const titles: Record<Incident["type"], string> = {
+    "run.failed": `A ${work} failed${novelty ? ` with ${error}` : ""}`,
+    "turn.failed": `A ${work} failed${novelty ? ` with ${error}` : ""}`,
+    // The failure may have gone in an earlier message, so these read as news of it.
+    "error.new": `The error that failed a ${work} is new`,
+    "error.returned": `The error that failed a ${work} had been resolved`,
+    "approval.pending": `A ${work} is waiting for approval`,
+    "tool.outcome_unknown": `A tool of ${source} was cut off: check whether it took effect`,
+  };
+  return titles[type].replace(/[\s\p{Cc}]+/gu, " ");
+}
