@@ -18,7 +18,7 @@ const NOUNS: Record<Incident["type"], [one: string, many: string]> = {
   "error.new": ["new error", "new errors"],
   "error.returned": ["returning error", "returning errors"],
   "approval.pending": ["approval requested", "approvals requested"],
-  "tool.outcome_unknown": ["tool call with an unknown outcome", "tool calls with an unknown outcome"],
+  "tool.outcome_unknown": ["call with an unknown outcome", "calls with an unknown outcome"],
 };
 
 export function wordingOf(digest: Digest | null, destinationName: string): Wording {
@@ -58,17 +58,17 @@ export function clip(text: string, length: number): string {
 }
 
 function titleOf({ type, task, agent, novelty }: Example): string {
-  const source = task ? `task ${task}` : `agent ${agent}`;
-  const work = task ? `run of ${source}` : `turn of ${source}`;
+  const work = task ? `run of task ${task}` : `turn of agent ${agent}`;
   const error = novelty === "new" ? "a new error" : "an error that had been resolved";
+  const failed = `A ${work} failed${novelty ? ` with ${error}` : ""}`;
   const titles: Record<Incident["type"], string> = {
-    "run.failed": `A ${work} failed${novelty ? ` with ${error}` : ""}`,
-    "turn.failed": `A ${work} failed${novelty ? ` with ${error}` : ""}`,
+    "run.failed": failed,
+    "turn.failed": failed,
     // The failure may have gone in an earlier message, so these read as news of it.
     "error.new": `The error that failed a ${work} is new`,
     "error.returned": `The error that failed a ${work} had been resolved`,
-    "approval.pending": `A ${work} is waiting for approval`,
-    "tool.outcome_unknown": `A tool of ${source} was cut off: check whether it took effect`,
+    "approval.pending": `A ${work} asked for approval`,
+    "tool.outcome_unknown": `A call in a ${work} was cut off: check whether it took effect`,
   };
   return titles[type].replace(/[\s\p{Cc}]+/gu, " ");
 }
