@@ -10,6 +10,7 @@ import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
 import { withoutOurs } from "./telemetry.ts";
 import { durableTools } from "./tool-steps.ts";
+import { underTrial } from "./trials.ts";
 import { durableApproval } from "./verdicts.ts";
 import { applyPrompt, labelled, type Prompted } from "./with-prompt.ts";
 
@@ -66,7 +67,7 @@ export function streamText<
 ): sdk.StreamTextResult<Tools, RuntimeContext, Out>;
 export function streamText(given: object): unknown {
   const scope = currentScope();
-  const { options, labels } = applyPrompt(given as Options);
+  const { options, labels } = applyPrompt(underTrial(given as Options, scope));
   if (!scope || scope.step) return labelled(scope, labels, () => sdk.streamText(plain(options)));
 
   const { loop, policies, durable } = prepare("streamText", scope, options, labels);
@@ -140,7 +141,7 @@ export function generateText<
 export async function generateText(given: object): Promise<unknown> {
   type GenerateOptions = Parameters<typeof sdk.generateText>[0];
   const scope = currentScope();
-  const { options, labels } = applyPrompt(given as Options);
+  const { options, labels } = applyPrompt(underTrial(given as Options, scope));
   if (!scope || scope.step) return labelled(scope, labels, () => sdk.generateText(plain(options) as GenerateOptions));
 
   const { loop, durable } = prepare("generateText", scope, options, labels);

@@ -65,7 +65,7 @@ async function askInRun(
 }
 
 /** The SDK's own precedence: a function for all tools, then the tool's entry, then its `needsApproval`. */
-function ruleFor(
+export function ruleFor(
   configuration: Configuration,
   request: Request,
 ): (() => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>) | undefined {

@@ -4,6 +4,7 @@ import type { Json } from "../engine/json.ts";
 import { retryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { checkDefinition, checkSchema, describeIssues } from "../platform/input.ts";
+import { readScoring, SCORING_OPTIONS } from "../tasks/scoring.ts";
 import { type AskOptions, ask } from "./ask.ts";
 import { type AgentDefinition, type AgentOptions, CHAT_HOOKS } from "./definition.ts";
 import { history } from "./history/ambient.ts";
@@ -38,7 +39,13 @@ const settings = z.object({
 });
 
 function agent<ClientData = Json | undefined, Action = never>(options: AgentOptions<ClientData, Action>): Agent {
-  checkDefinition("agent", options, ["retry", "clientDataSchema", "actionSchema", ...Object.keys(settings.shape)]);
+  checkDefinition("agent", options, [
+    "retry",
+    "clientDataSchema",
+    "actionSchema",
+    ...SCORING_OPTIONS,
+    ...Object.keys(settings.shape),
+  ]);
   const { id, clientDataSchema, actionSchema, onAction } = options;
   const what = `Agent ${quote(id)}`;
   checkSchema(`${what}: its clientDataSchema`, clientDataSchema);
@@ -49,7 +56,11 @@ function agent<ClientData = Json | undefined, Action = never>(options: AgentOpti
     throw new StintError("invalid_definition", `${what} needs both actionSchema and onAction, or neither.`);
   }
 
-  const definition = { ...options, retry: retryPolicy(options.retry) } as AgentDefinition;
+  const definition = {
+    ...options,
+    retry: retryPolicy(options.retry),
+    scoring: readScoring(what, options),
+  } as AgentDefinition;
   const defined: Agent = {
     id,
     asTool: (tool) => subagentTool(id, tool?.description ?? definition.description),

@@ -16,10 +16,11 @@ import { chatTraceQuery, listQuery, type SpanResource } from "../traces/resource
 import type { Append, Appended } from "./append.ts";
 import { callChat, commandChat } from "./calls.ts";
 import { agents } from "./definition.ts";
+import { type Feedback, type FeedbackResource, feedbackBody } from "./feedback.ts";
 import type { BuiltInAction } from "./history/actions.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { type NewMessage, toMessage } from "./message/given.ts";
-import { actionBody, checkClientDataSize, readAction } from "./requests.ts";
+import { actionBody, checkClientDataSize, identifier, readAction } from "./requests.ts";
 import {
   appendBody,
   type ChatResource,
@@ -188,6 +189,23 @@ export const chats = {
       );
       return commandChat(id, (chat) => chat.act({ ...OPERATOR, auth: scope ? ownerOf(scope).auth : NOBODY }, request));
     }),
+
+  /** The operator's thumbs up or down on an assistant message. It replaces any earlier one. */
+  setFeedback: (id: string, messageId: string, feedback: Feedback): Promise<FeedbackResource> =>
+    journaled("chats.setFeedback", () =>
+      callChat(id, (chat) =>
+        chat.setFeedback(OPERATOR, checkInput(identifier, messageId), checkInput(feedbackBody, feedback)),
+      ),
+    ),
+
+  removeFeedback: (id: string, messageId: string): Promise<FeedbackResource> =>
+    journaled("chats.removeFeedback", () =>
+      callChat(id, (chat) => chat.setFeedback(OPERATOR, checkInput(identifier, messageId), null)),
+    ),
+
+  /** The operator's own. `scores.list()` has everyone's. */
+  feedback: (id: string): Promise<{ data: FeedbackResource[] }> =>
+    journaled("chats.feedback", () => callChat(id, (chat) => chat.feedback(OPERATOR))),
 
   /** Makes all of the changes, or none. */
   changeHistory: (id: string, changes: TranscriptChange[]): Promise<ChatResource> =>

@@ -10,7 +10,7 @@ import { NOBODY, ownerOf } from "../platform/owner.ts";
 import { adoption } from "../tasks/children.ts";
 import { watcherFor } from "../tasks/trigger.ts";
 import type { Append } from "./append.ts";
-import { callChat, commandChat } from "./calls.ts";
+import { callChat, commandChat, refuseTrial } from "./calls.ts";
 import { agents } from "./definition.ts";
 import { toMessage } from "./message/given.ts";
 import { checkClientDataSize, identifier } from "./requests.ts";
@@ -28,6 +28,7 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
   checkOptions("ask()", options, ["chatId", "clientData", "timeout", "key"]);
   const scope = currentScope();
   const owner = scope && ownerOf(scope);
+  refuseTrial(owner);
   if (options.chatId !== undefined && [owner?.address, owner?.shownIn?.address].includes(`chat:${options.chatId}`)) {
     const message =
       "ask() cannot wait for the chat that it was called from, which may be waiting for it. Use chats.append().";

@@ -19,12 +19,21 @@ export function callChat<T>(id: string, invoke: (chat: StintChat) => Promise<Ans
 /** For a call that waits its turn among the chat's commands. An action is one of them, and so would wait for itself. */
 export const commandChat: typeof callChat = async (id, invoke) => {
   const owner = currentScope()?.caller.owner as (Owner & HasHistory) | undefined;
+  refuseTrial(owner);
   if (!owner?.draft || owner.address !== `chat:${id}`) return callChat(id, invoke);
   throw new StintError(
     "invalid_call",
     "In onAction, change the chat's own messages with chat.history, and ask for a reply with respond().",
   );
 };
+
+/** A chat knows nothing of a trial, so it would run real tools and ask real people. */
+export function refuseTrial(owner: Owner | undefined): void {
+  if (!owner?.trial) return;
+  const message =
+    "An eval or a scorer cannot write to a chat. Use the agent through asTool(), or mock the tool that does this.";
+  throw new StintError("invalid_call", message);
+}
 
 /** A sub-agent's approval is its run's to answer. That goes from here, since a chat and its run must not call each other. */
 export async function answerChatApproval(

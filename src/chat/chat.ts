@@ -6,8 +6,10 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, earliest } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { eraseChildren } from "../tasks/children.ts";
+import { startScoring } from "../tasks/scoring.ts";
 import { Tracer } from "../traces/tracer.ts";
 import type { Audience } from "./audience.ts";
+import { agents } from "./definition.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { Transcript } from "./history/transcript.ts";
 import { fireHook } from "./hooks.ts";
@@ -154,6 +156,14 @@ export class Chat {
     return found && this.transcript.at(found.position);
   }
 
+  /** The position of an assistant message that is stored. */
+  requireReply(id: string): number {
+    const found = this.transcript.find(id);
+    if (found && found.role !== "user" && found.role !== "system") return found.position;
+    const message = `The chat has no assistant message ${quote(id)}. Pass the id of a reply, once it has finished.`;
+    throw new StintError("message_not_found", message);
+  }
+
   /** The id of the reply to the message at a position. */
   replyAfter(position: number): string | undefined {
     if (this.turn?.state.position === position + 1) return this.turn.reply.id;
@@ -273,6 +283,10 @@ export class Chat {
       finishReason,
       usage: state.usage ?? NO_USAGE,
     }));
+    if (end.status === "completed" && !this.record.erased) {
+      const exchange = () => ({ asked: this.transcript.at(state.position - 1), reply: message });
+      startScoring(this.host, agents.find(this.state.agent)?.scoring, state.site, exchange);
+    }
     const stopped = this.state.closed
       ? this.#ended()
       : new StintError("canceled", "The reply was stopped before it finished.");

@@ -9,6 +9,7 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { describeIssues } from "../platform/input.ts";
 import type { Auth } from "../platform/owner.ts";
 import { Registry } from "../platform/registry.ts";
+import type { Scoring, ScoringOptions } from "../tasks/scoring.ts";
 import type { TranscriptStorage } from "./storage/port.ts";
 import type { Writer } from "./turn/writer.ts";
 
@@ -82,7 +83,9 @@ export interface CompactionOptions {
 /** What `streamText` returns, whatever its tools. */
 type AnyStream = { toUIMessageStream: unknown };
 
-export interface AgentOptions<ClientData = Json | undefined, Action = unknown> extends ChatHooks<NoInfer<ClientData>> {
+export interface AgentOptions<ClientData = Json | undefined, Action = unknown>
+  extends ChatHooks<NoInfer<ClientData>>,
+    ScoringOptions {
   id: string;
   /** What another agent is told about it, under `asTool()`. */
   description?: string;
@@ -106,6 +109,7 @@ export interface AgentOptions<ClientData = Json | undefined, Action = unknown> e
 
 export interface AgentDefinition extends AgentOptions {
   retry: RetryPolicy;
+  scoring: Scoring | undefined;
 }
 
 export const agents = new Registry<AgentDefinition>("agent");

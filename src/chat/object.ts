@@ -17,6 +17,7 @@ import { type Append, append } from "./append.ts";
 import { Audience, type Visitor } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import { Commands } from "./commands.ts";
+import { type Feedback, feedbackCourier, readFeedback, setFeedback } from "./feedback.ts";
 import { readFrame, requestIdIn } from "./frames.ts";
 import { type ActionRequest, act, changeHistory, reload } from "./history/actions.ts";
 import type { TranscriptChange } from "./history/changes.ts";
@@ -36,6 +37,7 @@ export class StintChat extends DurableObject {
     couriers: {
       ...traceCouriers(() => this.#host),
       ...storageCouriers,
+      feedback: feedbackCourier(() => this.#host),
       hooks: hookCourier(
         () => this.#host,
         () => this.#home.chat?.state,
@@ -116,6 +118,27 @@ export class StintChat extends DurableObject {
       const { data, next } = transcript.page(before, limit);
       const queued = before === undefined ? inbox.messages() : [];
       return Response.json({ data, nextCursor: next && writeCursor(next), queued }).body as ReadableStream;
+    });
+  }
+
+  /** The same, for a reply and the messages before it. */
+  exchange(messageId: string, limit: number) {
+    return answer(() => {
+      const chat = this.#home.require(OPERATOR, "read");
+      return Response.json(chat.transcript.page(chat.requireReply(messageId) + 1, limit).data).body as ReadableStream;
+    });
+  }
+
+  feedback(principal: Principal) {
+    return answer(() => readFeedback(this.#home.require(principal, "read"), principal));
+  }
+
+  /** Null takes it back. */
+  setFeedback(principal: Principal, messageId: string, feedback: Feedback | null) {
+    return answer(() => {
+      const chat = this.#home.require(principal, "write");
+      this.#commands.pace(principal);
+      return setFeedback(chat, principal, messageId, feedback);
     });
   }
 

@@ -42,6 +42,7 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
     runOn: "object",
     queues: [],
     hooks: {},
+    scoring: agent.scoring,
     async run(payload, { ctx: { run, auth, clientData }, signal }): Promise<UIMessage> {
       const scope = currentScope() as Scope;
       const fold = new Fold([], run.id);
@@ -60,8 +61,9 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
 
       const { shownIn } = ownerOf(scope);
       const chatId = shownIn ? parseAddress(shownIn.address).id : run.id;
-      const text = (payload as { prompt: string }).prompt;
-      const history: UIMessage[] = [{ id: "prompt", role: "user", parts: [{ type: "text", text }] }];
+      // An eval may give it a conversation to go on from.
+      const { prompt: text, messages } = payload as { prompt: string; messages?: UIMessage[] };
+      const history: UIMessage[] = messages ?? [{ id: "prompt", role: "user", parts: [{ type: "text", text }] }];
       Object.assign(ownerOf(scope), { history: () => history } satisfies HasHistory);
       try {
         const stream = await runAgent(agent, history, { chatId, auth, clientData, signal, writer: { write } });

@@ -6,6 +6,22 @@ export interface Routes {
       id: string;
     };
   };
+  "DELETE /v1/chats/{chatId}/messages/{messageId}/feedback": {
+    response: Feedback;
+  };
+  "DELETE /v1/datasets/{id}": {
+    response: {
+      id: string;
+    };
+  };
+  "DELETE /v1/datasets/{id}/cases/{caseId}": {
+    response: Dataset;
+  };
+  "DELETE /v1/evals/{id}": {
+    response: {
+      id: string;
+    };
+  };
   "DELETE /v1/prompts/{id}/override": {
     query: {
       reason?: string;
@@ -90,6 +106,11 @@ export interface Routes {
       total: Spend;
     };
   };
+  "GET /v1/chats/{chatId}/feedback": {
+    response: {
+      data: Feedback[];
+    };
+  };
   "GET /v1/chats/{chatId}/messages": {
     query: {
       limit?: number;
@@ -112,6 +133,29 @@ export interface Routes {
     };
     response: {
       data: Span[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/datasets": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: Dataset[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/datasets/{id}": {
+    response: Dataset;
+  };
+  "GET /v1/datasets/{id}/cases": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: EvalCase[];
       nextCursor: string | null;
     };
   };
@@ -145,6 +189,51 @@ export interface Routes {
         message: string | null;
         failedAt: string;
       }[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/evals": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      name?: string;
+    };
+    response: {
+      data: Eval[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/evals/definitions": {
+    response: {
+      data: {
+        id: string;
+        description: string | null;
+        target:
+          | {
+              agent: string;
+            }
+          | {
+              task: string;
+            }
+          | {
+              prompt: string;
+            };
+        dataset: string | null;
+        scorers: string[];
+      }[];
+    };
+  };
+  "GET /v1/evals/{id}": {
+    response: Eval;
+  };
+  "GET /v1/evals/{id}/results": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      change?: "better" | "worse" | "mixed" | "same" | "new";
+    };
+    response: {
+      data: EvalResult[];
       nextCursor: string | null;
     };
   };
@@ -203,6 +292,20 @@ export interface Routes {
       data: PromptChange[];
       nextCursor: string | null;
     };
+  };
+  "GET /v1/prompts/{id}/stats": {
+    query: {
+      /**
+       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
+       */
+      since?: string;
+      /**
+       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
+       */
+      until?: string;
+      traffic?: "real" | "evals";
+    };
+    response: PromptStats;
   };
   "GET /v1/prompts/{id}/versions": {
     query: {
@@ -328,6 +431,27 @@ export interface Routes {
   };
   "GET /v1/schedules/{id}": {
     response: Schedule;
+  };
+  "GET /v1/scores": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      runId?: string;
+      /**
+       * With those of its subtasks
+       */
+      chatId?: string;
+      /**
+       * With chatId: an assistant message's id
+       */
+      turnId?: string;
+      scorer?: string;
+      origin?: "live" | "feedback" | "eval";
+    };
+    response: {
+      data: Score[];
+      nextCursor: string | null;
+    };
   };
   "GET /v1/versions": {
     response: {
@@ -521,6 +645,118 @@ export interface Routes {
     };
     response: Chat;
   };
+  "POST /v1/datasets/{id}/cases": {
+    body: {
+      cases: unknown[];
+    };
+    response: Dataset;
+  };
+  "POST /v1/datasets/{id}/save": {
+    body: {
+      /**
+       * Pairs it with the baseline's. By default, a hash of what the target is given
+       */
+      id?: string | number;
+      expected?: unknown;
+      /**
+       * For a prompt
+       */
+      variables?: {
+        [k: string]: unknown;
+      };
+      clientData?: unknown;
+      auth?: {
+        subject?: string;
+        claims?: {
+          [k: string]: unknown;
+        };
+      };
+      /**
+       * What a tool gives in place of running, by its name
+       */
+      mocks?: {
+        [k: string]: unknown;
+      };
+      /**
+       * For scorers
+       */
+      metadata?: {
+        [k: string]: unknown;
+      };
+      from:
+        | {
+            runId: string;
+          }
+        | {
+            chatId: string;
+            messageId: string;
+          };
+    };
+    response: EvalCase;
+  };
+  "POST /v1/evals": {
+    body: {
+      /**
+       * An eval in the code. The other fields override it
+       */
+      eval?: string;
+      target?:
+        | {
+            agent: string;
+          }
+        | {
+            task: string;
+          }
+        | {
+            prompt: string;
+          };
+      /**
+       * A stored dataset's id, or cases
+       */
+      dataset?: string | unknown[];
+      /**
+       * The eval's, the target's own, exact-match, contains or tool-called
+       */
+      scorers?: string[];
+      /**
+       * The version to use, by prompt
+       */
+      prompts?: {
+        [k: string]: number;
+      };
+      /**
+       * For each case. Default 1
+       */
+      trials?: number;
+      /**
+       * Trials at once. Default 5
+       */
+      concurrency?: number;
+      /**
+       * For the target in one trial, waits included. Default 5 minutes
+       */
+      timeout?:
+        | string
+        | {
+            [k: string]: number;
+          };
+      /**
+       * What a tool gives in place of running, by its name
+       */
+      mocks?: {
+        [k: string]: unknown;
+      };
+      /**
+       * An earlier eval's id, or "latest" for the last with this name that completed
+       */
+      baseline?: string;
+      label?: string;
+    };
+    response: Eval;
+  };
+  "POST /v1/evals/{id}/cancel": {
+    response: Eval;
+  };
   "POST /v1/prompts/{id}/preview": {
     body: {
       content?: string;
@@ -695,6 +931,16 @@ export interface Routes {
       status: "WAITING" | "COMPLETED" | "TIMED_OUT";
     };
   };
+  "PUT /v1/chats/{chatId}/messages/{messageId}/feedback": {
+    body: {
+      rating: "up" | "down";
+      comment?: string;
+    };
+    response: Feedback;
+  };
+  "PUT /v1/datasets/{id}": {
+    response: Dataset;
+  };
   "PUT /v1/prompts/{id}/override": {
     body: {
       reason?: string;
@@ -748,6 +994,21 @@ export interface Routes {
     };
     response: Queue;
   };
+}
+export interface Feedback {
+  messageId: string;
+  /**
+   * Null once it is taken back
+   */
+  rating: ("up" | "down") | null;
+  comment: string | null;
+  updatedAt: string;
+}
+export interface Dataset {
+  id: string;
+  cases: number;
+  bytes: number;
+  updatedAt: string;
 }
 export interface Prompt {
   id: string;
@@ -878,6 +1139,36 @@ export interface Span {
    */
   turnId: string | null;
 }
+export interface EvalCase {
+  id: string;
+  input: unknown;
+  expected?: unknown;
+  /**
+   * For a prompt
+   */
+  variables?: {
+    [k: string]: unknown;
+  };
+  clientData?: unknown;
+  auth?: {
+    subject?: string;
+    claims?: {
+      [k: string]: unknown;
+    };
+  };
+  /**
+   * What a tool gives in place of running, by its name
+   */
+  mocks?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For scorers
+   */
+  metadata?: {
+    [k: string]: unknown;
+  };
+}
 export interface ErrorGroup {
   fingerprint: string;
   task: string | null;
@@ -891,6 +1182,124 @@ export interface ErrorGroup {
   count: number;
   firstSeenAt: string;
   lastSeenAt: string;
+}
+export interface Eval {
+  /**
+   * Also the id of its run
+   */
+  id: string;
+  /**
+   * The eval in the code, or else the target
+   */
+  name: string;
+  label: string | null;
+  status: "running" | "completed" | "failed" | "canceled";
+  error: string | null;
+  target:
+    | {
+        agent: string;
+      }
+    | {
+        task: string;
+      }
+    | {
+        prompt: string;
+      };
+  dataset: string | null;
+  prompts: {
+    [k: string]: number;
+  };
+  baseline: string | null;
+  cases: number;
+  trials: number;
+  concurrency: number;
+  /**
+   * In trials
+   */
+  progress: {
+    total: number;
+    done: number;
+    failed: number;
+  };
+  scores: {
+    mean: number | null;
+    /**
+     * Of the 95% interval
+     */
+    low: number | null;
+    high: number | null;
+    cases: number;
+    scorer: string;
+    /**
+     * Trials that it could not score. They are not in the mean
+     */
+    errors: number;
+    /**
+     * From the baseline, over the cases that both have
+     */
+    difference: {
+      mean: number | null;
+      /**
+       * Of the 95% interval
+       */
+      low: number | null;
+      high: number | null;
+      cases: number;
+      better: number;
+      worse: number;
+    } | null;
+  }[];
+  latency: {
+    meanMs: number | null;
+    p50Ms: number | null;
+    p95Ms: number | null;
+  };
+  /**
+   * US dollars, and the target's tokens. Null until it ends, or if the trace store did not answer
+   */
+  cost: {
+    target: number | null;
+    perTrial: number | null;
+    scorers: number | null;
+    unpricedCalls: number;
+    inputTokens: number;
+    outputTokens: number;
+  } | null;
+  createdAt: string;
+  finishedAt: string | null;
+}
+export interface EvalResult {
+  case: EvalCase;
+  /**
+   * Each scorer's mean over the trials
+   */
+  scores: {
+    [k: string]: number | null;
+  };
+  baseline: {
+    [k: string]: number | null;
+  } | null;
+  change: ("better" | "worse" | "mixed" | "same" | "new") | null;
+  trials: {
+    /**
+     * The target's run
+     */
+    runId: string | null;
+    output?: unknown;
+    toolCalls?: unknown;
+    /**
+     * Why the target failed
+     */
+    error: string | null;
+    scores: {
+      scorer: string;
+      value: number | null;
+      reason: string | null;
+      error: string | null;
+    }[];
+    durationMs: number | null;
+    cost: number | null;
+  }[];
 }
 export interface Health {
   status: "ok" | "degraded";
@@ -934,6 +1343,34 @@ export interface PromptChange {
   reason: string | null;
   deployment: string | null;
   createdAt: string;
+}
+export interface PromptStats {
+  data: {
+    version: number;
+    /**
+     * Failed attempts included
+     */
+    calls: number;
+    failedCalls: number;
+    unpricedCalls: number;
+    inputTokens: number | null;
+    cachedInputTokens: number | null;
+    outputTokens: number | null;
+    /**
+     * US dollars
+     */
+    cost: number | null;
+    costPerCall: number | null;
+    p50Ms: number | null;
+    p95Ms: number | null;
+    p50FirstChunkMs: number | null;
+    scores: {
+      scorer: string;
+      mean: number | null;
+      count: number;
+      errors: number;
+    }[];
+  }[];
 }
 export interface Run {
   id: string;
@@ -995,6 +1432,23 @@ export interface Schedule {
   jitterMs: number;
   nextRun: string | null;
   lastRun: string | null;
+  createdAt: string;
+}
+export interface Score {
+  id: string;
+  origin: "live" | "feedback" | "eval";
+  scorer: string;
+  /**
+   * From 0 to 1. Null if the scorer gave an error
+   */
+  value: number | null;
+  reason: string | null;
+  error: string | null;
+  actor: string | null;
+  runId: string | null;
+  chatId: string | null;
+  turnId: string | null;
+  evalId: string | null;
   createdAt: string;
 }
 export interface TriggerOptions {

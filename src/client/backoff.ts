@@ -3,8 +3,11 @@ const LONGEST_MS = 5000;
 
 /** Waits before another try. The jitter spreads out the clients that one restart has cut off together. */
 export function backOff(failures: number, signal?: AbortSignal): Promise<void> {
+  return pause(Math.min(FIRST_MS * 2 ** failures, LONGEST_MS) * (0.5 + Math.random() / 2), signal);
+}
+
+export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   signal?.throwIfAborted();
-  const ms = Math.min(FIRST_MS * 2 ** failures, LONGEST_MS) * (0.5 + Math.random() / 2);
   return new Promise((resolve, reject) => {
     const abort = () => {
       clearTimeout(timer);

@@ -91,6 +91,28 @@ export function chatsApi(http: Http) {
     loadTranscript: (id: string, messages?: UIMessage[], call?: CallOptions) =>
       http.json("POST /v1/chats/{chatId}/transcript", [id], { ...call, body: { messages } }),
 
+    /** Thumbs up or down on an assistant message. It replaces the caller's earlier one. */
+    setFeedback: (
+      id: string,
+      messageId: string,
+      body: Body<"PUT /v1/chats/{chatId}/messages/{messageId}/feedback">,
+      call?: CallOptions,
+    ) =>
+      http.json("PUT /v1/chats/{chatId}/messages/{messageId}/feedback", [id, messageId], {
+        ...call,
+        body,
+        repeatable: true,
+      }),
+
+    removeFeedback: (id: string, messageId: string, call?: CallOptions) =>
+      http.json("DELETE /v1/chats/{chatId}/messages/{messageId}/feedback", [id, messageId], {
+        ...call,
+        repeatable: true,
+      }),
+
+    /** The caller's own. */
+    feedback: (id: string, call?: CallOptions) => http.json("GET /v1/chats/{chatId}/feedback", [id], call),
+
     /** Not retried: a second try could stop the next turn. */
     stop: (id: string, call?: CallOptions) => http.json("POST /v1/chats/{chatId}/stop", [id], call),
 

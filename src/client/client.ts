@@ -1,5 +1,6 @@
 import { alertsApi } from "./alerts.ts";
 import { chatsApi } from "./chats.ts";
+import { datasetsApi, evalsApi, scoresApi } from "./evals.ts";
 import { type ClientOptions, Http } from "./http.ts";
 import { authApi, queuesApi, schedulesApi, waitApi } from "./operations.ts";
 import { promptsApi } from "./prompts.ts";
@@ -24,5 +25,8 @@ export function createClient(options: ClientOptions) {
     errors: errorsApi(http),
     alerts: alertsApi(http),
     prompts: promptsApi(http),
+    evals: evalsApi(http),
+    datasets: datasetsApi(http),
+    scores: scoresApi(http),
   };
 }

@@ -32,6 +32,8 @@ type Ids<Path> = Path extends `${string}}${infer Rest}` ? [string, ...Ids<Rest>]
 interface Call<R extends Route> extends CallOptions {
   query?: Query<R>;
   body?: Body<R>;
+  /** In place of `body`: sent as it is. */
+  file?: string | Uint8Array | Blob;
   headers?: Record<string, string>;
   /** Whether doing it twice is the same as doing it once. A GET always is. */
   repeatable?: boolean;
@@ -68,12 +70,23 @@ export class Http {
   }
 
   /** One request, made again only with a renewed token: a refusal for the old one means that nothing happened. */
-  async send<R extends Route>(route: R, ids: Ids<R>, { query, body, headers, signal }: Call<R>): Promise<Response> {
+  async send<R extends Route>(
+    route: R,
+    ids: Ids<R>,
+    { query, body, file, headers, signal }: Call<R>,
+  ): Promise<Response> {
     const url = this.url(route, ids, query as object).href;
-    const init = { method: route.split(" ")[0], body: body === undefined ? undefined : stringify(body), signal };
+    const init = {
+      method: route.split(" ")[0],
+      body: body === undefined ? (file as Blob | undefined) : stringify(body),
+      signal,
+    };
     for (let renewed = false; ; renewed = true) {
       const token = await this.credentials.get();
-      const all = { authorization: `Bearer ${token}`, ...(init.body && { "content-type": "application/json" }) };
+      const all = {
+        authorization: `Bearer ${token}`,
+        ...(body !== undefined && { "content-type": "application/json" }),
+      };
       const fetcher = this.options.fetch ?? fetch;
       const response = await this.#reach(() => fetcher(url, { ...init, headers: { ...all, ...headers } }), signal);
       if (response.ok) return response;

@@ -20,6 +20,9 @@ export function promptsApi(http: Http) {
         (cursor) => http.json("GET /v1/prompts/{id}/history", [id], { ...call, query: { ...query, cursor } }),
         query.cursor,
       ),
+    /** Calls, tokens, cost, latency and scores, for each version. */
+    stats: (id: string, query: Query<"GET /v1/prompts/{id}/stats"> = {}, call?: CallOptions) =>
+      http.json("GET /v1/prompts/{id}/stats", [id], { ...call, query }),
     /** Replaces the override. `{ version }` rolls back, and `{ percentage }` alone widens or narrows the one there is. */
     override: (id: string, body: Body<"PUT /v1/prompts/{id}/override">, call?: CallOptions) =>
       http.json("PUT /v1/prompts/{id}/override", [id], { ...call, body, repeatable: true }),

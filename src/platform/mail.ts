@@ -30,7 +30,9 @@ export interface Start {
   order: number;
   origin?: string;
   scheduleId?: string;
-  parent?: Pick<Owner, "address" | "clientData" | "site" | "depth" | "keepsSubtasks" | "shownIn"> & { spanId: string };
+  parent?: Pick<Owner, "address" | "clientData" | "site" | "depth" | "keepsSubtasks" | "shownIn" | "trial"> & {
+    spanId: string;
+  };
   watcher?: Watcher;
 }
 

@@ -50,8 +50,14 @@ export interface Site {
 
 /** What an eval changes about the work that it tries. */
 export interface Trial {
+  /** Its idempotency and debounce keys are apart from everyone else's. */
+  id: string;
   /** The version to use, by prompt. */
   prompts?: Record<string, number>;
+  /** What a tool gives in place of running, by its name. */
+  mocks?: Record<string, Json>;
+  /** The tools that the code of an eval mocks. `mocks` comes first. */
+  mockedBy?: { definition: string; tools: string[] };
 }
 
 /** The run or chat that a function belongs to, as its tools and subtasks inherit it. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { actorOf } from "../approvals/answering.ts";
 import { OPERATOR, type Principal } from "../auth/principal.ts";
+import { toJson } from "../engine/json.ts";
 import { journaled } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { type Page, readCursor, writeCursor } from "../platform/http.ts";
@@ -30,6 +31,7 @@ import {
   versionNumber,
 } from "./resources.ts";
 import type { Range } from "./shelf.ts";
+import { type PromptStats, readStats, statsQuery } from "./stats.ts";
 
 type PageQuery = z.infer<typeof promptPageQuery>;
 
@@ -140,6 +142,12 @@ export const prompts = {
   /** Who changed what, and why. Newest first. */
   history: (id: string, query: Partial<PageQuery> = {}): Promise<Page<ChangeResource>> =>
     journaled("prompts.history", () => listChanges(id, checkInput(promptPageQuery, query))),
+
+  /** Calls, tokens, cost, latency and scores, for each version. */
+  stats: (
+    id: string,
+    query: { since?: string | Date; until?: string | Date; traffic?: "real" | "evals" } = {},
+  ): Promise<PromptStats> => journaled("prompts.stats", () => readStats(id, checkInput(statsQuery, toJson(query)))),
 
   /** Replaces the override. `{ version }` rolls back, and `{ percentage }` alone widens or narrows the one there is. */
   override: (id: string, options: OverrideOptions): Promise<PromptResource> =>

@@ -23,6 +23,7 @@ import {
   promptResource,
   versionResource,
 } from "./resources.ts";
+import { readStats, statsQuery, statsResource } from "./stats.ts";
 
 const params = z.object({ id: z.string().max(200) });
 const responses = responds("The prompt", promptResource);
@@ -86,6 +87,17 @@ export function addPromptRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("A page of changes, newest first", pageOf(changeResource)),
     }),
     async (c) => c.json(await listChanges(c.req.valid("param").id, c.req.valid("query")), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/prompts/{id}/stats",
+      summary: "Compare a prompt's versions: calls, tokens, cost, latency and scores",
+      request: { params, query: statsQuery },
+      responses: responds("The versions that were used, newest first", statsResource),
+    }),
+    async (c) => c.json(await readStats(c.req.valid("param").id, c.req.valid("query")), 200),
   );
 
   api.openapi(

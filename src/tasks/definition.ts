@@ -7,6 +7,7 @@ import type { Place } from "../platform/owner.ts";
 import { Registry } from "../platform/registry.ts";
 import type { Hooks, RunContext } from "./hook-types.ts";
 import type { Queue } from "./queue.ts";
+import type { Scoring } from "./scoring.ts";
 
 export interface RunArguments {
   ctx: RunContext;
@@ -27,6 +28,7 @@ export interface TaskDefinition {
   /** Its own first, so its backlog holds no shared slot. Then by name, so no two runs can wait for each other. */
   queues: Queue[];
   hooks: Hooks;
+  scoring?: Scoring;
   run(payload: unknown, args: RunArguments): unknown;
 }
 

@@ -38,7 +38,7 @@ function hooksFor({ id, version }: RunContext["task"], event: HookEvent) {
 /** Starts a run for the event's hooks, if it has any. The letter commits with the event, so they cannot be missed. */
 export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
   const ctx = contextOf(state);
-  if (hooksFor(ctx.task, event).length === 0) return;
+  if (state.parent?.trial || hooksFor(ctx.task, event).length === 0) return;
 
   const { auth, origin, tags, shownIn, ...parent } = asOwner(state);
   const about = "approval" in event ? `${event.approval.id} ${event.approval.status}` : "end";

@@ -18,6 +18,7 @@ import { ProgressRelay } from "./progress.ts";
 import type { RunView } from "./protocol.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
+import { type ScoreMessage, startScoring } from "./scoring.ts";
 import { settings } from "./settings.ts";
 import type { StartLetter } from "./starting.ts";
 import { asOwner, type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf } from "./state.ts";
@@ -143,9 +144,10 @@ export class KeptRun {
 
   #effect(effect: Effect): void {
     const { message, value } = effect;
-    const sent = message as ApprovalRequest | FeedMessage | { type: "progress" };
+    const sent = message as ApprovalRequest | FeedMessage | ScoreMessage | { type: "progress" };
     adoptFrom(this.host.storage, effect);
     if (sent.type === "progress") this.#progress.show(value as Encoded);
+    if (sent.type === "score") Tracer.of(this.host).record({ table: "scores", row: sent.row });
     if (sent.type === "approval") this.approvals.request(sent, decode(value as Encoded));
     if (sent.type === "metadata" || sent.type === "stream") this.feed.take(sent, value as Encoded);
   }
@@ -157,6 +159,9 @@ export class KeptRun {
     if (ok && this.run.state.task === hooksTask.id) this.host.storage.delete("payload");
     tellWatchers(this.host, () => this.#outcome());
     fireHooks(this.host, this.run.state, { status, error: ok ? undefined : (decode(value) as Error) });
+    const { task, state, record } = this.run;
+    if (ok && !state.parent?.trial)
+      startScoring(this.host, task?.scoring, record.site, () => ({ version: state.version, task: state.task }));
   }
 
   #outcome(): Outcome {

@@ -28,13 +28,13 @@ export interface RunHandle {
 export type Origin = Pick<Start, "auth" | "origin" | "scheduleId" | "parent"> & Omit<OptionsContext, "task" | "now">;
 
 export function childOf(scope: Scope, spanId: string): Origin {
-  const { auth, origin, tags, address, clientData, site, depth, keepsSubtasks } = ownerOf(scope);
+  const { auth, origin, tags, address, clientData, site, depth, keepsSubtasks, trial } = ownerOf(scope);
   if (depth >= MAX_SUBTASK_DEPTH) {
     const message = `Subtasks nest at most ${MAX_SUBTASK_DEPTH} deep. Check for a task that keeps triggering itself, and use a loop instead.`;
     throw new StintError("limit_exceeded", message);
   }
-  const parent = { address, clientData, site, depth, keepsSubtasks, spanId };
-  return { auth, origin, parent, inheritedTags: tags, journalId: scope.caller.id };
+  const parent = { address, clientData, site, depth, keepsSubtasks, trial, spanId };
+  return { auth, origin, parent, inheritedTags: tags, journalId: scope.caller.id, namespace: trial?.id };
 }
 
 let lastOrder = 0;

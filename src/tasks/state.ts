@@ -145,7 +145,7 @@ export function siteOf({ runId, task, order, createdAt, auth, options, parent }:
     agent: subagent ?? above?.agent ?? null,
     owner: above?.owner ?? auth.subject,
     tags: [...new Set([...(above?.tags ?? []), ...options.tags])],
-    evalId: above?.evalId ?? null,
+    evalId: task === "$eval" ? runId : (above?.evalId ?? null),
   };
 }
 
@@ -153,8 +153,19 @@ export function asOwner(run: RunState): Owner {
   const { runId, auth, origin, options, parent, keepsSubtasks } = run;
   const address = `run:${runId}` as const;
   const depth = (parent?.depth ?? 0) + 1;
-  const { clientData, shownIn } = parent ?? {};
-  return { address, auth, origin, tags: options.tags, clientData, site: siteOf(run), depth, keepsSubtasks, shownIn };
+  const { clientData, shownIn, trial } = parent ?? {};
+  return {
+    address,
+    auth,
+    origin,
+    tags: options.tags,
+    clientData,
+    site: siteOf(run),
+    depth,
+    keepsSubtasks,
+    shownIn,
+    trial,
+  };
 }
 
 export function contextOf({ runId, task, version, attempt, auth, options, parent }: RunState): RunContext {

@@ -12,10 +12,14 @@ import { checkPlace, type RunArguments, type TaskDefinition, tasks } from "./def
 import { HOOK_NAMES, type Hooks } from "./hook-types.ts";
 import type { TriggerOptions } from "./options.ts";
 import { defineQueue, type Queue, type QueueLimits } from "./queue.ts";
+import { readScoring, SCORING_OPTIONS, type ScoringOptions } from "./scoring.ts";
 import type { RunHandle } from "./starting.ts";
 import { type PendingResult, type RunResult, trigger, triggerAndWait } from "./trigger.ts";
 
-export interface TaskOptions<Payload, Output> extends QueueLimits, Hooks<NoInfer<Payload>, NoInfer<Output>> {
+export interface TaskOptions<Payload, Output>
+  extends QueueLimits,
+    ScoringOptions,
+    Hooks<NoInfer<Payload>, NoInfer<Output>> {
   id: string;
   /** List several versions side by side. New runs take the highest, and a run keeps its own. Default 1. */
   version?: number;
@@ -87,7 +91,7 @@ export function task(options: TaskOptions<unknown, unknown> & { schema?: Standar
 }
 
 function define(options: TaskOptions<unknown, unknown> & { schema?: StandardSchemaV1 }): TaskDefinition {
-  checkDefinition("task", options, [...OPTIONS, ...HOOK_NAMES]);
+  checkDefinition("task", options, [...OPTIONS, ...SCORING_OPTIONS, ...HOOK_NAMES]);
   checkPlace(options.runOn);
   const { id, version = 1, description, schema, runOn, run, maxDuration, concurrency, rateLimit } = options;
   const refuse = (problem: string) => new StintError("invalid_definition", `Task ${quote(id)}: ${problem}`);
@@ -109,6 +113,7 @@ function define(options: TaskOptions<unknown, unknown> & { schema?: StandardSche
     queues,
     maxDurationMs,
     hooks: options,
+    scoring: readScoring(`Task ${quote(id)}`, options),
     retry: retryPolicy(options.retry),
   };
 }

@@ -1,0 +1,53 @@
+import type { streamText, Tool } from "ai";
+import type { Scope } from "../engine/scope.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { ownerOf, type Trial } from "../platform/owner.ts";
+import { refusalForModel } from "./approval-wait.ts";
+import { waitingTools } from "./tool-steps.ts";
+import { ruleFor } from "./verdicts.ts";
+
+type Options = Pick<Parameters<typeof streamText>[0], "tools" | "toolApproval">;
+type Request = Parameters<typeof ruleFor>[1];
+
+export const NOBODY_TO_ASK = "This is an eval, so there is nobody to ask.";
+
+/** The mocks of each eval in the code, by its id. A function cannot travel with a trial, so its name does. */
+export const codeMocks = new Map<string, Record<string, unknown>>();
+
+/** In an eval, a call's options with its mocks in place, and with every tool that approval guards turned away. */
+export function underTrial<Given extends Options>(options: Given, scope: Scope | undefined): Given {
+  const trial = scope && ownerOf(scope).trial;
+  const { tools: real, toolApproval } = options;
+  if (!trial || !real) return options;
+
+  const tools = Object.fromEntries(Object.entries(real).map(([name, tool]) => [name, mocked(trial, name, tool)]));
+  const decide = async (request: Request) => {
+    const { toolName } = request.toolCall;
+    const rule = ruleFor(toolApproval, request);
+    const verdict = await rule?.();
+    const type = (typeof verdict === "object" ? verdict?.type : verdict) ?? "not-applicable";
+    if (type === "denied") return verdict;
+    if (tools[toolName] !== real[toolName]) return "not-applicable";
+    // A tool with a rule of its own has effects that matter, even for an input that the rule would let through.
+    const own = typeof toolApproval === "function" ? undefined : toolApproval?.[toolName];
+    const guarded = type !== "not-applicable" || typeof own === "function" || real[toolName]?.needsApproval;
+    return guarded ? { type: "denied", reason: refusalForModel(NOBODY_TO_ASK) } : "not-applicable";
+  };
+  return { ...options, tools, toolApproval: decide };
+}
+
+function mocked({ mocks = {}, mockedBy }: Trial, name: string, tool: Tool): Tool {
+  const given = Object.hasOwn(mocks, name);
+  if (!given && !mockedBy?.tools.includes(name)) return tool;
+  if (tool.type === "provider" && tool.isProviderExecuted) {
+    throw new StintError("invalid_call", `${quote(name)} runs at the model's provider, so it cannot be mocked.`);
+  }
+  const mock = given ? mocks[name] : codeMocks.get(mockedBy?.definition ?? "")?.[name];
+  if (mock === undefined) {
+    throw new StintError("invalid_call", `A deploy has removed the mock of ${quote(name)}. Start the eval again.`);
+  }
+  const execute = (input: unknown) => (typeof mock === "function" ? mock(input) : mock);
+  // A sub-agent's conversion expects a whole message, and its mock gives just the answer.
+  const waits = tool.execute && waitingTools.has(tool.execute);
+  return { ...tool, execute, toModelOutput: waits ? undefined : tool.toModelOutput } as Tool;
+}

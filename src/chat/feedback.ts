@@ -1,0 +1,106 @@
+import { z } from "@hono/zod-openapi";
+import { and, eq } from "drizzle-orm";
+import { actorOf } from "../approvals/answering.ts";
+import type { Principal } from "../auth/principal.ts";
+import { deriveId, digest } from "../engine/ids.ts";
+import { clock, iso } from "../platform/clock.ts";
+import type { Host } from "../platform/host.ts";
+import type { Courier } from "../platform/outbox.ts";
+import { chatPath } from "../traces/paths.ts";
+import { type Row, turns } from "../traces/schema.ts";
+import { db, unwrapped } from "../traces/store.ts";
+import { Tracer } from "../traces/tracer.ts";
+import type { Chat } from "./chat.ts";
+
+/** For each person in a chat. Older ones still count as scores. */
+const MAX_REMEMBERED = 200;
+
+const rating = z.enum(["up", "down"]);
+export const feedbackBody = z.strictObject({ rating, comment: z.string().trim().max(2000).optional() });
+export const feedbackResource = z
+  .object({
+    messageId: z.string(),
+    rating: z.union([rating, z.null()]).describe("Null once it is taken back"),
+    comment: z.string().nullable(),
+    updatedAt: z.string(),
+  })
+  .openapi("Feedback");
+
+export type Feedback = z.infer<typeof feedbackBody>;
+export type FeedbackResource = z.infer<typeof feedbackResource>;
+
+interface Given {
+  revision: number;
+  data: FeedbackResource[];
+}
+
+const nameOf = (principal: Principal) =>
+  `feedback/${digest(JSON.stringify([principal.operator, principal.auth.subject]))}`;
+
+function given(chat: Chat, principal: Principal): Given {
+  return chat.host.storage.readJson<Given>(nameOf(principal)) ?? { revision: 0, data: [] };
+}
+
+/** What this person has said of the chat's messages, oldest first. */
+export function readFeedback(chat: Chat, principal: Principal): Pick<Given, "data"> {
+  return { data: given(chat, principal).data };
+}
+
+export function setFeedback(
+  chat: Chat,
+  principal: Principal,
+  messageId: string,
+  feedback: Feedback | null,
+): FeedbackResource {
+  const { revision, data } = given(chat, principal);
+  const others = data.filter((earlier) => earlier.messageId !== messageId);
+  // It can be taken back from a message that has since been undone.
+  if (feedback || others.length === data.length) chat.requireReply(messageId);
+
+  const { id: chatId, source, agent, owner, tags } = chat.state;
+  const [name, now] = [nameOf(principal), clock.now()];
+  const resource = {
+    messageId,
+    rating: feedback?.rating ?? null,
+    comment: feedback?.comment || null,
+    updatedAt: iso(now),
+  };
+  const row: Row<"scores"> = {
+    ...{ id: deriveId("score", source, messageId, name), revision: revision + 1, createdAt: now },
+    ...{ source, chatId, turnId: messageId, agent, owner, tags, runId: null, task: null, evalId: null },
+    // For a message that no turn made. The courier finds the turn's.
+    path: `${chatPath(chatId)}_/`,
+    origin: "feedback",
+    scorer: "feedback",
+    value: feedback && Number(feedback.rating === "up"),
+    reason: resource.comment,
+    error: null,
+    actor: actorOf(principal),
+  };
+  chat.commit(() => {
+    const kept = [...others, ...(feedback ? [resource] : [])].slice(-MAX_REMEMBERED);
+    chat.host.storage.writeJson(name, { revision: row.revision, data: kept } satisfies Given);
+    chat.host.outbox.post("feedback", { message: row });
+  });
+  return resource;
+}
+
+/**
+ * Turns feedback into scores. Only the trace store knows where a past turn stands, and so which prompts went into it.
+ * Asking from the outbox means that the person never waits for the store, and a turn writes nothing in case of feedback.
+ */
+export function feedbackCourier(host: () => Host): Courier {
+  return {
+    // Longer than a turn's own events wait.
+    delayMs: 1000,
+    singly: true,
+    async deliver(_lane, [letter]) {
+      const row = letter?.message as Row<"scores">;
+      const arriving = host().outbox.backlog("traces") > 0;
+      const isTurn = and(eq(turns.id, String(row.turnId)), eq(turns.source, row.source));
+      const [turn] = await unwrapped(db.select({ path: turns.path }).from(turns).where(isTurn));
+      if (!turn && arriving) throw new Error("The turn has yet to reach the trace store.");
+      host().commit(() => Tracer.of(host()).record({ table: "scores", row: { ...row, ...turn } }));
+    },
+  };
+}

@@ -1,0 +1,89 @@
+import type { Eval, EvalCase } from "./api-types.ts";
+import { pause } from "./backoff.ts";
+import { type Body, type CallOptions, type Http, type Query, randomId, stringify } from "./http.ts";
+import { pages } from "./pages.ts";
+
+const POLL_MS = 1000;
+
+type GivenCase = Omit<EvalCase, "id" | "input"> & { id?: string | number; input: unknown };
+
+export function evalsApi(http: Http) {
+  const retrieve = (id: string, call?: CallOptions) => http.json("GET /v1/evals/{id}", [id], call);
+  return {
+    /** The evals in the code. */
+    definitions: (call?: CallOptions) => http.json("GET /v1/evals/definitions", [], call),
+    start: (
+      body: Body<"POST /v1/evals">,
+      { idempotencyKey = randomId(), signal }: CallOptions & { idempotencyKey?: string } = {},
+    ) =>
+      http.json("POST /v1/evals", [], {
+        body,
+        headers: { "idempotency-key": idempotencyKey },
+        repeatable: true,
+        signal,
+      }),
+    /** Its progress, and its report so far. */
+    retrieve,
+    /** Reads it every second until it ends, however that is. Aborting stops the wait, and not the eval. */
+    async wait(
+      started: string | { id: string },
+      { onProgress, signal }: CallOptions & { onProgress?(report: Eval): void } = {},
+    ): Promise<Eval> {
+      for (; ; await pause(POLL_MS, signal)) {
+        const report = await retrieve(typeof started === "string" ? started : started.id, { signal });
+        onProgress?.(report);
+        if (report.status !== "running") return report;
+      }
+    },
+    /** Newest first. */
+    list: (query: Query<"GET /v1/evals"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/evals", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    /** Each case with its trials, in the dataset's order. */
+    results: (id: string, query: Query<"GET /v1/evals/{id}/results"> = {}, call?: CallOptions) =>
+      pages(
+        (cursor) => http.json("GET /v1/evals/{id}/results", [id], { ...call, query: { ...query, cursor } }),
+        query.cursor,
+      ),
+    cancel: (id: string, call?: CallOptions) =>
+      http.json("POST /v1/evals/{id}/cancel", [id], { ...call, repeatable: true }),
+    delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/evals/{id}", [id], call),
+  };
+}
+
+export function datasetsApi(http: Http) {
+  return {
+    list: (query: Query<"GET /v1/datasets"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/datasets", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/datasets/{id}", [id], call),
+    cases: (id: string, query: Query<"GET /v1/datasets/{id}/cases"> = {}, call?: CallOptions) =>
+      pages(
+        (cursor) => http.json("GET /v1/datasets/{id}/cases", [id], { ...call, query: { ...query, cursor } }),
+        query.cursor,
+      ),
+    /** Creates or replaces it, from cases, or from a file of CSV or JSON Lines. Pass a file's bytes: it may not be UTF-8. */
+    upload: (id: string, content: GivenCase[] | string | Uint8Array | Blob, call?: CallOptions) =>
+      http.json("PUT /v1/datasets/{id}", [id], {
+        ...call,
+        file: Array.isArray(content) ? stringify(content) : content,
+        repeatable: true,
+      }),
+    /** Creates it if need be. A case replaces the one that has its id. */
+    add: (id: string, cases: GivenCase[], call?: CallOptions) =>
+      http.json("POST /v1/datasets/{id}/cases", [id], { ...call, body: { cases }, repeatable: true }),
+    /** Adds a copy of a real run or turn. */
+    save: (id: string, body: Body<"POST /v1/datasets/{id}/save">, call?: CallOptions) =>
+      http.json("POST /v1/datasets/{id}/save", [id], { ...call, body, repeatable: true }),
+    removeCase: (id: string, caseId: string, call?: CallOptions) =>
+      http.json("DELETE /v1/datasets/{id}/cases/{caseId}", [id, caseId], { ...call, repeatable: true }),
+    delete: (id: string, call?: CallOptions) =>
+      http.json("DELETE /v1/datasets/{id}", [id], { ...call, repeatable: true }),
+  };
+}
+
+export function scoresApi(http: Http) {
+  return {
+    /** Newest first. */
+    list: (query: Query<"GET /v1/scores"> = {}, call?: CallOptions) =>
+      pages((cursor) => http.json("GET /v1/scores", [], { ...call, query: { ...query, cursor } }), query.cursor),
+  };
+}

@@ -1,0 +1,184 @@
+import { and, asc, eq, gte, lt } from "drizzle-orm";
+import type { Json } from "../engine/json.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { iso } from "../platform/clock.ts";
+import { Host } from "../platform/host.ts";
+import type { Trial } from "../platform/owner.ts";
+import { type SettingsPart, settingsPart } from "../platform/settings.ts";
+import type { Case } from "./cases.ts";
+import type { Costs } from "./costs.ts";
+import type { EvalResource, ResultResource } from "./resources.ts";
+import { cases, evalMigrations, results } from "./schema.ts";
+import { changeOf, meansOf, type Scores } from "./statistics.ts";
+import { type Standing, type Summary, summarize } from "./summary.ts";
+
+const MAX_PAGE_CHARACTERS = 4_000_000;
+
+type Shown =
+  "id" | "name" | "label" | "target" | "dataset" | "prompts" | "baseline" | "cases" | "trials" | "concurrency";
+
+/** All that was decided when an eval started. */
+export interface Plan extends Pick<EvalResource, Shown>, Pick<Trial, "mockedBy"> {
+  definition: string | null;
+  scorers: string[];
+  mocks: Record<string, Json>;
+  timeoutMs: number;
+  createdAt: number;
+}
+
+export type Result = Omit<typeof results.$inferSelect, "cost">;
+export type Ending = Pick<EvalResource, "status" | "error" | "finishedAt">;
+type State = Ending & Pick<EvalResource, "cost"> & { summary?: Summary };
+
+const RUNNING: State = { status: "running", error: null, finishedAt: null, cost: null };
+
+export function reportOf(id: string) {
+  return settingsPart<Report>(`eval-reports/${/^run_[0-9a-f]{32}$/.test(id) ? id : evalNotFound(id)}`);
+}
+
+function evalNotFound(id: string): never {
+  throw new StintError(
+    "eval_not_found",
+    `There is no eval with the id ${quote(id)}. It may have been deleted. GET /v1/evals lists them.`,
+  );
+}
+
+/** One eval's results. It has its own copy of the cases and of the baseline's scores, so it depends on nothing else. */
+export class Report implements SettingsPart {
+  readonly #host: Host;
+  #plan: Plan | undefined;
+
+  constructor(private readonly ctx: DurableObjectState) {
+    this.#host = new Host(ctx, { migrations: evalMigrations, dueAt: () => null, wake() {} });
+    this.#plan = this.#host.storage.readJson("plan");
+  }
+
+  alarm(): void {
+    this.#host.alarm();
+  }
+
+  /** The first plan stands. */
+  open(plan: Plan, given: Case[], baseline: Map<string, Scores>): void {
+    if (this.#plan) return;
+    const { storage } = this.#host;
+    this.#host.commit(() => {
+      storage.writeJson("plan", plan);
+      for (const [position, body] of given.entries())
+        storage.db
+          .insert(cases)
+          .values({ position, id: body.id, baseline: baseline.get(body.id), body })
+          .run();
+    });
+    this.#plan = plan;
+  }
+
+  plan(): Plan {
+    return this.#plan ?? evalNotFound(String(this.ctx.id.name?.split("/")[1]));
+  }
+
+  trial(number: number): { plan: Plan; case: Case } {
+    const plan = this.plan();
+    return { plan, case: this.#case(Math.floor(number / plan.trials)) };
+  }
+
+  record(result: Result): void {
+    const { storage } = this.#host;
+    const { summary, ...state } = this.#state();
+    this.#host.commit(() => {
+      storage.db.insert(results).values(result).onConflictDoUpdate({ target: results.number, set: result }).run();
+      // It was on its way when the eval was cancelled.
+      if (summary) storage.writeJson("state", state);
+    });
+  }
+
+  /** A cancelled eval's run can be retried, so any status may follow another. */
+  conclude(ending: Ending, costs: Costs | null): EvalResource {
+    const summary = summarize(this.#standings(), this.plan());
+    const { storage } = this.#host;
+    this.#host.commit(() => {
+      for (const { number, path } of storage.db
+        .select({ number: results.number, path: results.path })
+        .from(results)
+        .all()) {
+        const cost = costs?.byTrial.get(path ?? "");
+        if (cost !== undefined) storage.db.update(results).set({ cost }).where(eq(results.number, number)).run();
+      }
+      const { done } = summary.progress;
+      const cost = costs && {
+        ...costs.total,
+        perTrial: costs.total.target === null || done === 0 ? null : costs.total.target / done,
+      };
+      storage.writeJson("state", { ...ending, cost, summary } satisfies State);
+    });
+    return this.read();
+  }
+
+  read(): EvalResource {
+    const { definition, scorers, mocks, mockedBy, timeoutMs, createdAt, ...shown } = this.plan();
+    const { summary = summarize(this.#standings(), this.plan()), ...state } = this.#state();
+    return { ...shown, ...state, ...summary, createdAt: iso(createdAt) };
+  }
+
+  /** For a later eval to compare itself with. */
+  means(): Map<string, Scores> {
+    return new Map(this.#standings().flatMap(({ id, trials, means }) => (trials.length > 0 ? [[id, means]] : [])));
+  }
+
+  /** `next` is the position to go on from. */
+  results(start: number, limit: number, wanted?: string): { data: ResultResource[]; next: number | null } {
+    const { baseline: compared, trials } = this.plan();
+    const data: ResultResource[] = [];
+    let characters = 0;
+    for (const { position, means, baseline } of this.#standings().slice(start)) {
+      const change = compared ? changeOf(means, baseline) : null;
+      if (wanted !== undefined && change !== wanted) continue;
+      if (data.length === limit || characters > MAX_PAGE_CHARACTERS) return { data, next: position };
+      const own = and(gte(results.number, position * trials), lt(results.number, (position + 1) * trials));
+      const rows = this.#host.storage.db.select().from(results).where(own).orderBy(asc(results.number)).all();
+      const shown = rows.map(({ detail, durationMs, cost }) => ({ ...detail, durationMs, cost }));
+      data.push({ case: this.#case(position), scores: means, baseline, change, trials: shown });
+      characters += JSON.stringify(data.at(-1)).length;
+    }
+    return { data, next: null };
+  }
+
+  erase(): void {
+    this.#plan = undefined;
+    this.#host.storage.destroy();
+  }
+
+  #state(): State {
+    this.plan();
+    return this.#host.storage.readJson<State>("state") ?? RUNNING;
+  }
+
+  #case(position: number): Case {
+    return this.#host.storage.db.select().from(cases).where(eq(cases.position, position)).get()?.body as Case;
+  }
+
+  #standings(): Standing[] {
+    const { trials: each, scorers } = this.plan();
+    const { db } = this.#host.storage;
+    const { number, failed, durationMs, scores } = results;
+    const done = Map.groupBy(db.select({ number, failed, durationMs, scores }).from(results).all(), (row) =>
+      Math.floor(row.number / each),
+    );
+    const { position, id, baseline } = cases;
+    return db
+      .select({ position, id, baseline })
+      .from(cases)
+      .orderBy(asc(position))
+      .all()
+      .map((row) => {
+        const trials = done.get(row.position) ?? [];
+        return {
+          ...row,
+          trials,
+          means: meansOf(
+            trials.map((trial) => trial.scores),
+            scorers,
+          ),
+        };
+      });
+  }
+}

@@ -1,0 +1,136 @@
+import { z } from "@hono/zod-openapi";
+import { anyJson, duration, pageQuery } from "../platform/http.ts";
+import { caseResource, MAX_CASES, mocks } from "./cases.ts";
+import { CHANGES } from "./statistics.ts";
+
+export const EVAL_STATUSES = ["running", "completed", "failed", "canceled"] as const;
+export type EvalStatus = (typeof EVAL_STATUSES)[number];
+
+export const datasetId = z.string().regex(/^\w[\w.:-]{0,127}$/, "Use 1 to 128 letters, digits and _ . : -");
+const name = z.string().min(1).max(200);
+const figure = z.number().nullable();
+
+export const target = z.union(
+  [z.strictObject({ agent: name }), z.strictObject({ task: name }), z.strictObject({ prompt: name })],
+  "Expected one of { agent }, { task } and { prompt }",
+);
+export type Target = z.infer<typeof target>;
+
+/** What both the code and a request can set. */
+export const settings = {
+  prompts: z.record(name, z.int().min(1)).optional().describe("The version to use, by prompt"),
+  trials: z.int().min(1).max(20).optional().describe("For each case. Default 1"),
+  concurrency: z.int().min(1).max(50).optional().describe("Trials at once. Default 5"),
+  timeout: duration.optional().describe("For the target in one trial, waits included. Default 5 minutes"),
+};
+
+export const startBody = z.strictObject({
+  eval: name.optional().describe("An eval in the code. The other fields override it"),
+  target: target.optional(),
+  dataset: z
+    .union([datasetId, z.array(anyJson).max(MAX_CASES)])
+    .optional()
+    .describe("A stored dataset's id, or cases"),
+  scorers: z
+    .array(name)
+    .min(1)
+    .max(20)
+    .optional()
+    .describe("The eval's, the target's own, exact-match, contains or tool-called"),
+  ...settings,
+  mocks: mocks.optional(),
+  baseline: name.optional().describe('An earlier eval\'s id, or "latest" for the last with this name that completed'),
+  label: z.string().max(200).optional(),
+});
+export type StartOptions = z.infer<typeof startBody>;
+
+const estimate = z.object({
+  mean: figure,
+  low: figure.describe("Of the 95% interval"),
+  high: figure,
+  cases: z.number(),
+});
+
+export const evalResource = z
+  .object({
+    id: z.string().describe("Also the id of its run"),
+    name: z.string().describe("The eval in the code, or else the target"),
+    label: z.string().nullable(),
+    status: z.enum(EVAL_STATUSES),
+    error: z.string().nullable(),
+    target,
+    dataset: z.string().nullable(),
+    prompts: z.record(z.string(), z.number()),
+    baseline: z.string().nullable(),
+    cases: z.number(),
+    trials: z.number(),
+    concurrency: z.number(),
+    progress: z.object({ total: z.number(), done: z.number(), failed: z.number() }).describe("In trials"),
+    scores: z.array(
+      estimate.extend({
+        scorer: z.string(),
+        errors: z.number().describe("Trials that it could not score. They are not in the mean"),
+        difference: estimate
+          .extend({ better: z.number(), worse: z.number() })
+          .nullable()
+          .describe("From the baseline, over the cases that both have"),
+      }),
+    ),
+    latency: z.object({ meanMs: figure, p50Ms: figure, p95Ms: figure }),
+    cost: z
+      .object({
+        target: figure,
+        perTrial: figure,
+        scorers: figure,
+        unpricedCalls: z.number(),
+        inputTokens: z.number(),
+        outputTokens: z.number(),
+      })
+      .nullable()
+      .describe("US dollars, and the target's tokens. Null until it ends, or if the trace store did not answer"),
+    createdAt: z.string(),
+    finishedAt: z.string().nullable(),
+  })
+  .openapi("Eval");
+export type EvalResource = z.infer<typeof evalResource>;
+
+const scores = z.record(z.string(), figure);
+const trialDetail = z.object({
+  runId: z.string().nullable().describe("The target's run"),
+  output: anyJson,
+  toolCalls: anyJson,
+  error: z.string().nullable().describe("Why the target failed"),
+  scores: z.array(
+    z.object({ scorer: z.string(), value: figure, reason: z.string().nullable(), error: z.string().nullable() }),
+  ),
+});
+export type TrialDetail = z.infer<typeof trialDetail>;
+
+export const resultResource = z
+  .object({
+    case: caseResource,
+    scores: scores.describe("Each scorer's mean over the trials"),
+    baseline: scores.nullable(),
+    change: z.union([z.enum(CHANGES), z.null()]),
+    trials: z.array(trialDetail.extend({ durationMs: figure, cost: figure })),
+  })
+  .openapi("EvalResult");
+export type ResultResource = z.infer<typeof resultResource>;
+
+export const definitionResource = z.object({
+  id: z.string(),
+  description: z.string().nullable(),
+  target,
+  dataset: z.string().nullable(),
+  scorers: z.array(z.string()),
+});
+export type DefinitionResource = z.infer<typeof definitionResource>;
+
+export const datasetResource = z
+  .object({ id: z.string(), cases: z.number(), bytes: z.number(), updatedAt: z.string() })
+  .openapi("Dataset");
+export type DatasetResource = z.infer<typeof datasetResource>;
+
+export const paging = pageQuery(50, 100);
+export const evalListQuery = pageQuery(20, 50).extend({ name: name.optional() });
+export const resultsQuery = paging.extend({ change: z.enum(CHANGES).optional() });
