@@ -22,6 +22,7 @@ export { logger } from "./engine/logger.ts";
 export type { RetryOptions } from "./engine/retry.ts";
 export { type StepContext, type StepOptions, step } from "./engine/step.ts";
 export { StintError } from "./engine/stint-error.ts";
+export * from "./evals/index.ts";
 export { queues } from "./gates/queues.ts";
 export type { TokenResult, WaitToken } from "./gates/tokens.ts";
 export type { Auth } from "./platform/owner.ts";

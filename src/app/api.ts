@@ -10,6 +10,9 @@ import { addMessageRoutes } from "../chat/message-routes.ts";
 import { addChatRoutes } from "../chat/routes.ts";
 import { addStreamRoutes } from "../chat/stream-routes.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { addDatasetRoutes } from "../evals/dataset-routes.ts";
+import { addEvalRoutes } from "../evals/routes.ts";
+import { addScoreRoutes } from "../evals/score-routes.ts";
 import { addCallbackRoute, addQueueRoutes, addTokenRoutes } from "../gates/routes.ts";
 import { namespace, OBJECT_CLASSES } from "../platform/calls.ts";
 import { queue, secretKey } from "../platform/env.ts";
@@ -42,6 +45,9 @@ const ROUTES = [
   addHealthRoute,
   addAlertRoutes,
   addPromptRoutes,
+  addEvalRoutes,
+  addDatasetRoutes,
+  addScoreRoutes,
 ];
 
 /** The HTTP API. Every route but a token's callback is behind authentication, and every error has one shape. */
@@ -84,7 +90,9 @@ const admit: MiddlewareHandler<Authenticated> = async (c, next) => {
 };
 
 const limitNesting: MiddlewareHandler = async (c, next) => {
-  if (c.req.raw.body) checkNesting(await c.req.text());
+  // A dataset's file is not JSON, and may not be UTF-8. Its reader checks what JSON it holds.
+  const isFile = c.req.method === "PUT" && /\/v1\/datasets\/[^/]+$/.test(c.req.path);
+  if (c.req.raw.body && !isFile) checkNesting(await c.req.text());
   await next();
 };
 

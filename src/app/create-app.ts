@@ -5,6 +5,8 @@ import { agents } from "../chat/definition.ts";
 import { subagentTask } from "../chat/subagent.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { configureEvals, type EvalAppOptions } from "../evals/definition.ts";
+import { evalTasks } from "../evals/tasks.ts";
 import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import { mapFew } from "../platform/in-order.ts";
@@ -32,7 +34,7 @@ import { createApi } from "./api.ts";
 const OVERDUE_MS = 2 * 60_000;
 
 /** Its hooks apply to every task, after the task's own. */
-export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions {
+export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions, EvalAppOptions {
   agents?: Agent[];
   /** Agents that are only used through `asTool()`. No client can chat with them. */
   subagents?: Agent[];
@@ -71,13 +73,19 @@ export function createApp(options: AppOptions = {}): App {
     ...TRACE_OPTIONS,
     "prompts",
     "models",
+    "evals",
     ...HOOK_NAMES,
   ]);
   checkPlace(options.runOn);
   agents.set((options.agents ?? []).map(agentDefinition));
   const everyAgent = [...new Set([...(options.agents ?? []), ...(options.subagents ?? [])])].map(agentDefinition);
   new Registry("agent").set(everyAgent); // refuses two with one id
-  tasks.set((options.tasks ?? []).map(taskDefinition), [hooksTask, bulkTask, ...everyAgent.map(subagentTask)]);
+  tasks.set((options.tasks ?? []).map(taskDefinition), [
+    hooksTask,
+    bulkTask,
+    ...evalTasks,
+    ...everyAgent.map(subagentTask),
+  ]);
   Object.assign(settings, {
     runOn: options.runOn,
     hooks: options,
@@ -89,6 +97,7 @@ export function createApp(options: AppOptions = {}): App {
   setPrices(options.prices);
   traceModelCalls();
   configurePrompts(options);
+  configureEvals(options);
   const api = createApi(settings.basePath);
   let armed = tasks.all().length === 0 && !options.prompts?.length;
 

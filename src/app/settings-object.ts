@@ -1,11 +1,15 @@
 import { DurableObject } from "#workers";
 import { AlertHub } from "../alerts/hub.ts";
+import { Catalog } from "../evals/catalog.ts";
+import { Report } from "../evals/report.ts";
 import { answer } from "../platform/calls.ts";
 import type { SettingsObject, SettingsPart } from "../platform/settings.ts";
 import { PromptBook } from "../prompts/book.ts";
 
 const PARTS: Record<string, new (ctx: DurableObjectState) => SettingsPart> = {
   alerts: AlertHub,
+  evals: Catalog,
+  "eval-reports": Report,
   prompts: PromptBook,
 };
 

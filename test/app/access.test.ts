@@ -16,6 +16,7 @@ async function everyRoute(chatId, runId) {
     "/v1/chats/{chatId}/approvals/{id}": { approved: true },
     "/v1/chats/{chatId}/actions": { type: "undo" },
     "/v1/chats/{chatId}/history": { changes: [] },
+    "/v1/chats/{chatId}/messages/{messageId}/feedback": { rating: "up" },
     "/v1/auth/tokens": { scopes: {} },
     "/v1/query": { from: "runs" },
     "/v1/errors/{fingerprint}": { status: "open" },

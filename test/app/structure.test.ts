@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import * as approvals from "../../src/approvals/schema.ts";
 import * as chat from "../../src/chat/schema.ts";
 import * as transcripts from "../../src/drizzle/schema.ts";
+import * as evals from "../../src/evals/schema.ts";
 import * as gates from "../../src/gates/schema.ts";
 import { CREATE_APPLIED, objectMigrations, pendingStatements } from "../../src/platform/migrations.ts";
 import * as platform from "../../src/platform/schema.ts";
@@ -82,6 +83,7 @@ test.each([
     { "transcripts/0001_init": readFileSync("migrations/transcripts/0001_init.sql", "utf8") },
   ],
   ["prompts", prompts, prompts.promptMigrations],
+  ["evals", evals, evals.evalMigrations],
   ["traces", traces, traces.traceMigrations],
 ])("the SQL in migrations/%s makes the tables that its drizzle schema describes", (folder, schema, migrations) => {
   expect(Object.keys(migrations).map((name) => `migrations/${name}.sql`)).toEqual(

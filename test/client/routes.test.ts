@@ -30,6 +30,7 @@ test("every route in the OpenAPI document has a method, and each method works", 
   await useOperations(client);
   await useTraces(client);
   await usePrompts(client);
+  await useEvals(client);
 
   const { paths } = await app.get("/v1/openapi.json");
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
@@ -142,5 +143,30 @@ async function usePrompts({ prompts }) {
   expect(await prompts.version("greeting", 1)).toMatchObject({ source: "code" });
   expect((await prompts.versions("greeting")).data).toHaveLength(2);
   expect((await prompts.history("greeting")).data).toHaveLength(2);
+  expect(await prompts.stats("greeting")).toEqual({ data: [] });
   expect(await prompts.removeOverride("greeting")).toMatchObject({ override: null });
+}
+
+async function useEvals({ evals, datasets, scores, chats }) {
+  const { id: chatId } = await chats.create({ agent: "support" });
+  app.world.script(chatId, "Hello.");
+  const { replyId: messageId } = await chats.append(chatId, { text: "Hi", wait: true });
+  await chats.setFeedback(chatId, messageId, { rating: "up" });
+  expect((await chats.feedback(chatId)).data).toMatchObject([{ messageId, rating: "up" }]);
+  expect(await chats.removeFeedback(chatId, messageId)).toMatchObject({ rating: null });
+
+  await datasets.upload("words", Buffer.from("\uFEFFid,input,expected\na,é,é", "utf16le"));
+  await datasets.add("words", [{ id: "b", input: "b", expected: "c" }]);
+  expect(await datasets.save("words", { from: { chatId, messageId } })).toMatchObject({ input: "Hi" });
+  await datasets.removeCase("words", messageId);
+  expect(await Array.fromAsync(datasets.cases("words", { limit: 1 }))).toMatchObject([{ input: "é" }, { id: "b" }]);
+  expect((await datasets.list()).data).toEqual([await datasets.retrieve("words")]);
+
+  expect(await evals.definitions()).toEqual({ data: [] });
+  const { id } = await evals.start({ target: { task: "echo" }, dataset: "words", scorers: ["exact-match"] });
+  expect(await evals.wait(id)).toMatchObject({ status: "completed", scores: [{ mean: 0.5 }] });
+  expect(await Array.fromAsync(evals.results(id, { limit: 1 }))).toHaveLength(2);
+  expect((await scores.list({ origin: "eval" })).data).toHaveLength(2);
+  expect((await evals.list()).data).toEqual([await evals.cancel(id)]);
+  expect([await evals.delete(id), await datasets.delete("words")]).toEqual([{ id }, { id: "words" }]);
 }
