@@ -1,5 +1,5 @@
 import { isStepCount, tool } from "ai";
-import { chat, logger } from "stint";
+import { chat, logger, prompts } from "stint";
 import { z } from "zod";
 import { chooseModel } from "./model.ts";
 import { findOrder } from "./shop.ts";
@@ -50,14 +50,20 @@ export const delivery = chat.agent({
     }),
 });
 
+/** It names no model, since this example picks one from its settings. */
+export const supportPrompt = prompts.define({
+  id: "support",
+  content:
+    "You are the support agent of {{shop}}. Look an order up before you refund it. Use the research tool for questions about policies or products. Be brief, and write plain text.",
+});
+
 export const support = chat.agent({
   id: "support",
   steering: true,
-  run: ({ messages, streamText }) =>
+  run: async ({ messages, streamText }) =>
     streamText({
       model: chooseModel().model,
-      instructions:
-        "You are the support agent of a small outdoor shop. Look an order up before you refund it. Use the research tool for questions about policies or products. Be brief, and write plain text.",
+      withPrompt: await supportPrompt.resolve({ shop: "a small outdoor shop" }),
       messages,
       stopWhen: isStepCount(10),
       tools: { lookupOrder, refund, research: research.asTool(), delivery: delivery.asTool() },

@@ -2,13 +2,20 @@ import { Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { sha256 } from "hono/utils/crypto";
 import { auth, createApp, runs } from "stint";
-import { delivery, support } from "./agent.ts";
+import { delivery, support, supportPrompt } from "./agent.ts";
+import { supportEval } from "./evals.ts";
 import { chooseModel } from "./model.ts";
 import { digest, research } from "./tasks.ts";
 
 export * from "stint/objects";
 
-const stint = createApp({ agents: [support], subagents: [delivery], tasks: [research, digest] });
+const stint = createApp({
+  agents: [support],
+  subagents: [delivery],
+  tasks: [research, digest],
+  prompts: [supportPrompt],
+  evals: [supportEval],
+});
 const site = new Hono();
 
 // Stands in for your own sign-in: every browser is a customer, known by a cookie. The token reaches only that

@@ -1,6 +1,7 @@
 import { isToolUIPart } from "ai";
 import { useState } from "react";
 import { type StintChat, useStintChat } from "stint/react";
+import { useRatings } from "./feedback.tsx";
 import { Message, textOf } from "./message.tsx";
 import { token } from "./server.ts";
 import { SubtaskApproval } from "./tool-call.tsx";
@@ -10,6 +11,7 @@ const SUGGESTIONS = ["Please refund order 1042", "Redirect order 1043 to my offi
 export function Conversation({ chatId }: { chatId: string }) {
   const chat = useStintChat({ agent: "support", chatId, token, pageSize: 20 });
   const { messages, queued, unsent, pendingApprovals, status, error, connection } = chat;
+  const ratingOf = useRatings(chatId, Boolean(chat.chat));
 
   if (connection === "closed") {
     return (
@@ -38,7 +40,13 @@ export function Conversation({ chatId }: { chatId: string }) {
             </div>
           )}
           {messages.map((message) => (
-            <Message key={message.id} message={message} chat={chat} editable={idle} />
+            <Message
+              key={message.id}
+              message={message}
+              chat={chat}
+              editable={idle}
+              rated={idle || message !== messages.at(-1) ? ratingOf(message.id) : undefined}
+            />
           ))}
           {pendingApprovals
             .filter(({ id }) => !ownApprovals.includes(id))

@@ -1,12 +1,15 @@
 import { isToolUIPart, type UIMessage } from "ai";
 import { useState } from "react";
 import type { StintChat } from "stint/react";
+import { type Rated, Thumbs } from "./feedback.tsx";
 import { ToolCall } from "./tool-call.tsx";
 
 interface Props {
   message: UIMessage;
   chat: StintChat;
   editable: boolean;
+  /** Left out until the reply has finished. */
+  rated?: Rated;
 }
 
 export function textOf({ parts }: Pick<UIMessage, "parts">): string {
@@ -14,7 +17,7 @@ export function textOf({ parts }: Pick<UIMessage, "parts">): string {
 }
 
 export function Message(props: Props) {
-  const { message, chat } = props;
+  const { message, chat, rated } = props;
   if (message.role === "user") return <UserMessage {...props} />;
   // Parts are only ever added at the end, so their positions are stable keys.
   const parts = message.parts.map((part, position) => ({ part, key: `${position}` }));
@@ -31,6 +34,7 @@ export function Message(props: Props) {
           </blockquote>
         );
       })}
+      {rated && <Thumbs {...rated} />}
     </article>
   );
 }
