@@ -3,13 +3,13 @@ import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import type { Courier } from "../platform/outbox.ts";
 import type { Incident, IncidentSink } from "../traces/incidents.ts";
-import { HUB, senderFor } from "./calls.ts";
+import { senderFor } from "./calls.ts";
 import { Destinations } from "./destinations.ts";
 import { digestsOf } from "./digest.ts";
 import { Inbox } from "./inbox.ts";
 import type { ParsedChange, ParsedOptions } from "./resources.ts";
 import { alertMigrations, type Channel, type Destination, muted } from "./schema.ts";
-import { type Notice, type NumberedNotice, Sender } from "./sender.ts";
+import type { Notice, NumberedNotice } from "./sender.ts";
 import { changed, created, rotated } from "./settings.ts";
 
 /** The pause after handing out, for each destination that got something. It bounds what a long storm costs. */
@@ -27,14 +27,12 @@ const courier: Courier = {
 
 /** Keeps the destinations, and sorts incidents among them. It never waits for the outside world: senders do. */
 export class AlertHub implements IncidentSink {
-  readonly #host!: Host;
-  readonly #destinations!: Destinations;
-  readonly #inbox!: Inbox;
+  readonly #host: Host;
+  readonly #destinations: Destinations;
+  readonly #inbox: Inbox;
   #restUntil = 0;
 
   constructor(ctx: DurableObjectState) {
-    // biome-ignore lint/correctness/noConstructorReturn: the objects named "alerts/<id>" are given this class too
-    if (ctx.id.name !== HUB) return new Sender(ctx) as never;
     this.#host = new Host(ctx, {
       migrations: alertMigrations,
       couriers: { [LANE]: courier },

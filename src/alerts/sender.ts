@@ -15,7 +15,7 @@ import {
   nextMessage,
   retryNow,
 } from "./backlog.ts";
-import { HUB, hub } from "./calls.ts";
+import { hub, SENDERS } from "./calls.ts";
 import { sendEmail } from "./channels/email.ts";
 import { sendToSlack } from "./channels/slack.ts";
 import { sendWebhook } from "./channels/webhook.ts";
@@ -46,7 +46,7 @@ export class Sender implements SettingsPart {
   #sending = false;
 
   constructor(ctx: DurableObjectState) {
-    this.#id = String(ctx.id.name).slice(`${HUB}/`.length);
+    this.#id = String(ctx.id.name).slice(`${SENDERS}/`.length);
     this.#host = new Host(ctx, {
       expiry: {
         at: () => (this.#state.deleted ? 0 : null),

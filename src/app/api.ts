@@ -24,10 +24,12 @@ import { addLiveRoutes } from "../tasks/live-routes.ts";
 import { addTaskRoutes } from "../tasks/routes.ts";
 import { addRunRoutes } from "../tasks/run-routes.ts";
 import { addErrorRoutes, addTraceRoutes } from "../traces/routes.ts";
+import { addCatalogRoutes } from "./catalog.ts";
 import { addHealthRoute } from "./health.ts";
 import { addOwnTraceRoutes } from "./trace-routes.ts";
 
 const ROUTES = [
+  addCatalogRoutes,
   addStreamRoutes,
   addChatRoutes,
   addMessageRoutes,

@@ -29,6 +29,7 @@ import { sweep } from "../traces/deleting.ts";
 import { findOverdue, findParked } from "../traces/lists.ts";
 import { configureTraces, TRACE_OPTIONS, type TraceOptions } from "../traces/settings.ts";
 import { createApi } from "./api.ts";
+import { mountPlugins, type Plugin } from "./plugin.ts";
 
 /** An alarm can be a minute late. Past this, it is taken for lost. */
 const OVERDUE_MS = 2 * 60_000;
@@ -39,6 +40,8 @@ export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions, EvalA
   /** Agents that are only used through `asTool()`. No client can chat with them. */
   subagents?: Agent[];
   tasks?: AnyTask[];
+  /** `dashboard()` from "stint/dashboard", and `mcp()` from "stint/mcp". */
+  plugins?: Plugin[];
   /** Put before every route: "/stint" gives "/stint/v1/…". */
   basePath?: string;
   /** Where steps execute, for tasks that do not say. */
@@ -65,6 +68,7 @@ export function createApp(options: AppOptions = {}): App {
     "agents",
     "subagents",
     "tasks",
+    "plugins",
     "basePath",
     "runOn",
     "publicUrl",
@@ -99,6 +103,7 @@ export function createApp(options: AppOptions = {}): App {
   configurePrompts(options);
   configureEvals(options);
   const api = createApi(settings.basePath);
+  mountPlugins(api, options.plugins ?? [], settings.basePath);
   let armed = tasks.all().length === 0 && !options.prompts?.length;
 
   return {

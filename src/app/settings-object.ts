@@ -1,5 +1,6 @@
 import { DurableObject } from "#workers";
 import { AlertHub } from "../alerts/hub.ts";
+import { Sender } from "../alerts/sender.ts";
 import { Catalog } from "../evals/catalog.ts";
 import { Report } from "../evals/report.ts";
 import { answer } from "../platform/calls.ts";
@@ -8,6 +9,7 @@ import { PromptBook } from "../prompts/book.ts";
 
 const PARTS: Record<string, new (ctx: DurableObjectState) => SettingsPart> = {
   alerts: AlertHub,
+  "alert-senders": Sender,
   evals: Catalog,
   "eval-reports": Report,
   prompts: PromptBook,

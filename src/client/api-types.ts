@@ -1,6 +1,11 @@
 // Generated from the routes' schemas by `node scripts/api-types.ts`. Do not edit.
 
 export interface Routes {
+  "DELETE /v1/alerts/destinations/{id}": {
+    response: {
+      id: string;
+    };
+  };
   "DELETE /v1/chats/{chatId}": {
     response: {
       id: string;
@@ -42,11 +47,29 @@ export interface Routes {
       id: string;
     };
   };
+  "GET /v1/agents": {
+    response: {
+      data: AgentInfo[];
+    };
+  };
   "GET /v1/agents/{agent}/chat/{chatId}/stream": unknown;
   "GET /v1/agents/{agent}/chat/{chatId}/ws": {
     query: {
       token?: string;
     };
+  };
+  "GET /v1/alerts/destinations": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: AlertDestination[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/alerts/destinations/{id}": {
+    response: AlertDestination;
   };
   "GET /v1/approvals": {
     query: {
@@ -453,6 +476,11 @@ export interface Routes {
       nextCursor: string | null;
     };
   };
+  "GET /v1/tasks": {
+    response: {
+      data: TaskInfo[];
+    };
+  };
   "GET /v1/versions": {
     response: {
       data: {
@@ -462,6 +490,36 @@ export interface Routes {
         liveRuns: number;
       }[];
     };
+  };
+  "PATCH /v1/alerts/destinations/{id}": {
+    body: {
+      name?: string;
+      /**
+       * For a webhook or Slack
+       */
+      url?: string;
+      /**
+       * For email
+       */
+      from?: string;
+      /**
+       * For email
+       */
+      to?: string | string[];
+      events?: (
+        | "run.failed"
+        | "turn.failed"
+        | "error.new"
+        | "error.returned"
+        | "approval.pending"
+        | "tool.outcome_unknown"
+      )[];
+      tasks?: string[];
+      agents?: string[];
+      tags?: string[];
+      enabled?: boolean;
+    };
+    response: AlertDestination;
   };
   "PATCH /v1/chats/{chatId}": {
     body: {
@@ -503,6 +561,132 @@ export interface Routes {
       messageId?: string | null;
       clientData?: unknown;
       id: string;
+    };
+  };
+  "POST /v1/alerts/destinations": {
+    body: {
+      type: "webhook" | "slack" | "email";
+      name: string;
+      /**
+       * For a webhook or Slack
+       */
+      url?: string;
+      /**
+       * For email
+       */
+      from?: string;
+      /**
+       * For email
+       */
+      to?: string | string[];
+      events?: (
+        | "run.failed"
+        | "turn.failed"
+        | "error.new"
+        | "error.returned"
+        | "approval.pending"
+        | "tool.outcome_unknown"
+      )[];
+      tasks?: string[];
+      agents?: string[];
+      tags?: string[];
+      enabled?: boolean;
+    };
+    response: {
+      id: string;
+      type: "webhook" | "slack" | "email";
+      name: string;
+      /**
+       * Of its URL. The rest may be a secret, and is never shown
+       */
+      origin: string | null;
+      from: string | null;
+      to: string[];
+      events: (
+        | "run.failed"
+        | "turn.failed"
+        | "error.new"
+        | "error.returned"
+        | "approval.pending"
+        | "tool.outcome_unknown"
+      )[];
+      tasks: string[];
+      agents: string[];
+      tags: string[];
+      enabled: boolean;
+      createdAt: string;
+      delivery: {
+        lastSuccessAt: string | null;
+        lastError: {
+          at: string;
+          message: string;
+        } | null;
+        /**
+         * Incidents that are yet to be delivered
+         */
+        waiting: number;
+        nextAttemptAt: string | null;
+        /**
+         * Incidents that were given up on, or were waiting when it was disabled
+         */
+        dropped: number;
+      };
+      /**
+       * A webhook's signing secret. It is not shown again
+       */
+      secret: string | null;
+    };
+  };
+  "POST /v1/alerts/destinations/{id}/rotate-secret": {
+    response: {
+      id: string;
+      type: "webhook" | "slack" | "email";
+      name: string;
+      /**
+       * Of its URL. The rest may be a secret, and is never shown
+       */
+      origin: string | null;
+      from: string | null;
+      to: string[];
+      events: (
+        | "run.failed"
+        | "turn.failed"
+        | "error.new"
+        | "error.returned"
+        | "approval.pending"
+        | "tool.outcome_unknown"
+      )[];
+      tasks: string[];
+      agents: string[];
+      tags: string[];
+      enabled: boolean;
+      createdAt: string;
+      delivery: {
+        lastSuccessAt: string | null;
+        lastError: {
+          at: string;
+          message: string;
+        } | null;
+        /**
+         * Incidents that are yet to be delivered
+         */
+        waiting: number;
+        nextAttemptAt: string | null;
+        /**
+         * Incidents that were given up on, or were waiting when it was disabled
+         */
+        dropped: number;
+      };
+      /**
+       * A webhook's signing secret. It is not shown again
+       */
+      secret: string | null;
+    };
+  };
+  "POST /v1/alerts/destinations/{id}/test": {
+    response: {
+      ok: boolean;
+      error: string | null;
     };
   };
   "POST /v1/auth/tokens": {
@@ -1071,6 +1255,53 @@ export interface Queue {
     queued: number;
   }[];
 }
+export interface AgentInfo {
+  id: string;
+  description: string | null;
+  clientDataSchema: {
+    [k: string]: unknown;
+  } | null;
+}
+export interface AlertDestination {
+  id: string;
+  type: "webhook" | "slack" | "email";
+  name: string;
+  /**
+   * Of its URL. The rest may be a secret, and is never shown
+   */
+  origin: string | null;
+  from: string | null;
+  to: string[];
+  events: (
+    | "run.failed"
+    | "turn.failed"
+    | "error.new"
+    | "error.returned"
+    | "approval.pending"
+    | "tool.outcome_unknown"
+  )[];
+  tasks: string[];
+  agents: string[];
+  tags: string[];
+  enabled: boolean;
+  createdAt: string;
+  delivery: {
+    lastSuccessAt: string | null;
+    lastError: {
+      at: string;
+      message: string;
+    } | null;
+    /**
+     * Incidents that are yet to be delivered
+     */
+    waiting: number;
+    nextAttemptAt: string | null;
+    /**
+     * Incidents that were given up on, or were waiting when it was disabled
+     */
+    dropped: number;
+  };
+}
 export interface Approval {
   id: string;
   chatId: string | null;
@@ -1450,6 +1681,16 @@ export interface Score {
   turnId: string | null;
   evalId: string | null;
   createdAt: string;
+}
+export interface TaskInfo {
+  id: string;
+  version: number;
+  description: string | null;
+  payloadSchema: {
+    [k: string]: unknown;
+  } | null;
+  scheduled: boolean;
+  queues: string[];
 }
 export interface TriggerOptions {
   delay?:

@@ -13,6 +13,10 @@ type ChatAction =
   | { type: "edit"; messageId: string; text: string }
   | { type: string; [field: string]: unknown };
 
+export function agentsApi(http: Http) {
+  return { list: (call?: CallOptions) => http.json("GET /v1/agents", [], call) };
+}
+
 export function chatsApi(http: Http) {
   return {
     /** Ahead of its first message. */

@@ -1,5 +1,5 @@
 import { alertsApi } from "./alerts.ts";
-import { chatsApi } from "./chats.ts";
+import { agentsApi, chatsApi } from "./chats.ts";
 import { datasetsApi, evalsApi, scoresApi } from "./evals.ts";
 import { type ClientOptions, Http } from "./http.ts";
 import { authApi, queuesApi, schedulesApi, waitApi } from "./operations.ts";
@@ -13,6 +13,7 @@ export type Client = ReturnType<typeof createClient>;
 export function createClient(options: ClientOptions) {
   const http = new Http(options);
   return {
+    agents: agentsApi(http),
     tasks: tasksApi(http),
     runs: runsApi(http),
     chats: chatsApi(http),

@@ -1,4 +1,4 @@
-export type { Approval, Chat, Eval, EvalResult, Queue, Schedule, Span } from "./api-types.ts";
+export type { AlertDestination, Approval, Chat, Eval, EvalResult, Queue, Schedule, Span } from "./api-types.ts";
 export { StintChatTransport, type StintChatTransportOptions } from "./chat/transport.ts";
 export { type Client, createClient } from "./client.ts";
 export { StintClientError } from "./error.ts";

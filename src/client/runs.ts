@@ -13,6 +13,9 @@ const idOf = (run: RunRef<unknown>) => (typeof run === "string" ? run : run?.id)
 
 export function tasksApi(http: Http) {
   return {
+    /** The app's tasks, with the JSON Schema of each payload. */
+    list: (call?: CallOptions) => http.json("GET /v1/tasks", [], call),
+
     /** Retried only with an `idempotencyKey`: without one, a second try could start a second run. */
     trigger: <Task extends TaskType = UntypedTask>(
       task: string,

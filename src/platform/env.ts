@@ -5,6 +5,7 @@ import { keepSecretsOf, redact } from "./secrets.ts";
 interface StintEnv {
   STINT_SECRET_KEY?: string;
   STINT_QUEUE?: Queue;
+  STINT_EMAIL?: SendEmail;
   STINT_VERSION?: WorkerVersionMetadata;
   LIBSQL_URL?: string;
   LIBSQL_AUTH_TOKEN?: string;

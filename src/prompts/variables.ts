@@ -1,5 +1,6 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { jsonSchemaOf } from "../platform/json-schema.ts";
 import type { Template } from "./template.ts";
 
 /** The part of JSON Schema that says which names a value has. One that says nothing allows any. */
@@ -15,12 +16,7 @@ export interface Shape {
 
 /** What a schema gives out, as far as its library can tell. */
 export function shapeOfSchema(schema: StandardSchemaV1 | undefined): Shape {
-  const { jsonSchema } = (schema?.["~standard"] ?? {}) as Partial<StandardJSONSchemaV1.Props>;
-  try {
-    return jsonSchema?.output({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } }) ?? {};
-  } catch {
-    return {};
-  }
+  return jsonSchemaOf(schema, "output") ?? {};
 }
 
 /** What an override may use: the variables that the schema lists, and whatever the code's own template uses. */

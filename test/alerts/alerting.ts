@@ -56,7 +56,7 @@ export function alerting(app) {
     const body = { type: "webhook", name: "On call", url: target.url, ...options, endpoint: undefined };
     const { id, secret } = await app.post(DESTINATIONS, body);
     const path = `${DESTINATIONS}/${id}`;
-    const address = `${HUB}/${id}`;
+    const address = `settings:alert-senders/${id}`;
     made.push(path);
     const delivery = async () => (await app.get(path)).delivery;
     return Object.assign(target, {

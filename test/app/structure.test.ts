@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { getTableColumns, getTableName, isTable } from "drizzle-orm";
 import { expect, test } from "vitest";
+import * as alerts from "../../src/alerts/schema.ts";
 import * as approvals from "../../src/approvals/schema.ts";
 import * as chat from "../../src/chat/schema.ts";
 import * as transcripts from "../../src/drizzle/schema.ts";
@@ -82,6 +83,7 @@ test.each([
     transcripts,
     { "transcripts/0001_init": readFileSync("migrations/transcripts/0001_init.sql", "utf8") },
   ],
+  ["alerts", alerts, alerts.alertMigrations],
   ["prompts", prompts, prompts.promptMigrations],
   ["evals", evals, evals.evalMigrations],
   ["traces", traces, traces.traceMigrations],

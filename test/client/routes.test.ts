@@ -25,10 +25,12 @@ test("the client's types are those of today's routes", async () => {
 test("every route in the OpenAPI document has a method, and each method works", async () => {
   const network = new Network();
   const client = createClient({ baseUrl: app.url, token: SECRET, ...network.options });
+  await useCatalog(client);
   await useRuns(client);
   await useChats(client, network);
   await useOperations(client);
   await useTraces(client);
+  await useAlerts(client);
   await usePrompts(client);
   await useEvals(client);
 
@@ -39,6 +41,17 @@ test("every route in the OpenAPI document has a method, and each method works", 
   const isUsed = (route) => network.requests.some((made) => made.match(`^${route.replace(/\{\w+\}/g, "[^/]+")}$`));
   expect(routes.filter((route) => !isUsed(route)).sort()).toEqual(ELSEWHERE.toSorted());
 });
+
+async function useCatalog({ agents, tasks }) {
+  expect((await agents.list()).data).toContainEqual({ id: "plain", description: null, clientDataSchema: null });
+  const { data } = await tasks.list();
+  expect(data.find(({ id }) => id === "created")).toMatchObject({ scheduled: true, version: 1 });
+  expect(data.find(({ id }) => id === "research")).toMatchObject({
+    scheduled: false,
+    payloadSchema: { type: "object" },
+  });
+  expect(data.filter(({ id }) => id.startsWith("$"))).toEqual([]);
+}
 
 async function useRuns({ tasks, runs, approvals }) {
   const delayed = await tasks.trigger("echo", "late", { delay: new Date(Date.now() + 3_600_000) });
@@ -133,6 +146,16 @@ async function useTraces({ tasks, runs, traces, errors }) {
   expect((await traces.query({ from: "runs", where: { id } })).data).toEqual([{ count: 1 }]);
   expect(await traces.csv({ from: "runs", where: { id } })).toBe("count\r\n1\r\n");
   expect(await traces.health()).toMatchObject({ traceStore: { reachable: true } });
+}
+
+async function useAlerts({ alerts }) {
+  const { id } = await alerts.create({ type: "webhook", name: "Ops", url: `${app.url}/nowhere`, enabled: false });
+  await alerts.update(id, { name: "On call" });
+  expect(await alerts.retrieve(id)).toMatchObject({ name: "On call" });
+  expect(await Array.fromAsync(alerts.list())).toMatchObject([{ id }]);
+  expect(await alerts.test(id)).toMatchObject({ ok: false });
+  expect((await alerts.rotateSecret(id)).secret).toMatch(/^whsec_/);
+  expect(await alerts.delete(id)).toEqual({ id });
 }
 
 async function usePrompts({ prompts }) {

@@ -9,8 +9,7 @@ import { clip, wordingOf } from "../wording.ts";
 import { TIMEOUT_MS } from "./post.ts";
 
 export function emailBinding(): SendEmail {
-  const binding = (env as { STINT_EMAIL?: SendEmail }).STINT_EMAIL;
-  if (typeof binding?.send === "function") return binding;
+  if (typeof env.STINT_EMAIL?.send === "function") return env.STINT_EMAIL;
   throw new StintError(
     "missing_binding",
     'Email needs the STINT_EMAIL binding. Add send_email = [{ name = "STINT_EMAIL" }] at the top of wrangler.toml, and deploy.',
