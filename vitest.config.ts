@@ -1,7 +1,14 @@
+import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
+    // For the Workers in workers/, which `stint/test` runs on Node.
+    alias: [
+      { find: /^stint$/, replacement: resolve("src/index.ts") },
+      { find: /^stint\/test$/, replacement: resolve("src/testing/index.ts") },
+      { find: "cloudflare:workers", replacement: resolve("runtime/node.js") },
+    ],
     globalSetup: "test/harness/setup.ts",
     projects: [
       { extends: true, test: { name: "all", include: ["test/**/*.test.ts"] } },

@@ -6,7 +6,7 @@ import { buildForBrowsers } from "./build-browser.ts";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: ["src/index.ts", "src/objects.ts", "src/drizzle/index.ts", "src/testing/index.ts"],
+  entryPoints: ["src/index.ts", "src/objects.ts", "src/drizzle/index.ts", "src/mcp/index.ts", "src/testing/index.ts"],
   outdir: "dist",
   bundle: true,
   splitting: true, // the entry points must share one copy of the app's registry
