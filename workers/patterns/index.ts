@@ -1,0 +1,34 @@
+import { createApp } from "stint";
+import { mcp } from "stint/mcp";
+import { readPage } from "./browser.ts";
+import { translate } from "./chaining.ts";
+import { writeTagline } from "./evaluator.ts";
+import { refund, refundDesk } from "./manager-refund.ts";
+import { enrolTenant, nightlySync, syncAssistant, syncPage } from "./nightly-sync.ts";
+import { writeReport, writeSection } from "./orchestrator.ts";
+import { checkedAnswer } from "./parallel.ts";
+import { ticketAgent } from "./remote-mcp.ts";
+import { routeQuestion } from "./routing.ts";
+import { analyst } from "./sql-chat.ts";
+import { booker, scout, tripPlanner } from "./sub-agents.ts";
+
+export * from "stint/objects";
+
+export default createApp({
+  agents: [tripPlanner, refundDesk, syncAssistant, analyst, ticketAgent],
+  subagents: [scout, booker],
+  tasks: [
+    translate,
+    routeQuestion,
+    checkedAnswer,
+    writeReport,
+    writeSection,
+    writeTagline,
+    refund,
+    enrolTenant,
+    nightlySync,
+    syncPage,
+    readPage,
+  ],
+  plugins: [mcp()],
+});
