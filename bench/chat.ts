@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { bundle } from "../test/harness/bundle.ts";
 import { Runtime } from "../test/harness/runtime.ts";
 import { conversation, transports } from "./clients.ts";
+import { compare } from "./compare.ts";
 import { startModel } from "./model.ts";
 
 const SECRET = crypto.randomUUID();
@@ -21,30 +22,6 @@ const minted = await fetch(`${url}/v1/auth/tokens`, {
 });
 const { token } = await minted.json();
 const newChat = (side, id = crypto.randomUUID()) => conversation(transports[side]({ url, token, id }));
-
-/** Takes one sample of each side in turn, starting with another side each round. The first fifth only warms up. */
-async function compare(title, unit, rounds, sample) {
-  const sides = Object.keys(SIDES);
-  const samples = Object.fromEntries(sides.map((side) => [side, []]));
-  for (let round = -Math.ceil(rounds / 5); round < rounds; round++) {
-    for (const index of sides.keys()) {
-      const side = sides.at((index + round) % sides.length);
-      const value = await sample(side);
-      if (round >= 0) samples[side].push(value);
-    }
-  }
-
-  const quantile = (values, at) => values.toSorted((a, b) => a - b)[Math.floor(at * (values.length - 1))];
-  console.log(`\n${title} (${rounds} rounds)`);
-  for (const side of sides) {
-    const ratios = samples[side].map((value, round) => value / samples.bare[round]);
-    const [low, middle, high] = [0.25, 0.5, 0.75].map((at) => quantile(ratios, at).toFixed(2));
-    const median = quantile(samples[side], 0.5).toFixed(unit === "ms" ? 1 : 0);
-    console.log(
-      `  ${SIDES[side].padEnd(18)}${median.padStart(7)} ${unit}${side === "bare" ? "" : `   ${middle}× (${low}–${high})`}`,
-    );
-  }
-}
 
 /** Runs `last` as the final turn of a new chat, after `warmTurns` short ones. */
 async function afterTurns(side, warmTurns, tokens) {
@@ -80,12 +57,16 @@ async function rowsWritten(lengths) {
 try {
   console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`);
   console.log("Medians. Ratios are to the bare Worker in the same round, with their middle half in brackets.");
-  await compare("First text chunk, warm chat", "ms", 100, async (side) => (await afterTurns(side, 2, 20)).firstChunkMs);
-  await compare("First text chunk, new chat", "ms", 100, async (side) => (await afterTurns(side, 0, 20)).firstChunkMs);
   await compare(
-    "Tokens a second, 5,000-token reply",
-    "/s",
-    9,
+    { title: "First text chunk, warm chat", sides: SIDES, unit: "ms", rounds: 100 },
+    async (side) => (await afterTurns(side, 2, 20)).firstChunkMs,
+  );
+  await compare(
+    { title: "First text chunk, new chat", sides: SIDES, unit: "ms", rounds: 100 },
+    async (side) => (await afterTurns(side, 0, 20)).firstChunkMs,
+  );
+  await compare(
+    { title: "Tokens a second, 5,000-token reply", sides: SIDES, unit: "/s", rounds: 9 },
     async (side) => (await afterTurns(side, 1, 5000)).tokensPerSecond,
   );
   await rowsWritten([20, 1000, 5000]);

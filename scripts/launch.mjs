@@ -15,6 +15,8 @@ const commands = {
   bench: ["bench/chat.ts"],
   "bench:long-chat": ["bench/long-chat.ts"],
   "bench:scale": ["bench/scale.ts"],
+  "bench:traces": ["bench/traces.ts"],
+  "bench:tracing": ["bench/tracing.ts"],
 };
 
 function fail(message) {
