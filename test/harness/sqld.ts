@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { vi } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "./runtime.ts";
 
 // Neither Debian nor conda-forge packages the libSQL server. These are a third party's copies of sqld 0.24.32, so they
@@ -55,7 +55,10 @@ export class Sqld {
     this.url ??= `http://127.0.0.1:${await freePort()}`;
     const args = ["-d", join(this.#folder, "data"), "--http-listen-addr", new URL(this.url).host];
     this.#child = spawn(findSqld(), args, { stdio: "ignore" });
-    await vi.waitFor(() => fetch(`${this.url}/health`), { timeout: 30_000 });
+    while (!(await fetch(`${this.url}/health`).catch(() => false))) {
+      if (this.#child.exitCode !== null) throw new Error("sqld did not start.");
+      await sleep(25);
+    }
     return this;
   }
 

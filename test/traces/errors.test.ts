@@ -5,7 +5,7 @@ import { allPages, DRIVERS, traceApp } from "./app.ts";
 
 describe.each(DRIVERS)("errors in the %s store", (driver) => {
   const app = traceApp(driver);
-  const fail = async (message, { name, ...options } = {}) => {
+  const fail = async (message, { name = "Error", ...options } = {}) => {
     const run = await app.work([["fail", message, name]], options);
     const [{ attributes }] = await app.traced(run);
     return { ...run, fingerprint: attributes.fingerprint, error: `/v1/errors/${attributes.fingerprint}` };

@@ -204,17 +204,20 @@ describe.each(DRIVERS)("model calls in the %s store", (driver) => {
   test("cost adds up by turn, chat, run and tree, through tools, subtasks, sub-agents and hooks", async () => {
     const scope = crypto.randomUUID();
     app.world.script(scope, house("Parent"), house("Child"));
-    const chat = await app.chat([
-      house(callTool("work", { scope, actions: [["generate"], ["child", [["generate"]]]] })),
-      house(callTool("helper", { prompt: "Help" })),
-      house("Helped"),
-      house(callTool("inline", { actions: [["plainGenerate"]] })),
-      house("Inline"),
-      house("First"),
-      house("Second"),
-      house("Title"),
-    ]);
-    await app.post("/v1/chats", { id: chat.id, agent: "support", owner: "alice", tags: [chat.id] });
+    const chat = await app.chat(
+      [
+        house(callTool("work", { scope, actions: [["generate"], ["child", [["generate"]]]] })),
+        house(callTool("helper", { prompt: "Help" })),
+        house("Helped"),
+        house(callTool("inline", { actions: [["plainGenerate"]] })),
+        house("Inline"),
+        house("First"),
+        house("Second"),
+        house("Title"),
+      ],
+      { agent: "hooked" },
+    );
+    await app.post("/v1/chats", { id: chat.id, agent: "hooked", owner: "alice", tags: [chat.id] });
     await chat.send({ messages: [userMessage("One")] });
     await chat.send({ messages: [userMessage("Two")], clientData: { after: [["plainGenerate"]] } });
     await expect.poll(async () => (await app.get(`${chat.path}/cost`)).total.calls).toBe(10);
@@ -241,11 +244,11 @@ describe.each(DRIVERS)("model calls in the %s store", (driver) => {
       await app.query({ from: "modelCalls", where: { tag: chat.id, owner: "alice" }, groupBy: ["agent", "task"] }),
     ).toEqual([
       { agent: "helper", task: null, count: 1 },
-      { agent: "support", task: null, count: 7 },
-      { agent: "support", task: "work", count: 2 },
+      { agent: "hooked", task: null, count: 7 },
+      { agent: "hooked", task: "work", count: 2 },
     ]);
     expect(outline((await app.get(`${chat.path}/trace?turn=${second}`)).data)).toEqual([
-      "turn support ok",
+      "turn hooked ok",
       "  llm ok",
       "  hook onTurnComplete ok",
       "    llm ok",

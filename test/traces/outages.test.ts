@@ -49,7 +49,7 @@ test("sqld is killed under load and restarted, and every event is there exactly 
         (SELECT sum(cost) FROM stint_model_calls) AS cost,
         (SELECT count(*) FROM stint_failures) AS failures,
         (SELECT sum(count) FROM stint_errors) AS counted,
-        (SELECT count(*) FROM stint_spans WHERE kind != 'hook') AS spans`)
+        (SELECT count(*) FROM stint_spans) AS spans`)
         .catch(() => [])
     )[0];
   const expected = { runs: 30, turns: 15, cost: 75, failures: 30, counted: 30, spans: 30 * 6 + 15 * 2 };

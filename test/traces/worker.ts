@@ -124,11 +124,8 @@ const helper = stint.chat.agent({
   id: "helper",
   run: ({ messages, streamText, chatId }) => streamText({ model: provider()(chatId), messages }),
 });
-const support = stint.chat.agent({
-  id: "support",
+const supporting = {
   retry,
-  onTurnComplete: ({ clientData, chatId }) =>
-    clientData?.after && perform({ scope: chatId, actions: clientData.after }, {}),
   run: ({ messages, streamText, chatId }) =>
     streamText({
       model: provider()(chatId),
@@ -142,6 +139,14 @@ const support = stint.chat.agent({
         refund: ai.tool({ inputSchema, needsApproval: true, execute: (input) => effect(chatId, "refund", { input }) }),
       },
     }),
+};
+const support = stint.chat.agent({ ...supporting, id: "support" });
+// Apart, because a hook's span comes some time after its turn has ended.
+const hooked = stint.chat.agent({
+  ...supporting,
+  id: "hooked",
+  onTurnComplete: ({ clientData, chatId }) =>
+    clientData?.after && perform({ scope: chatId, actions: clientData.after }, {}),
 });
 
 function redact(text, { field }) {
@@ -151,7 +156,7 @@ function redact(text, { field }) {
 }
 
 const app = stint.createApp({
-  agents: [support],
+  agents: [support, hooked],
   subagents: [helper],
   tasks,
   prices: {
