@@ -16,10 +16,11 @@ declare module "ai" {
   }
 }
 
-/** Decides whether someone may answer an approval. `operator` is true for the secret key. */
+/** Decides whether someone may answer an approval. `operator` is true for the approver role and above. */
 export type ApproverFunction<Input = unknown> = (request: {
   auth: Auth;
   operator: boolean;
+  role: "viewer" | "approver" | "operator" | "admin" | null;
   input: Input;
 }) => boolean | Promise<boolean>;
 

@@ -1,7 +1,6 @@
-import { createHmac } from "node:crypto";
 import { z } from "zod";
+import { journaledSecret } from "../auth/secret.ts";
 import { journaled, newId } from "../engine/step.ts";
-import { secretKey } from "../platform/env.ts";
 import { type Page, readCursor, writeCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { checkInput } from "../platform/input.ts";
@@ -28,20 +27,15 @@ async function withDelivery(destination: Destination): Promise<DestinationResour
   return toResource(destination, await senderFor(destination.id).delivery());
 }
 
-/**
- * For a call that sets a signing secret. A run's journal must give the same secret on replay without holding it, so it
- * holds a seed, which is of no use without the app's key.
- */
+/** For a call that sets a signing secret. */
 async function withSecret(
   name: string,
   save: (secret: string) => Promise<DestinationResource>,
 ): Promise<DestinationWithSecret> {
-  const secretOf = (seed: string) => `whsec_${createHmac("sha256", secretKey()).update(seed).digest("base64")}`;
-  const { seed, destination } = await journaled(name, async () => {
-    const seed = newId("webhook_seed", name);
-    return { seed, destination: await save(secretOf(seed)) };
-  });
-  return { ...destination, secret: destination.type === "webhook" ? secretOf(seed) : null };
+  const format = (secret: Buffer) => `whsec_${secret.toString("base64")}`;
+  const newSeed = () => newId("webhook_seed", name);
+  const { saved, secret } = await journaledSecret(name, newSeed, (secret) => save(format(secret)));
+  return { ...saved, secret: saved.type === "webhook" ? format(secret) : null };
 }
 
 /** Where alerts go. */

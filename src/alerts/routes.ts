@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { listQuery } from "../traces/resources.ts";
 import { alerts } from "./api.ts";
@@ -18,11 +17,6 @@ const responses = responds("The destination", destinationResource);
 const withSecret = responds("The destination, and its secret if it is a webhook", destinationWithSecret);
 
 export function addAlertRoutes(api: OpenAPIHono<Authenticated>): void {
-  api.use("/v1/alerts/*", (c, next) => {
-    requireOperator(c.var.principal, "manage alerts");
-    return next();
-  });
-
   api.openapi(
     createRoute({
       method: "post",

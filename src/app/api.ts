@@ -4,7 +4,10 @@ import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { addAlertRoutes } from "../alerts/routes.ts";
 import { addApprovalRoutes } from "../approvals/routes.ts";
-import { type Authenticated, authenticate } from "../auth/authenticate.ts";
+import { addAuditRoutes } from "../audit/api.ts";
+import type { Authenticated } from "../auth/authenticate.ts";
+import { addKeyRoutes } from "../auth/keys/routes.ts";
+import { allowOrigins } from "../auth/origins.ts";
 import { addAuthRoutes } from "../auth/routes.ts";
 import { addMessageRoutes } from "../chat/message-routes.ts";
 import { addChatRoutes } from "../chat/routes.ts";
@@ -14,8 +17,6 @@ import { addDatasetRoutes } from "../evals/dataset-routes.ts";
 import { addEvalRoutes } from "../evals/routes.ts";
 import { addScoreRoutes } from "../evals/score-routes.ts";
 import { addCallbackRoute, addQueueRoutes, addTokenRoutes } from "../gates/routes.ts";
-import { namespace, OBJECT_CLASSES } from "../platform/calls.ts";
-import { queue, secretKey } from "../platform/env.ts";
 import { refusalResponse } from "../platform/http.ts";
 import { checkNesting, invalidRequest, MAX_REQUEST_BYTES, requestTooLarge } from "../platform/input.ts";
 import { addPromptRoutes } from "../prompts/routes.ts";
@@ -25,7 +26,9 @@ import { addTaskRoutes } from "../tasks/routes.ts";
 import { addRunRoutes } from "../tasks/run-routes.ts";
 import { addErrorRoutes, addTraceRoutes } from "../traces/routes.ts";
 import { addCatalogRoutes } from "./catalog.ts";
+import { auditChanges, guard, publishRules } from "./guard.ts";
 import { addHealthRoute } from "./health.ts";
+import { addSessionRoutes, addSsoRoutes } from "./sign-in-routes.ts";
 import { addOwnTraceRoutes } from "./trace-routes.ts";
 
 const ROUTES = [
@@ -40,7 +43,12 @@ const ROUTES = [
   addTokenRoutes,
   addScheduleRoutes,
   addApprovalRoutes,
+  addCallbackRoute,
   addAuthRoutes,
+  addSessionRoutes,
+  addSsoRoutes,
+  addKeyRoutes,
+  addAuditRoutes,
   addOwnTraceRoutes,
   addTraceRoutes,
   addErrorRoutes,
@@ -52,7 +60,7 @@ const ROUTES = [
   addScoreRoutes,
 ];
 
-/** The HTTP API. Every route but a token's callback is behind authentication, and every error has one shape. */
+/** The HTTP API. The table in auth/table.ts says who may use each route, and every error has one shape. */
 export function createApi(basePath: string): OpenAPIHono<Authenticated> {
   const api = new OpenAPIHono<Authenticated>({
     defaultHook(result) {
@@ -66,12 +74,16 @@ export function createApi(basePath: string): OpenAPIHono<Authenticated> {
   });
 
   const tooLarge = () => refusalResponse(requestTooLarge());
-  const limitBody = [bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }), limitNesting];
-  api.use("/v1/waitpoints/:id/callback/:secret", ...limitBody);
-  addCallbackRoute(api);
-
-  api.use("/v1/*", admit, ...limitBody);
+  api.use(
+    "/v1/*",
+    allowOrigins,
+    guard,
+    bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }),
+    limitNesting,
+    auditChanges,
+  );
   for (const add of ROUTES) add(api);
+  publishRules(api);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
   api.doc31("/v1/openapi.json", {
@@ -81,15 +93,6 @@ export function createApi(basePath: string): OpenAPIHono<Authenticated> {
   });
   return api;
 }
-
-/** A missing binding fails every request, at once, rather than some run at three in the morning. */
-const admit: MiddlewareHandler<Authenticated> = async (c, next) => {
-  secretKey();
-  c.set("principal", await authenticate(c.req.raw));
-  for (const name of OBJECT_CLASSES) namespace(name);
-  queue();
-  await next();
-};
 
 const limitNesting: MiddlewareHandler = async (c, next) => {
   // A dataset's file is not JSON, and may not be UTF-8. Its reader checks what JSON it holds.

@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { agents } from "../chat/definition.ts";
 import { anyJson, responds } from "../platform/http.ts";
 import { jsonSchemaOf } from "../platform/json-schema.ts";
@@ -34,7 +33,6 @@ export function addCatalogRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("The highest version of each task", z.object({ data: z.array(taskResource) })),
     }),
     (c) => {
-      requireOperator(c.var.principal, "list tasks");
       const data = tasks.all().map(({ id, version, description = null, schema, queues }) => ({
         id,
         version,
@@ -55,7 +53,6 @@ export function addCatalogRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("The agents", z.object({ data: z.array(agentResource) })),
     }),
     (c) => {
-      requireOperator(c.var.principal, "list agents");
       const data = agents.all().map(({ id, description = null, clientDataSchema }) => ({
         id,
         description,

@@ -1,5 +1,7 @@
 import { type ModelPrice, setPrices } from "../ai/prices.ts";
 import { traceModelCalls } from "../ai/telemetry.ts";
+import { auditSettings } from "../audit/log.ts";
+import { ACCESS_OPTIONS, type AccessOptions, configureAccess } from "../auth/settings.ts";
 import { type Agent, agentDefinition } from "../chat/agent.ts";
 import { agents } from "../chat/definition.ts";
 import { subagentTask } from "../chat/subagent.ts";
@@ -13,6 +15,7 @@ import { mapFew } from "../platform/in-order.ts";
 import { checkOptions } from "../platform/input.ts";
 import { wakeObject } from "../platform/mail.ts";
 import type { Address, Place } from "../platform/owner.ts";
+import { configurePlacement, type Placement } from "../platform/placement.ts";
 import { Registry } from "../platform/registry.ts";
 import { recordPrompts } from "../prompts/cache.ts";
 import { configurePrompts, type PromptAppOptions } from "../prompts/options.ts";
@@ -35,7 +38,7 @@ import { mountPlugins, type Plugin } from "./plugin.ts";
 const OVERDUE_MS = 2 * 60_000;
 
 /** Its hooks apply to every task, after the task's own. */
-export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions, EvalAppOptions {
+export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions, EvalAppOptions, AccessOptions, Placement {
   agents?: Agent[];
   /** Agents that are only used through `asTool()`. No client can chat with them. */
   subagents?: Agent[];
@@ -46,10 +49,12 @@ export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions, EvalA
   basePath?: string;
   /** Where steps execute, for tasks that do not say. */
   runOn?: Place;
-  /** Where the app is reached, such as "https://api.example.com", for the URLs of waitpoint tokens. */
+  /** Where the app is reached, such as "https://api.example.com", for the URLs of waitpoint tokens and of signing in. */
   publicUrl?: string;
   /** How long traces, finished runs, tokens, and the tombstones of erased chats are kept. Default 30 days. */
   retention?: Duration;
+  /** How long the audit log keeps an entry. Default 365 days. */
+  auditRetention?: Duration;
   /** Your own rates, by "model" or "provider:model". They come before the catalogue's. */
   prices?: Record<string, ModelPrice>;
 }
@@ -73,7 +78,11 @@ export function createApp(options: AppOptions = {}): App {
     "runOn",
     "publicUrl",
     "retention",
+    "auditRetention",
     "prices",
+    ...ACCESS_OPTIONS,
+    "locationHint",
+    "jurisdiction",
     ...TRACE_OPTIONS,
     "prompts",
     "models",
@@ -97,6 +106,9 @@ export function createApp(options: AppOptions = {}): App {
     publicUrl: readPublicUrl(options.publicUrl),
     basePath: readBasePath(options.basePath),
   } satisfies typeof settings);
+  configureAccess(options, settings.publicUrl);
+  configurePlacement(options);
+  auditSettings.retentionMs = readAuditRetention(options.auditRetention);
   configureTraces(options);
   setPrices(options.prices);
   traceModelCalls();
@@ -168,6 +180,12 @@ function readRetention(given: Duration = "30d"): number {
     "invalid_definition",
     "retention must be at least a minute, or a run could not be read when it ends.",
   );
+}
+
+function readAuditRetention(given: Duration = "365d"): number {
+  const ms = toMilliseconds(given);
+  if (ms >= 86_400_000) return ms;
+  throw new StintError("invalid_definition", 'auditRetention must be at least a day. Use a duration such as "90d".');
 }
 
 function readPublicUrl(given: string | undefined): string | undefined {

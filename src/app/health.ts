@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { env } from "../platform/env.ts";
 import { refusalOf, responds } from "../platform/http.ts";
@@ -72,9 +71,6 @@ export function addHealthRoute(api: OpenAPIHono<Authenticated>): void {
       summary: "Check the trace store, the cron trigger and parked runs",
       responses: responds("The report, whatever it says", healthResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "check the app's health");
-      return c.json(await readHealth(), 200);
-    },
+    async (c) => c.json(await readHealth(), 200),
   );
 }

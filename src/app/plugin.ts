@@ -1,5 +1,6 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
-import type { Authenticated } from "../auth/authenticate.ts";
+import { type Authenticated, onBehalfOf } from "../auth/authenticate.ts";
+import { allowOrigins } from "../auth/origins.ts";
 import { StintError } from "../engine/stint-error.ts";
 
 /** From `dashboard()` or `mcp()`. Its members are Stint's own, and may change. */
@@ -11,7 +12,10 @@ export interface Plugin {
 
 export interface PluginHost {
   basePath: string;
-  /** The HTTP API, without the network. A plugin has no other way in, so it can do only what its caller may. */
+  /**
+   * The HTTP API, without the network, as the plugin's caller: their credentials need not be copied. A plugin has no
+   * other way in, so it can do only what its caller may.
+   */
   api(request: Request): Promise<Response>;
 }
 
@@ -20,8 +24,11 @@ export function mountPlugins(api: OpenAPIHono<Authenticated>, plugins: Plugin[],
     if (typeof plugin?.path !== "string" || typeof plugin.fetch !== "function") {
       throw new StintError("invalid_definition", "That is not a plugin. Call each one: plugins: [dashboard(), mcp()].");
     }
-    api.all(`${plugin.path}/*`, (c) =>
-      plugin.fetch(c.req.raw, { basePath, api: async (request) => api.fetch(request, c.env, c.executionCtx) }),
+    api.all(`${plugin.path}/*`, allowOrigins, (c) =>
+      plugin.fetch(c.req.raw, {
+        basePath,
+        api: async (request) => api.fetch(onBehalfOf(c.req.raw, request), c.env, c.executionCtx),
+      }),
     );
   }
 }

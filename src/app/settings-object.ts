@@ -1,6 +1,8 @@
 import { DurableObject } from "#workers";
 import { AlertHub } from "../alerts/hub.ts";
 import { Sender } from "../alerts/sender.ts";
+import { AuditLog } from "../audit/log.ts";
+import { Keyring } from "../auth/keys/keyring.ts";
 import { Catalog } from "../evals/catalog.ts";
 import { Report } from "../evals/report.ts";
 import { answer } from "../platform/calls.ts";
@@ -10,8 +12,10 @@ import { PromptBook } from "../prompts/book.ts";
 const PARTS: Record<string, new (ctx: DurableObjectState) => SettingsPart> = {
   alerts: AlertHub,
   "alert-senders": Sender,
+  audit: AuditLog,
   evals: Catalog,
   "eval-reports": Report,
+  keys: Keyring,
   prompts: PromptBook,
 };
 

@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { chats } from "../chat/api.ts";
 import { identifier } from "../chat/requests.ts";
 import { responds } from "../platform/http.ts";
@@ -21,10 +20,7 @@ export function addOwnTraceRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params: run, query: traceQuery },
       responses: traceResponses,
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read traces");
-      return c.json(await runs.trace(c.req.valid("param").id, c.req.valid("query")), 200);
-    },
+    async (c) => c.json(await runs.trace(c.req.valid("param").id, c.req.valid("query")), 200),
   );
 
   api.openapi(
@@ -35,10 +31,7 @@ export function addOwnTraceRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params: run },
       responses: responds("With its subtasks, and without", runCostResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read costs");
-      return c.json(await runs.cost(c.req.valid("param").id), 200);
-    },
+    async (c) => c.json(await runs.cost(c.req.valid("param").id), 200),
   );
 
   api.openapi(
@@ -49,10 +42,7 @@ export function addOwnTraceRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params: chat, query: chatTraceQuery },
       responses: traceResponses,
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read traces");
-      return c.json(await chats.trace(c.req.valid("param").chatId, c.req.valid("query")), 200);
-    },
+    async (c) => c.json(await chats.trace(c.req.valid("param").chatId, c.req.valid("query")), 200),
   );
 
   api.openapi(
@@ -63,9 +53,6 @@ export function addOwnTraceRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params: chat, query: listQuery },
       responses: responds("The total, and each turn, newest first", chatCostResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read costs");
-      return c.json(await chats.cost(c.req.valid("param").chatId, c.req.valid("query")), 200);
-    },
+    async (c) => c.json(await chats.cost(c.req.valid("param").chatId, c.req.valid("query")), 200),
   );
 }

@@ -1,5 +1,6 @@
 import type { ToolPolicy } from "../ai/policy.ts";
-import type { Principal } from "../auth/principal.ts";
+import { actorOf, type Principal } from "../auth/principal.ts";
+import { covers } from "../auth/roles.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { within } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
@@ -12,7 +13,7 @@ export interface ApprovalAnswer {
   id: string;
   approved: boolean;
   reason?: string;
-  /** Who answered, if an operator says so. */
+  /** On whose behalf, if one of the team says so. */
   actor?: string;
 }
 
@@ -36,14 +37,19 @@ export type FindApprover = () => Promise<ToolPolicy["approver"]>;
 /** Whether someone who may write to the chat or run may also answer this approval. Any doubt is a no. */
 export async function mayAnswer(
   { approver: kind, toolName, input }: Approval,
-  { auth, operator }: Principal,
+  { auth, role }: Principal,
   find: FindApprover,
 ): Promise<boolean> {
+  const operator = covers(role, "approver");
   if (kind !== "function") return kind === "participant" || operator;
   try {
     const approver = await find();
     if (typeof approver !== "function") return operator; // a deploy has removed it
-    return (await within(APPROVER_LIMIT_MS, () => approver(structuredClone({ auth, operator, input })))) === true;
+    return (
+      (await within(APPROVER_LIMIT_MS, () =>
+        approver(structuredClone({ auth, operator, role: role ?? null, input })),
+      )) === true
+    );
   } catch (error) {
     report(`the approver of ${toolName} failed, so the answer was refused`, error);
     return false;
@@ -52,7 +58,10 @@ export async function mayAnswer(
 
 export async function requireApprover(approval: Approval, principal: Principal, find: FindApprover): Promise<void> {
   if (await mayAnswer(approval, principal, find)) return;
-  const who = approval.approver === "operator" ? "an operator, with the secret key" : "someone its approver accepts";
+  const who =
+    approval.approver === "operator"
+      ? "an operator: a key or person with the approver role or above"
+      : "someone its approver accepts";
   const message = `You may not answer the approval for ${quote(approval.toolName)}. It must be answered by ${who}.`;
   throw new StintError("forbidden", message);
 }
@@ -73,16 +82,11 @@ export function stillPending<Known extends Pick<Approval, "status" | "toolName">
 }
 
 export function resolutionOf({ approved, reason, actor }: ApprovalAnswer, principal: Principal): Resolution {
-  const who = (principal.operator ? actor : undefined) ?? actorOf(principal);
-  return { status: approved ? "approved" : "denied", reason, actor: who };
+  return { status: approved ? "approved" : "denied", reason, actor: actorOf(principal, actor) };
 }
 
 export const SUPERSEDED = "The person sent a new message instead of answering.";
 
 export function supersededBy(sender: Principal): Resolution {
   return { status: "superseded", reason: SUPERSEDED, actor: actorOf(sender) };
-}
-
-export function actorOf({ auth, operator }: Principal): string | null {
-  return auth.subject ?? (operator ? "operator" : null);
 }

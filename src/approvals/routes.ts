@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { type Page, pageOf, responds } from "../platform/http.ts";
 import { listApprovals } from "../traces/lists.ts";
 import { type ApprovalResource, approvalListQuery, approvalResource } from "./resources.ts";
@@ -14,9 +13,6 @@ export function addApprovalRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { query: approvalListQuery },
       responses: responds("A page of approvals", pageOf(approvalResource)),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "list approvals");
-      return c.json((await listApprovals(c.req.valid("query"))) as Page<ApprovalResource>, 200);
-    },
+    async (c) => c.json((await listApprovals(c.req.valid("query"))) as Page<ApprovalResource>, 200),
   );
 }

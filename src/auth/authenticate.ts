@@ -1,43 +1,80 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { StintError } from "../engine/stint-error.ts";
-import { secretKey } from "../platform/env.ts";
+import { earliest } from "../platform/clock.ts";
+import { KEY_PREFIX } from "../platform/secrets.ts";
+import { verifyKey } from "./keys/api.ts";
+import { foreignOrigin, isForeign, isUpgrade } from "./origins.ts";
+import { askOwnLogin } from "./own-login.ts";
 import { OPERATOR, type Principal } from "./principal.ts";
+import { isSecretKey } from "./secret.ts";
+import { sessionOf } from "./sessions.ts";
+import { access } from "./settings.ts";
+import { noRole, principalOf } from "./sso/port.ts";
 import { verifyToken } from "./tokens.ts";
 
-/** The variables that every route can rely on. */
+/** The variables that every route but an open one can rely on. */
 export interface Authenticated {
   Variables: { principal: Principal };
 }
 
-export async function authenticate(request: Request): Promise<Principal> {
-  const bearer = request.headers.get("authorization")?.match(/^bearer\s+(.+)$/i)?.[1];
-  if (bearer) return isSecretKey(bearer) ? OPERATOR : verifyToken(bearer);
+const callers = new WeakMap<Request, Request>();
 
+/** A plugin's request counts as its caller's, Origin and all, unless it has an Authorization header of its own. */
+export function onBehalfOf(caller: Request, request: Request): Request {
+  const own = request.headers.get("authorization");
+  if (own === null || own === caller.headers.get("authorization")) callers.set(request, caller);
+  return request;
+}
+
+export async function authenticate(made: Request): Promise<Principal> {
+  const request = callers.get(made) ?? made;
+  const bearer = request.headers.get("authorization")?.match(/^bearer\s+(.+)$/i)?.[1];
   // Browsers cannot set a header on a WebSocket. URLs reach logs, so only a public token may travel in one.
-  const inUrl = isUpgrade(request) ? new URL(request.url).searchParams.get("token") : null;
-  if (inUrl && !isSecretKey(inUrl)) return verifyToken(inUrl);
+  const inUrl = !bearer && isUpgrade(request) ? new URL(request.url).searchParams.get("token") : null;
+  if (inUrl && (isSecretKey(inUrl) || inUrl.startsWith(KEY_PREFIX))) {
+    const message = "A secret key must not appear in a URL. Pass a public token as ?token=, from POST /v1/auth/tokens.";
+    throw new StintError("unauthorized", message);
+  }
+
+  const given = bearer ?? inUrl;
+  const own = given ? ((await holderOfKey(given)) ?? (await verifyToken(given))) : undefined;
+  if (own) return own;
+
+  // What is left may rest on cookies, which a browser sends whichever page asks.
+  const found = given ? await userOf(request) : await whoeverIsSignedIn(request);
+  // A page of another origin can set a header only if CORS lets it, and under "*" it then sends no cookies.
+  if (found && !bearer && isForeign(request, made.method)) throw foreignOrigin(request);
+  if (found) return found;
   throw new StintError(
     "unauthorized",
-    inUrl
-      ? "The secret key must not appear in a URL. Pass a public token as ?token=, from POST /v1/auth/tokens."
-      : "No credentials. Send `Authorization: Bearer <secret key or public token>`, or ?token=<public token> on a WebSocket.",
+    given
+      ? "That is not this app's secret key, nor one of its API keys or public tokens."
+      : "No credentials. Sign in, or send `Authorization: Bearer <key or public token>`, or ?token=<public token> on a WebSocket.",
   );
+}
+
+/** Gives nothing for what is neither the secret key nor shaped like an API key. */
+export async function holderOfKey(key: string): Promise<Principal | undefined> {
+  if (isSecretKey(key)) return OPERATOR;
+  return key.startsWith(KEY_PREFIX) ? verifyKey(key) : undefined;
+}
+
+async function userOf(request: Request): Promise<Principal | undefined> {
+  return access.authenticate && askOwnLogin(access.authenticate, request);
+}
+
+async function whoeverIsSignedIn(request: Request): Promise<Principal | undefined> {
+  const { sso } = access;
+  const [session, user] = await Promise.all([sessionOf(request), userOf(request)]);
+  const person = session ? undefined : await sso?.identify?.(request);
+  const staff = session ?? (sso && person && principalOf(sso, person));
+  if (person && !staff && !user) throw noRole(person);
+  if (!staff || !user) return staff ?? user;
+  // One of the team who also uses the app, in the same browser, is both: their role, and their own chats.
+  const expiresAt = earliest(staff.expiresAt, user.expiresAt) ?? undefined;
+  return { ...staff, auth: user.auth, scopes: user.scopes, expiresAt };
 }
 
 export function requireUpgrade(request: Request): void {
   if (isUpgrade(request)) return;
   throw new StintError("invalid_request", "This route only opens a WebSocket. Connect to it with ws:// or wss://.");
-}
-
-function isUpgrade(request: Request): boolean {
-  return request.headers.get("upgrade")?.toLowerCase() === "websocket";
-}
-
-function isSecretKey(candidate: string): boolean {
-  return isSameSecret(candidate, secretKey());
-}
-
-export function isSameSecret(candidate: string, secret: string): boolean {
-  const hash = (text: string) => createHash("sha256").update(text).digest();
-  return timingSafeEqual(hash(candidate), hash(secret));
 }

@@ -8,7 +8,8 @@ import {
   supersededBy,
 } from "../approvals/answering.ts";
 import type { Approval } from "../approvals/store.ts";
-import type { Principal } from "../auth/principal.ts";
+import { auditInCommit } from "../audit/record.ts";
+import { mayUseChat, type Principal } from "../auth/principal.ts";
 import { toJson } from "../engine/json.ts";
 import type { Chat } from "./chat.ts";
 import { asTool, type Part, type ToolPart } from "./message/parts.ts";
@@ -47,7 +48,12 @@ export function answersIn(chat: Chat, copy: Copy): Answers {
 }
 
 /** Takes all of the answers, or refuses all of them. Repeating an answer changes nothing. */
-export async function applyAnswers(chat: Chat, principal: Principal, { approvals, calls }: Answers): Promise<void> {
+export async function applyAnswers(
+  chat: Chat,
+  principal: Principal,
+  { approvals, calls }: Answers,
+  onAnswer?: (answer: ApprovalAnswer) => void,
+): Promise<void> {
   for (const approval of pendingAmong(chat, approvals).keys()) {
     const { turn } = chat;
     if (turn) await requireApprover(approval, principal, () => turn.response.approverOf(approval.toolName));
@@ -58,10 +64,22 @@ export async function applyAnswers(chat: Chat, principal: Principal, { approvals
   const { turn } = chat;
   if (!turn || (fresh.size === 0 && calls.size === 0)) return;
   chat.commit(() => {
-    for (const [approval, answer] of fresh) turn.questions.resolve(approval, resolutionOf(answer, principal));
+    for (const [approval, answer] of fresh) {
+      turn.questions.resolve(approval, resolutionOf(answer, principal));
+      onAnswer?.(answer);
+    }
     for (const [id, answer] of calls) turn.questions.answerCall(id, answer);
     turn.answered();
   });
+}
+
+/** For the answers in a send. No route sees those, so they are audited here, in the commit that takes them. */
+export function applySentAnswers(chat: Chat, sender: Principal, { approvals, calls }: Answers): Promise<void> {
+  // An approver answers approvals, and cannot give a client-side tool its output.
+  const theirs = { approvals, calls: mayUseChat(sender, "write", chat.state) ? calls : new Map() };
+  return applyAnswers(chat, sender, theirs, ({ id, approved }) =>
+    auditInCommit(chat.host, sender, { action: "approval.answer", target: chat.state.id, details: { id, approved } }),
+  );
 }
 
 /** A waiting message supersedes the approvals that its sender could have denied, and otherwise goes on waiting. */

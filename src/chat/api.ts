@@ -78,13 +78,13 @@ export function findChats(
   { agent, ...query }: z.infer<typeof chatListQuery>,
 ): Promise<Page<ChatSummary>> {
   const asked = agent === undefined ? undefined : [agent];
-  if (principal.operator) return listChats({ ...query, agents: asked }) as Promise<Page<ChatSummary>>;
+  if (principal.role) return listChats({ ...query, agents: asked }) as Promise<Page<ChatSummary>>;
 
   const owner = principal.auth.subject;
-  const allowed = principal.scopes.read?.agents?.filter((id) => asked?.includes(id) ?? true) ?? [];
+  const allowed = principal.scopes?.read?.agents?.filter((id) => asked?.includes(id) ?? true) ?? [];
   if (owner === null || allowed.length === 0 || (query.owner ?? owner) !== owner) {
     const message =
-      "A public token lists only its own subject's chats, with the scope { read: { agents: [id] } }. For others, use the secret key.";
+      "A public token lists only its own subject's chats, with the scope { read: { agents: [id] } }. For others, use the secret key or an API key.";
     throw new StintError("forbidden", message);
   }
   return listChats({ ...query, owner, agents: allowed }) as Promise<Page<ChatSummary>>;

@@ -1,4 +1,5 @@
 import type { Principal } from "../auth/principal.ts";
+import { covers } from "../auth/roles.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { InOrder } from "../platform/in-order.ts";
@@ -17,8 +18,8 @@ export class Commands extends InOrder {
   }
 
   /** Counts a send or an action, each of which can spend the app's money. In memory, since a flood keeps the object awake. */
-  pace({ operator }: Principal): void {
-    if (operator) return;
+  pace({ role }: Principal): void {
+    if (covers(role, "operator")) return;
     if (this.#window.until <= clock.now()) this.#window = { until: clock.now() + PACE.perMs, requests: 0 };
     if (++this.#window.requests <= PACE.requests) return;
     const message = `A chat takes at most ${PACE.requests} messages and actions a minute, so this one was not stored. Wait a moment, and send it again.`;

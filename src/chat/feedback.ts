@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { and, eq } from "drizzle-orm";
-import { actorOf } from "../approvals/answering.ts";
-import type { Principal } from "../auth/principal.ts";
+import { actorOf, type Principal } from "../auth/principal.ts";
 import { deriveId, digest } from "../engine/ids.ts";
 import { clock, iso } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
@@ -35,7 +34,7 @@ interface Given {
 }
 
 const nameOf = (principal: Principal) =>
-  `feedback/${digest(JSON.stringify([principal.operator, principal.auth.subject]))}`;
+  `feedback/${digest(JSON.stringify([principal.auth.subject === null && principal.kind, principal.auth.subject]))}`;
 
 function given(chat: Chat, principal: Principal): Given {
   return chat.host.storage.readJson<Given>(nameOf(principal)) ?? { revision: 0, data: [] };

@@ -88,7 +88,7 @@ export class Inbox {
   /** Whoever has a message waiting for a reply, once each. */
   senders(): Principal[] {
     const senders = [...this.peek()].filter(({ replyId }) => replyId !== null).map(({ sender }) => sender);
-    return [...new Map(senders.map((sender) => [JSON.stringify([sender.auth, sender.operator]), sender])).values()];
+    return [...new Map(senders.map((sender) => [JSON.stringify([sender.auth, sender.role]), sender])).values()];
   }
 
   shift(): Incoming | undefined {

@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import { anyJson, jsonBody, pageOf, responds } from "../platform/http.ts";
 import { messagesQuery, readMessages, replaceTranscript, toAppend } from "./api.ts";
@@ -55,10 +54,9 @@ export function addMessageRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("The message is stored", appended),
     }),
     async (c) => {
-      requireOperator(c.var.principal, "append a message from the server");
       const { chatId } = c.req.valid("param");
       const { wait, ...body } = c.req.valid("json");
-      const request = toAppend(chatId, { ...body, reply: wait || body.reply });
+      const request = { ...toAppend(chatId, { ...body, reply: wait || body.reply }), auth: c.var.principal.auth };
       if (!wait) return c.json(await callChat(chatId, (chat) => chat.append(request)), 200);
       const { text, message } = await appendAndWait(chatId, request);
       return c.json(
@@ -94,7 +92,6 @@ export function addMessageRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("The chat", chatResource),
     }),
     async (c) => {
-      requireOperator(c.var.principal, "rewrite a chat's history");
       const changes = c.req.valid("json").changes as TranscriptChange[];
       const key = randomId("request");
       return c.json(await callChat(c.req.valid("param").chatId, (chat) => chat.changeHistory(changes, key)), 200);
@@ -110,7 +107,6 @@ export function addMessageRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("The chat", chatResource),
     }),
     async (c) => {
-      requireOperator(c.var.principal, "load a transcript");
       return c.json(
         await replaceTranscript(c.req.valid("param").chatId, c.req.valid("json").messages, randomId("request")),
         200,

@@ -1,8 +1,9 @@
 import { DurableObject } from "#workers";
-import { type ApprovalAnswer, actorOf, type Relay, stillPending } from "../approvals/answering.ts";
+import { type ApprovalAnswer, type Relay, stillPending } from "../approvals/answering.ts";
 import { approvalMigrations } from "../approvals/schema.ts";
 import type { Approval } from "../approvals/store.ts";
-import { mayUseChat, OPERATOR, type Principal } from "../auth/principal.ts";
+import { auditCourier } from "../audit/record.ts";
+import { actorOf, mayUseChat, OPERATOR, type Principal } from "../auth/principal.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
 import { clock, earliest } from "../platform/clock.ts";
@@ -37,6 +38,7 @@ export class StintChat extends DurableObject {
     couriers: {
       ...traceCouriers(() => this.#host),
       ...storageCouriers,
+      audit: auditCourier,
       feedback: feedbackCourier(() => this.#host),
       hooks: hookCourier(
         () => this.#host,
@@ -103,8 +105,8 @@ export class StintChat extends DurableObject {
     return this.#change(principal, (chat) => chat.turn?.stop(actorOf(principal)));
   }
 
-  close() {
-    return this.#change(OPERATOR, (chat) => chat.close(actorOf(OPERATOR)));
+  close(by = OPERATOR) {
+    return this.#change(by, (chat) => chat.close(actorOf(by)));
   }
 
   erase() {
@@ -176,7 +178,7 @@ export class StintChat extends DurableObject {
   /** A sub-agent's approval is only looked up. */
   answerApproval(principal: Principal, given: ApprovalAnswer) {
     return this.#command(async () => {
-      const chat = this.#home.require(principal, "write");
+      const chat = this.#home.require(principal, "answer");
       const relayed = chat.relayed.get(given.id);
       if (relayed) return stillPending(relayed, given) ?? relayed;
       await applyAnswers(chat, principal, { approvals: [given], calls: new Map() });

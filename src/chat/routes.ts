@@ -1,7 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
+import { requireRole } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { createChat, findChats } from "./api.ts";
 import { answerChatApproval, callChat } from "./calls.ts";
@@ -19,10 +19,7 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { body: jsonBody(createChatBody) },
       responses: responds("The chat", chatResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "create a chat ahead of its first message");
-      return c.json(await createChat(c.req.valid("json")), 200);
-    },
+    async (c) => c.json(await createChat(c.req.valid("json")), 200),
   );
 
   api.openapi(
@@ -59,8 +56,8 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("The chat", chatResource),
     }),
     async (c) => {
-      requireOperator(c.var.principal, "change a chat");
       const details = readDetails(c.req.valid("json"));
+      if (details.expiresAt != null) requireRole(c.var.principal, "admin", "set when an existing chat is erased");
       return c.json(await callChat(c.req.valid("param").chatId, (chat) => chat.update(details)), 200);
     },
   );
@@ -75,7 +72,6 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
     }),
     async (c) => {
       const { chatId } = c.req.valid("param");
-      requireOperator(c.var.principal, "delete chats");
       await callChat(chatId, (chat) => chat.erase());
       return c.json({ id: chatId }, 200);
     },
@@ -89,10 +85,7 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params },
       responses: responds("The chat", chatResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "close chats");
-      return c.json(await callChat(c.req.valid("param").chatId, (chat) => chat.close()), 200);
-    },
+    async (c) => c.json(await callChat(c.req.valid("param").chatId, (chat) => chat.close(c.var.principal)), 200),
   );
 
   api.openapi(

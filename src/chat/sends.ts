@@ -3,7 +3,7 @@ import type { Principal } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
-import { answersIn, applyAnswers, supersede } from "./answers.ts";
+import { answersIn, applySentAnswers, supersede } from "./answers.ts";
 import { closingChunks, type Opening } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import { agents } from "./definition.ts";
@@ -25,7 +25,7 @@ export async function send(chat: Chat, sender: Principal, intent: Intent): Promi
   if (intent.type === "answer") {
     const answers = answersIn(chat, intent.copy);
     if (chat.message(intent.copy.id)?.role !== "assistant") throw messageNotFound(intent.copy.id);
-    await applyAnswers(chat, sender, answers);
+    await applySentAnswers(chat, sender, answers);
     return intent.copy.id;
   }
 
@@ -55,7 +55,7 @@ export async function send(chat: Chat, sender: Principal, intent: Intent): Promi
   if (chat.turn) chat.inbox.requireRoom(message);
   if (intent.copy && intent.copy.id === chat.turn?.reply.id) {
     // These ride along with the message. If they are late or not the sender's to give, the message still counts.
-    await applyAnswers(chat, sender, answersIn(chat, intent.copy)).catch((error) => {
+    await applySentAnswers(chat, sender, answersIn(chat, intent.copy)).catch((error) => {
       if (!(error instanceof StintError)) throw error;
     });
   }

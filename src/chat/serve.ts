@@ -1,3 +1,4 @@
+import { audited, throughOutbox } from "../audit/record.ts";
 import type { Audience } from "./audience.ts";
 import type { Commands } from "./commands.ts";
 import { agents, checkClientData } from "./definition.ts";
@@ -17,7 +18,8 @@ export async function serveFrame(
 
   const { principal, agent } = audience.visitor(socket);
   const writing = frame.type === "send" || frame.type === "action";
-  const existing = home.admit(principal, writing ? "write" : "read", agent);
+  const answering = frame.type === "send" && frame.intent.type === "answer";
+  const existing = home.admit(principal, answering ? "answer" : writing ? "write" : "read", agent);
   if (writing) commands.pace(principal);
   // After a crash, a returning client need not wait for the alarm.
   existing?.wake();
@@ -29,7 +31,10 @@ export async function serveFrame(
 
     case "action": {
       const chat = (await home.find(principal, "write", agent)) ?? home.require(principal, "write");
-      return audience.send(socket, { type: "result", requestId, result: await act(chat, principal, frame.request) });
+      const change = { action: "chat.action", target: chat.state.id, details: { type: frame.request.action.type } };
+      const acting = () => act(chat, principal, frame.request);
+      const result = await audited(principal, change, acting, { write: throughOutbox(chat.host) });
+      return audience.send(socket, { type: "result", requestId, result });
     }
 
     case "resume": {

@@ -1,8 +1,8 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { type Authenticated, requireUpgrade } from "../auth/authenticate.ts";
+import { connectAs } from "../auth/connect.ts";
 import { mayUseChat, type Principal, requireChat } from "../auth/principal.ts";
 import { jsonBody, refusals } from "../platform/http.ts";
-import { connect } from "../platform/sockets.ts";
 import type { Visitor } from "./audience.ts";
 import { agents } from "./definition.ts";
 import { identifier, relevantMessages, sendBody } from "./requests.ts";
@@ -65,7 +65,7 @@ export function addStreamRoutes(api: OpenAPIHono<Authenticated>): void {
       const { agent, chatId } = c.req.valid("param");
       const visitor = visitorOf(c.var.principal, agent, chatId);
       requireUpgrade(c.req.raw);
-      return connect("StintChat", chatId, visitor) as never;
+      return connectAs("StintChat", chatId, visitor) as never;
     },
   );
 }

@@ -6,6 +6,11 @@ export interface Routes {
       id: string;
     };
   };
+  "DELETE /v1/auth/session": {
+    response: {
+      signedOut: true;
+    };
+  };
   "DELETE /v1/chats/{chatId}": {
     response: {
       id: string;
@@ -26,6 +31,9 @@ export interface Routes {
     response: {
       id: string;
     };
+  };
+  "DELETE /v1/keys/{id}": {
+    response: ApiKey;
   };
   "DELETE /v1/prompts/{id}/override": {
     query: {
@@ -82,6 +90,47 @@ export interface Routes {
     response: {
       data: Approval[];
       nextCursor: string | null;
+    };
+  };
+  "GET /v1/audit": {
+    query: {
+      limit?: number;
+      cursor?: string;
+      /**
+       * Such as "key:ci", or just a key's name or a person's email address
+       */
+      actor?: string;
+      /**
+       * Such as "run.cancel", or "run" for every action on runs
+       */
+      action?: string;
+      target?: string;
+    };
+    response: {
+      data: AuditEntry[];
+      nextCursor: string | null;
+    };
+  };
+  "GET /v1/auth/callback": unknown;
+  "GET /v1/auth/link": {
+    query: {
+      code?: string;
+    };
+  };
+  "GET /v1/auth/login": {
+    query: {
+      /**
+       * Where to go once signed in. By default, the dashboard
+       */
+      next?: string;
+    };
+  };
+  "GET /v1/auth/me": {
+    response: Caller;
+  };
+  "GET /v1/auth/methods": {
+    response: {
+      sso: boolean;
     };
   };
   "GET /v1/chats": {
@@ -262,6 +311,16 @@ export interface Routes {
   };
   "GET /v1/health": {
     response: Health;
+  };
+  "GET /v1/keys": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: {
+      data: ApiKey[];
+      nextCursor: string | null;
+    };
   };
   "GET /v1/logs": {
     query: {
@@ -689,6 +748,24 @@ export interface Routes {
       error: string | null;
     };
   };
+  "POST /v1/auth/links": {
+    body: {
+      /**
+       * Where to go once signed in. By default, the dashboard
+       */
+      next?: string;
+    };
+    response: {
+      url: string;
+      expiresAt: string;
+    };
+  };
+  "POST /v1/auth/session": {
+    body: {
+      key: string;
+    };
+    response: Caller;
+  };
   "POST /v1/auth/tokens": {
     body: {
       scopes: {
@@ -940,6 +1017,32 @@ export interface Routes {
   };
   "POST /v1/evals/{id}/cancel": {
     response: Eval;
+  };
+  "POST /v1/keys": {
+    body: {
+      name: string;
+      role: "viewer" | "approver" | "operator" | "admin";
+      expiresIn?:
+        | string
+        | {
+            [k: string]: number;
+          };
+    };
+    response: {
+      id: string;
+      name: string;
+      role: "viewer" | "approver" | "operator" | "admin";
+      status: "active" | "expired" | "revoked";
+      /**
+       * The key's last four characters
+       */
+      hint: string;
+      createdBy: string | null;
+      createdAt: string;
+      expiresAt: string | null;
+      revokedAt: string | null;
+      key: string;
+    };
   };
   "POST /v1/prompts/{id}/preview": {
     body: {
@@ -1194,6 +1297,20 @@ export interface Dataset {
   bytes: number;
   updatedAt: string;
 }
+export interface ApiKey {
+  id: string;
+  name: string;
+  role: "viewer" | "approver" | "operator" | "admin";
+  status: "active" | "expired" | "revoked";
+  /**
+   * The key's last four characters
+   */
+  hint: string;
+  createdBy: string | null;
+  createdAt: string;
+  expiresAt: string | null;
+  revokedAt: string | null;
+}
 export interface Prompt {
   id: string;
   description: string | null;
@@ -1314,6 +1431,46 @@ export interface Approval {
   requestedAt: string;
   expiresAt: string | null;
   resolvedAt: string | null;
+}
+export interface AuditEntry {
+  id: string;
+  at: string;
+  actor: string;
+  role: "viewer" | "approver" | "operator" | "admin";
+  keyId: string | null;
+  action: string;
+  /**
+   * The id of what was changed. For an approval, its chat or run
+   */
+  target: string | null;
+  details: {
+    [k: string]: unknown;
+  };
+  /**
+   * Unknown while the change is being made, or if that was cut off
+   */
+  outcome: "done" | "refused" | "unknown";
+  /**
+   * The refusal's code
+   */
+  error: string | null;
+}
+export interface Caller {
+  /**
+   * The secret key, an API key, single sign-on, the app's own login, or a public token
+   */
+  kind: "secret" | "key" | "person" | "user" | "token";
+  name: string;
+  role: "viewer" | "approver" | "operator" | "admin" | null;
+  /**
+   * How approvals, overrides and the audit log name the caller
+   */
+  actor: string | null;
+  expiresAt: string | null;
+  /**
+   * The routes that the role allows, and those that scopes may
+   */
+  routes: string[];
 }
 export interface Chat {
   id: string;

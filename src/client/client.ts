@@ -1,8 +1,9 @@
+import { auditApi, authApi, keysApi } from "./access.ts";
 import { alertsApi } from "./alerts.ts";
 import { agentsApi, chatsApi } from "./chats.ts";
 import { datasetsApi, evalsApi, scoresApi } from "./evals.ts";
 import { type ClientOptions, Http } from "./http.ts";
-import { authApi, queuesApi, schedulesApi, waitApi } from "./operations.ts";
+import { queuesApi, schedulesApi, waitApi } from "./operations.ts";
 import { promptsApi } from "./prompts.ts";
 import { approvalsApi, runsApi, tasksApi } from "./runs.ts";
 import { errorsApi, tracesApi } from "./traces.ts";
@@ -10,7 +11,7 @@ import { errorsApi, tracesApi } from "./traces.ts";
 export type Client = ReturnType<typeof createClient>;
 
 /** The HTTP API, under the names that it has in process. Making one sends nothing. */
-export function createClient(options: ClientOptions) {
+export function createClient(options: ClientOptions = {}) {
   const http = new Http(options);
   return {
     agents: agentsApi(http),
@@ -22,6 +23,8 @@ export function createClient(options: ClientOptions) {
     queues: queuesApi(http),
     wait: waitApi(http),
     auth: authApi(http),
+    keys: keysApi(http),
+    audit: auditApi(http),
     traces: tracesApi(http),
     errors: errorsApi(http),
     alerts: alertsApi(http),

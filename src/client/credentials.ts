@@ -1,16 +1,16 @@
 import { networkError, StintClientError } from "./error.ts";
 
-/** The secret key or a public token, or a function that gets one. */
+/** A key or a public token, or a function that gets one. */
 export type Token = string | (() => string | PromiseLike<string>);
 
-/** Asks for a token when it is first needed, and again only once the server has refused it. */
+/** Asks for a token when it is first needed, and again only once the server has refused it. With no source, cookies serve. */
 export class Credentials {
-  #asking: Promise<string> | undefined;
+  #asking: Promise<string | undefined> | undefined;
   #current: string | undefined;
 
-  constructor(private readonly source: Token) {}
+  constructor(private readonly source: () => Token | undefined) {}
 
-  get(): Promise<string> {
+  get(): Promise<string | undefined> {
     this.#asking ??= this.#ask().catch((error) => {
       this.#asking = undefined;
       throw error;
@@ -26,20 +26,22 @@ export class Credentials {
 
   /** Requests that are refused together share one renewal. Returns whether `get` may now give another token. */
   discard(token = this.#current): boolean {
-    if (token !== undefined && token === this.#current) this.#asking = this.#current = undefined;
-    return typeof this.source === "function";
+    if (token === this.#current) this.#asking = this.#current = undefined;
+    return typeof this.source() === "function";
   }
 
-  async #ask(): Promise<string> {
+  async #ask(): Promise<string | undefined> {
+    const source = this.source();
+    if (source === undefined) return undefined;
     let token: unknown;
     try {
-      token = typeof this.source === "function" ? await this.source() : this.source;
+      token = typeof source === "function" ? await source() : source;
     } catch (cause) {
       // It usually asks a server, which is down whenever Stint is.
       throw cause instanceof StintClientError ? cause : networkError(`The token function failed: ${cause}`, cause);
     }
     if (typeof token !== "string" || !/^[\x20-\x7e]+$/.test(token.trim())) {
-      const message = "`token` must be the secret key or a public token, or a function that returns one as a string.";
+      const message = "`token` must be a key or a public token, or a function that returns one as a string.";
       throw new StintClientError("unauthorized", message);
     }
     this.#current = token.trim();

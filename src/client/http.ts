@@ -8,8 +8,11 @@ const RETRIES = 4;
 export interface ClientOptions {
   /** Where the app is, with its `basePath`. In a browser, the default is the page's own origin. */
   baseUrl?: string;
-  /** The secret key or a public token. A function is called when needed, and again when its token has expired. */
-  token: Token;
+  /**
+   * A key or a public token. A function is called when needed, and again when its token has expired. With none, the
+   * browser's cookies serve: a session's, or those of the app's own login.
+   */
+  token?: Token;
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
   /** For chats, in a runtime that has none of its own. */
   WebSocket?: new (
@@ -44,7 +47,7 @@ export class Http {
   readonly credentials: Credentials;
 
   constructor(readonly options: ClientOptions) {
-    this.credentials = new Credentials(options?.token);
+    this.credentials = new Credentials(() => options.token);
   }
 
   url<R extends Route>(route: R, ids: Ids<R>, query: object = {}): URL {
@@ -84,11 +87,15 @@ export class Http {
     for (let renewed = false; ; renewed = true) {
       const token = await this.credentials.get();
       const all = {
-        authorization: `Bearer ${token}`,
+        ...(token !== undefined && { authorization: `Bearer ${token}` }),
         ...(body !== undefined && { "content-type": "application/json" }),
       };
       const fetcher = this.options.fetch ?? fetch;
-      const response = await this.#reach(() => fetcher(url, { ...init, headers: { ...all, ...headers } }), signal);
+      const cookies = token === undefined && { credentials: "include" as const };
+      const response = await this.#reach(
+        () => fetcher(url, { ...init, ...cookies, headers: { ...all, ...headers } }),
+        signal,
+      );
       if (response.ok) return response;
       const refusal = await refusalIn(response);
       if (response.status !== 401 || !this.credentials.discard(token) || renewed) throw refusal;

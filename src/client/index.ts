@@ -1,4 +1,16 @@
-export type { AlertDestination, Approval, Chat, Eval, EvalResult, Queue, Schedule, Span } from "./api-types.ts";
+export type {
+  AlertDestination,
+  ApiKey,
+  Approval,
+  AuditEntry,
+  Caller,
+  Chat,
+  Eval,
+  EvalResult,
+  Queue,
+  Schedule,
+  Span,
+} from "./api-types.ts";
 export { StintChatTransport, type StintChatTransportOptions } from "./chat/transport.ts";
 export { type Client, createClient } from "./client.ts";
 export { StintClientError } from "./error.ts";

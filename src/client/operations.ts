@@ -42,10 +42,3 @@ export function waitApi(http: Http) {
       http.json("POST /v1/waitpoints/{id}/complete", [id], { ...call, body: { output }, repeatable: true }),
   };
 }
-
-export function authApi(http: Http) {
-  return {
-    createPublicToken: async (body: Body<"POST /v1/auth/tokens">, call?: CallOptions) =>
-      (await http.json("POST /v1/auth/tokens", [], { ...call, body, repeatable: true })).token,
-  };
-}

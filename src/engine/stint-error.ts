@@ -31,6 +31,8 @@ export type ErrorCode =
   | "invalid_template"
   | "invalid_variables"
   | "unknown_model"
+  | "key_not_found"
+  | "key_conflict"
   | "run_conflict"
   | "schedule_conflict"
   | "chat_conflict"

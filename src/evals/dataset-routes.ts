@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { caseResource, readCases } from "./cases.ts";
 import { catalog } from "./catalog.ts";
@@ -11,11 +10,6 @@ import { datasetId, datasetResource, paging } from "./resources.ts";
 const params = z.object({ id: datasetId });
 
 export function addDatasetRoutes(api: OpenAPIHono<Authenticated>): void {
-  api.use("/v1/datasets/*", (c, next) => {
-    requireOperator(c.var.principal, "read or change datasets");
-    return next();
-  });
-
   api.openapi(
     createRoute({
       method: "get",

@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { identifier } from "../chat/requests.ts";
 import { deriveId, randomId } from "../engine/ids.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
@@ -22,11 +21,6 @@ const headers = z.object({
 });
 
 export function addEvalRoutes(api: OpenAPIHono<Authenticated>): void {
-  api.use("/v1/evals/*", (c, next) => {
-    requireOperator(c.var.principal, "use evals");
-    return next();
-  });
-
   api.openapi(
     createRoute({
       method: "get",

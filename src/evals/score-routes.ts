@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { callChat } from "../chat/calls.ts";
 import { feedbackBody, feedbackResource } from "../chat/feedback.ts";
 import { identifier } from "../chat/requests.ts";
@@ -11,11 +10,6 @@ const inChat = z.object({ chatId: identifier });
 const params = inChat.extend({ messageId: identifier });
 
 export function addScoreRoutes(api: OpenAPIHono<Authenticated>): void {
-  api.use("/v1/scores", (c, next) => {
-    requireOperator(c.var.principal, "read scores");
-    return next();
-  });
-
   api.openapi(
     createRoute({
       method: "get",

@@ -1,13 +1,12 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import { type Authenticated, isSameSecret } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
+import type { Authenticated } from "../auth/authenticate.ts";
 import { randomId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson, duration, jsonBody, responds } from "../platform/http.ts";
 import { parseJson } from "../platform/input.ts";
 import { limitsSchema, readLimits } from "../tasks/queue.ts";
 import { controlQueue, listQueues, queueResource } from "./queues.ts";
-import { callbackSecret, completeTokenNow, createTokenNow } from "./tokens.ts";
+import { completeTokenNow, createTokenNow, isCallbackSecret } from "./tokens.ts";
 
 const completed = responds(
   "The token. Its first value stands",
@@ -21,13 +20,12 @@ export function addCallbackRoute(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/waitpoints/{id}/callback/{secret}",
       summary: "Complete a token by its URL. The body, if any, is JSON, and becomes the output",
-      security: [],
       request: { params: z.object({ id: z.string(), secret: z.string() }) },
       responses: completed,
     }),
     async (c) => {
       const { id, secret } = c.req.valid("param");
-      if (!isSameSecret(secret, callbackSecret(id))) {
+      if (!isCallbackSecret(id, secret)) {
         throw new StintError("unauthorized", "That is not this token's URL. Use it exactly as createToken gave it.");
       }
       const body = await c.req.text();
@@ -46,7 +44,6 @@ export function addTokenRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("The token", z.object({ id: z.string(), url: z.string() })),
     }),
     async (c) => {
-      requireOperator(c.var.principal, "create waitpoint tokens");
       return c.json(
         await createTokenNow(randomId("token"), c.req.valid("json").timeout, new URL(c.req.url).origin),
         200,
@@ -62,10 +59,7 @@ export function addTokenRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params: z.object({ id: z.string() }), body: jsonBody(z.strictObject({ output: anyJson.optional() })) },
       responses: completed,
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "complete a token by its id");
-      return c.json(await completeTokenNow(c.req.valid("param").id, c.req.valid("json").output), 200);
-    },
+    async (c) => c.json(await completeTokenNow(c.req.valid("param").id, c.req.valid("json").output), 200),
   );
 }
 
@@ -80,10 +74,7 @@ export function addQueueRoutes(api: OpenAPIHono<Authenticated>): void {
       summary: "List queues",
       responses: responds("Every queue", z.object({ data: z.array(queueResource), nextCursor: z.null() })),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "use queues");
-      return c.json({ data: await listQueues(), nextCursor: null }, 200);
-    },
+    async (c) => c.json({ data: await listQueues(), nextCursor: null }, 200),
   );
 
   const controls = [
@@ -98,10 +89,9 @@ export function addQueueRoutes(api: OpenAPIHono<Authenticated>): void {
     },
   ] as const;
   for (const { change, ...route } of controls) {
-    api.openapi(createRoute({ ...route, request: { params }, responses }), async (c) => {
-      requireOperator(c.var.principal, "use queues");
-      return c.json(await controlQueue(c.req.valid("param").name, change), 200);
-    });
+    api.openapi(createRoute({ ...route, request: { params }, responses }), async (c) =>
+      c.json(await controlQueue(c.req.valid("param").name, change), 200),
+    );
   }
 
   api.openapi(
@@ -112,9 +102,7 @@ export function addQueueRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params, body: jsonBody(limitsSchema) },
       responses,
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "use queues");
-      return c.json(await controlQueue(c.req.valid("param").name, { override: readLimits(c.req.valid("json")) }), 200);
-    },
+    async (c) =>
+      c.json(await controlQueue(c.req.valid("param").name, { override: readLimits(c.req.valid("json")) }), 200),
   );
 }

@@ -1,4 +1,4 @@
-import { secretFor } from "../auth/tokens.ts";
+import { isSecretFor, secretFor } from "../auth/secret.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { currentScope } from "../engine/scope.ts";
 import { journaled, type KeyOption, keyFor, newId, suspending } from "../engine/step.ts";
@@ -31,7 +31,11 @@ function gateOf(id: string): string {
   throw tokenNotFound();
 }
 
-export function callbackSecret(id: string): string {
+export function isCallbackSecret(id: string, candidate: string): boolean {
+  return isSecretFor(`callback:${id}`, candidate);
+}
+
+function callbackSecret(id: string): string {
   return secretFor(`callback:${id}`);
 }
 

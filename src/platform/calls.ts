@@ -2,6 +2,7 @@ import { exports } from "#workers";
 import { asError } from "../engine/errors.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { clock } from "./clock.ts";
+import { inJurisdiction, placement } from "./placement.ts";
 
 export const OBJECT_CLASSES = [
   "StintChat",
@@ -35,6 +36,13 @@ export function namespace(name: ObjectClass): DurableObjectNamespace {
   );
 }
 
+/** The one place that makes stubs. */
+export function stubOf(name: ObjectClass, id: string): DurableObjectStub {
+  const { locationHint, jurisdiction } = placement;
+  const objects = jurisdiction ? inJurisdiction(namespace(name), jurisdiction) : namespace(name);
+  return objects.getByName(id, locationHint && { locationHint });
+}
+
 const RETRY_DELAYS_MS = [50, 250, 1000];
 
 /**
@@ -46,11 +54,10 @@ export async function callObject<Stub, T>(
   id: string,
   invoke: (stub: Stub) => Promise<Answer<T>>,
 ): Promise<T> {
-  const objects = namespace(name);
   for (let tries = 0; ; tries++) {
     let reply: Answer<T>;
     try {
-      reply = await invoke(objects.getByName(id) as Stub);
+      reply = await invoke(stubOf(name, id) as Stub);
     } catch (thrown) {
       const error: Error & { retryable?: boolean; durableObjectReset?: boolean; overloaded?: boolean } =
         asError(thrown);

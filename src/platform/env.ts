@@ -4,6 +4,7 @@ import { keepSecretsOf, redact } from "./secrets.ts";
 
 interface StintEnv {
   STINT_SECRET_KEY?: string;
+  STINT_PREVIOUS_SECRET_KEY?: string;
   STINT_QUEUE?: Queue;
   STINT_EMAIL?: SendEmail;
   STINT_VERSION?: WorkerVersionMetadata;
@@ -21,6 +22,12 @@ export function secretKey(): string {
     "missing_binding",
     "STINT_SECRET_KEY is not set, so Stint refuses every request. Make one with `openssl rand -hex 32`, then run `npx wrangler secret put STINT_SECRET_KEY`, or put it in .dev.vars for local work.",
   );
+}
+
+/** The secret key, and during a rotation the one before it. */
+export function secretKeys(): string[] {
+  const previous = typeof env.STINT_PREVIOUS_SECRET_KEY === "string" ? env.STINT_PREVIOUS_SECRET_KEY.trim() : "";
+  return previous ? [secretKey(), previous] : [secretKey()];
 }
 
 export function queue(): Queue {

@@ -36,6 +36,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   invalid_template: 400,
   invalid_variables: 400,
   unknown_model: 400,
+  key_not_found: 404,
+  key_conflict: 409,
   run_conflict: 409,
   schedule_conflict: 409,
   chat_conflict: 409,

@@ -1,5 +1,5 @@
 import { StintError } from "../engine/stint-error.ts";
-import { namespace, type ObjectClass } from "./calls.ts";
+import { type ObjectClass, stubOf } from "./calls.ts";
 import { clock } from "./clock.ts";
 
 const VISITOR_HEADER = "x-stint-visitor";
@@ -23,8 +23,7 @@ export const wiring = {
 /** From the Worker, which has authenticated the visitor: the object's answer to an upgrade, a socket or a refusal. */
 export async function connect(name: ObjectClass, id: string, visitor: object): Promise<Response> {
   const headers = { upgrade: "websocket", [VISITOR_HEADER]: encodeURIComponent(JSON.stringify(visitor)) };
-  const objects = namespace(name);
-  const attempt = () => objects.getByName(id).fetch("https://object/", { headers });
+  const attempt = () => stubOf(name, id).fetch("https://object/", { headers });
   return attempt()
     .catch((error) => (error.overloaded ? Promise.reject(error) : attempt()))
     .catch((cause) => {

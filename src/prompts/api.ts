@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { actorOf } from "../approvals/answering.ts";
-import { OPERATOR, type Principal } from "../auth/principal.ts";
+import { actorOf, OPERATOR, type Principal } from "../auth/principal.ts";
 import { toJson } from "../engine/json.ts";
 import { journaled } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -112,7 +111,7 @@ function targetOf({ version, content, model, settings }: Patch & { version?: num
 }
 
 function authorOf({ actor, reason }: AuthorOptions, by: Principal): Author {
-  return { actor: actor ?? actorOf(by), reason: reason ?? null };
+  return { actor: actorOf(by, actor), reason: reason ?? null };
 }
 
 function saved(prompt: PromptDefinition, standing: Standing): PromptResource {

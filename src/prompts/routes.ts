@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { checkInput, parseJson } from "../platform/input.ts";
 import {
@@ -29,11 +28,6 @@ const params = z.object({ id: z.string().max(200) });
 const responses = responds("The prompt", promptResource);
 
 export function addPromptRoutes(api: OpenAPIHono<Authenticated>): void {
-  api.use("/v1/prompts/*", (c, next) => {
-    requireOperator(c.var.principal, "read or change prompts");
-    return next();
-  });
-
   api.openapi(
     createRoute({
       method: "get",

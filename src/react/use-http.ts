@@ -22,7 +22,9 @@ export function useHttp(options: ClientOptions, scope: string | undefined) {
     () =>
       new Http({
         baseUrl,
-        token: () => (typeof latest.current.token === "function" ? latest.current.token() : latest.current.token),
+        get token() {
+          return latest.current.token;
+        },
         fetch: (url, init) => (latest.current.fetch ?? fetch)(url, init),
         WebSocket: options.WebSocket,
       }),

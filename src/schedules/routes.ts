@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { handleResource } from "../tasks/run-routes.ts";
 import { changeSchedule, createSchedule, deleteSchedule, listSchedules, readSchedule, runSchedule } from "./api.ts";
@@ -10,11 +9,6 @@ const params = z.object({ id: z.string().max(200) });
 const responses = responds("The schedule", scheduleResource);
 
 export function addScheduleRoutes(api: OpenAPIHono<Authenticated>): void {
-  api.use("/v1/schedules/*", (c, next) => {
-    requireOperator(c.var.principal, "use schedules");
-    return next();
-  });
-
   api.openapi(
     createRoute({
       method: "post",

@@ -1,7 +1,8 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { type Authenticated, requireUpgrade } from "../auth/authenticate.ts";
+import { connectAs } from "../auth/connect.ts";
 import { refusals } from "../platform/http.ts";
-import { connect, EventRelay } from "../platform/sockets.ts";
+import { EventRelay } from "../platform/sockets.ts";
 import type { RunEvent } from "./feed.ts";
 import { permittedRun } from "./run-routes.ts";
 
@@ -23,7 +24,7 @@ export function addLiveRoutes(api: OpenAPIHono<Authenticated>): void {
       const { id } = c.req.valid("param");
       await permittedRun(c.var.principal, "read", id);
       requireUpgrade(c.req.raw);
-      return connect("StintRun", id, { principal: c.var.principal, after: c.req.valid("query").after }) as never;
+      return connectAs("StintRun", id, { principal: c.var.principal, after: c.req.valid("query").after }) as never;
     },
   );
 
@@ -42,7 +43,7 @@ export function addLiveRoutes(api: OpenAPIHono<Authenticated>): void {
       const after = c.req.valid("header")["last-event-id"] ?? c.req.valid("query").after;
       const { id } = c.req.valid("param");
       await permittedRun(c.var.principal, "read", id);
-      const upgraded = await connect("StintRun", id, { principal: c.var.principal, after });
+      const upgraded = await connectAs("StintRun", id, { principal: c.var.principal, after });
       const socket = upgraded.webSocket;
       if (!socket) return upgraded as never;
 

@@ -1,7 +1,8 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator, requireTrigger } from "../auth/principal.ts";
+import { requireRole, requireTrigger } from "../auth/principal.ts";
+import { covers } from "../auth/roles.ts";
 import { anyJson, jsonBody, responds } from "../platform/http.ts";
 import { countLiveRuns } from "../traces/lists.ts";
 import { batchTriggerNow } from "./batch.ts";
@@ -21,11 +22,13 @@ function originOf(
   items: { options?: TriggerOptions }[],
 ): Origin {
   requireTrigger(principal, task);
-  if (items.some(({ options }) => options?.priority !== undefined)) requireOperator(principal, "set a run's priority");
-  const { auth, operator } = principal;
+  if (items.some(({ options }) => options?.priority !== undefined))
+    requireRole(principal, "operator", "set a run's priority");
+  const { auth } = principal;
+  const operator = covers(principal.role, "operator");
   // Keys are kept apart by subject. Without one, a key would lead to a stranger's run.
   if (auth.subject === null && items.some(({ options }) => options?.idempotencyKey || options?.debounce)) {
-    requireOperator(principal, "use an idempotency or debounce key unless it has a subject");
+    requireRole(principal, "operator", "use an idempotency or debounce key unless it has a subject");
   }
   return { auth, origin: new URL(req.url).origin, namespace: operator ? undefined : `token:${auth.subject}` };
 }
@@ -73,7 +76,6 @@ export function addTaskRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("Versions that are deployed, or that runs still need", z.object({ data: z.array(version) })),
     }),
     async (c) => {
-      requireOperator(c.var.principal, "list versions");
       const live = await countLiveRuns();
       const idle = tasks
         .versions()

@@ -1,7 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { type Action, type Principal, requireOperator, requireRun } from "../auth/principal.ts";
+import { type Action, type Principal, requireRun } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import { toJson } from "../engine/json.ts";
 import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
@@ -37,10 +37,7 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { query: runListQuery },
       responses: responds("A page of runs", pageOf(runSummary)),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "list runs");
-      return c.json((await listRuns(c.req.valid("query"))) as Page<RunSummary>, 200);
-    },
+    async (c) => c.json((await listRuns(c.req.valid("query"))) as Page<RunSummary>, 200),
   );
 
   api.openapi(
@@ -51,10 +48,7 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { body: jsonBody(bulkRequest) },
       responses: responds("The run that is doing it", handleResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "act on runs in bulk");
-      return c.json(await startBulk(c.req.valid("json"), randomId("run")), 200);
-    },
+    async (c) => c.json(await startBulk(c.req.valid("json"), randomId("run")), 200),
   );
 
   api.openapi(
@@ -79,7 +73,6 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
     }),
     async (c) => {
       const { id } = c.req.valid("param");
-      requireOperator(c.var.principal, "delete runs");
       await deleteRun(id);
       return c.json({ id }, 200);
     },
@@ -108,10 +101,7 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params },
       responses: theRun,
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "retry runs");
-      return c.json(onTheWire(await retryRun(c.req.valid("param").id)), 200);
-    },
+    async (c) => c.json(onTheWire(await retryRun(c.req.valid("param").id)), 200),
   );
 
   api.openapi(
@@ -122,10 +112,7 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params },
       responses: responds("The new run", handleResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "replay runs");
-      return c.json(await replayRun(c.req.valid("param").id, randomId("run")), 200);
-    },
+    async (c) => c.json(await replayRun(c.req.valid("param").id, randomId("run")), 200),
   );
 
   api.openapi(
@@ -136,10 +123,7 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params, body: jsonBody(z.strictObject({ delay: delaySchema })) },
       responses: theRun,
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "reschedule runs");
-      return c.json(onTheWire(await rescheduleRun(c.req.valid("param").id, c.req.valid("json").delay)), 200);
-    },
+    async (c) => c.json(onTheWire(await rescheduleRun(c.req.valid("param").id, c.req.valid("json").delay)), 200),
   );
 
   api.openapi(
@@ -153,7 +137,7 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
     async (c) => {
       const { id, approvalId } = c.req.valid("param");
       const { principal } = c.var;
-      await permittedRun(principal, "write", id);
+      await permittedRun(principal, "answer", id);
       return c.json(
         await callRun(id, (run) => run.answerApproval(principal, { id: approvalId, ...c.req.valid("json") })),
         200,

@@ -1,6 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { requireOperator } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import {
   changeError,
@@ -31,7 +30,6 @@ export function addTraceRoutes(api: OpenAPIHono<Authenticated>): void {
       },
     }),
     async (c) => {
-      requireOperator(c.var.principal, "run queries");
       const request = c.req.valid("json");
       const result = await runQuery(request);
       const format = request.format ?? (c.req.header("accept")?.toLowerCase().startsWith("text/csv") ? "csv" : "json");
@@ -51,10 +49,7 @@ export function addTraceRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { query: logQuery },
       responses: responds("Newest first. A short page may still have a next one", pageOf(logResource)),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read logs");
-      return c.json(await searchLogs(c.req.valid("query")), 200);
-    },
+    async (c) => c.json(await searchLogs(c.req.valid("query")), 200),
   );
 }
 
@@ -68,10 +63,7 @@ export function addErrorRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { query: errorListQuery },
       responses: responds("The most recently seen first", pageOf(errorResource)),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read errors");
-      return c.json(await listErrors(c.req.valid("query")), 200);
-    },
+    async (c) => c.json(await listErrors(c.req.valid("query")), 200),
   );
 
   api.openapi(
@@ -82,10 +74,7 @@ export function addErrorRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params },
       responses: responds("The error", errorResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read errors");
-      return c.json(await readError(c.req.valid("param").fingerprint), 200);
-    },
+    async (c) => c.json(await readError(c.req.valid("param").fingerprint), 200),
   );
 
   api.openapi(
@@ -96,10 +85,7 @@ export function addErrorRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params, query: listQuery },
       responses: responds("Newest first", pageOf(failureResource)),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "read errors");
-      return c.json(await listFailures(c.req.valid("param").fingerprint, c.req.valid("query")), 200);
-    },
+    async (c) => c.json(await listFailures(c.req.valid("param").fingerprint, c.req.valid("query")), 200),
   );
 
   api.openapi(
@@ -110,9 +96,6 @@ export function addErrorRoutes(api: OpenAPIHono<Authenticated>): void {
       request: { params, body: jsonBody(errorChange) },
       responses: responds("The error", errorResource),
     }),
-    async (c) => {
-      requireOperator(c.var.principal, "change errors");
-      return c.json(await changeError(c.req.valid("param").fingerprint, c.req.valid("json")), 200);
-    },
+    async (c) => c.json(await changeError(c.req.valid("param").fingerprint, c.req.valid("json")), 200),
   );
 }

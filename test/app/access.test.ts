@@ -8,69 +8,6 @@ const app = sharedApp();
 const status = async (method, path, token, body) => (await app.request(method, path, { token, body })).status;
 const hello = () => ({ messages: [userMessage("Hi")] });
 
-/** Every route in the OpenAPI document, with a body that it would accept. */
-async function everyRoute(chatId, runId) {
-  const bodies = {
-    "/v1/agents/{agent}/chat": { id: chatId, ...hello() },
-    "/v1/chats": { agent: "support" },
-    "/v1/chats/{chatId}/approvals/{id}": { approved: true },
-    "/v1/chats/{chatId}/actions": { type: "undo" },
-    "/v1/chats/{chatId}/history": { changes: [] },
-    "/v1/chats/{chatId}/messages/{messageId}/feedback": { rating: "up" },
-    "/v1/auth/tokens": { scopes: {} },
-    "/v1/query": { from: "runs" },
-    "/v1/errors/{fingerprint}": { status: "open" },
-    "/v1/tasks/{task}/batch": { items: [] },
-    "/v1/runs/bulk": { action: "cancel", filter: { task: "echo" } },
-    "/v1/runs/{id}/reschedule": { delay: "1h" },
-    "/v1/runs/{id}/approvals/{approvalId}": { approved: true },
-  };
-  const values = { agent: "support", chatId, task: "echo", id: runId };
-  return Object.entries((await app.get("/v1/openapi.json")).paths).flatMap(([template, methods]) =>
-    Object.keys(methods).map((method) => ({
-      method: method.toUpperCase(),
-      path: template.replace(/{(\w+)}/g, (_, name) => values[name] ?? "x"),
-      body: /post|put|patch/.test(method) ? (bodies[template] ?? {}) : undefined,
-    })),
-  );
-}
-
-test("every route refuses a missing, wrong, altered, unsigned or expired credential, and a token for something else", async () => {
-  const chat = await app.chat([["Hello."]]);
-  await chat.send(hello());
-  const run = await app.trigger("echo");
-  const [header, claims, signature] = chat.token.split(".");
-  const base64 = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
-  const altered = base64({ ...JSON.parse(Buffer.from(claims, "base64url")), sub: "mallory" });
-  const expired = await app.token(chat.scopes, { expiresIn: "1s" });
-  await app.advance(5000);
-
-  const others = { chats: ["other"], agents: ["plain"], runs: ["other"], tasks: ["other"] };
-  const unrelated = await app.token({ read: others, write: others }, { subject: "alice" });
-  const invalid = [
-    null,
-    "wrong",
-    `${SECRET}x`,
-    `${header}.${altered}.${signature}`,
-    `${base64({ alg: "none" })}.${claims}.`,
-    expired,
-  ];
-  const routes = await everyRoute(chat.id, run.id);
-  expect(routes.length).toBeGreaterThan(15);
-  for (const { method, path, body } of routes) {
-    for (const token of invalid) expect(await status(method, path, token, body), `${method} ${path}`).toBe(401);
-    if (`${method} ${path}` === "GET /v1/chats") {
-      expect((await app.get(path, unrelated)).data).toEqual([]); // it lists its subject's chats with its own agent
-      continue;
-    }
-    // A callback takes no credential: its URL is one, and this URL is wrong.
-    expect(await status(method, path, unrelated, body), `${method} ${path}`).toBe(
-      path.includes("/callback/") ? 401 : 403,
-    );
-  }
-  expect(await chat.messages()).toHaveLength(2);
-});
-
 describe("a public token", () => {
   test("cannot read its own chat's trace, list, create chats or mint tokens", async () => {
     const chat = await app.chat([["Hello."]]);

@@ -5,6 +5,8 @@ import { getTableColumns, getTableName, isTable } from "drizzle-orm";
 import { expect, test } from "vitest";
 import * as alerts from "../../src/alerts/schema.ts";
 import * as approvals from "../../src/approvals/schema.ts";
+import * as audit from "../../src/audit/schema.ts";
+import * as keys from "../../src/auth/keys/schema.ts";
 import * as chat from "../../src/chat/schema.ts";
 import * as transcripts from "../../src/drizzle/schema.ts";
 import * as evals from "../../src/evals/schema.ts";
@@ -25,6 +27,7 @@ test("imports point one way", () => {
     "platform",
     "ai",
     "auth",
+    "audit",
     "traces",
     "approvals",
     "tasks",
@@ -84,6 +87,8 @@ test.each([
     { "transcripts/0001_init": readFileSync("migrations/transcripts/0001_init.sql", "utf8") },
   ],
   ["alerts", alerts, alerts.alertMigrations],
+  ["keys", keys, keys.keyMigrations],
+  ["audit", audit, audit.auditMigrations],
   ["prompts", prompts, prompts.promptMigrations],
   ["evals", evals, evals.evalMigrations],
   ["traces", traces, traces.traceMigrations],

@@ -16,6 +16,9 @@ const ELSEWHERE = [
   "GET /v1/agents/{agent}/chat/{chatId}/ws", // StintChatTransport and useStintChat
   "GET /v1/runs/{id}/ws", // the same events as /events
   "POST /v1/waitpoints/{id}/callback/{secret}", // for a third party, which has only the URL
+  "GET /v1/auth/link", // a browser is sent to these three
+  "GET /v1/auth/login",
+  "GET /v1/auth/callback",
 ];
 
 test("the client's types are those of today's routes", async () => {
@@ -26,6 +29,7 @@ test("every route in the OpenAPI document has a method, and each method works", 
   const network = new Network();
   const client = createClient({ baseUrl: app.url, token: SECRET, ...network.options });
   await useCatalog(client);
+  await useAccess(client);
   await useRuns(client);
   await useChats(client, network);
   await useOperations(client);
@@ -41,6 +45,18 @@ test("every route in the OpenAPI document has a method, and each method works", 
   const isUsed = (route) => network.requests.some((made) => made.match(`^${route.replace(/\{\w+\}/g, "[^/]+")}$`));
   expect(routes.filter((route) => !isUsed(route)).sort()).toEqual(ELSEWHERE.toSorted());
 });
+
+async function useAccess({ auth, keys, audit }) {
+  const { id, key } = await keys.create({ name: "ci", role: "viewer" });
+  expect(await auth.me()).toMatchObject({ kind: "secret", role: "admin" });
+  expect(await auth.methods()).toEqual({ sso: false });
+  expect(await auth.signIn(key)).toMatchObject({ name: "ci", role: "viewer" });
+  expect(await auth.signOut()).toEqual({ signedOut: true });
+  expect((await auth.createLink({ next: "/here" })).url).toContain(`${app.url}/v1/auth/link?`);
+  expect(auth.loginUrl("/here")).toBe(`${app.url}/v1/auth/login?next=%2Fhere`);
+  expect([await keys.revoke(id)]).toEqual((await keys.list()).data);
+  expect(await Array.fromAsync(audit.list({ target: id, limit: 1 }))).toHaveLength(2);
+}
 
 async function useCatalog({ agents, tasks }) {
   expect((await agents.list()).data).toContainEqual({ id: "plain", description: null, clientDataSchema: null });

@@ -46,8 +46,9 @@ export class Line {
     const token = await http.credentials.get();
     signal.throwIfAborted();
     // URLs reach logs. A public token is a JWT, and anything else may be the secret key.
-    if (!/^eyJ[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) {
-      const message = "A chat's socket needs a public token, never the secret key. Make one with createPublicToken.";
+    if (token !== undefined && !/^eyJ[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) {
+      const message =
+        "A chat's socket needs a public token, never the secret key or an API key. Make one with createPublicToken.";
       throw new StintClientError("unauthorized", message);
     }
     const url = http.url("GET /v1/agents/{agent}/chat/{chatId}/ws", [agent, chatId], { token });

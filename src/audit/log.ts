@@ -1,0 +1,81 @@
+import { and, desc, eq, gt, inArray, lt, lte, min, sql } from "drizzle-orm";
+import { clock } from "../platform/clock.ts";
+import { Host } from "../platform/host.ts";
+import { settingsPart } from "../platform/settings.ts";
+import { auditMigrations, type Entry, entries } from "./schema.ts";
+
+const DAY_MS = 86_400_000;
+const DELETE_AT_ONCE = 5000;
+
+/** `createApp` sets it. */
+export const auditSettings = { retentionMs: 365 * DAY_MS };
+
+export const auditLog = settingsPart<AuditLog>("audit");
+
+export interface Filter {
+  actor?: string;
+  action?: string;
+  target?: string;
+}
+
+/** Keeps the entries. Nothing changes one but its outcome, and nothing deletes one but its age. */
+export class AuditLog {
+  readonly #host: Host;
+
+  constructor(ctx: DurableObjectState) {
+    this.#host = new Host(ctx, {
+      migrations: auditMigrations,
+      dueAt: () => this.#sweepAt(),
+      wake: () => this.#sweep(),
+    });
+    this.#host.storage.create();
+  }
+
+  get #db() {
+    return this.#host.storage.db;
+  }
+
+  alarm(): void {
+    this.#host.alarm();
+  }
+
+  /** An entry comes before its change, and again with the outcome. */
+  record(given: Entry[]): void {
+    this.#host.commit(() => {
+      for (const entry of given) {
+        const outcome = { target: entries.id, set: entry, setWhere: eq(entries.outcome, "unknown") };
+        this.#db.insert(entries).values(entry).onConflictDoUpdate(outcome).run();
+      }
+    });
+  }
+
+  list({ actor, action, target }: Filter, before: number | undefined, limit: number) {
+    const matching = and(
+      gt(entries.at, clock.now() - auditSettings.retentionMs),
+      before === undefined ? undefined : lt(entries.position, before),
+      actor ? sql`${entries.actor} COLLATE NOCASE IN (${actor}, ${`key:${actor}`}, ${`sso:${actor}`})` : undefined,
+      // "run" stands for every "run.…", since "/" follows ".".
+      action && !action.includes(".")
+        ? and(gt(entries.action, `${action}.`), lt(entries.action, `${action}/`))
+        : undefined,
+      action?.includes(".") ? eq(entries.action, action) : undefined,
+      target ? eq(entries.target, target) : undefined,
+    );
+    return this.#db.select().from(entries).where(matching).orderBy(desc(entries.position)).limit(limit).all();
+  }
+
+  /** A day late, so that it wakes once a day and not for each entry. */
+  #sweepAt(): number | null {
+    const oldest = this.#db
+      .select({ at: min(entries.at) })
+      .from(entries)
+      .get()?.at;
+    return typeof oldest === "number" ? oldest + auditSettings.retentionMs + DAY_MS : null;
+  }
+
+  #sweep(): void {
+    const old = lte(entries.at, clock.now() - auditSettings.retentionMs);
+    const some = this.#db.select({ position: entries.position }).from(entries).where(old).limit(DELETE_AT_ONCE);
+    this.#host.commit(() => this.#db.delete(entries).where(inArray(entries.position, some)).run());
+  }
+}

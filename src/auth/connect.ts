@@ -1,0 +1,59 @@
+import type { ObjectClass } from "../platform/calls.ts";
+import { clock, within } from "../platform/clock.ts";
+import { closeQuietly, connect, wiring } from "../platform/sockets.ts";
+import { isRevocable, stands } from "./keys/roster.ts";
+import type { Principal } from "./principal.ts";
+
+/** With the roster's 5 s, this ends a socket within 10 s of a revocation. */
+const CHECK_EVERY_MS = 2000;
+const CHECK_LIMIT_MS = 3000;
+const [POLICY_VIOLATION, TRY_AGAIN] = [1008, 1013];
+
+/**
+ * Opens a socket to a chat or run. One that rests on a key or a session passes through the Worker, which closes it
+ * when that is withdrawn. The object could not watch for that and still hibernate.
+ */
+export async function connectAs<Visitor extends { principal: Principal }>(
+  name: ObjectClass,
+  id: string,
+  visitor: Visitor,
+): Promise<Response> {
+  const upgraded = await connect(name, id, visitor);
+  const inner = upgraded.webSocket;
+  if (!inner || !isRevocable(visitor.principal)) return upgraded;
+
+  const { socket: outer, response } = wiring.open();
+  let open = true;
+  let cancel = clock.after(CHECK_EVERY_MS, check);
+
+  function close(code: number, reason: string): void {
+    open = false;
+    cancel();
+    for (const socket of [outer, inner as WebSocket]) closeQuietly(socket, code, reason);
+  }
+
+  async function check(): Promise<void> {
+    try {
+      if (!(await within(CHECK_LIMIT_MS, () => stands(visitor.principal))))
+        close(POLICY_VIOLATION, "The key or session has ended.");
+      else if (open) cancel = clock.after(CHECK_EVERY_MS, check);
+    } catch {
+      close(TRY_AGAIN, "The key or session could not be checked.");
+    }
+  }
+
+  for (const [from, to] of [
+    [inner, outer],
+    [outer, inner],
+  ] as const) {
+    from.binaryType = "arraybuffer";
+    from.addEventListener("message", ({ data }) => open && to.send(data));
+    // Codes such as 1006 can be received, but not sent.
+    from.addEventListener("close", ({ code, reason }) =>
+      close(code === 1000 || code === POLICY_VIOLATION ? code : TRY_AGAIN, reason),
+    );
+    from.addEventListener("error", () => close(TRY_AGAIN, "The connection was lost."));
+    from.accept();
+  }
+  return response;
+}

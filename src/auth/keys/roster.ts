@@ -1,0 +1,59 @@
+import { clock } from "../../platform/clock.ts";
+import { settingsPart } from "../../platform/settings.ts";
+import { isExpired, type Principal } from "../principal.ts";
+import type { Keyring, LiveKey, Roster } from "./keyring.ts";
+
+const FRESH_MS = 5000;
+/** However many unknown keys arrive, an isolate asks the keyring no more often than this. */
+const GAP_MS = 250;
+const POLL_MS = 10;
+
+export const keyring = settingsPart<Keyring>("keys");
+
+/** This isolate's copy. It is of the whole roster, so that an unknown key adds nothing to it. */
+let held: { roster: Roster; askedAt: number } | undefined;
+let nextAskAt = 0;
+
+/** A roster that was asked for at `time` or later. Requests share no promise: it would die with the one that made it. */
+async function rosterSince(time: number): Promise<Roster> {
+  for (;;) {
+    if (held && held.askedAt >= time) return held.roster;
+    if (Date.now() >= nextAskAt) break;
+    await new Promise<void>((resolve) => clock.after(POLL_MS, resolve));
+  }
+  nextAskAt = Date.now() + GAP_MS;
+  const [askedAt, known] = [clock.now(), held?.roster];
+  const roster = (await keyring.roster(known?.revision)) ?? (known as Roster);
+  if (!held || held.askedAt <= askedAt) held = { roster, askedAt };
+  return roster;
+}
+
+/** What a recent roster lacks may be newer than it, so that is looked for again. */
+async function look<Found>(find: (roster: Roster) => Found): Promise<Found> {
+  const now = clock.now();
+  return find(await rosterSince(now - FRESH_MS)) || find(await rosterSince(now));
+}
+
+/** Makes a change to the keyring, which this isolate then sees at once. */
+export async function changing<T>(change: Promise<T>): Promise<T> {
+  const result = await change;
+  held = undefined;
+  nextAskAt = 0;
+  return result;
+}
+
+export function liveKey(field: "id" | "hash", value: string): Promise<LiveKey | undefined> {
+  const isLive = ({ expiresAt }: LiveKey) => expiresAt === null || expiresAt > clock.now();
+  return look(({ keys }) => keys.find((key) => key[field] === value && isLive(key)));
+}
+
+export function isRevocable({ keyId, sessionId }: Principal): boolean {
+  return keyId !== undefined || sessionId !== undefined;
+}
+
+/** Whether access that was granted earlier still holds. */
+export async function stands(principal: Principal): Promise<boolean> {
+  const { keyId, sessionId } = principal;
+  if (isExpired(principal) || (keyId !== undefined && !(await liveKey("id", keyId)))) return false;
+  return sessionId === undefined || look(({ sessions }) => sessions.includes(sessionId));
+}

@@ -1,0 +1,8 @@
+/** Each may do all that the ones before it may. */
+export const ROLES = ["viewer", "approver", "operator", "admin"] as const;
+
+export type Role = (typeof ROLES)[number];
+
+export function covers(held: Role | undefined, needed: Role): boolean {
+  return held !== undefined && ROLES.indexOf(held) >= ROLES.indexOf(needed);
+}
