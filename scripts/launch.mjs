@@ -9,6 +9,7 @@ import { fileURLToPath } from "node:url";
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const commands = {
   start: ["scripts/start.ts"],
+  patterns: ["scripts/patterns.ts"],
   test: ["node_modules/vitest/vitest.mjs", "run"],
   check: ["scripts/check.ts"],
   build: ["scripts/build.ts"],

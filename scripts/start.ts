@@ -29,5 +29,6 @@ wrangler.stdout.on("data", async (output: Buffer) => {
   if (!address) return;
   // The first request to Stint starts its schedules, since cron triggers never fire locally.
   await fetch(`${address}/v1/`).catch(() => {});
+  if (args.includes("--config")) return; // another Worker, such as the patterns
   console.log(`\n  Open ${address} to chat with the support agent.\n`);
 });

@@ -281,8 +281,68 @@ describe("access", () => {
     expect((await post({}, "not the key")).status).toBe(401);
   });
 
+  test("the app's own login serves too, but not from a page of another origin", async () => {
+    const { status, body } = await post({ cookie: "login=yes" }, null);
+    expect(status).toBe(200);
+    expect(JSON.stringify(body)).toContain("list_runs");
+    expect(JSON.stringify(body)).not.toContain("replay_run");
+    expect((await post({ cookie: "login=yes", origin: "https://other.example" }, null)).status).toBe(403);
+  });
+
+  const names = (tools) => tools.map(({ name }) => name).sort();
+  const withRole = async (role) => connect((await app.post("/stint/v1/keys", { name: `the ${role}`, role })).key);
+
+  test("each role is shown its own tools, acts under its own name, and cannot call the rest", async () => {
+    const [viewer, approver, operator] = await Promise.all(["viewer", "approver", "operator"].map(withRole));
+    const reading = [
+      "get_agent_reply",
+      "get_run_details",
+      "list_agents",
+      "list_approvals",
+      "list_runs",
+      "list_tasks",
+      "query",
+      "read_more",
+      "wait_for_run_to_complete",
+    ];
+    const changing = [
+      "cancel_run",
+      "close_agent_chat",
+      "replay_run",
+      "send_agent_message",
+      "start_agent_chat",
+      "trigger_task",
+    ];
+    const all = await operator.tools();
+    expect(names(await viewer.tools())).toEqual(reading);
+    expect(names(await approver.tools())).toEqual(["answer_approval", ...reading]);
+    expect(names(all)).toEqual(["answer_approval", ...reading, ...changing].sort());
+    expect(names(all.filter(({ annotations }) => annotations.readOnlyHint))).toEqual(reading);
+
+    const { runId } = await operator.call("trigger_task", { taskId: "publish", payload: {} });
+    const { pendingApprovals, next } = await viewer.call("wait_for_run_to_complete", { runId });
+    expect(next).toContain("you may not give");
+    const answer = { approvalId: pendingApprovals[0].approvalId, runId, approved: true };
+    await expect(viewer.call("answer_approval", answer)).rejects.toThrow("not found");
+    await expect(approver.call("cancel_run", { runId })).rejects.toThrow("not found");
+    expect(await approver.call("answer_approval", answer)).toMatchObject({ status: "COMPLETED", output: "approved" });
+    const { data } = await app.get(`/stint/v1/audit?target=${runId}`);
+    expect(data).toMatchObject([{ action: "approval.answer", actor: expect.stringContaining("the approver") }]);
+  });
+
+  test("a public token reaches only what its scopes name", async () => {
+    const [own, other] = await Promise.all([run("greet", { name: "own" }), run("greet", { name: "other" })]);
+    const { token } = await app.post("/stint/v1/auth/tokens", { scopes: { read: { runs: [own.runId] } } });
+    const { call, refusal, tools } = await connect(token);
+    expect(names(await tools())).not.toContain("query");
+    expect(await call("get_run_details", { runId: own.runId })).toEqual(own); // with no trace
+    expect(await refusal("get_run_details", { runId: other.runId })).toContain("forbidden");
+    expect(await refusal("read_more", { of: "output", id: other.runId })).toContain("forbidden");
+    expect(await refusal("cancel_run", { runId: own.runId })).toContain("forbidden");
+  });
+
   test("a page of another origin is refused", async () => {
-    expect((await post({ origin: app.url })).status).toBe(200);
+    for (const origin of [app.url, "https://listed.example"]) expect((await post({ origin })).status).toBe(200);
     for (const origin of ["https://other.example", "http://127.0.0.1:1", "null"]) {
       expect((await post({ origin })).status, origin).toBe(403);
     }

@@ -62,5 +62,8 @@ export default createApp({
   subagents: [clerk],
   tasks: [greet, publish, fail, long],
   basePath: "/stint",
+  allowedOrigins: ["https://listed.example"],
+  authenticate: (request) =>
+    request.headers.get("cookie") === "login=yes" ? { subject: "staff", role: "viewer" } : null,
   plugins: [mcp()],
 });

@@ -23,6 +23,6 @@ function tracker(): McpServer {
   return server;
 }
 
-export function standInTracker(url: string | URL, init?: RequestInit): Promise<Response> {
+export function standInTracker(url: string | URL | Request, init?: RequestInit): Promise<Response> {
   return createMcpHandler(tracker).fetch(new Request(url, init));
 }
