@@ -21,7 +21,8 @@ globalThis.fetch = async (...args) => {
 const own = {
   async "/history"(request) {
     const { from, to, now } = await request.json();
-    await writeEvents(Array.from({ length: to - from }, (_, index) => eventsOf(to - index - 1, now)).flat());
+    const events = Array.from({ length: to - from }, (_, index) => eventsOf(to - index - 1, now)).flat();
+    await writeEvents(events).catch(() => writeEvents(events)); // as an outbox would, if the store stalls
     return Response.json({});
   },
   // The route asks the chat's object first, and a made-up chat has none.

@@ -45,7 +45,7 @@ test("the client creates, lists, changes, tests and deletes destinations", async
 
   for (const { id } of [hook, slack]) expect(await alerts.delete(id)).toEqual({ id });
   await expect(alerts.retrieve(hook.id)).rejects.toMatchObject({ status: 404, code: "destination_not_found" });
-  await expect.poll(() => tablesOf(hook.address)).toEqual([]);
+  await expect.poll(() => tablesOf(`settings:alert-senders/${hook.id}`)).toEqual([]);
 });
 
 test("a public token can do none of it", async () => {
