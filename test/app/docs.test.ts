@@ -1,9 +1,10 @@
 import { execFile } from "node:child_process";
 import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { examples, examplesOn, GIVEN, IMPORTS } from "./examples/pages.ts";
+import * as stint from "../../src/index.ts";
+import { examplesOn } from "./examples/pages.ts";
 
 const pages = ["README.md", ...globSync("docs/*.md")];
 
@@ -23,41 +24,33 @@ test("every link between pages leads somewhere", () => {
   }
 });
 
-const GIVEN_FOR_CHATS = `import type { UIMessage } from "ai"; import type { Agent, TranscriptStorage } from "stint";
-  declare global {
-    const chatId: string, messageId: string, messages: UIMessage[], user: { id: string }, support: Agent;
-    const lookupOrder: import("ai").Tool, myStorage: TranscriptStorage;
-    function bill(who: string | null, tokens: number, key: string): void;
-    function importPage(page: number): void;
-    namespace Cloudflare { interface Env { DB: D1Database } }
-  }`;
-/** Of a chat's examples, those for the server that are whole statements. */
-const chatExamples = ["chat", "sessions", "history", "sub-agents"]
-  .flatMap(examplesOn)
-  .filter(({ name }) => !/^chat: (Clients|Approvals)/.test(name));
+/** These are checked against the packed package, in test/app/package.test.ts and test/client/package.test.ts. */
+const ELSEWHERE = ["testing", "client", "react"];
 
-test.each([
-  ["tasks", examples, IMPORTS],
-  ["chats", chatExamples, `${IMPORTS} import { tool } from "ai"; import { chat, chats } from "stint";`],
-])("the examples for %s type-check, given the reader's own functions", async (name, examples, imports) => {
-  const folder = `.cache/examples-${name}`;
+/** An example may leave out its imports from "stint", and the few others that every page would repeat. */
+const AMBIENT = { stint: Object.keys(stint), ai: ["isStepCount", "tool"], zod: ["z"] };
+
+function withImports(code) {
+  const isFree = (name) => !new RegExp(`^(import|const) [^=;]*\\b${name}\\b`, "m").test(code);
+  const imports = Object.entries(AMBIENT).map(([from, names]) => `import { ${names.filter(isFree)} } from "${from}";`);
+  return `${imports.join(" ")} ${code}`;
+}
+
+test("every example type-checks, given the reader's own functions", async () => {
+  const folder = ".cache/examples";
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "given.ts"), GIVEN_FOR_CHATS);
-  for (const [index, { code }] of examples.entries()) writeFileSync(join(folder, `${index}.ts`), `${imports}\n${code}`);
-  const config = {
-    extends: "../../tsconfig.json",
-    include: [".", "../../src/sql.d.ts", `../../${GIVEN}`],
-    exclude: [],
-  };
-  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
+  const names = globSync("docs/*.md").map((page) => basename(page, ".md"));
+  const examples = names.filter((name) => !ELSEWHERE.includes(name)).flatMap(examplesOn);
+  for (const { name, code } of examples)
+    writeFileSync(join(folder, `${name.replace(/\W+/g, "-")}.ts`), withImports(code));
+  const include = [".", "../../src/*.d.ts", "../../test/app/examples/*.d.ts"];
+  writeFileSync(
+    join(folder, "tsconfig.json"),
+    JSON.stringify({ extends: "../../tsconfig.json", include, exclude: [] }),
+  );
 
-  expect(examples.length).toBeGreaterThan(10);
-  const checking = promisify(execFile)("node_modules/.bin/tsc", ["-p", folder]);
-  expect(
-    await checking.then(
-      () => "",
-      (error) => error.stdout,
-    ),
-  ).toBe("");
+  expect(examples.length).toBeGreaterThan(40);
+  const { stdout } = await promisify(execFile)("node_modules/.bin/tsc", ["-p", folder]).catch((error) => error);
+  expect(stdout).toBe("");
 });

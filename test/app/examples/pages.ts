@@ -3,8 +3,8 @@ import { bundle } from "../../harness/bundle.ts";
 
 const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules", "live-runs"];
 
-export const GIVEN = "test/app/examples/given.d.ts";
-export const IMPORTS = `import { isStepCount } from "ai"; import { z } from "zod";
+const GIVEN = "test/app/examples/given.d.ts";
+const IMPORTS = `import { isStepCount } from "ai"; import { z } from "zod";
   import { approvals, createApp, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
     schedules, step, streams, streamText, task, wait } from "stint";`;
 

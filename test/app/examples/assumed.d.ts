@@ -1,0 +1,32 @@
+// What the examples that are only type-checked leave to the reader.
+type RunEvent = import("stint").RunEvent;
+
+declare const chatId: string;
+declare const clientData: object;
+declare const history: import("ai").UIMessage[];
+declare const messageId: string;
+declare const messages: import("ai").UIMessage[];
+declare const request: Request;
+declare const secret: string;
+declare const slackWebhookUrl: string;
+declare const token: string;
+declare const user: { id: string };
+
+declare const agents: import("stint").Agent[];
+declare const lookupOrder: import("ai").Tool;
+declare const myStorage: import("stint").TranscriptStorage;
+declare const site: import("hono").Hono;
+declare const support: import("stint").Agent;
+declare const tasks: Task<void>[];
+
+declare const bill: (who: string | null, tokens: number, key: string) => void;
+declare const handleMyQueue: ExportedHandlerQueueHandler;
+declare const importPage: (page: number) => void;
+
+declare namespace Cloudflare {
+  interface Env {
+    DB: D1Database;
+    OTLP_TOKEN: string;
+    OTLP_URL: string;
+  }
+}
