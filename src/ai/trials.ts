@@ -6,10 +6,11 @@ import { refusalForModel } from "./approval-wait.ts";
 import { waitingTools } from "./tool-steps.ts";
 import { ruleFor } from "./verdicts.ts";
 
-type Options = Pick<Parameters<typeof streamText>[0], "tools" | "toolApproval">;
+type Options = Pick<Parameters<typeof streamText>[0], "tools" | "toolApproval" | "experimental_toolCallers">;
 type Request = Parameters<typeof ruleFor>[1];
 
 export const NOBODY_TO_ASK = "This is an eval, so there is nobody to ask.";
+const REFUSAL = refusalForModel(NOBODY_TO_ASK);
 
 /** The mocks of each eval in the code, by its id. A function cannot travel with a trial, so its name does. */
 export const codeMocks = new Map<string, Record<string, unknown>>();
@@ -20,29 +21,39 @@ export function underTrial<Given extends Options>(options: Given, scope: Scope |
   const { tools: real, toolApproval } = options;
   if (!trial || !real) return options;
 
-  const tools = Object.fromEntries(Object.entries(real).map(([name, tool]) => [name, mocked(trial, name, tool)]));
+  const isMocked = (name: string) => Object.hasOwn(trial.mocks ?? {}, name) || trial.mockedBy?.tools.includes(name);
+  const tools = Object.fromEntries(
+    Object.entries(real).map(([name, tool]) => [name, isMocked(name) ? mocked(trial, name, tool) : tool]),
+  );
+  // A tool with a rule of its own has effects that matter, even for an input that the rule would let through.
+  const hasRule = (name: string) => {
+    const entry = typeof toolApproval === "function" ? undefined : toolApproval?.[name];
+    const type = typeof entry === "object" ? entry.type : entry;
+    return (type !== undefined && type !== "not-applicable") || Boolean(real[name]?.needsApproval);
+  };
+  // A tool that another tool calls is executed directly, and no rule is asked.
+  for (const name of Object.keys(options.experimental_toolCallers ?? {})) {
+    if (real[name]?.execute && !isMocked(name) && (hasRule(name) || typeof toolApproval === "function"))
+      tools[name] = { ...real[name], execute: () => Promise.reject(new Error(REFUSAL)) } as Tool;
+  }
+
   const decide = async (request: Request) => {
     const { toolName } = request.toolCall;
     const rule = ruleFor(toolApproval, request);
     const verdict = await rule?.();
     const type = (typeof verdict === "object" ? verdict?.type : verdict) ?? "not-applicable";
     if (type === "denied") return verdict;
-    if (tools[toolName] !== real[toolName]) return "not-applicable";
-    // A tool with a rule of its own has effects that matter, even for an input that the rule would let through.
-    const own = typeof toolApproval === "function" ? undefined : toolApproval?.[toolName];
-    const guarded = type !== "not-applicable" || typeof own === "function" || real[toolName]?.needsApproval;
-    return guarded ? { type: "denied", reason: refusalForModel(NOBODY_TO_ASK) } : "not-applicable";
+    const guarded = !isMocked(toolName) && (type !== "not-applicable" || hasRule(toolName));
+    return guarded ? { type: "denied", reason: REFUSAL } : "not-applicable";
   };
   return { ...options, tools, toolApproval: decide };
 }
 
 function mocked({ mocks = {}, mockedBy }: Trial, name: string, tool: Tool): Tool {
-  const given = Object.hasOwn(mocks, name);
-  if (!given && !mockedBy?.tools.includes(name)) return tool;
   if (tool.type === "provider" && tool.isProviderExecuted) {
     throw new StintError("invalid_call", `${quote(name)} runs at the model's provider, so it cannot be mocked.`);
   }
-  const mock = given ? mocks[name] : codeMocks.get(mockedBy?.definition ?? "")?.[name];
+  const mock = Object.hasOwn(mocks, name) ? mocks[name] : codeMocks.get(mockedBy?.definition ?? "")?.[name];
   if (mock === undefined) {
     throw new StintError("invalid_call", `A deploy has removed the mock of ${quote(name)}. Start the eval again.`);
   }

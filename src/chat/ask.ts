@@ -28,7 +28,7 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
   checkOptions("ask()", options, ["chatId", "clientData", "timeout", "key"]);
   const scope = currentScope();
   const owner = scope && ownerOf(scope);
-  refuseTrial(owner);
+  refuseTrial();
   if (options.chatId !== undefined && [owner?.address, owner?.shownIn?.address].includes(`chat:${options.chatId}`)) {
     const message =
       "ask() cannot wait for the chat that it was called from, which may be waiting for it. Use chats.append().";

@@ -8,6 +8,7 @@ import { checkInput } from "../platform/input.ts";
 import { sendMail } from "../platform/mail.ts";
 import type { Owner } from "../platform/owner.ts";
 import { callRun } from "../tasks/protocol.ts";
+import { refuseInTrial } from "../tasks/trials.ts";
 import type { HasHistory } from "./history/ambient.ts";
 import type { StintChat } from "./object.ts";
 import { identifier } from "./requests.ts";
@@ -19,7 +20,7 @@ export function callChat<T>(id: string, invoke: (chat: StintChat) => Promise<Ans
 /** For a call that waits its turn among the chat's commands. An action is one of them, and so would wait for itself. */
 export const commandChat: typeof callChat = async (id, invoke) => {
   const owner = currentScope()?.caller.owner as (Owner & HasHistory) | undefined;
-  refuseTrial(owner);
+  refuseTrial();
   if (!owner?.draft || owner.address !== `chat:${id}`) return callChat(id, invoke);
   throw new StintError(
     "invalid_call",
@@ -27,12 +28,8 @@ export const commandChat: typeof callChat = async (id, invoke) => {
   );
 };
 
-/** A chat knows nothing of a trial, so it would run real tools and ask real people. */
-export function refuseTrial(owner: Owner | undefined): void {
-  if (!owner?.trial) return;
-  const message =
-    "An eval or a scorer cannot write to a chat. Use the agent through asTool(), or mock the tool that does this.";
-  throw new StintError("invalid_call", message);
+export function refuseTrial(): void {
+  refuseInTrial("write to a chat", "Use the agent through asTool(), or mock the tool that does this.");
 }
 
 /** A sub-agent's approval is its run's to answer. That goes from here, since a chat and its run must not call each other. */

@@ -1,13 +1,11 @@
 import { z } from "zod";
 import { toJson } from "../engine/json.ts";
-import { currentScope } from "../engine/scope.ts";
 import { journaled, newId } from "../engine/step.ts";
-import { StintError } from "../engine/stint-error.ts";
 import { type Page, readCursor, writeCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { checkInput } from "../platform/input.ts";
-import { ownerOf } from "../platform/owner.ts";
 import { callRun } from "../tasks/protocol.ts";
+import { refuseInTrial } from "../tasks/trials.ts";
 import { catalog } from "./catalog.ts";
 import { allEvals, defineEval } from "./definition.ts";
 import { readEval } from "./ending.ts";
@@ -79,9 +77,7 @@ export const evals = {
   /** Resolves once it is stored. It goes on as a run, which has the same id. */
   start: (options: StartOptions): Promise<EvalResource> =>
     journaled("evals.start", () => {
-      const scope = currentScope();
-      if (scope && ownerOf(scope).trial)
-        throw new StintError("invalid_call", "An eval or a scorer cannot start an eval.");
+      refuseInTrial("start an eval");
       const checked = checkInput(startBody, toJson(options));
       return startEval(checked, newId("run", JSON.stringify(checked)));
     }),

@@ -1,9 +1,9 @@
 import { z } from "@hono/zod-openapi";
-import { digest } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { anyJson } from "../platform/http.ts";
 import { describeIssues } from "../platform/input.ts";
 import { jsonBytes } from "../platform/storage.ts";
+import { hashOf } from "../prompts/body.ts";
 
 export const MAX_CASES = 10_000;
 export const MAX_DATASET_BYTES = 8 * 1024 * 1024;
@@ -42,6 +42,7 @@ export function badDataset(message: string): StintError {
 /** Checks cases, and gives each an id. `placeOf` names one in an error. */
 export function readCases(given: unknown[], placeOf = (index: number) => `Case ${index + 1}`): Case[] {
   if (given.length === 0) throw badDataset("The dataset has no cases. Add at least one, with an input.");
+  if (given.length > MAX_CASES) throw datasetTooLarge();
   const places = new Map<string, number>();
   const repeats = new Map<string, number>();
   const cases = given.map((item, index) => {
@@ -67,9 +68,9 @@ export function readCases(given: unknown[], placeOf = (index: number) => `Case $
   return cases;
 }
 
-/** It holds still when cases are reordered, or what they expect is corrected. */
+/** It holds still when cases or their fields are reordered, or what they expect is corrected. */
 function derivedId({ input, variables, clientData, auth, mocks }: GivenCase, repeats: Map<string, number>): string {
-  const hash = digest(JSON.stringify([input, variables, clientData, auth, mocks])).slice(0, 12);
+  const hash = hashOf([input, variables, clientData, auth, mocks]).slice(0, 12);
   const count = (repeats.get(hash) ?? 0) + 1;
   repeats.set(hash, count);
   return count === 1 ? hash : `${hash}-${count}`;

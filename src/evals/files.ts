@@ -65,7 +65,7 @@ function findHeader(text: string) {
   if (best) return best;
   const first = quote(text.trim().split("\n", 1)[0] ?? "");
   throw badDataset(
-    `No row names a column "input". The file begins ${first}. Give it a header, such as id,input,expected.`,
+    `No row names a column "input". The file begins ${first}. Give it a header, such as id,input,expected. JSON Lines must begin with a case.`,
   );
 }
 

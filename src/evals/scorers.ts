@@ -29,6 +29,11 @@ function plain(value: unknown, ignoreCase: boolean): string {
   return ignoreCase ? text.toLowerCase() : text;
 }
 
+/** Spreadsheets and models both put typographer's quotes and spaces in place of a keyboard's. */
+function typed(text: string): string {
+  return text.replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/\s+/g, " ");
+}
+
 function required<T>(expected: T | undefined): T {
   if (expected !== undefined) return expected;
   throw new Error("There is nothing to compare with. Give the case an `expected`, or give the scorer its own value.");
@@ -43,15 +48,17 @@ The rubric:`;
 const grade = z.object({ reason: z.string(), score: z.number() });
 
 export const scorers = {
-  /** The output is `expected`. Beside text, a value is compared as its JSON, and space at the ends does not count. */
+  /** The output is `expected`. Space at the ends does not count. Beside a value, text is read as JSON. */
   exactMatch: ({ ignoreCase = false, ...common }: Common & { ignoreCase?: boolean } = {}): Scorer =>
     scorer({
       name: "exact-match",
       ...common,
-      score: ({ output, expected }) =>
-        typeof output === "string" || typeof expected === "string"
-          ? plain(output, ignoreCase) === plain(required(expected), ignoreCase)
-          : isDeepEqualData(toJson(output), toJson(required(expected))),
+      score({ output, expected }) {
+        const [given, wanted] = [toJson(output), toJson(required(expected))];
+        if (typeof given === "string" && typeof wanted === "string")
+          return plain(given, ignoreCase) === plain(wanted, ignoreCase);
+        return isDeepEqualData(jsonIn(given), jsonIn(wanted));
+      },
     }),
 
   /** The output holds `text`, or else `expected`. Of a list, the share that it holds. Case is ignored by default. */
@@ -64,9 +71,9 @@ export const scorers = {
       name: "contains",
       ...common,
       score({ output, expected }) {
-        const [wanted, found] = [[text ?? expected].flat(), plain(output, ignoreCase)];
+        const [wanted, found] = [[text ?? expected].flat(), typed(plain(output, ignoreCase))];
         required(wanted.find((item) => item !== ""));
-        const missing = wanted.filter((item) => !found.includes(plain(item, ignoreCase)));
+        const missing = wanted.filter((item) => !found.includes(typed(plain(item, ignoreCase))));
         const reason =
           missing.length > 0 ? `It lacks ${missing.map((item) => quote(textOf(item))).join(", ")}.` : undefined;
         return { score: 1 - missing.length / wanted.length, reason };
@@ -98,6 +105,7 @@ export const scorers = {
       ...common,
       score({ toolCalls, expected }) {
         const name = required(tool ?? expected);
+        if (typeof name !== "string") throw new Error("`expected` is not a tool's name. Give the scorer a `tool`.");
         const fits = (given: unknown) =>
           Object.entries(input).every(([field, value]) => isDeepEqualData(Object(given)[field], value));
         if (toolCalls.some((call) => call.name === name && fits(call.input))) return 1;
@@ -138,10 +146,13 @@ export const scorers = {
   },
 };
 
-function jsonIn(output: unknown): unknown {
+function jsonIn(value: unknown): unknown {
   try {
-    return typeof output === "string" ? JSON.parse(output) : output;
+    // A spreadsheet saves true as TRUE.
+    return typeof value === "string"
+      ? JSON.parse(value.replace(/^(TRUE|FALSE)$/, (word) => word.toLowerCase()))
+      : value;
   } catch {
-    return output;
+    return value;
   }
 }

@@ -15,6 +15,7 @@ import { type EvalDefinition, getEval, scorersFor, taskFor } from "./definition.
 import { readEval } from "./ending.ts";
 import { type Plan, reportOf } from "./report.ts";
 import type { EvalResource, StartOptions, Target } from "./resources.ts";
+import { checkCases } from "./targets.ts";
 import { evalTask } from "./tasks.ts";
 
 const MAX_TRIALS = 10_000;
@@ -59,6 +60,7 @@ export async function startEval(options: StartOptions, id: string): Promise<Eval
     mockedBy: definition && { definition: definition.id, tools: Object.keys(definition.mocks ?? {}) },
     createdAt: clock.now(),
   };
+  await checkCases(plan, cases);
   const means = baseline ? await reportOf(baseline).means() : new Map();
   // Listed first, so that a start which is cut off leaves nothing that cannot be found and removed.
   await catalog.addEval(id, name);

@@ -42,7 +42,9 @@ const partTask = own("$eval-part", async (payload) => {
       const number = next++;
       // A trial reports its target's failure itself. This is for one that crashed, or was cancelled on its own.
       await subtask(trialTask, number, { evalId: part.id, number }).catch((error) =>
-        journaled("report", () => reportOf(part.id).record(resultOf(number, failure(part, asError(error).message)))),
+        journaled("report", () => reportOf(part.id).record(resultOf(number, failure(part, asError(error).message))), {
+          key: `report/${number}`,
+        }),
       );
     }
   };

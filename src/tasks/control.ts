@@ -1,4 +1,5 @@
 import type { Duration } from "../engine/duration.ts";
+import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { tasks } from "./definition.ts";
@@ -6,6 +7,8 @@ import { timeAfter } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
 import { type RunResource, runNotFound, toResource } from "./resources.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
+import { siteOf } from "./state.ts";
+import { refuseInTrial } from "./trials.ts";
 
 // What can be done to a run. The routes, the in-process API and bulk actions all come through here.
 
@@ -35,7 +38,11 @@ async function act(id: string, action: Parameters<typeof callRun<void>>[1]): Pro
 }
 
 export const cancelRun = (id: string) => act(id, (run) => run.cancel());
-export const retryRun = (id: string) => act(id, (run) => run.retry());
+
+export async function retryRun(id: string): Promise<RunResource> {
+  refuseInTrial("retry a run");
+  return act(id, (run) => run.retry());
+}
 
 export function rescheduleRun(id: string, delay: Duration | Date): Promise<RunResource> {
   const time = timeAfter(delay, clock.now());
@@ -50,6 +57,11 @@ export async function deleteRun(id: string): Promise<void> {
 /** A new run, on the newest version, with the same payload, auth, tags, priority and concurrency key. */
 export async function replayRun(id: string, newId: string): Promise<RunHandle> {
   const { run } = await requireRunView(id);
+  if (run.parent?.trial || siteOf(run).evalId) {
+    const message =
+      "The run belongs to an eval or a scorer, and a replay would use real tools in place of mocks. Retry it, or start the eval again.";
+    throw new StintError("run_conflict", message);
+  }
   const value = ((await callRun(id, (object) => object.content("payload"))) ?? runNotFound(id)) as Encoded;
   const { tags, priority, concurrencyKey } = run.options;
   const task = run.task.startsWith("$") ? { id: run.task, version: run.version } : tasks.get(run.task);

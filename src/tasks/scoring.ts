@@ -53,6 +53,9 @@ export interface ScoreMessage {
 export const SCORING_OPTIONS = ["scorers", "sampleRate"];
 export const SCORE_TASK = { id: "$score", version: 1 };
 
+/** Off under `stint/test`, where a judge would take the replies that were scripted for the agent. */
+export const liveScoring = { on: true };
+
 export const scorerShape = z.strictObject({
   name: z
     .string()
@@ -80,7 +83,7 @@ export function readScoring(what: string, options: ScoringOptions): Scoring | un
  * But it has no parent, so what a judge costs is no part of the original's cost.
  */
 export function startScoring(host: Host, scoring: Scoring | undefined, site: Site, subject: () => object): void {
-  if (!scoring) return;
+  if (!scoring || !liveScoring.on) return;
   const runId = deriveId("run", site.source, site.path, "score");
   if (Number.parseInt(digest(runId).slice(0, 8), 16) / 2 ** 32 >= scoring.sampleRate) return;
   const message = startMessage(SCORE_TASK, runId, {}, { auth: NOBODY });

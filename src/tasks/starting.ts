@@ -10,6 +10,7 @@ import { adoption } from "./children.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { type OptionsContext, resolveOptions } from "./options.ts";
 import { callGate } from "./protocol.ts";
+import { refuseInTrial } from "./trials.ts";
 
 export const MAX_SUBTASK_DEPTH = 32;
 
@@ -74,6 +75,7 @@ export async function arrange(letter: StartLetter): Promise<{ id: string; effect
 
 /** Starts a run from where there is no commit to ride on. Resolves once it is stored. */
 export async function startNow(letter: StartLetter): Promise<string> {
+  if (!letter.message.parent) refuseInTrial("start a run that is not its own subtask");
   const { id } = await arrange(letter);
   if (!letter.message.options.key) await sendMail(`run:${id}`, [letter]);
   noteChild(letter, id);

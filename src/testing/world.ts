@@ -9,6 +9,7 @@ import { clock } from "../platform/clock.ts";
 import { keepSecretsOf } from "../platform/secrets.ts";
 import { wiring } from "../platform/sockets.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
+import { liveScoring } from "../tasks/scoring.ts";
 import type { RunState } from "../tasks/state.ts";
 import { CrashPlan, type CrashPoint } from "./crash-plan.ts";
 import { Passes } from "./passes.ts";
@@ -81,6 +82,7 @@ export class World {
     const substitute = (real: LanguageModel) =>
       typeof model === "function" ? model(typeof real === "string" ? real : real.modelId) : model;
     this.#assign(models, { substitute });
+    this.#assign(liveScoring, { on: false });
   }
 
   /** Does something from outside, and then waits until nothing more can happen at the present time. */

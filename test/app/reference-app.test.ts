@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { createClient } from "../../src/client/index.ts";
 import { SECRET } from "../harness/app.ts";
 import { findChromium } from "../harness/chromium.ts";
 import { freePort } from "../harness/runtime.ts";
@@ -166,9 +167,11 @@ describe.skipIf(!executablePath)("the reference app, under wrangler dev, in Chro
     world.stop();
   });
 
-  test("with no provider, the labelled offline model refunds, delegates and researches, and the digest fires by itself", async () => {
+  test("with no provider, the labelled offline model refunds, delegates and researches, is rated and evaluated, and the digest fires by itself", async () => {
     const { page, say, sees, press, trace } = await (await open({}))();
     await sees("Offline scripted model");
+    const stint = createClient({ baseUrl: server.url, token: SECRET });
+    const evaluating = await stint.evals.start({ eval: "support" });
     await page.getByText("Search the help centre").click();
     await page.getByRole("textbox", { name: "Topic" }).fill("warranty");
     await press("Search");
@@ -193,6 +196,24 @@ describe.skipIf(!executablePath)("the reference app, under wrangler dev, in Chro
     await sees("Reading Returns");
     await sees(/Here is what I found.*60 days/);
     await expect.poll(async () => (await trace()).map(({ kind, name }) => `${kind} ${name}`)).toContain("run research");
+
+    // A thumb outlasts a reload, and counts for the version of the prompt that gave the reply.
+    await sees("Regenerate");
+    const thumb = page.getByRole("button", { name: "Not helpful", pressed: true });
+    await press("Not helpful");
+    await thumb.waitFor();
+    await page.reload();
+    await thumb.waitFor();
+    const scores = async () => (await stint.prompts.stats("support")).data[0].scores;
+    await expect.poll(scores).toMatchObject([{ scorer: "feedback", mean: 0, count: 1 }]);
+    await thumb.click();
+    await expect.poll(scores).toEqual([]);
+
+    expect(await stint.evals.wait(evaluating)).toMatchObject({
+      status: "completed",
+      prompts: { support: 1 },
+      scores: ["contains", "right-tool", "claims-no-refund"].map((scorer) => ({ scorer, mean: 1, cases: 4 })),
+    });
 
     // Another browser cannot open this one's chat.
     const stranger = await browser.newPage();

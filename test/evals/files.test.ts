@@ -40,10 +40,12 @@ test("a case with no id gets one that survives reordering and a new expectation"
   const ids = (file) => readFile(file).map(({ id }) => id);
   const [a, b, again] = ids("input,expected\na,1\nb,2\na,3");
   expect([ids("input,expected\nb,9\na,1"), again]).toEqual([[b, a], `${a}-2`]);
+  expect(ids('{"input":{"a":1,"b":2}}')).toEqual(ids('{"input":{"b":2,"a":1}}'));
 });
 
 test.each([
   ["", /No row names a column "input"/],
+  ['// Exported\n{"input":"a"}', /JSON Lines must begin with a case/],
   ["input,expected", /no cases/],
   ["Title\n\nid,input\n1,a\n2,", /Row 5 is not a valid case. Fix input/],
   ["id,input\n1,a\n1,b", /Row 3 has the id "1", as does row 2/],

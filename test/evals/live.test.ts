@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { userMessage } from "../harness/stock-client.ts";
-import { gate, httpError } from "../harness/world.ts";
+import { callTool, gate, httpError } from "../harness/world.ts";
 import { evalApp } from "./app.ts";
 
 const { app, scores } = evalApp("live");
@@ -67,6 +67,8 @@ test("a judge works after the turn, at no cost to it, and is erased with it", as
   const calls = async () =>
     (await app.post("/v1/query", { from: "modelCalls", select: "runId", where: { model: "judge" } })).data;
   const [{ runId }] = await calls();
+  await chat.rate({ rating: "down", comment: "Cold" });
+  await expect.poll(() => scores({ chatId: chat.id })).toHaveLength(2);
   await app.request("DELETE", chat.path);
   await expect.poll(async () => (await app.request("GET", `/v1/runs/${runId}`)).status).toBe(404);
   await expect.poll(async () => [await scores({ chatId: chat.id }), await calls()]).toEqual([[], []]);
@@ -91,6 +93,39 @@ test("a throw, a timeout and a bad value are errors, and leave the run and the o
     hangs: expect.stringContaining("timed out"),
   });
   expect(await run.read()).toMatchObject({ status: "COMPLETED" });
+});
+
+test("a scorer runs no tool that approval guards", async () => {
+  const scope = crypto.randomUUID();
+  app.world.script(scope, [callTool("auto"), callTool("lookup")], "Done.");
+  const run = await app.trigger("meddled", {}, scope);
+  await expect.poll(() => scores({ runId: run.id })).toMatchObject([{ value: 1 }]);
+  expect(run.names()).toEqual(["lookup"]);
+});
+
+test.each([
+  [{ hide: "4111" }, ["Said ****", "Choked on ****", "Mine is ****"]],
+  [{ recordContent: false }, [null, expect.stringMatching(/not recorded/i), null]],
+])("the privacy settings cover reasons, errors and comments (%j)", async (settings, texts) => {
+  await app.post("/test/privacy", settings);
+  onTestFinished(() => app.post("/test/privacy", {}));
+  const [run, chat] = [await app.trigger("private"), await talk("support", ["Hello."])];
+  await chat.rate({ rating: "up", comment: "Mine is 4111" });
+  const read = async () => {
+    const [says, throws] = await Promise.all(["says", "throws"].map((scorer) => scores({ runId: run.id, scorer })));
+    return [says[0]?.reason, throws[0]?.error, (await scores({ chatId: chat.id }))[0]?.reason];
+  };
+  await expect.poll(read).toEqual(texts);
+
+  const [scoring] = (await app.get("/v1/runs?task=$score")).data;
+  await expect.poll(async () => (await app.run(scoring.id).spans())[0].status).toBe("ok");
+  const spans = await app.run(scoring.id).spans();
+  expect(spans.map(({ name }) => name)).toContain("score:says");
+  expect(JSON.stringify(spans)).not.toMatch(/(Said|on) 4111/);
+
+  await app.request("DELETE", run.path);
+  const left = async () => (await app.post("/v1/query", { from: "scores", where: { runId: run.id } })).data[0].count;
+  await expect.poll(left).toBe(0);
 });
 
 test("only a sample is scored, and no turn that failed", async () => {

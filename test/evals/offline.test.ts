@@ -11,31 +11,38 @@ test("reports means over cases, counts a failed target as 0, and leaves a scorer
   const scope = crypto.randomUUID();
   app.world.plan(scope, "b", { result: "wrong" });
   app.world.plan(scope, "c", httpError(500, "Broken."), httpError(500, "Broken."));
-  const dataset = [...workCases(scope, ["a", "b", "c"]), { id: "d", input: { scope } }];
+  const dataset = workCases(scope, ["a", "b", "c"]);
   const run = await start({ eval: "work", dataset, trials: 2, label: "first" });
   const report = await run.finished();
   expect(report).toMatchObject({
     status: "completed",
     label: "first",
-    progress: { total: 8, done: 8, failed: 4 },
+    progress: { total: 6, done: 6, failed: 2 },
     scores: [
-      { scorer: "exact-match", mean: 1.5 / 4, cases: 4, errors: 0, difference: null },
-      { scorer: "told", mean: 0, cases: 2, errors: 4 },
+      { scorer: "exact-match", mean: 1.5 / 3, cases: 3, errors: 0, difference: null },
+      { scorer: "told", mean: 0, cases: 1, errors: 4 },
     ],
     latency: { p95Ms: expect.any(Number) },
     cost: { target: 0, scorers: 0 },
   });
-  const [a, b, c, d] = await run.results();
+  const [a, b, c] = await run.results();
   expect([a.scores, b.scores["exact-match"]]).toEqual([{ "exact-match": 1, told: null }, 0.5]);
-  expect([c.trials[0].error, d.trials[0].error]).toEqual(["Broken.", expect.stringMatching(/schema.*name/)]);
+  expect(c.trials[0].error).toBe("Broken.");
   expect(await scores({ runId: a.trials[0].runId, scorer: "exact-match" })).toMatchObject([
     { value: 1, evalId: run.id },
   ]);
   expect((await app.get("/v1/errors")).data).toEqual([]);
 
+  // A replay would be a real run, with no mocks.
+  for (const id of [c.trials[0].runId, run.id])
+    expect((await app.request("POST", `/v1/runs/${id}/replay`)).body.error.code).toBe("run_conflict");
+
   // Its runs go at the end of retention, and the report does not need them.
   await app.request("DELETE", `/v1/runs/${run.id}`);
-  expect([await run.read(), await run.results()]).toEqual([report, [a, b, c, d]]);
+  expect([await run.read(), await run.results()]).toEqual([report, [a, b, c]]);
+  await expect
+    .poll(async () => (await scores({ origin: "eval" })).filter(({ evalId }) => evalId === run.id))
+    .toEqual([]);
 });
 
 test("compares a prompt's versions, in scores and cost, apart from real traffic", async () => {
@@ -177,6 +184,19 @@ describe("in a trial", () => {
     expect((await app.trigger("keyed", {}, scope, { idempotencyKey: "once" })).id).not.toBe(output.child);
   });
 
+  test("nor does a rule's leave, an old approval, a calling tool, a subtask or a replay get a guarded tool run", async () => {
+    const scope = crypto.randomUUID();
+    const calls = (...names) => [names.map((name) => callTool(name)), "Done."];
+    const script = [calls("refund", "auto"), calls("refund", "small", "lookup"), "Done.", calls("code"), calls("auto")];
+    app.world.script(scope, ...script.flat());
+    const real = await app.trigger("echo");
+    await real.finished();
+    const dataset = [{ input: { scope, real: real.id } }];
+    const [{ trials }] = await (await start({ target: { task: "indirect" }, dataset, scorers: ["contains"] })).scored();
+    expect(trials).toMatchObject([{ error: null, output: Array(3).fill("invalid_call") }]);
+    expect([effectsIn(scope), app.world.prompts(scope).length]).toEqual([["lookup", "lookup"], 9]);
+  });
+
   test("a target that waits is cancelled at the timeout", async () => {
     const run = await start({
       target: { task: "stuck" },
@@ -233,6 +253,10 @@ test.each([
   [{ eval: "tone", target: { agent: "nope" } }, 404, /no agent "nope"/],
   [{ eval: "tone", timeout: "soon" }, 400, /soon/],
   [{ eval: "tone", dataset: [{ input: "a" }, { inptu: "b" }] }, 400, /Case 2.*inptu/],
+  [{ eval: "tone", dataset: [{ id: "x", input: { nome: "Ada" } }] }, 400, /Case 1, "x", does not fit.*name/],
+  [{ eval: "work", dataset: [{ input: '{"name":"a"}' }] }, 400, /Case 1.*input \(JSON\).*schema/],
+  [{ eval: "mocked", dataset: [{ input: "a" }, { input: 7 }] }, 400, /Case 2.*must be text/],
+  [{ eval: "tone", target: { prompt: "bare" } }, 400, /names no model/],
   [{ eval: "tone", dataset: Array(501).fill({ input: "a" }), trials: 20 }, 413, /10000 trials/],
 ])("a bad start is refused (%#)", async (body, status, message) => {
   expect(await app.request("POST", "/v1/evals", { body })).toMatchObject({
@@ -241,15 +265,33 @@ test.each([
   });
 });
 
-test("killed midway, it resumes without repeating a finished case", async () => {
-  const [scope, held] = [crypto.randomUUID(), gate()];
-  app.world.plan(scope, "c", held);
-  const run = await start({ eval: "work", dataset: workCases(scope, ["a", "b", "c", "d"]), concurrency: 1 });
-  await held.reached;
-  await expect.poll(async () => (await app.get("/v1/runs?task=work&status=EXECUTING")).data).toHaveLength(1);
-  const [cutOff] = (await app.get("/v1/runs?task=work&status=EXECUTING")).data;
+test("the largest dataset is stored, paged and started", async () => {
+  const rows = Array.from({ length: 10_000 }, (_, number) => `${number},${"é".repeat(395)},a`);
+  const raw = `id,input,expected\n${rows.join("\n")}`;
+  const { body } = await app.request("PUT", "/v1/datasets/largest", { raw });
+  expect([body.cases, body.bytes / 2 ** 20]).toEqual([10_000, expect.closeTo(8, 0)]);
+  const more = await app.request("POST", "/v1/datasets/largest/cases", { body: { cases: [{ input: "a" }] } });
+  expect(more.body.error.code).toBe("too_large");
+
+  const run = await start({ target: { task: "stuck" }, dataset: "largest", scorers: ["contains"], concurrency: 1 });
+  expect(await app.post(`${run.path}/cancel`)).toMatchObject({ status: "canceled", progress: { total: 10_000 } });
+  const { nextCursor } = await app.get(`${run.path}/results?limit=100`);
+  expect(await run.results(`?limit=1&cursor=${nextCursor}`)).toMatchObject([{ case: { id: "100" } }]);
+});
+
+test("killed midway, it repeats no finished case, nor a target whose scorer was cut off", async () => {
+  const [scope, held] = [crypto.randomUUID(), [gate(), gate()]];
+  app.world.plan(scope, "score b", held[0]);
+  app.world.plan(scope, "c", held[1]);
+  const run = await start({ eval: "slow", dataset: workCases(scope, ["a", "b", "c", "d"]), concurrency: 2 });
+  await Promise.all(held.map(({ reached }) => reached));
+  const unfinished = async () =>
+    (await app.post("/v1/query", { from: "runs", select: "id", where: { evalId: run.id, finishedAt: null } })).data;
+  // The eval, its part, two trials and one target.
+  await expect.poll(unfinished).toHaveLength(5);
+  const cutOff = await unfinished();
   await app.crash();
-  await app.advance(20_000, `run:${cutOff.id}`);
-  expect((await run.scored()).map(({ scores }) => scores["exact-match"])).toEqual([1, 1, 1, 1]);
-  expect(effectsIn(scope)).toEqual(["a", "b", "c", "c", "d"]);
+  await app.advance(20_000, ...cutOff.map(({ id }) => `run:${id}`));
+  expect((await run.scored()).map(({ scores }) => scores.slow)).toEqual([1, 1, 1, 1]);
+  expect(effectsIn(scope).sort().join()).toBe("a,b,c,c,d,score a,score b,score b,score c,score d");
 });

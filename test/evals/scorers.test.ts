@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { scorer, scorers } from "../../src/evals/scorers.ts";
-import { changeOf, estimateDifference, estimateScore } from "../../src/evals/statistics.ts";
+import { changeOf, estimateDifference, estimateScore, meansOf } from "../../src/evals/statistics.ts";
+import { summarize } from "../../src/evals/summary.ts";
+import { chat } from "../../src/index.ts";
+import { mockChatAgent, scriptedModel } from "../../src/testing/index.ts";
 import { seeded } from "../engine/programs.ts";
 
 const { exactMatch, contains, schemaValid, toolCalled } = scorers;
@@ -15,6 +18,10 @@ test.each([
   [exactMatch(), { output: 42, expected: "42" }, 1],
   [exactMatch(), { output: { a: 1, b: [] }, expected: { b: [], a: 1 } }, 1],
   [exactMatch(), { output: "a", expected: [] }, 0],
+  [exactMatch(), { output: { a: 1, b: 1.5 }, expected: '{ "b": 1.50, "a": 1 }' }, 1],
+  [exactMatch(), { output: true, expected: "TRUE" }, 1],
+  [exactMatch(), { output: "1.0", expected: "1" }, 0],
+  [contains(), { output: "It's on its way", expected: "it’s on\u00a0its way" }, 1],
   [contains(), { output: "Tents and ropes", expected: ["tents", "socks"] }, 0.5],
   [contains({ text: "tent" }), { output: { item: "tent" } }, 1],
   [schemaValid({ schema }), { output: '{"n":1}' }, 1],
@@ -30,9 +37,38 @@ test.each([
 test("nothing to compare with is an error, and a bad scorer is refused when it is made", () => {
   for (const { score } of [exactMatch(), contains(), toolCalled()])
     expect(() => score({ output: "a", toolCalls })).toThrow(/nothing to compare/);
+  expect(() => toolCalled().score({ toolCalls, expected: ["refund"] })).toThrow(/not a tool's name/);
   expect(() => scorer({ name: "feedback", score: () => 1 })).toThrow(/kept for/);
   expect(() => scorer({ name: "a" })).toThrow(/score: Expected a function/);
   expect(() => scorers.rubric({ model: "a" })).toThrow(/a rubric/);
+});
+
+test("under stint/test, no live judge takes the agent's scripted replies", async () => {
+  const agent = chat.agent({
+    id: "judged",
+    scorers: [scorers.rubric({ model: "openai/gpt-5", rubric: "It is kind." })],
+    run: ({ messages, streamText }) => streamText({ model: "openai/gpt-5", messages }),
+  });
+  const app = mockChatAgent(agent, { model: scriptedModel(["One.", "Two."]) });
+  expect([(await app.send("Hi")).text, (await app.send("More")).text]).toEqual(["One.", "Two."]);
+});
+
+test("a case counts once, however many trials it has, and is compared only with itself", () => {
+  const standing = (values, baseline) => {
+    const trials = values.map((a) => ({ failed: false, durationMs: 1, scores: { a } }));
+    return {
+      trials,
+      means: meansOf(
+        trials.map(({ scores }) => scores),
+        ["a"],
+      ),
+      baseline,
+    };
+  };
+  const cases = [standing([1, 1, 0, null], { a: 1 }), standing([1], { a: 0 }), standing([0], null)];
+  const [summary] = summarize(cases, { scorers: ["a"], trials: 4, baseline: "earlier" }).scores;
+  expect(summary).toMatchObject({ ...estimateScore([2 / 3, 1, 0]), errors: 1 });
+  expect(summary.difference).toMatchObject({ mean: expect.closeTo(1 / 3), cases: 2, better: 1, worse: 1 });
 });
 
 test("a few passes do not claim certainty", () => {

@@ -1,10 +1,11 @@
 // An app with scorers and evals. A chat's clientData, or a case's, names the world's script that its model follows.
 import { env, exports } from "cloudflare:workers";
-import { createProviderRegistry, customProvider, isStepCount, tool } from "ai";
+import { createProviderRegistry, customProvider, experimental_toolCaller, isStepCount, tool } from "ai";
 import * as stint from "stint";
 import * as objects from "stint/objects";
 import { z } from "zod";
 import { clock } from "../../src/platform/clock.ts";
+import { tracing } from "../../src/traces/settings.ts";
 import { act, effect, model } from "../worker/outside.ts";
 import { expireTimers, probe, probed } from "../worker/probes.ts";
 
@@ -115,7 +116,60 @@ const escapes = task({
     };
   },
 });
+/** The less direct ways to a tool, and to work outside the trial. */
+const indirect = task({
+  id: "indirect",
+  async run({ scope, real }) {
+    const ask = (more) => generateText({ ...guarded(scope), prompt: "Go", ...more }).then(({ text }) => text);
+    await ask({ toolApproval: { refund: () => "not-applicable", auto: { type: "approved" } } });
+    await ask({ toolApproval: ({ toolCall }) => (toolCall.toolName === "refund" ? "user-approval" : undefined) });
+
+    const call = { toolCallId: "c", toolName: "refund", input: {} };
+    const asked = [
+      { type: "tool-call", ...call },
+      { type: "tool-approval-request", approvalId: "a", toolCallId: "c" },
+    ];
+    const messages = [
+      { role: "user", content: "Go" },
+      { role: "assistant", content: asked },
+      { role: "tool", content: [{ type: "tool-approval-response", approvalId: "a", approved: true }] },
+    ];
+    await step("approved already", () => ask({ prompt: undefined, messages }));
+
+    const calling = (tools) =>
+      tool({
+        inputSchema: z.object({}),
+        execute: async () =>
+          (await Promise.allSettled(Object.values(tools).map((each) => each.execute({}, {})))).length,
+      });
+    const code = experimental_toolCaller(calling({}), { type: "local", bind: calling });
+    const experimental_toolCallers = { lookup: ["code"], refund: ["code"] };
+    await step("through a tool", () => ask({ tools: { ...guarded(scope).tools, code }, experimental_toolCallers }));
+
+    await asks.triggerAndWait({ scope });
+    const { runs } = stint;
+    const ways = [runs.replay(real), runs.retry(real), runs.bulk("replay", { ids: [real] })];
+    return Promise.all(ways.map((way) => way.catch(({ code }) => code)));
+  },
+});
+const asks = task({
+  id: "asks",
+  run: async ({ scope }) => (await generateText({ ...guarded(scope), prompt: "Go" })).text,
+});
+const meddling = scorer({
+  name: "meddling",
+  score: async ({ input }) => (await generateText({ ...guarded(input.scope), prompt: "Go" })).text === "Done.",
+});
+const slow = scorer({ name: "slow", score: ({ input }) => effect(input.scope, `score ${input.name}`).then(() => 1) });
+const gossips = [
+  scorer({ name: "says", score: ({ output }) => ({ score: 1, reason: `Said ${output}` }) }),
+  scorer({ name: "throws", score: ({ output }) => Promise.reject(new Error(`Choked on ${output}`)) }),
+];
 const tasks = [
+  indirect,
+  asks,
+  task({ id: "meddled", scorers: [meddling], run: () => 1 }),
+  task({ id: "private", scorers: gossips, run: () => "4111" }),
   keyed,
   work,
   escapes,
@@ -131,7 +185,7 @@ const app = createApp({
   agents: [greeter, support, judged],
   subagents: [helper],
   tasks,
-  prompts: [tone],
+  prompts: [tone, prompts.define({ id: "bare", content: "Hi." })],
   models: createProviderRegistry({
     test: customProvider({ languageModels: { small: parrot("small"), large: parrot("large") } }),
   }),
@@ -145,6 +199,7 @@ const app = createApp({
     }),
     evals.define({ id: "judged", target: tone, dataset: "judged", scorers: [kind] }),
     evals.define({ id: "work", target: work, dataset: "work", scorers: [scorers.exactMatch(), told] }),
+    evals.define({ id: "slow", target: work, dataset: "work", scorers: [slow] }),
     evals.define({
       id: "mocked",
       target: support,
@@ -158,6 +213,8 @@ const app = createApp({
 const routes = {
   "/test/probe": (body) => probe(exports, body),
   "/test/skew": ({ skew }) => Object.assign(clock, { skew }).skew,
+  "/test/privacy": ({ recordContent = true, hide }) =>
+    void Object.assign(tracing, { recordContent, redact: hide && ((text) => text.replaceAll(hide, "****")) }),
   "/test/expire": ({ ms }) => expireTimers(ms),
   "/test/call"({ path, args }) {
     const [owner, method] = path.split(".");

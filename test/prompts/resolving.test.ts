@@ -22,7 +22,7 @@ describe("the cache", () => {
   test("a warm turn calls no other object for its prompt, and writes one row", async () => {
     const prompt = await define();
     const chat = await chatWith(prompt);
-    await pass(0);
+    await pass(10_000); // what the isolate's first request learnt is too old
     await chat.turn();
     expect(await app.probe(chat.address, "called")).toContain(`prompts/${prompt.id}`);
     const { calls } = await settings();

@@ -174,7 +174,7 @@ describe("the API", () => {
     const routes = Object.entries(paths)
       .filter(([path]) => path.startsWith("/v1/prompts"))
       .flatMap(([path, methods]) => Object.keys(methods).map((method) => [method.toUpperCase(), path]));
-    expect(routes).toHaveLength(8);
+    expect(routes).toHaveLength(9);
     for (const [method, path] of routes) {
       const url = path.replace("{id}", prompt.id).replace("{version}", "1");
       expect((await app.request(method, url, { token })).status, path).toBe(403);
