@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { callTool, gate, httpError } from "../harness/world.ts";
 import { evalApp } from "./app.ts";
 
@@ -184,7 +184,7 @@ describe("in a trial", () => {
     expect((await app.trigger("keyed", {}, scope, { idempotencyKey: "once" })).id).not.toBe(output.child);
   });
 
-  test("nor does a rule's leave, an old approval, a calling tool, a subtask or a replay get a guarded tool run", async () => {
+  test("no lenient rule, old approval, calling tool, subtask or replay gets a guarded tool run", async () => {
     const scope = crypto.randomUUID();
     const calls = (...names) => [names.map((name) => callTool(name)), "Done."];
     const script = [calls("refund", "auto"), calls("refund", "small", "lookup"), "Done.", calls("code"), calls("auto")];
@@ -195,6 +195,20 @@ describe("in a trial", () => {
     const [{ trials }] = await (await start({ target: { task: "indirect" }, dataset, scorers: ["contains"] })).scored();
     expect(trials).toMatchObject([{ error: null, output: Array(3).fill("invalid_call") }]);
     expect([effectsIn(scope), app.world.prompts(scope).length]).toEqual([["lookup", "lookup"], 9]);
+  });
+
+  test("a failure raises no alert, where the same failure of a real run does", async () => {
+    const { id } = await app.post("/v1/alerts/destinations", { type: "webhook", name: "On call", url: app.world.url });
+    onTestFinished(() => app.request("DELETE", `/v1/alerts/destinations/${id}`));
+    await app.probe("settings:alerts", "delayAlarm");
+    const scope = crypto.randomUUID();
+    app.world.plan(scope, "a", httpError(500, "Broken."), httpError(500, "Broken."));
+    const [{ trials }] = await (await start({ eval: "work", dataset: workCases(scope, ["a"]) })).scored();
+    await expect.poll(() => app.probe(`run:${trials[0].runId}`, "sql", "SELECT lane FROM outbox")).toEqual([]);
+    const real = await app.trigger("work", { name: "a" }, scope);
+    const reported = async () => JSON.stringify(await app.probe("settings:alerts", "sql", "SELECT * FROM unsorted"));
+    await expect.poll(reported).toContain(real.id);
+    expect(await reported()).not.toContain(trials[0].runId);
   });
 
   test("a target that waits is cancelled at the timeout", async () => {

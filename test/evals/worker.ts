@@ -13,7 +13,8 @@ const { chat, createApp, evals, generateText, prompts, scorer, scorers, step, ta
 
 export const StintChat = probed(objects.StintChat);
 export const StintRun = probed(objects.StintRun);
-export const { StintScheduler, StintTraces, StintGate, StintSettings } = objects;
+export const StintSettings = probed(objects.StintSettings);
+export const { StintScheduler, StintTraces, StintGate } = objects;
 
 clock.skew = env.SKEW ?? 0;
 
