@@ -4,14 +4,14 @@ import type { Client } from "../client/client.ts";
 import { StintClientError } from "../client/error.ts";
 import { PAGE_CHARS, piece, type Reference, reference, textOf } from "./short.ts";
 import { tool } from "./tool.ts";
-import { replyText, toolCalls } from "./views.ts";
+import { replyText, spanDetails, toolCalls } from "./views.ts";
 
 /** Nothing is kept between calls, so the value is read again. */
 const READERS: Record<Reference["of"], (client: Client, from: Reference) => Promise<unknown>> = {
   output: async ({ runs }, { id }) => (await runs.retrieve(id)).output,
   error: async ({ runs }, { id }) => (await runs.retrieve(id)).error,
   metadata: async ({ runs }, { id }) => (await runs.retrieve(id)).metadata,
-  span: async ({ runs }, { id, runId = "" }) => (await find(id, runs.trace(runId))).attributes,
+  span: async ({ runs }, { id, runId = "" }) => spanDetails(await find(id, runs.trace(runId))),
   reply: async ({ chats }, { id, chatId = "" }) => replyText(await find(id, chats.messages(chatId))),
   toolCalls: async ({ chats }, { id, chatId = "" }) => toolCalls(await find(id, chats.messages(chatId))),
   approval: async (client, from) => (await find(from.id, approvalsOf(client, from))).input,

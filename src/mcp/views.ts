@@ -2,9 +2,10 @@
 import { getToolName, isToolUIPart, type UIMessage } from "ai";
 import type { Approval, Span } from "../client/api-types.ts";
 import type { Result } from "../client/http.ts";
-import { clip, filled, GLANCE_CHARS, ITEM_CHARS, VALUE_CHARS } from "./short.ts";
+import { clip, filled, GLANCE_CHARS, head, ITEM_CHARS, VALUE_CHARS } from "./short.ts";
 
 const MAX_APPROVALS = 5;
+const NAME_CHARS = 200;
 
 export function showApproval({ id, input, ...approval }: Approval): object {
   const { chatId, runId, reason } = approval;
@@ -43,17 +44,22 @@ export function showRun(run: Result<"GET /v1/runs/{id}">): object {
   };
 }
 
-export function showSpan(
-  { id, kind, name, status, startedAt, endedAt, attributes, runId }: Span,
-  root: string,
-): object {
+/** What happened comes first, so that it survives a cut. A log line's message is its name, and may be long. */
+export function spanDetails({ name, attributes }: Span): object {
+  const { "gen_ai.output.messages": said, ...rest } = attributes;
+  const { error, payload, input, output = said } = rest;
+  return { ...filled({ name: name.length > NAME_CHARS ? name : null, error, payload, input, output }), ...rest };
+}
+
+export function showSpan(span: Span, root: string): object {
+  const { id, kind, name, status, startedAt, endedAt, runId } = span;
   return filled({
     kind,
-    name,
+    name: name.length > NAME_CHARS ? `${head(name, NAME_CHARS)}…` : name,
     status,
     ms: endedAt && Date.parse(endedAt) - Date.parse(startedAt),
     runId: runId === root ? null : runId,
-    attributes: clip(attributes, GLANCE_CHARS, { of: "span", id, runId: runId ?? root }),
+    attributes: clip(spanDetails(span), GLANCE_CHARS, { of: "span", id, runId: runId ?? root }),
   });
 }
 
@@ -71,7 +77,7 @@ export function toolCalls({ parts }: UIMessage): object[] {
 export function showReply(chatId: string, message: UIMessage): object {
   const from = { id: message.id, chatId };
   return filled({
-    reply: clip(replyText(message), VALUE_CHARS, { of: "reply", ...from }),
+    reply: clip(replyText(message) || null, VALUE_CHARS, { of: "reply", ...from }),
     toolCalls: clip(toolCalls(message), ITEM_CHARS, { of: "toolCalls", ...from }),
   });
 }

@@ -26,6 +26,8 @@ export interface ScheduledTaskOptions<Output> extends TaskOptions<SchedulePayloa
 // biome-ignore lint/suspicious/noConfusingVoidType: `void` is what lets `trigger()` be called with no argument
 type ManualPayload = Partial<SchedulePayload> | void;
 
+const time = z.coerce.date().meta({ type: "string", format: "date-time" }).optional();
+
 /** The tasks that take a schedule's payload, and the schedule that each declares, if any. */
 const scheduled = new WeakMap<object, ScheduleChange | undefined>();
 
@@ -40,13 +42,15 @@ export function scheduledTask<Output>({
   toMilliseconds(jitter);
   const schema = z
     .object({
-      timestamp: z.coerce.date().default(() => new Date(clock.now())),
-      lastTimestamp: z.coerce.date().optional(),
+      timestamp: time.describe("By default, now"),
+      lastTimestamp: time,
       timezone: z.string().default(spec?.timezone ?? "UTC"),
       scheduleId: z.string().default(() => declaredId(options.id)),
       externalId: z.string().optional(),
     })
-    .prefault({});
+    .prefault({})
+    // As a `default`, the present would be written into the JSON Schema, and a form would send it long after.
+    .transform(({ timestamp = new Date(clock.now()), ...rest }) => ({ timestamp, ...rest }));
   const defined = task({ ...options, schema: schema as z.ZodType<SchedulePayload, ManualPayload> });
   const declared =
     spec && checkInput(changeScheduleBody, { cron: spec.pattern, timezone: spec.timezone, overlap, jitter });

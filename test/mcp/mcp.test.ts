@@ -195,7 +195,9 @@ describe("short answers", () => {
       return [...done, ...(nextCursor ? await steps(nextCursor) : [])];
     }
     await expect.poll(() => steps()).toHaveLength(40);
-    expect(await mcp.whole((await steps())[39].attributes)).toContain("x".repeat(500));
+    const { attributes } = (await steps())[39];
+    expect(attributes.text).toMatch(/^{"output":"xxx/);
+    expect(JSON.parse(await mcp.whole(attributes))).toMatchObject({ output: "x".repeat(500), attempt: 1 });
   });
 
   test("a long reply and a long error are cut, and the rest can be had", async () => {

@@ -38,7 +38,7 @@ export const readPage = task({
     waitFor: z.string().max(500).default("body").describe("A CSS selector that appears once the page is ready"),
     question: z.string().min(1).max(2000).default("What does the lantern cost?"),
   }),
-  // Cloudflare's limits on the paid plan are higher. The free plan starts only one browser every 20 s.
+  // Cloudflare starts one browser a second on the paid plan. On the free plan, make this one in 20 s.
   concurrency: { total: 3 },
   rateLimit: { limit: 1, per: "1s" },
   async run({ url, waitFor, question }) {

@@ -69,7 +69,7 @@ export const nightlySync = schedules.task({
     });
     await chats.create({ id: chatOf(tenant), agent: syncAssistant.id, owner: tenant, title: `Sync of ${tenant}` });
     await chats.append(chatOf(tenant), { text });
-    if (totals.error) throw new NonRetryableError(totals.error); // the tenant has been told, and now your alerts are
+    if (totals.error) throw new NonRetryableError(totals.error); // the tenant knows, and this tells your alerts
     return { chatId: chatOf(tenant), ...totals };
   },
 });
