@@ -5,6 +5,7 @@ import { journaled } from "../engine/step.ts";
 import type { Page } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { callRun } from "../tasks/protocol.ts";
+import { refuseInTrial } from "../tasks/trials.ts";
 import { listApprovals } from "../traces/lists.ts";
 
 type Place = { chatId: string | null; runId?: string | null } | { chatId?: string | null; runId: string | null };
@@ -17,6 +18,7 @@ export const approvals = {
     answer: { approved: boolean; reason?: string; actor?: string },
   ): Promise<ApprovalResource> =>
     journaled("approvals.answer", () => {
+      refuseInTrial("answer an approval");
       const given = { id, ...checkInput(answerBody, answer) };
       return runId
         ? callRun(runId, (run) => run.answerApproval(OPERATOR, given))

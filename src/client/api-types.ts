@@ -396,6 +396,10 @@ export interface Routes {
         parentRunId: string | null;
         chatId: string | null;
         scheduleId: string | null;
+        /**
+         * The eval that it is part of
+         */
+        evalId: string | null;
         deployment: string | null;
         createdAt: string;
         startedAt: string | null;
@@ -1627,6 +1631,10 @@ export interface Run {
   parentRunId: string | null;
   chatId: string | null;
   scheduleId: string | null;
+  /**
+   * The eval that it is part of
+   */
+  evalId: string | null;
   deployment: string | null;
   createdAt: string;
   startedAt: string | null;

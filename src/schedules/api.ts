@@ -7,6 +7,7 @@ import { type Page, readCursor, writeCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { tasks } from "../tasks/definition.ts";
 import { handleFor, type RunHandle, startNow } from "../tasks/starting.ts";
+import { refuseInTrial } from "../tasks/trials.ts";
 import { runLetter } from "./book.ts";
 import { isScheduledTask, scheduledTask } from "./declared.ts";
 import { callScheduler } from "./object.ts";
@@ -24,6 +25,7 @@ export async function createSchedule(
   options: ScheduleOptions,
   origin: string | null = null,
 ): Promise<ScheduleResource> {
+  refuseInTrial("create a schedule");
   const { task, deduplicationKey } = options;
   // A schedule's payload is fixed, and is not put through the task's schema.
   if (tasks.get(task).schema && !isScheduledTask(task)) {
@@ -57,6 +59,7 @@ export async function readSchedule(id: string): Promise<ScheduleResource> {
 }
 
 export async function changeSchedule(id: string, change: ScheduleChange): Promise<ScheduleResource> {
+  refuseInTrial("change a schedule");
   return toResource(await callScheduler((scheduler) => scheduler.change(id, change)));
 }
 

@@ -6,7 +6,7 @@ import { anyJson } from "../platform/http.ts";
 import { parseAddress } from "../platform/owner.ts";
 import { listQuery } from "../traces/resources.ts";
 import type { RunView } from "./protocol.ts";
-import { RUN_STATUSES, type RunState, statusOf } from "./state.ts";
+import { RUN_STATUSES, type RunState, siteOf, statusOf } from "./state.ts";
 
 const status = z.enum(RUN_STATUSES);
 
@@ -20,6 +20,7 @@ export const runSummary = z.object({
   parentRunId: z.string().nullable(),
   chatId: z.string().nullable(),
   scheduleId: z.string().nullable(),
+  evalId: z.string().nullable().describe("The eval that it is part of"),
   deployment: z.string().nullable(),
   createdAt: z.string(),
   startedAt: z.string().nullable(),
@@ -65,6 +66,7 @@ export function summarize(run: RunState) {
     parentRunId: above?.kind === "run" ? above.id : null,
     chatId: above?.kind === "chat" ? above.id : null,
     scheduleId: run.scheduleId ?? null,
+    evalId: siteOf(run).evalId,
     deployment: run.deployment,
   };
 }

@@ -98,14 +98,13 @@ export class RunRecord {
     const { runId, revision, task, options, createdAt, startedAt, finishedAt } = this.#state;
     const due = this.run.dueAt();
     const dueAt = due === null ? null : Math.max(due, clock.now());
-    const { source, path, agent, owner, evalId } = this.site;
+    const { source, path, agent, owner } = this.site;
     const row = {
       ...summarize(this.#state),
       source,
       path,
       agent,
       owner,
-      evalId,
       revision,
       task,
       createdAt,

@@ -77,7 +77,7 @@ export async function listRuns(query: Paging & { task?: string; status?: string;
           byCreation,
         );
   const data = page.data.map(
-    ({ revision, source, path, agent, owner, evalId, dueAt, task, createdAt, startedAt, finishedAt, ...run }) => ({
+    ({ revision, source, path, agent, owner, dueAt, task, createdAt, startedAt, finishedAt, ...run }) => ({
       ...run,
       taskIdentifier: task,
       createdAt: iso(createdAt),

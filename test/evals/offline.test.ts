@@ -175,7 +175,11 @@ describe("in a trial", () => {
       ask: "invalid_call",
       append: "invalid_call",
       start: "invalid_call",
+      answer: "invalid_call",
+      schedule: "invalid_call",
+      reschedule: "invalid_call",
     });
+    expect(await app.get(`/v1/runs/${output.child}`)).toMatchObject({ evalId: run.id });
     expect([effectsIn(scope), (await app.get("/v1/approvals")).data]).toEqual([[], []]);
     expect([(await app.get("/v1/runs?task=$hooks")).data, (await app.get("/v1/runs?task=$score")).data]).toEqual([
       [],

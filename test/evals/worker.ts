@@ -113,6 +113,9 @@ const escapes = task({
       ask: await support.ask("Hi").catch(refusal),
       append: await stint.chats.append(scope, { agent: "support", text: "Hi", reply: true }).catch(refusal),
       start: await stint.evals.start({ eval: "tone" }).catch(refusal),
+      answer: await stint.approvals.answer({ id: "a", runId: "run_a" }, { approved: true }).catch(refusal),
+      schedule: await stint.schedules.create({ task: "echo", cron: "* * * * *" }).catch(refusal),
+      reschedule: await stint.schedules.update("sched_a", { active: true }).catch(refusal),
       child: (await keyed.triggerAndWait(undefined, { idempotencyKey: "once" })).id,
     };
   },
