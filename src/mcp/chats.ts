@@ -115,10 +115,12 @@ export async function awaitReply(caller: Caller, { chatId, timeoutInSeconds, rep
   );
   const { status, pendingApprovals } = chat;
   const { data } = await chats.messages(chatId, { limit: replyId ? RECENT_MESSAGES : 1 });
-  const reply = data.find(({ id, role }) => role === "assistant" && id === (replyId ?? id));
+  // A message that steered the turn in progress is answered by that turn's reply, and gets none of its own.
+  const found = data.find(({ id }) => id === replyId) ?? (replyId && status === "running" ? undefined : data.at(-1));
+  const reply = found?.role === "assistant" ? found : undefined;
   const error = status === "idle" && reply ? await failureOf(caller, chat, reply.id) : null;
   return {
-    ...filled({ chatId, status, replyId: replyId ?? reply?.id, error }),
+    ...filled({ chatId, status, replyId: reply?.id ?? replyId, error }),
     ...(reply && showReply(chatId, reply)),
     ...filled({ next: NEXT[status] }),
     ...showPending(pendingApprovals, caller.may("POST /v1/chats/{chatId}/approvals/{id}")),

@@ -115,6 +115,18 @@ describe("chats", () => {
     expect(await mcp.call("get_agent_reply", { chatId })).toMatchObject({ reply: "Your parcel has shipped." });
   });
 
+  test("a message that steers the turn in progress gets that turn's reply", async () => {
+    const thinking = gate();
+    const replies = [[thinking, callTool("clerk", { prompt: "Look" })], ["Looked."], ["Both done."]];
+    const { chatId, send } = await startChat(replies, { agentId: "desk", clientData: { plan: "pro" } });
+    const first = await send("One thing", { timeoutInSeconds: 0 });
+    await thinking.reached;
+    const { replyId } = await send("And another", { timeoutInSeconds: 0 });
+    thinking.open();
+    const answer = await mcp.call("get_agent_reply", { chatId, replyId });
+    expect(answer).toMatchObject({ replyId: first.replyId, reply: "Both done." });
+  });
+
   test("a turn that fails says so, without the provider's words", async () => {
     const { send } = await startChat([[httpError(400, "hunter2")], ["Better now."]]);
     const failed = await send("Hello");

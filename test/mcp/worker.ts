@@ -21,6 +21,7 @@ const clerk = chat.agent({
 
 const desk = chat.agent({
   id: "desk",
+  steering: true,
   description: "Passes refunds to a clerk",
   clientDataSchema: z.object({ plan: z.string() }),
   run: ({ messages, streamText, chatId, clientData }) =>
