@@ -13,6 +13,8 @@ export { keys } from "./auth/keys/api.ts";
 export type { User } from "./auth/own-login.ts";
 export type { Scopes } from "./auth/principal.ts";
 export type { Role } from "./auth/roles.ts";
+export { type CloudflareAccessOptions, cloudflareAccess } from "./auth/sso/cloudflare-access.ts";
+export { type OidcOptions, oidc } from "./auth/sso/oidc.ts";
 export type { PublicTokenOptions } from "./auth/tokens.ts";
 export { type Agent, chat } from "./chat/agent.ts";
 export { chats } from "./chat/api.ts";
