@@ -22,6 +22,7 @@ const nextPath = z
   .trim()
   .max(1500)
   .refine((path) => /^\/(?![/\\])\P{C}*$/u.test(path), 'Expected a path on this site, such as "/dashboard"')
+  .overwrite((path) => path.toWellFormed().replace(/[^\0-~]+/gu, encodeURI))
   .optional()
   .describe("Where to go once signed in. By default, the dashboard");
 const redirects = { 302: { description: "On to the next page" }, ...refusals };

@@ -1,5 +1,5 @@
 import type { UIMessage } from "ai";
-import { OPERATOR } from "../auth/principal.ts";
+import { OPERATOR, type Principal } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -20,6 +20,8 @@ export interface Append {
   /** Creates the chat with this agent, if it does not exist. */
   agent?: string;
   auth: Auth;
+  /** Who sent it over HTTP. */
+  by?: Principal;
   clientData?: Json;
   waiter?: Waiter;
   /** The chat is only for this exchange. */
@@ -35,8 +37,11 @@ export interface Appended {
 }
 
 /** Appending a message that the chat already has changes nothing. */
-export async function append(home: Home, { agent, reply, auth, waiter, scratch, ...given }: Append): Promise<Appended> {
-  const sender = { ...OPERATOR, auth };
+export async function append(
+  home: Home,
+  { agent, reply, auth, by, waiter, scratch, ...given }: Append,
+): Promise<Appended> {
+  const sender = by ?? { ...OPERATOR, auth };
   const message = await checkMessage(given.message);
   if (reply && message.role !== "user") {
     throw new StintError(

@@ -56,7 +56,7 @@ export function addMessageRoutes(api: OpenAPIHono<Authenticated>): void {
     async (c) => {
       const { chatId } = c.req.valid("param");
       const { wait, ...body } = c.req.valid("json");
-      const request = { ...toAppend(chatId, { ...body, reply: wait || body.reply }), auth: c.var.principal.auth };
+      const request = { ...toAppend(chatId, { ...body, reply: wait || body.reply }), by: c.var.principal };
       if (!wait) return c.json(await callChat(chatId, (chat) => chat.append(request)), 200);
       const { text, message } = await appendAndWait(chatId, request);
       return c.json(

@@ -27,7 +27,8 @@ export class Credentials {
   /** Requests that are refused together share one renewal. Returns whether `get` may now give another token. */
   discard(token = this.#current): boolean {
     if (token === this.#current) this.#asking = this.#current = undefined;
-    return typeof this.source() === "function";
+    const source = this.source();
+    return typeof source === "function" || source?.trim() !== token;
   }
 
   async #ask(): Promise<string | undefined> {

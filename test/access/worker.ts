@@ -3,6 +3,9 @@ import { env } from "cloudflare:workers";
 import { cloudflareAccess, createApp, keys, oidc, prompts, task, wait } from "stint";
 import { AuditLog } from "../../src/audit/log.ts";
 import { Keyring } from "../../src/auth/keys/keyring.ts";
+import { access, configureAccess } from "../../src/auth/settings.ts";
+import { RULES } from "../../src/auth/table.ts";
+import { configurePlacement } from "../../src/platform/placement.ts";
 import { agents } from "../worker/agents.ts";
 import worker from "../worker/index.ts";
 import { scripts } from "../worker/scripts.ts";
@@ -42,7 +45,6 @@ const app = createApp({
   plugins: [relay],
   allowedOrigins: env.ORIGINS,
   locationHint: "weur",
-  jurisdiction: env.JURISDICTION,
   sso: env.OIDC ? oidc({ ...env.OIDC, roles }) : env.ACCESS && cloudflareAccess({ ...env.ACCESS, roles }),
   /** Its login is a cookie, or a bearer token, that simply says who the user is. */
   authenticate({ headers }) {
@@ -64,11 +66,21 @@ AuditLog.prototype.record = function (entries) {
   return record.call(this, entries);
 };
 
+const rules = { ...RULES };
+const routes = {
+  "/test/faults": (change) => Object.assign(faults, change),
+  "/test/place": configurePlacement,
+  "/test/origins": ({ allowedOrigins }) => configureAccess({ ...access, allowedOrigins }),
+  "/test/forget": ({ route }) => delete Object.assign(RULES, rules)[route],
+};
+
 export default {
   ...worker,
   async fetch(request, env, ctx) {
     const { pathname } = new URL(request.url);
-    if (pathname === "/test/faults") return Response.json(Object.assign(faults, await request.json()));
+    if (routes[pathname]) return Response.json(routes[pathname](await request.json()) ?? null);
+    if (request.headers.has("x-https"))
+      return app.fetch(new Request(request.url.replace("http", "https"), request), env, ctx);
     if (pathname === "/page") return new Response("<title>Page</title>", { headers: { "content-type": "text/html" } });
     return (pathname.startsWith("/test/") ? worker : app).fetch(request, env, ctx);
   },

@@ -29,16 +29,20 @@ const GIVEN_FOR_CHATS = `import type { UIMessage } from "ai"; import type { Agen
     const lookupOrder: import("ai").Tool, myStorage: TranscriptStorage;
     function bill(who: string | null, tokens: number, key: string): void;
     function importPage(page: number): void;
-    namespace Cloudflare { interface Env { DB: D1Database } }
+    namespace Cloudflare { interface Env { DB: D1Database; OIDC_CLIENT_SECRET: string } }
   }`;
 /** Of a chat's examples, those for the server that are whole statements. */
-const chatExamples = ["chat", "sessions", "history", "sub-agents"]
+const chatExamples = ["chat", "sessions", "history", "sub-agents", "access", "audit"]
   .flatMap(examplesOn)
   .filter(({ name }) => !/^chat: (Clients|Approvals)/.test(name));
 
 test.each([
   ["tasks", examples, IMPORTS],
-  ["chats", chatExamples, `${IMPORTS} import { tool } from "ai"; import { chat, chats } from "stint";`],
+  [
+    "chats",
+    chatExamples,
+    `${IMPORTS} import { tool } from "ai"; import { audit, auth, chat, chats, keys } from "stint";`,
+  ],
 ])("the examples for %s type-check, given the reader's own functions", async (name, examples, imports) => {
   const folder = `.cache/examples-${name}`;
   rmSync(folder, { recursive: true, force: true });

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 
 /** A bare socket to a chat, for frames that no stock client would send. */
-export async function rawSocket(app, { id, token }, agent = "support") {
-  const socket = new WebSocket(`${app.url.replace("http", "ws")}/v1/agents/${agent}/chat/${id}/ws?token=${token}`);
+export async function rawSocket(app, { id, token, headers }, agent = "support") {
+  const url = `${app.url.replace("http", "ws")}/v1/agents/${agent}/chat/${id}/ws`;
+  const socket = new WebSocket(token ? `${url}?token=${token}` : url, { headers });
   const frames = [];
   socket.onmessage = ({ data }) => frames.push(JSON.parse(data));
   const closed = once(socket, "close").then(([{ code }]) => code);

@@ -1,3 +1,4 @@
+import { StintError } from "../../engine/stint-error.ts";
 import { clock } from "../../platform/clock.ts";
 import { settingsPart } from "../../platform/settings.ts";
 import { isExpired, type Principal } from "../principal.ts";
@@ -7,24 +8,27 @@ const FRESH_MS = 5000;
 /** However many unknown keys arrive, an isolate asks the keyring no more often than this. */
 const GAP_MS = 250;
 const POLL_MS = 10;
+const MAX_POLLS = 1000;
 
 export const keyring = settingsPart<Keyring>("keys");
 
 /** This isolate's copy. It is of the whole roster, so that an unknown key adds nothing to it. */
 let held: { roster: Roster; askedAt: number } | undefined;
 let nextAskAt = 0;
+let changes = 0;
 
 /** A roster that was asked for at `time` or later. Requests share no promise: it would die with the one that made it. */
 async function rosterSince(time: number): Promise<Roster> {
-  for (;;) {
+  for (let polls = 0; ; polls++) {
     if (held && held.askedAt >= time) return held.roster;
     if (Date.now() >= nextAskAt) break;
+    if (polls === MAX_POLLS) throw new StintError("unavailable", "Keys cannot be checked just now. Try again shortly.");
     await new Promise<void>((resolve) => clock.after(POLL_MS, resolve));
   }
   nextAskAt = Date.now() + GAP_MS;
-  const [askedAt, known] = [clock.now(), held?.roster];
+  const [askedAt, known, seen] = [clock.now(), held?.roster, changes];
   const roster = (await keyring.roster(known?.revision)) ?? (known as Roster);
-  if (!held || held.askedAt <= askedAt) held = { roster, askedAt };
+  if (seen === changes && (!held || held.askedAt <= askedAt)) held = { roster, askedAt };
   return roster;
 }
 
@@ -37,6 +41,7 @@ async function look<Found>(find: (roster: Roster) => Found): Promise<Found> {
 /** Makes a change to the keyring, which this isolate then sees at once. */
 export async function changing<T>(change: Promise<T>): Promise<T> {
   const result = await change;
+  changes++;
   held = undefined;
   nextAskAt = 0;
   return result;

@@ -116,7 +116,7 @@ export function oidc(options: OidcOptions): Sso {
           (await oauth.userInfoRequest(server, client, tokens.access_token, http(signal)));
         const info = asked ? await oauth.processUserInfoResponse(server, client, token.sub, asked) : undefined;
         const vouching = [token, info].find(
-          (claims) => claims?.email && (claims.email_verified ?? trustEmails) === true,
+          (claims) => claims?.email && String(claims.email_verified ?? trustEmails) === "true",
         );
         return toPerson(roles, {
           id: token.sub,
