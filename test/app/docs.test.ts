@@ -32,16 +32,17 @@ const GIVEN_FOR_CHATS = `import type { UIMessage } from "ai"; import type { Agen
     namespace Cloudflare { interface Env { DB: D1Database; OIDC_CLIENT_SECRET: string } }
   }`;
 /** Of a chat's examples, those for the server that are whole statements. */
-const chatExamples = ["chat", "sessions", "history", "sub-agents", "access", "audit"]
+const chatExamples = ["chat", "sessions", "history", "sub-agents", "access", "audit", "single-sign-on"]
   .flatMap(examplesOn)
-  .filter(({ name }) => !/^chat: (Clients|Approvals)/.test(name));
+  .filter(({ name }) => !/^chat: (Clients|Approvals)/.test(name))
+  .map(({ code }) => ({ code: code.replace(/^import .*createApp.* from "stint";$/m, "") }));
 
 test.each([
   ["tasks", examples, IMPORTS],
   [
     "chats",
     chatExamples,
-    `${IMPORTS} import { tool } from "ai"; import { audit, auth, chat, chats, keys } from "stint";`,
+    `${IMPORTS} import { tool } from "ai"; import { audit, auth, chat, chats, cloudflareAccess, keys, oidc } from "stint";`,
   ],
 ])("the examples for %s type-check, given the reader's own functions", async (name, examples, imports) => {
   const folder = `.cache/examples-${name}`;
