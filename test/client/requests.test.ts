@@ -44,7 +44,7 @@ describe("errors", () => {
   test.each([
     [{ baseUrl: undefined }, /baseUrl must be/],
     [{ baseUrl: "localhost:8787" }, /baseUrl must be/],
-    [{ token: undefined }, /`token` must be/],
+    [{ token: " " }, /`token` must be/],
     [{ token: async () => ({ token: "a" }) }, /returns one as a string/],
   ])("bad options say what to fix: %o", async (options, message) => {
     const { client, network } = connect(SECRET, options);
