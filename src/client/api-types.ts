@@ -455,6 +455,10 @@ export interface Routes {
         parentRunId: string | null;
         chatId: string | null;
         scheduleId: string | null;
+        /**
+         * The eval that it is part of
+         */
+        evalId: string | null;
         deployment: string | null;
         createdAt: string;
         startedAt: string | null;
@@ -1784,6 +1788,10 @@ export interface Run {
   parentRunId: string | null;
   chatId: string | null;
   scheduleId: string | null;
+  /**
+   * The eval that it is part of
+   */
+  evalId: string | null;
   deployment: string | null;
   createdAt: string;
   startedAt: string | null;
