@@ -6,6 +6,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bundle } from "../test/harness/bundle.ts";
 import { freePort, Runtime } from "../test/harness/runtime.ts";
+import { inspect } from "./probes.ts";
 
 const JOBS = {
   steps: "A run of N steps",
@@ -16,20 +17,19 @@ const JOBS = {
 const [base = "1000", ...chosen] = process.argv.slice(2);
 // Local workerd does not enforce production's memory limit, so V8 is told to. Past it, the process dies.
 process.env.MINIFLARE_WORKERD_V8_FLAGS = "--max-heap-size=128";
-const script = await bundle("bench/scale-worker.ts", ".cache/bench/scale.js");
+const script = await bundle("bench/workers/scale.ts", ".cache/bench/scale.js");
 
 /** Samples the isolate's heap, garbage included. Returns a function that stops, and gives the peak in MB. */
 async function watchHeap(port) {
-  const socket = new WebSocket(`ws://127.0.0.1:${port}/core:user:app`);
-  await once(socket, "open");
+  const inspector = await inspect(port);
   let peak = 0;
-  socket.onmessage = ({ data }) => {
-    peak = Math.max(peak, JSON.parse(data).result?.usedSize ?? 0);
-  };
-  const timer = setInterval(() => socket.send('{"id":1,"method":"Runtime.getHeapUsage"}'), 250);
+  const timer = setInterval(async () => {
+    const { usedSize } = await inspector.call("Runtime.getHeapUsage");
+    peak = Math.max(peak, usedSize);
+  }, 250);
   return () => {
     clearInterval(timer);
-    socket.close();
+    inspector.close();
     return peak / 1e6;
   };
 }

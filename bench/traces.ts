@@ -42,7 +42,7 @@ async function ask(side, path, body) {
 }
 
 try {
-  const script = await bundle("bench/traces-worker.ts", ".cache/bench/traces.js");
+  const script = await bundle("bench/workers/traces.ts", ".cache/bench/traces.js");
   for (const [side, size] of Object.entries(SIZES)) {
     const sqld = await new Sqld().start();
     stores[side] = {

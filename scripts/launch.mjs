@@ -13,7 +13,7 @@ const commands = {
   test: ["node_modules/vitest/vitest.mjs", "run"],
   check: ["scripts/check.ts"],
   build: ["scripts/build.ts"],
-  bench: ["bench/chat.ts"],
+  bench: ["bench/main.ts"],
   "bench:long-chat": ["bench/long-chat.ts"],
   "bench:scale": ["bench/scale.ts"],
   "bench:traces": ["bench/traces.ts"],
@@ -41,10 +41,10 @@ function findNode() {
   return node;
 }
 
-function installDependencies(env) {
-  const stamp = join(root, "node_modules", ".stint-lockfile");
+function installDependencies(folder, env) {
+  const stamp = join(folder, "node_modules", ".stint-lockfile");
   const lockfile = createHash("sha256")
-    .update(readFileSync(join(root, "package-lock.json")))
+    .update(readFileSync(join(folder, "package-lock.json")))
     .digest("hex");
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === lockfile) return;
 
@@ -52,7 +52,7 @@ function installDependencies(env) {
   // Under `npm pack --dry-run` the flag is inherited, and would skip the install.
   const args = ["ci", "--include=dev", "--dry-run=false", "--loglevel=error"];
   const shell = process.platform === "win32";
-  if (spawnSync("npm", args, { cwd: root, env, shell, stdio: ["ignore", 2, 2] }).status !== 0) {
+  if (spawnSync("npm", args, { cwd: folder, env, shell, stdio: ["ignore", 2, 2] }).status !== 0) {
     fail("`npm ci` failed. Fix the error above and try again.");
   }
   writeFileSync(stamp, lockfile);
@@ -68,7 +68,8 @@ const env = {
   ...process.env,
   PATH: [dirname(node), join(root, "node_modules", ".bin"), process.env.PATH].join(delimiter),
 };
-installDependencies(env);
+installDependencies(root, env);
+if (name === "bench") installDependencies(join(root, "bench", "peers"), env);
 
 const child = spawn(node, [...commands[name], ...rest], { cwd: root, env, stdio: "inherit" });
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => child.kill(signal));

@@ -34,6 +34,11 @@ export class Runtime {
     return `http://127.0.0.1:${this.#options.port}`;
   }
 
+  /** The id of its process group. */
+  get group() {
+    return this.#child.pid;
+  }
+
   /** `bindings` stand for a deploy: the test Worker's code looks at them. */
   async start(bindings = {}) {
     this.#options.port ??= await freePort();

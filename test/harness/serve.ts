@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 
-const { script, port, state, bindings, classes, queue, inspectorPort } = JSON.parse(process.argv[2]);
+const { script, port, state, bindings, classes, queue, workflows, inspectorPort } = JSON.parse(process.argv[2]);
 const options = convertV4MiniflareOptions({
   name: "app",
   host: "127.0.0.1",
@@ -16,6 +16,7 @@ const options = convertV4MiniflareOptions({
   durableObjects: Object.fromEntries(classes.map((className) => [className, { className, useSQLite: true }])),
   queueProducers: queue ? { STINT_QUEUE: "stint" } : {},
   queueConsumers: queue ? { stint: { maxBatchSize: 6, maxBatchTimeout: 0 } } : {},
+  workflows,
   unsafeTriggerHandlers: true,
 });
 const miniflare = new Miniflare({ ...options, resourcePersistencePath: state, enableDevRegistry: false });

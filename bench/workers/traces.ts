@@ -1,9 +1,9 @@
 // An app that can be given a history, and that says how many rows libSQL read for each request.
 import { chat, createApp } from "stint";
-import { chatPath } from "../src/traces/paths.ts";
-import { readTrace } from "../src/traces/reading.ts";
-import { writeEvents } from "../src/traces/writing.ts";
-import { eventsOf } from "./history.ts";
+import { chatPath } from "../../src/traces/paths.ts";
+import { readTrace } from "../../src/traces/reading.ts";
+import { writeEvents } from "../../src/traces/writing.ts";
+import { eventsOf } from "../history.ts";
 
 export * from "stint/objects";
 

@@ -1,7 +1,7 @@
 import { createApp, queues, schedules, step, task } from "stint";
 import * as objects from "stint/objects";
-import { clock } from "../src/platform/clock.ts";
-import { metered, totals } from "../test/worker/meter.ts";
+import { clock } from "../../src/platform/clock.ts";
+import { metered, totals } from "../../test/worker/meter.ts";
 
 export const StintRun = metered(objects.StintRun);
 export const StintGate = metered(objects.StintGate);
