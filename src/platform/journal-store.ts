@@ -6,23 +6,26 @@ import { entries } from "./schema.ts";
 import type { Storage } from "./storage.ts";
 
 const { value: _value, ...withoutValue } = getTableColumns(entries);
+const FIELDS = Object.keys(withoutValue) as (keyof Entry)[];
+const NAMES = Object.values(withoutValue).map(({ name }) => name);
+const COLUMNS = [...NAMES, "value"];
+const CHANGING = COLUMNS.filter((column) => !["key", "kind", "name", "ref"].includes(column));
+const LIST = `SELECT ${NAMES} FROM entries`;
+const PUT = `INSERT INTO entries (${COLUMNS}) VALUES (${COLUMNS.map(() => "?")})
+  ON CONFLICT (key) DO UPDATE SET ${CHANGING.map((column) => `${column} = excluded.${column}`)}`;
 
 /** The one journal that an object holds at a time, in its SQLite. */
 export class JournalStore implements LedgerStore {
   constructor(private readonly storage: Storage) {}
 
   entries(): Entry[] {
-    return this.storage.db.select(withoutValue).from(entries).all();
+    const toEntry = (row: unknown[]) => Object.fromEntries(FIELDS.map((field, index) => [field, row[index]]));
+    return this.storage.exec(LIST).map(toEntry) as unknown as Entry[];
   }
 
   put(entry: Entry, value?: Encoded): void {
-    const { db, large } = this.storage;
-    const { key, kind, name, ref, ...changing } = entry;
-    const set = { ...changing, value: value ? large.pack(`entry/${key}`, value) : null };
-    db.insert(entries)
-      .values({ key, kind, name, ref, ...set })
-      .onConflictDoUpdate({ target: entries.key, set })
-      .run();
+    const packed = value ? this.storage.large.pack(`entry/${entry.key}`, value) : null;
+    this.storage.exec(PUT, ...FIELDS.map((field) => entry[field] ?? null), packed);
   }
 
   value(key: string): Encoded {

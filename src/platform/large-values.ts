@@ -10,7 +10,12 @@ const SPLIT = new Uint8Array([0]);
 export class LargeValues {
   #any: boolean | undefined;
 
-  constructor(private readonly db: DrizzleSqliteDODatabase) {}
+  constructor(
+    private readonly db: DrizzleSqliteDODatabase,
+    isNew: boolean,
+  ) {
+    if (isNew) this.#any = false;
+  }
 
   /** Returns what to put in the row. `ref` names the value, and replaces any earlier one of that name. */
   pack(ref: string, value: Uint8Array): Uint8Array {

@@ -1,4 +1,4 @@
-import { and, asc, count, eq, lte, min, sum } from "drizzle-orm";
+import { and, count, eq, min, sum } from "drizzle-orm";
 import type { Encoded } from "../engine/values.ts";
 import { clock } from "./clock.ts";
 import { report } from "./env.ts";
@@ -34,6 +34,9 @@ const MAX_LANES_AT_ONCE = 16;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 300_000;
 
+const POST = "INSERT INTO outbox (lane, position, size, due_at, tries, body, value) VALUES (?, ?, ?, ?, 0, ?, ?)";
+const FIRST_IN_LANE = "FROM outbox WHERE lane = ? ORDER BY position LIMIT ?";
+
 /**
  * What an object has to tell others. A letter commits with the change that caused it, and is retried until taken.
  * Each receiver has a lane: in order within it, and a receiver that is down delays no other.
@@ -66,11 +69,9 @@ export class Outbox {
     const json = jsonBytes(message);
     const size = json.length + (value?.length ?? 0);
     const ref = `outbox/${name}/${position}`;
-    const { db, large } = this.storage;
-    const stored = { body: large.pack(ref, json), value: value && large.pack(`${ref}/value`, value) };
-    db.insert(outbox)
-      .values({ lane: name, position, size, dueAt, tries: 0, ...stored })
-      .run();
+    const { large } = this.storage;
+    const stored = [large.pack(ref, json), value ? large.pack(`${ref}/value`, value) : null];
+    this.storage.exec(POST, name, position, size, dueAt, ...stored);
     lane.bytes += size;
     this.#lanes.set(name, lane);
   }
@@ -134,33 +135,32 @@ export class Outbox {
   }
 
   #batch(name: string): { letters: Letter[]; bytes: number } {
-    const { db, large } = this.storage;
-    const inLane = eq(outbox.lane, name);
-    const sizes = db.select({ size: outbox.size }).from(outbox).where(inLane).orderBy(asc(outbox.position));
+    const { storage } = this;
+    const limit = this.courierFor(name).singly ? 1 : MAX_BATCH_LETTERS;
     let length = 0;
     let bytes = 0;
-    for (const { size } of sizes.limit(this.courierFor(name).singly ? 1 : MAX_BATCH_LETTERS).all()) {
+    for (const [size] of storage.exec<[number]>(`SELECT size ${FIRST_IN_LANE}`, name, limit)) {
       if (length > 0 && bytes + size > MAX_BATCH_BYTES) break;
       length++;
       bytes += size;
     }
-    const rows = db.select().from(outbox).where(inLane).orderBy(asc(outbox.position)).limit(length).all();
-    const letters = rows.map(({ position, body, value }) => ({
-      message: parseBytes(large.unpack(`outbox/${name}/${position}`, body)),
-      value: value ? large.unpack(`outbox/${name}/${position}/value`, value) : undefined,
+    type Row = [position: number, body: ArrayBuffer, value: ArrayBuffer | null];
+    const rows = storage.exec<Row>(`SELECT position, body, value ${FIRST_IN_LANE}`, name, length);
+    const unpack = (ref: string, stored: ArrayBuffer) => storage.large.unpack(ref, new Uint8Array(stored));
+    const letters = rows.map(([position, body, value]) => ({
+      message: parseBytes(unpack(`outbox/${name}/${position}`, body)),
+      value: value ? unpack(`outbox/${name}/${position}/value`, value) : undefined,
     }));
     return { letters, bytes };
   }
 
   #remove(name: string, lane: Lane, length: number, bytes: number, more: boolean): void {
-    const { db, large } = this.storage;
+    const { large } = this.storage;
     for (const end = lane.head + length; lane.head < end; lane.head++) {
       large.drop(`outbox/${name}/${lane.head}`);
       large.drop(`outbox/${name}/${lane.head}/value`);
     }
-    db.delete(outbox)
-      .where(and(eq(outbox.lane, name), lte(outbox.position, lane.head - 1)))
-      .run();
+    this.storage.exec("DELETE FROM outbox WHERE lane = ? AND position < ?", name, lane.head);
     lane.bytes -= bytes;
     lane.tries = 0;
     lane.dueAt = clock.now() + (more ? 0 : this.courierFor(name).delayMs);

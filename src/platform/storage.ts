@@ -1,4 +1,4 @@
-import { and, eq, gte, lt } from "drizzle-orm";
+import { and, gte, lt } from "drizzle-orm";
 import { type DrizzleSqliteDODatabase, drizzle } from "drizzle-orm/durable-sqlite";
 import { LargeValues } from "./large-values.ts";
 import { CREATE_APPLIED, LIST_APPLIED, type Migrations, objectMigrations, pendingStatements } from "./migrations.ts";
@@ -28,13 +28,18 @@ export class Storage {
     private readonly migrations: Migrations,
   ) {
     this.db = drizzle(storage);
-    this.large = new LargeValues(this.db);
-    this.isNew = storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'stint_migrations'").toArray().length === 0;
+    this.isNew = this.exec("SELECT 1 FROM sqlite_master WHERE name = 'stint_migrations'").length === 0;
+    this.large = new LargeValues(this.db, this.isNew);
     if (!this.isNew) this.create();
   }
 
   get exists(): boolean {
     return this.#exists;
+  }
+
+  /** For what runs in every commit, since drizzle takes longer to build a statement than SQLite takes to run it. */
+  exec<Row extends unknown[]>(sql: string, ...params: (string | number | Uint8Array | null)[]): Row[] {
+    return [...this.storage.sql.exec(sql, ...params).raw()] as Row[];
   }
 
   /** Creates the tables, or brings them up to date. */
@@ -43,7 +48,7 @@ export class Storage {
     const { sql } = this.storage;
     this.storage.transactionSync(() => {
       sql.exec(CREATE_APPLIED);
-      const applied = [...sql.exec(LIST_APPLIED).raw()].flat();
+      const applied = this.exec(LIST_APPLIED).flat();
       for (const statement of pendingStatements({ ...objectMigrations, ...this.migrations }, applied)) {
         sql.exec(statement.sql, ...statement.params);
       }
@@ -58,18 +63,18 @@ export class Storage {
   }
 
   read(name: string): Uint8Array | undefined {
-    const row = this.#exists ? this.db.select().from(records).where(eq(records.name, name)).get() : undefined;
-    return row && this.large.unpack(`record/${name}`, row.body);
+    const [row] = this.#exists ? this.exec<[ArrayBuffer]>("SELECT body FROM records WHERE name = ?", name) : [];
+    return row && this.large.unpack(`record/${name}`, new Uint8Array(row[0]));
   }
 
   write(name: string, value: Uint8Array): void {
     const body = this.large.pack(`record/${name}`, value);
-    this.db.insert(records).values({ name, body }).onConflictDoUpdate({ target: records.name, set: { body } }).run();
+    this.exec("INSERT OR REPLACE INTO records (name, body) VALUES (?, ?)", name, body);
   }
 
   delete(name: string): void {
     this.large.drop(`record/${name}`);
-    this.db.delete(records).where(eq(records.name, name)).run();
+    this.exec("DELETE FROM records WHERE name = ?", name);
   }
 
   /** Deletes the records whose names start with `folder/`, and returns the rest of each name. */

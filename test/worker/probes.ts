@@ -57,7 +57,7 @@ export function probed(Base) {
       super(ctx, env);
       trackCalls();
       around(ctx.storage.sql, "exec", (exec, sql) => {
-        if (/^insert into "entries"/.test(sql) && crashes.get(ctx.id.name)?.shift()) ctx.abort("a planned crash");
+        if (sql.startsWith("INSERT INTO entries") && crashes.get(ctx.id.name)?.shift()) ctx.abort("a planned crash");
         return exec();
       });
     }

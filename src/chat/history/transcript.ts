@@ -1,5 +1,5 @@
 import type { UIMessage } from "ai";
-import { and, asc, desc, eq, gt, gte, lt, max } from "drizzle-orm";
+import { and, asc, desc, eq, gt, gte, lt } from "drizzle-orm";
 import { StintError } from "../../engine/stint-error.ts";
 import { jsonBytes, parseBytes, type Storage } from "../../platform/storage.ts";
 import { messages } from "../schema.ts";
@@ -31,6 +31,9 @@ interface Past {
   changedBefore: number;
 }
 
+const PUT = `INSERT INTO messages (position, id, role, format, size, body) VALUES (?, ?, ?, ?, ?, ?)
+  ON CONFLICT (position) DO UPDATE SET role = excluded.role, size = excluded.size, body = excluded.body`;
+
 /** A chat's messages, by rising position. A removed message leaves a gap. */
 export class Transcript {
   #end: number | undefined;
@@ -45,13 +48,7 @@ export class Transcript {
 
   /** The position of the next message. */
   get end(): number {
-    if (this.#end === undefined) {
-      const last = this.storage.db
-        .select({ position: max(messages.position) })
-        .from(messages)
-        .get()?.position;
-      this.#end = (last ?? -1) + 1;
-    }
+    this.#end ??= this.storage.exec<[number | null]>("SELECT max(position) + 1 FROM messages")[0]?.[0] ?? 0;
     return this.#end;
   }
 
@@ -66,8 +63,8 @@ export class Transcript {
   }
 
   find(id: string): { position: number; role: string } | undefined {
-    const { position, role } = messages;
-    return this.storage.db.select({ position, role }).from(messages).where(eq(messages.id, id)).get();
+    const [row] = this.storage.exec<[number, string]>("SELECT position, role FROM messages WHERE id = ?", id);
+    return row && { position: row[0], role: row[1] };
   }
 
   at(position: number): UIMessage | undefined {
@@ -161,12 +158,8 @@ export class Transcript {
 
   #write(position: number, message: UIMessage, role: string = message.role): number {
     const json = jsonBytes(message);
-    const set = { role, size: json.length, body: this.storage.large.pack(`message/${position}`, json) };
-    this.storage.db
-      .insert(messages)
-      .values({ position, id: message.id, format: FORMAT, ...set })
-      .onConflictDoUpdate({ target: messages.position, set })
-      .run();
+    const body = this.storage.large.pack(`message/${position}`, json);
+    this.storage.exec(PUT, position, message.id, role, FORMAT, json.length, body);
     return json.length;
   }
 
