@@ -3,7 +3,7 @@
 import { cpus, loadavg } from "node:os";
 import { inLab } from "./lab.ts";
 import { bill } from "./measures/bill.ts";
-import { bundle } from "./measures/bundle.ts";
+import { bundle, startUp } from "./measures/bundle.ts";
 import { firstChunk } from "./measures/first-chunk.ts";
 import { memory } from "./measures/memory.ts";
 import { pace } from "./measures/pace.ts";
@@ -22,6 +22,7 @@ const MEASURES = {
   upload,
   resume,
   bundle,
+  "start-up": startUp,
   pace,
   memory,
   steps,

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { figure } from "../compare.ts";
+import { compare, figure } from "../compare.ts";
 import { bundleBench } from "../lab.ts";
+import { cpuMs } from "../probes.ts";
 import { under } from "../targets.ts";
 
 export async function bundle() {
@@ -10,4 +11,15 @@ export async function bundle() {
     sizes.push(gzipSync(readFileSync(await bundleBench(entry, { minify: true }))).length / 1024);
   const cells = sizes.map((size) => `${figure(size)} KiB`);
   return { chats: [["Bundle, minified and gzipped", ...cells, under(sizes[2], 464, " KiB")]] };
+}
+
+/** The whole process, up to its being ready. What a side adds to the bare Worker is the time to load its code. */
+export async function startUp(lab) {
+  const { workers, sides } = await lab.startAll(["bare", "agent", "stint"]);
+  const title = "CPU to start workerd";
+  const { bare, agent, stint } = await compare({ title, sides, unit: "ms", rounds: 5, warmUp: 0 }, async (side) => {
+    await workers[side].runtime.restart();
+    return cpuMs(workers[side].runtime);
+  });
+  return { chats: [[title, bare.text, agent.text, stint.text, ""]] };
 }
