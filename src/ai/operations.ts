@@ -8,6 +8,8 @@ import { recordable } from "./provider-errors.ts";
 
 /** A stream that nobody reads never ends, and must not be remembered for ever. */
 const FORGET_AFTER_MS = 60 * 60_000;
+/** For one whose function is not known to be over. An agent's loop may well take hours. */
+const PATIENCE_MS = 24 * FORGET_AFTER_MS;
 
 interface Attempt {
   request: ModelRequest & Recorded;
@@ -24,7 +26,7 @@ class Operation {
 
   readonly #labels: Scope["labels"];
 
-  constructor(private readonly scope: Scope) {
+  constructor(readonly scope: Scope) {
     this.#labels = scope.labels;
     scope.labels = undefined;
   }
@@ -77,9 +79,10 @@ export class Operations {
 
   /** Outside a run or a turn there is none. */
   start(callId: string): Operation | undefined {
-    for (const [id, { startedAt }] of this.#byCallId) {
-      if (startedAt > clock.now() - FORGET_AFTER_MS) break;
-      this.#byCallId.delete(id);
+    for (const [id, { startedAt, scope }] of this.#byCallId) {
+      const age = clock.now() - startedAt;
+      if (age < FORGET_AFTER_MS) break;
+      if (scope.caller.signal.aborted || age > PATIENCE_MS) this.#byCallId.delete(id);
     }
     const scope = currentScope();
     if (scope) this.#byCallId.set(callId, new Operation(scope));

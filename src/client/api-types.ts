@@ -1960,7 +1960,7 @@ export interface QueryResult {
     [k: string]: string | number | null;
   }[];
   /**
-   * Whether there were more rows than `limit`
+   * Whether there were more rows than `limit`, or than fit in about 8 MB
    */
   truncated: boolean;
 }

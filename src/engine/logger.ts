@@ -22,8 +22,14 @@ function asText(value: unknown, budget?: number): string {
 function at(level: (typeof LOG_LEVELS)[number]) {
   return (message: string, fields?: Fields | Error): void => {
     const scope = currentScope();
-    if (scope) scope.caller.remarks.log(scope, asText(message), { level, fields: preview(fields) });
-    else console[level](message, ...(fields ? [fields] : []));
+    if (!scope) console[level](message, ...(fields ? [fields] : []));
+    else if (Object(message) !== message)
+      scope.caller.remarks.log(scope, asText(message), { level, fields: preview(fields) });
+    else {
+      // As in `logger.error(error)`. It is content, so it goes where the app's privacy settings reach it.
+      const given = fields === undefined ? preview(message) : [preview(message), preview(fields)];
+      scope.caller.remarks.log(scope, "[not text]", { level, fields: given });
+    }
   };
 }
 

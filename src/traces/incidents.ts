@@ -42,11 +42,11 @@ export const incidentSink = settingsPart<IncidentSink>("alerts");
 type Traced = SpanEvent["row"];
 
 /** What a span has to report, apart from whether its error is new, which only the store knows. */
-export function incidentsIn(span: Traced): Incident[] {
+export function incidentTypeOf(span: Traced): Incident["type"] | undefined {
   const { kind, status, attributes } = span;
-  if (span.evalId !== null) return [];
-  if (isRoot(span)) return status === "error" ? [incidentOf(kind === "run" ? "run.failed" : "turn.failed", span)] : [];
-  if (kind === "approval") return status === "running" ? [incidentOf("approval.pending", span)] : [];
+  if (span.evalId !== null) return undefined;
+  if (isRoot(span)) return status === "error" ? (kind === "run" ? "run.failed" : "turn.failed") : undefined;
+  if (kind === "approval") return status === "running" ? "approval.pending" : undefined;
 
   const { code } = errorOf(span);
   const approved = attributes.approved === true || String(attributes.key).startsWith("approved/");
@@ -55,7 +55,7 @@ export function incidentsIn(span: Traced): Incident[] {
     kind === "tool"
       ? code === "outcome_unknown" || gaveUp || (approved && status === "canceled")
       : code === "outcome_unknown" && attributes.attempt !== undefined;
-  return unknown ? [incidentOf("tool.outcome_unknown", span)] : [];
+  return unknown ? "tool.outcome_unknown" : undefined;
 }
 
 export function incidentOf(type: Incident["type"], span: Traced): Incident {

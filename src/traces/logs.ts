@@ -7,6 +7,7 @@ import { anyJson, type Page, readCursor, writeCursor } from "../platform/http.ts
 import { word } from "../platform/input.ts";
 import { matches } from "./lists.ts";
 import { beneath, chatPath } from "./paths.ts";
+import { fitting, isAmong } from "./reading.ts";
 import { listQuery } from "./resources.ts";
 import { runs, spans } from "./schema.ts";
 import { asJson, db, unwrapped } from "./store.ts";
@@ -81,27 +82,33 @@ export async function searchLogs(query: z.output<typeof logQuery>): Promise<Page
     matches(agent, query.agent),
   ].filter(Boolean);
   const [edge] = filters.length > 0 ? await unwrapped(lines.limit(1).offset(MAX_LINES_READ - 1)) : [];
-  const rows = await unwrapped(
+  const found = await unwrapped(
     db
-      .select({ id: spans.id, ordinal, startedAt, attributes, name, task, agent, runId, chatId, turnId })
+      .select({ startedAt, ordinal, size: spans.size })
       .from(spans)
       .where(and(backTo(edge?.startedAt ?? since, edge?.ordinal), ...filters))
       .orderBy(...newestFirst)
       .limit(limit + 1),
   );
+  const chosen = fitting(found.slice(0, limit));
+  const rows = await unwrapped(
+    db
+      .select({ id: spans.id, startedAt, attributes, name, task, agent, runId, chatId, turnId })
+      .from(spans)
+      .where(isAmong(chosen))
+      .orderBy(...newestFirst),
+  );
 
-  const last = rows.length > limit ? rows[limit - 1] : edge;
-  const data = rows
-    .slice(0, limit)
-    .map(({ ordinal, startedAt, name, attributes: { level, fields, error }, ...line }) => {
-      return {
-        ...line,
-        at: iso(startedAt),
-        level: level as LogLine["level"],
-        message: name,
-        fields: fields ?? error ?? null,
-      };
-    });
+  const last = found.length > chosen.length ? chosen.at(-1) : edge;
+  const data = rows.map(({ startedAt, name, attributes: { level, fields, error }, ...line }) => {
+    return {
+      ...line,
+      at: iso(startedAt),
+      level: level as LogLine["level"],
+      message: name,
+      fields: fields ?? error ?? null,
+    };
+  });
   return { data, nextCursor: last ? writeCursor([last.startedAt, last.ordinal]) : null };
 }
 

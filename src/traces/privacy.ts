@@ -18,21 +18,28 @@ const CONTENT = new Set([
   "gen_ai.output.messages",
 ]);
 
+/** The kinds of span whose names are made at run time, and so may quote anything. */
+const NAMED_FREELY = new Set(["step", "wait", "token"]);
+/** The AI SDK's errors carry the whole prompt, whatever the call's `recordInputs`, and the provider's cookies. */
+const NEVER_RECORDED = new Set(["requestBodyValues", "set-cookie"]);
+
 const NOT_RECORDED = "[not recorded]";
 
 /** An event as it may leave its object. */
 export function guard(given: TraceEvent): TraceEvent {
   const event = mapText(given as unknown as Json, withoutSecrets) as unknown as TraceEvent;
+  // The event is a copy by now. A row that is too large for the store would hold up all that follow it.
+  if (event.table === "runs" && event.row.error) event.row.error.name = event.row.error.name.slice(0, 256);
   const { recordContent, redact } = tracing;
   if (recordContent && !redact) return event;
 
-  // The event is a copy by now.
   if (event.table === "spans") {
     const { row } = event;
     if (!recordContent) row.attributes = withoutContent(row.attributes);
-    for (const name of CONTENT)
+    for (const name of [...CONTENT, "key"])
       if (name in row.attributes) row.attributes[name] = redacted(row.attributes[name] ?? null, name);
     if (row.kind === "log" || row.kind === "span") row.name = redacted(row.name, "message");
+    if (NAMED_FREELY.has(row.kind)) row.name = redacted(row.name, "name");
   } else if (event.table === "runs" && event.row.error) {
     event.row.error.message = recordContent ? redacted(event.row.error.message, "message") : NOT_RECORDED;
   } else if (event.table === "approvals") {
@@ -85,6 +92,9 @@ function mapText(
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map((item) => mapText(item, change, field));
   return Object.fromEntries(
-    Object.entries(value).map(([name, item]) => [change(name, null), mapText(item, change, name)]),
+    Object.entries(value).map(([name, item]) => [
+      change(name, null),
+      NEVER_RECORDED.has(name) ? NOT_RECORDED : mapText(item, change, name),
+    ]),
   );
 }

@@ -10,7 +10,7 @@ export function project({ row: span }: SpanEvent): Projected[] {
   const search =
     kind === "log" ? [name, ...textIn(attributes.fields), ...textIn(attributes.error)].join(" ").toLowerCase() : null;
   const rows: Projected[] = [
-    { table: "spans", row: { ...span, search, size: name.length + JSON.stringify(attributes).length } },
+    { table: "spans", row: { ...span, search, size: JSON.stringify([name, attributes]).length } },
   ];
 
   if (kind === "turn" && chatId && turnId && agent) {

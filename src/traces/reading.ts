@@ -1,16 +1,26 @@
 import { z } from "@hono/zod-openapi";
-import { and, asc, eq, lt, sql } from "drizzle-orm";
+import { and, asc, eq, lt, type SQL, sql } from "drizzle-orm";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import { type Page, readCursor, writeCursor } from "../platform/http.ts";
 import type { Paging } from "./lists.ts";
 import { beneath, chatPath } from "./paths.ts";
+import { inPieces } from "./pieces.ts";
 import type { SpanResource } from "./resources.ts";
 import { spans, turns } from "./schema.ts";
 import { db, unwrapped } from "./store.ts";
 
 /** Well under the 10 MB that a libSQL server will answer with. */
 const MAX_PAGE_CHARACTERS = 2_000_000;
+
+/** The first of these spans that fit in a page. */
+export function fitting<Row extends { size: number }>(rows: Row[]): Row[] {
+  return inPieces(rows, MAX_PAGE_CHARACTERS, ({ size }) => size)[0] ?? [];
+}
+
+export function isAmong(rows: { ordinal: number }[]): SQL {
+  return sql`${spans.ordinal} IN (SELECT value FROM json_each(${JSON.stringify(rows.map(({ ordinal }) => ordinal))}))`;
+}
 
 /** The spans of a run, turn or chat, and of everything beneath it: each run's together, and after its parent's. */
 export async function readTrace(root: string, { limit, cursor }: Paging): Promise<Page<SpanResource>> {
@@ -32,17 +42,13 @@ export async function readTrace(root: string, { limit, cursor }: Paging): Promis
       .limit(limit + 1),
   );
 
-  let characters = 0;
-  const chosen = index.slice(0, limit).filter((row) => {
-    characters += row.size;
-    return characters - row.size < MAX_PAGE_CHARACTERS;
-  });
+  const chosen = fitting(index.slice(0, limit));
   const { id, parentId, kind, name, status, startedAt, endedAt, attributes, runId, turnId } = spans;
   const rows = await unwrapped(
     db
       .select({ id, parentId, kind, name, status, startedAt, endedAt, attributes, runId, turnId })
       .from(spans)
-      .where(sql`${ordinal} IN (SELECT value FROM json_each(${JSON.stringify(chosen.map((row) => row.ordinal))}))`)
+      .where(isAmong(chosen))
       .orderBy(...order),
   );
   const last = index.length > chosen.length ? chosen.at(-1) : undefined;

@@ -6,8 +6,9 @@ import type { Courier } from "../platform/outbox.ts";
 import type { Site } from "../platform/owner.ts";
 import { errorOf, isRoot, type Span, type SpanEvent, type TraceEvent } from "./events.ts";
 import { fingerprintOf } from "./fingerprint.ts";
-import { type Incident, incidentSink, incidentsIn } from "./incidents.ts";
+import { type Incident, incidentOf, incidentSink, incidentTypeOf } from "./incidents.ts";
 import { exportLane, exportSpans } from "./otlp.ts";
+import { inPieces } from "./pieces.ts";
 import { guard, withoutContent } from "./privacy.ts";
 import { writeEvents } from "./writing.ts";
 
@@ -92,12 +93,16 @@ export class Tracer {
 
   readonly #flush = (): void => {
     const { outbox, storage } = this.host;
-    const events = this.#events.splice(0).map(guard);
-    const spans = events.flatMap((event) => (event.table === "spans" ? [event.row] : []));
+    const given = this.#events.splice(0);
+    const events = given.map(guard);
+    const spans = spansIn(events);
+    // Judged as they were given, since `redact` may change the code of an error.
+    const types = spansIn(given).map(incidentTypeOf);
+    const incidents = spans.flatMap((span, index) => (types[index] ? incidentOf(types[index], span) : []));
     const dropped = { ...NONE_DROPPED };
     const kept = shed(events, outbox.backlog("traces"), dropped);
 
-    if (outbox.backlog("alerts") <= MAX_BACKLOG_BYTES) this.#post("alerts", spans.flatMap(incidentsIn));
+    if (outbox.backlog("alerts") <= MAX_BACKLOG_BYTES) this.#post("alerts", incidents);
     for (const [lane, exported] of Map.groupBy(spans, exportLane)) {
       if (lane === undefined) continue;
       if (outbox.backlog(lane) <= MAX_BACKLOG_BYTES) this.#post(lane, exported);
@@ -121,20 +126,13 @@ export class Tracer {
   };
 
   #post(lane: string, items: unknown[]): void {
-    let letter: unknown[] = [];
-    let characters = 0;
-    for (const item of items) {
-      const length = items.length > 1 ? JSON.stringify(item).length : 0;
-      if (letter.length > 0 && characters + length > MAX_LETTER_CHARACTERS) {
-        this.host.outbox.post(lane, { message: letter });
-        letter = [];
-        characters = 0;
-      }
-      letter.push(item);
-      characters += length;
-    }
-    if (letter.length > 0) this.host.outbox.post(lane, { message: letter });
+    for (const message of inPieces(items, MAX_LETTER_CHARACTERS, (item) => JSON.stringify(item).length))
+      this.host.outbox.post(lane, { message });
   }
+}
+
+function spansIn(events: TraceEvent[]): SpanEvent["row"][] {
+  return events.flatMap((event) => (event.table === "spans" ? [event.row] : []));
 }
 
 function sum({ content, spans, exports }: Dropped): number {

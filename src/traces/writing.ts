@@ -4,11 +4,15 @@ import { erase } from "./deleting.ts";
 import { countFailure, isFailure } from "./errors.ts";
 import type { EraseEvent, TraceEvent } from "./events.ts";
 import { incidentOf, incidentSink } from "./incidents.ts";
+import { inPieces } from "./pieces.ts";
 import { type Projected, project } from "./projection.ts";
 import { type TableName, tables } from "./schema.ts";
 import { asJson, execute } from "./store.ts";
 
 type Added = Exclude<TraceEvent, EraseEvent>;
+
+/** An object's SQLite takes no parameter over 2 MB, and rows can be several times the size of their events. */
+const MAX_PARAMETER_CHARACTERS = 500_000;
 
 /** An index is rewritten, and billed, for any column that is set, changed or not. */
 const FIXED = new Set(["id", "source", "path", "position", "kind", "task"]);
@@ -22,7 +26,7 @@ export async function writeEvents(events: TraceEvent[]): Promise<void> {
 
 async function add(events: Added[]): Promise<void> {
   const rows = events.flatMap((event) => (event.table === "spans" ? project(event) : [event]));
-  const upserts = [...Map.groupBy(rows, ({ table }) => table)].map(([name, group]) => upsert(name, group));
+  const upserts = [...Map.groupBy(rows, ({ table }) => table)].flatMap(([name, group]) => upsert(name, group));
   const failed = events.flatMap((event) => (event.table === "spans" && isFailure(event.row) ? [event.row] : []));
   const counts = failed.map(countFailure);
   const results = await execute([...upserts, ...counts.flat()], "write");
@@ -36,13 +40,15 @@ async function add(events: Added[]): Promise<void> {
   if (novel.length > 0) await incidentSink.report(novel);
 }
 
-/** All rows travel as one JSON parameter, since a statement takes only 100. */
-function upsert(name: TableName, events: Projected[]): Statement {
+/** Many rows travel as one JSON parameter, since a statement takes only 100. */
+function upsert(name: TableName, events: Projected[]): Statement[] {
   const table = getTableName(tables[name]);
   const columns = Object.entries(getTableColumns(tables[name])).filter(([field]) => field !== "ordinal");
   const rows = events.map(({ row }) => {
     const fields: Record<string, unknown> = row;
-    return columns.map(([field, column]) => (fields[field] == null ? null : column.mapToDriverValue(fields[field])));
+    return asJson(
+      columns.map(([field, column]) => (fields[field] == null ? null : column.mapToDriverValue(fields[field]))),
+    );
   });
   const names = columns.map(([, column]) => column.name);
   const source = names.indexOf("source");
@@ -52,5 +58,8 @@ function upsert(name: TableName, events: Projected[]): Statement {
     WHERE ${source < 0 ? "true" : `NOT EXISTS (SELECT 1 FROM stint_erased WHERE source = value ->> ${source})`}
     ON CONFLICT (id) DO UPDATE SET ${changing.map((column) => `${column} = excluded.${column}`).join(", ")}
     WHERE excluded.revision > ${table}.revision`;
-  return { sql, params: [asJson(rows)] };
+  return inPieces(rows, MAX_PARAMETER_CHARACTERS, (row) => row.length).map((piece) => ({
+    sql,
+    params: [`[${piece.join()}]`],
+  }));
 }

@@ -52,6 +52,14 @@ describe.each(DRIVERS)("errors in the %s store", (driver) => {
     ]);
   });
 
+  test("an error's name is cut to fit its run's row", async () => {
+    const { id, error } = await fail("Long", { name: "N".repeat(5000), task: "old" });
+    expect(await app.query({ from: "runs", select: "errorName", where: { id } })).toEqual([
+      { errorName: "N".repeat(256) },
+    ]);
+    await setStatus(error, "ignored");
+  });
+
   test("a resolved error opens when it returns, and an ignored one only counts", async () => {
     const { error, fingerprint } = await fail("Flaky");
     expect((await setStatus(error, "Resolved")).body.status).toBe("resolved");

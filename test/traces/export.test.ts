@@ -87,6 +87,15 @@ test("a turn and its subtasks are one OTLP trace, with their logs, after redacti
   expect(JSON.stringify(taken())).not.toContain("4111");
 });
 
+test("a redact function that hides an error's code does not hide its alert", async () => {
+  const url = `http://127.0.0.1:${server.address().port}/alerts`;
+  await app.post("/v1/alerts/destinations", { type: "webhook", name: "Ops", url, events: ["tool.outcome_unknown"] });
+  await app.work([["step", "pay", [["fail", "Sent 4111111111111111?", "Error", { code: "outcome_unknown" }]]]]);
+  await expect
+    .poll(() => taken().flatMap(({ data }) => data?.incidents ?? []))
+    .toMatchObject([{ name: "pay", message: "Sent [card]?" }]);
+});
+
 test("a collector that is down delays nothing else, and gets its spans after a crash", async () => {
   collector.answer = { status: 503 };
   const run = await app.work([["step", "a"]]);

@@ -89,6 +89,21 @@ describe.each(DRIVERS)("logs in the %s store", (driver) => {
     expect(JSON.stringify(fields.deep)).toContain("[cut]");
   });
 
+  test("long lines are written, and read back, in pieces that the store takes", async () => {
+    const text = "\0".repeat(16_000);
+    const sent = app.wire.requests.length;
+    const run = await app.work(Array(12).fill(["log", text, { text }]));
+    await app.traced(run);
+    const sizes = [];
+    for (const { body } of app.wire.requests.slice(sent))
+      JSON.parse(body || "0", (key, value) => (key === "value" && value.length ? sizes.push(value.length) : value));
+    expect(Math.max(0, ...sizes)).toBeLessThan(2_000_000 / 3);
+
+    const logs = `/v1/logs?runId=${run.id}`;
+    expect((await app.get(logs)).data.length).toBeLessThan(12);
+    expect(await allPages(app, logs)).toHaveLength(12);
+  });
+
   test("lines are found by their words and fields, in any case, and narrowed by level, task, run and time", async () => {
     const first = await app.work([
       ["log", "Zürich order shipped", { carrier: "DHL", count: 12 }],

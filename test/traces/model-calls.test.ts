@@ -201,6 +201,26 @@ describe.each(DRIVERS)("model calls in the %s store", (driver) => {
     expect(JSON.stringify(spans)).not.toContain("Private");
   });
 
+  test("a plain call's error brings neither its prompt nor the provider's cookies to its step's span", async () => {
+    const refusal = httpError(400, "No.", { "set-cookie": "session=Private" });
+    const call = ["plainGenerate", { prompt: "Private", telemetry: { recordInputs: false } }];
+    const run = await app.work([["step", "ask", [call]]], { replies: [refusal, "Hi"] });
+    const [, ...spans] = await app.traced(run);
+    expect(spans[0].attributes.error).toMatchObject({ message: "No.", statusCode: 400 });
+    expect(JSON.stringify(spans)).not.toContain("Private");
+  });
+
+  test("a plain call that goes on for hours is still counted", async () => {
+    const slow = gate();
+    const run = await app.work([["step", "ask", [["plainGenerate"]]]], { replies: [house(slow, "Late")] });
+    await slow.reached;
+    await app.advance(2 * 3_600_000);
+    await (await app.work([["plainGenerate"]], { replies: ["Hi"] })).finished();
+    slow.open();
+    await run.finished();
+    await expect.poll(async () => (await app.get(`${run.path}/cost`)).total.cost).toBeCloseTo(HOUSE, 8);
+  });
+
   test("cost adds up by turn, chat, run and tree, through tools, subtasks, sub-agents and hooks", async () => {
     const scope = crypto.randomUUID();
     app.world.script(scope, house("Parent"), house("Child"));

@@ -12,6 +12,7 @@ async function sayEverywhere(app, text) {
   app.world.script(scope, text, text, billed("", { prompt_tokens: 1 }));
   const actions = [
     ["log", "A line", { text, password: "hunter2" }],
+    ["log", { text, password: "hunter2" }],
     ["trace", "span", [["generate", { instructions: text, prompt: text }]]],
     [
       "step",
@@ -42,7 +43,7 @@ describe.each(DRIVERS)("privacy in the %s store", (driver) => {
     test("nothing that was said is stored, and the shape, the figures and the kinds of error are", async () => {
       const { chat, spans } = await sayEverywhere(app, CARD);
       expect(await app.dump()).not.toMatch(new RegExp(`${CARD}|hunter2`));
-      expect(outline(spans)).toHaveLength(14);
+      expect(outline(spans)).toHaveLength(15);
       expect(spans[0].attributes.error).toEqual({ name: "AI_APICallError", statusCode: 400 });
       expect((await app.get(`${chat.path}/cost`)).total).toMatchObject({ calls: 6, cost: expect.closeTo(0.000092, 8) });
       expect((await app.get("/v1/errors")).data).toMatchObject([{ message: null }, { message: null }]);
@@ -59,8 +60,13 @@ describe.each(DRIVERS)("privacy in the %s store", (driver) => {
       const run = await app.work([
         ["log", `about ${CARD}`],
         ["log", "boom 4111"],
+        ["step", `charge ${CARD}`],
       ]);
-      expect((await app.traced(run)).slice(1).map(({ name }) => name)).toEqual(["about [card]", "[redact failed]"]);
+      expect((await app.traced(run)).slice(1).map(({ name }) => name)).toEqual([
+        "about [card]",
+        "[redact failed]",
+        "charge [card]",
+      ]);
       await expect.poll(async () => (await app.get("/v1/chats")).data).toMatchObject([{ title: "[card]" }]);
 
       expect(await app.dump()).not.toMatch(new RegExp(`${CARD}|hunter2|boom`));

@@ -1,5 +1,6 @@
 import Papa from "papaparse";
 import { beforeAll, describe, expect, test } from "vitest";
+import { RUN_STATUSES } from "../../src/tasks/state.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { billed, httpError } from "../harness/world.ts";
 import { DRIVERS, traceApp } from "./app.ts";
@@ -187,6 +188,9 @@ describe.each(DRIVERS)("queries on the %s store", (driver) => {
     [{ select: ["p100(cost)"] }, /no aggregate/],
     [{ select: ["sum(task)"] }, /needs a number/],
     [{ select: ["task", "count"] }, /Add it to groupBy/],
+    [{ select: ["sum(cost)", "distinct(tag)"] }, /sum\(cost\) would count a row more than once/],
+    [{ from: "turns", where: { status: "failed" } }, /never "failed". Use one of: running, ok, error/],
+    [{ where: { status: { not: "done" } } }, RUN_STATUSES.join(", ")],
     [{ select: [] }, /select is empty/],
     [{ orderBy: ["task"] }, /Use one of: count/],
     [{ where: { cost: { gt: "1 OR 1=1" } } }, /cost is a number/],
@@ -206,6 +210,19 @@ describe.each(DRIVERS)("queries on the %s store", (driver) => {
     expect(await app.query({ from: "runs", where: { task: [...odd, "work"] } })).toEqual([{ count: 1 }]);
     for (const value of odd.slice(0, 4))
       expect(await app.query({ from: "runs", where: { task: { contains: value } } })).toEqual([{ count: 0 }]);
+  });
+
+  test("a result that is too large for the store to send is truncated", async () => {
+    await app.sql(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
+      INSERT INTO stint_scores (id, revision, source, path, tags, origin, scorer, reason, created_at)
+      SELECT i, 0, '', '', '[]', 'feedback', 'rating', printf('%.2000c', '語'), ${start} + i FROM n`);
+    const { data, truncated } = await app.post("/v1/query", {
+      from: "scores",
+      select: "createdAt, reason",
+      limit: 2000,
+    });
+    expect([truncated, data.length > 1000]).toEqual([true, true]);
+    expect(data.map(({ createdAt }) => Date.parse(createdAt))).toEqual(data.map((_, index) => start + 2000 - index));
   });
 
   test("no cell of a CSV is a formula", async () => {

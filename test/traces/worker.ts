@@ -80,7 +80,8 @@ async function perform({ scope, actions }, { ctx }) {
     wait: (duration) => wait.for(duration),
     all: (list) => Promise.all(list.map(one)),
     try: (action) => one(action).catch(() => "caught"),
-    fail: (message, name = "Error") => Promise.reject(Object.assign(new stint.NonRetryableError(message), { name })),
+    fail: (message, name = "Error", more) =>
+      Promise.reject(Object.assign(new stint.NonRetryableError(message), { name }, more)),
     throwOnce: () => ctx.attempt.number === 1 && Promise.reject(new Error("Once.")),
     child: (list, options) => work.triggerAndWait({ scope, actions: list }, options),
     approval: (input) => wait.forApproval({ name: "ship", input }),
@@ -152,7 +153,7 @@ const hooked = stint.chat.agent({
 function redact(text, { field }) {
   logger.info("A line from redact must not come back to it.");
   if (text.includes("boom")) throw new Error("A bug.");
-  return field === "password" ? "[hidden]" : text.replace(/\d{16}/g, "[card]");
+  return field === "password" || field === "code" ? "[hidden]" : text.replace(/\d{16}/g, "[card]");
 }
 
 const app = stint.createApp({

@@ -84,6 +84,8 @@ const AGGREGATES: Record<string, Column["aggregate"]> = {
   median: 500,
 };
 
+const UNMOVED_BY_REPEATS: Column["aggregate"][] = ["min", "max", "distinct"];
+
 export function plan(request: z.output<typeof queryBody>): Plan {
   const source: Source = SOURCES[request.from];
   const find = (given: string): [string, Field] => {
@@ -105,6 +107,14 @@ export function plan(request: z.output<typeof queryBody>): Plan {
     throw refusal(
       `${loose.name} is selected beside totals. Add it to groupBy, or aggregate it, as in "max(${loose.name})".`,
     );
+  // A field with several values repeats its row for each, which is right only if they are the groups.
+  const repeating = selected.find(({ field }) => field?.join && !groups.some((by) => by.field?.join === field.join));
+  const inflated = selected.find(
+    ({ field, aggregate }) =>
+      aggregate && !UNMOVED_BY_REPEATS.includes(aggregate) && field?.join !== repeating?.field?.join,
+  );
+  if (repeating && inflated)
+    throw refusal(`Beside ${repeating.name}, ${inflated.name} would count a row more than once. Ask in two queries.`);
   if (columns.length === 0) throw refusal('select is empty. Name a field, or "count".');
 
   const conditions = Object.entries(request.where ?? {}).flatMap(([name, given]) => readConditions(find(name), given));
@@ -160,13 +170,18 @@ function readColumn(given: string, find: (name: string) => [string, Field]): Col
 
 function readConditions([name, field]: [string, Field], given: z.output<typeof condition>): Condition[] {
   const read = (value: string | number | boolean): string | number => {
-    if (field.type === "text") return field.spell?.(String(value).trim()) ?? String(value);
+    if (field.type === "text") return String(value);
     if (field.type === "time") return typeof value === "number" ? value : readMoment(name, String(value));
     if (String(value).trim() !== "" && Number.isFinite(Number(value))) return Number(value);
     throw refusal(`${name} is a number, and cannot be compared with ${quote(String(value))}.`);
   };
+  const readExact = (value: string | number | boolean) => {
+    const known = field.choices ? spelledAs(String(value), field.choices) : read(value);
+    if (known !== undefined) return known;
+    throw refusal(`${name} is never ${quote(String(value))}. Use one of: ${field.choices?.join(", ")}.`);
+  };
   const readAll = (list: z.output<typeof values>) =>
-    [list].flat().map((value) => (value === null ? null : read(value)));
+    [list].flat().map((value) => (value === null ? null : readExact(value)));
   if (given === null || typeof given !== "object" || Array.isArray(given))
     return [{ field, is: "in", values: readAll(given) }];
 

@@ -7,13 +7,16 @@ import { type Column, type Condition, type Plan, plan, type queryBody } from "./
 
 const WEEK_MS = 7 * 86_400_000;
 const FIRST_MONDAY = 4 * 86_400_000;
+/** A libSQL server answers with at most 10 MB, in which it wraps each cell. */
+const MAX_RESULT_BYTES = 8_000_000;
+const CELL_BYTES = 30;
 const COMPARISONS = { gt: ">", gte: ">=", lt: "<", lte: "<=" };
 
 export const queryResult = z
   .object({
     columns: z.array(z.string()),
     data: z.array(z.record(z.string(), z.union([z.string(), z.number(), z.null()]))),
-    truncated: z.boolean().describe("Whether there were more rows than `limit`"),
+    truncated: z.boolean().describe("Whether there were more rows than `limit`, or than fit in about 8 MB"),
   })
   .openapi("QueryResult");
 
@@ -22,8 +25,9 @@ export type QueryResult = z.infer<typeof queryResult>;
 export async function runQuery(request: z.output<typeof queryBody>): Promise<QueryResult> {
   const asked = plan(request);
   const columns = columnsOf(asked);
-  const [rows = []] = await execute([statement(toSql(asked, columns))], "read");
-  const data = rows.slice(0, asked.limit).map((row) =>
+  const [rows = []] = await execute([statement(bounded(toSql(asked, columns), columns.length))], "read");
+  const fitting = rows.filter((row) => Number(row.at(-1)) <= MAX_RESULT_BYTES);
+  const data = fitting.slice(0, asked.limit).map((row) =>
     Object.fromEntries(
       columns.map(({ name, field, aggregate }, index) => {
         const value = row[index] as string | number | null;
@@ -32,7 +36,7 @@ export async function runQuery(request: z.output<typeof queryBody>): Promise<Que
       }),
     ),
   );
-  return { columns: columns.map(({ name }) => name), data, truncated: rows.length > asked.limit };
+  return { columns: columns.map(({ name }) => name), data, truncated: rows.length > data.length };
 }
 
 /** A cell that a spreadsheet would take for a formula gets an apostrophe first. */
@@ -49,6 +53,15 @@ function columnsOf({ source, bucketMs, columns }: Plan): Column[] {
 }
 
 const list = (parts: SQL[]) => sql.join(parts, sql`, `);
+
+/** Ends each row with the size of the result so far, and stops after the first that is over the limit. */
+function bounded(query: SQL, width: number): SQL {
+  const cells = Array.from({ length: width }, (_, index) => `c${index}`).join(", ");
+  const size = `${(width + 1) * CELL_BYTES} + length(CAST(json_array(${cells}) AS BLOB))`;
+  return sql`WITH result (${sql.raw(cells)}) AS (${query})
+    SELECT * FROM (SELECT *, sum(${sql.raw(size)}) OVER (ROWS UNBOUNDED PRECEDING) AS bytes FROM result)
+    WHERE bytes - (${sql.raw(size)}) <= ${MAX_RESULT_BYTES}`;
+}
 
 function toSql({ source, window, conditions, grouped, order, limit }: Plan, columns: Column[]): SQL {
   const fields = [...new Set(columns.flatMap(({ field }) => field ?? []))];

@@ -9,8 +9,8 @@ export interface Field {
   value: SQL;
   /** For a field that has several values in one row. */
   join?: SQL;
-  /** Puts a filter's value in the case that is stored. */
-  spell?(text: string): string;
+  /** All that it can be, so that a filter on anything else is an error rather than an empty result. */
+  choices?: readonly string[];
 }
 
 export interface Source {
@@ -28,8 +28,12 @@ function columns(type: Field["type"], ...names: string[]): Record<string, Field>
 
 const number = (value: SQL): Field => ({ type: "number", value });
 const text = (value: SQL): Field => ({ type: "text", value });
-const status = (spell: Field["spell"]): Field => ({ ...text(column("status")), spell });
-const lower = (given: string) => given.toLowerCase();
+const status = (choices: string[]): Field => ({ ...text(column("status")), choices });
+const spanStatus = status(["running", "ok", "error", "interrupted", "canceled"]);
+const runStatus = status([
+  ...["DELAYED", "QUEUED", "EXECUTING", "WAITING", "PENDING_VERSION"],
+  ...["COMPLETED", "FAILED", "CANCELED", "EXPIRED", "TIMED_OUT", "CRASHED"],
+]);
 const tag: Field = { ...text(sql`tag.value`), join: sql`LEFT JOIN json_each(item.tags) AS tag` };
 const elapsed = number(sql`item.ended_at - item.started_at`);
 const inTree = beneath(CALL_PATH, column("path"));
@@ -51,7 +55,7 @@ export const SOURCES = {
     fields: {
       ...columns("text", "id", "task", "agent", "owner", "deployment", "parentRunId", "chatId", "scheduleId", "evalId"),
       tag,
-      status: status((given) => given.toUpperCase()),
+      status: runStatus,
       errorName: text(sql`item.error ->> 'name'`),
       ...columns("number", "version"),
       ...columns("time", "createdAt", "startedAt", "finishedAt"),
@@ -69,7 +73,7 @@ export const SOURCES = {
     fields: {
       ...columns("text", "id", "chatId", "agent", "owner", "deployment", "errorName"),
       tag,
-      status: status(lower),
+      status: spanStatus,
       ...columns("time", "startedAt", "endedAt"),
       durationMs: elapsed,
       failed: number(sql`item.status = 'error'`),
@@ -83,7 +87,7 @@ export const SOURCES = {
       ...columns("text", "id", "runId", "chatId", "turnId", "task", "agent", "owner", "deployment"),
       ...columns("text", "operation", "provider", "model", "prompt", "finishReason", "evalId"),
       tag,
-      status: status(lower),
+      status: spanStatus,
       ...columns("time", "startedAt", "endedAt"),
       ...columns("number", "promptVersion", "cost", "firstChunkMs"),
       ...columns("number", "inputTokens", "cachedInputTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens"),
