@@ -47,7 +47,7 @@ test("a turn and its subtasks are one OTLP trace, with their logs, after redacti
     "Sorry.",
   ]);
   await chat.send({ messages: [userMessage("Pay")] });
-  await expect.poll(() => [spans().length, logs().length]).toEqual([6, 1]);
+  await expect.poll(() => [spans().length, logs().length]).toEqual([5, 1]);
 
   const named = (name) => spans().find((span) => span.name === name);
   const [turn, call, subtask, run] = ["invoke_agent support", `chat ${chat.id}`, "subtask work", "run work"].map(named);
