@@ -54,6 +54,7 @@ export class Writer {
 
   /** A batch may cross a call between objects, which carries at most 32 MiB. */
   #batchLength(): number {
+    if (this.#queue.length === 1) return 1;
     let bytes = 0;
     const end = this.#queue.findIndex(({ write }, index) => {
       bytes += write ? weigh(write) : 0;
@@ -65,5 +66,7 @@ export class Writer {
 
 function weigh(write: Write): number {
   const effects = "effect" in write ? [write.effect] : "effects" in write ? (write.effects ?? []) : [];
-  return effects.reduce((bytes, { value }) => bytes + (value?.length ?? 0), "value" in write ? write.value.length : 0);
+  const traced = "note" in write ? write.note : "attributes" in write ? write.attributes : null;
+  const own = ("value" in write ? write.value.length : 0) + JSON.stringify(traced).length * 2;
+  return effects.reduce((bytes, { value }) => bytes + (value?.length ?? 0), own);
 }
