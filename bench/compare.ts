@@ -31,7 +31,7 @@ export async function alternate({ sides, rounds, warmUp = Math.ceil(rounds / 5) 
 /** For each side: its median, and its median ratio to the first side in the same round, with the middle half of those. */
 export function summarize({ title, sides, unit }, samples, pick = (sample) => sample) {
   const base = Object.values(samples)[0].map(pick);
-  console.log(`\n${title} (${base.length} rounds)`);
+  console.log(`\n${title} (${base.length === 1 ? "once" : `${base.length} rounds`})`);
   const results = {};
   for (const [index, [side, label]] of Object.entries(sides).entries()) {
     const values = samples[side].map(pick);

@@ -4,13 +4,16 @@ import { Runtime } from "../test/harness/runtime.ts";
 import { Sqld } from "../test/harness/sqld.ts";
 import { compare } from "./compare.ts";
 import { SPANS_IN_A_VISIT } from "./history.ts";
+import { atMost } from "./targets.ts";
 
 const SECRET = crypto.randomUUID();
 const SMALL = Number(process.argv[2] ?? 100_000);
 const SIZES = { small: SMALL, large: SMALL * 10 };
 const SIDES = Object.fromEntries(Object.entries(SIZES).map(([side, size]) => [side, `${size} spans`]));
-const VISITS_IN_A_BATCH = 200;
+/** About as much as an outbox delivers at once. */
+const VISITS_IN_A_BATCH = 100;
 
+const ALL_TIME = "365d";
 const now = Date.now();
 const day = { since: new Date(now - 86_400_000), until: new Date(now) };
 const QUESTIONS = {
@@ -26,7 +29,7 @@ const QUESTIONS = {
   "A chat's trace": "/trace",
   "A day's cost by model": { ...day, from: "modelCalls", groupBy: "model", select: "sum(cost)" },
   "A day's cost and p95 by hour": { ...day, from: "turns", bucket: "1h", select: "sum(cost), p95(durationMs)" },
-  "All cost ever, by model": { since: "365d", from: "modelCalls", groupBy: "model", select: "sum(cost)" },
+  "All cost ever, by model": { since: ALL_TIME, from: "modelCalls", groupBy: "model", select: "sum(cost)" },
 };
 
 const stores = {};
@@ -58,13 +61,14 @@ try {
 
   for (const [title, question] of Object.entries(QUESTIONS)) {
     const rows = {};
-    await compare({ title, sides: SIDES, unit: "ms", rounds: 30 }, async (side) => {
+    const { large } = await compare({ title, sides: SIDES, unit: "ms", rounds: 30 }, async (side) => {
       const answer = await (typeof question === "string" ? ask(side, question) : ask(side, "/v1/query", question));
       if (answer.data.length === 0) throw new Error(`${title} found nothing.`);
       rows[side] = answer.rows;
       return answer.ms;
     });
     console.log(`  Rows read: ${rows.small} and ${rows.large}`);
+    if (question.since !== ALL_TIME) console.log(`  ${atMost(large.ratio, 2)}`);
   }
 } finally {
   for (const { runtime, sqld } of Object.values(stores)) await Promise.all([runtime.stop(), sqld.stop()]);
