@@ -3,6 +3,7 @@ import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
 import { buildForBrowsers } from "./build-browser.ts";
+import { buildCli } from "./build-cli.ts";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
@@ -18,3 +19,4 @@ await build({
 });
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
 await buildForBrowsers("dist");
+await buildCli("dist/cli");

@@ -2,7 +2,7 @@
 // the dependencies. It must itself work on an old Node, with nothing installed.
 import { spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -12,6 +12,7 @@ const commands = {
   test: ["node_modules/vitest/vitest.mjs", "run"],
   check: ["scripts/check.ts"],
   build: ["scripts/build.ts"],
+  prepare: ["scripts/build.ts"],
   bench: ["bench/chat.ts"],
   "bench:long-chat": ["bench/long-chat.ts"],
   "bench:scale": ["bench/scale.ts"],
@@ -58,6 +59,10 @@ function installDependencies(env) {
 const [name, ...rest] = process.argv.slice(2);
 if (!commands[name]) fail(`Unknown command "${name}". Use one of: ${Object.keys(commands).join(", ")}.`);
 
+// npm builds a git dependency by running `prepare` from the user's project, once it has installed our dependencies.
+// It also runs it for every install and pack in a clone, where there is no need.
+if (name === "prepare" && realpathSync(process.env.INIT_CWD ?? root) === root) process.exit(0);
+
 const node = findNode();
 const env = {
   WRANGLER_SEND_METRICS: "false",
@@ -65,7 +70,7 @@ const env = {
   ...process.env,
   PATH: [dirname(node), join(root, "node_modules", ".bin"), process.env.PATH].join(delimiter),
 };
-installDependencies(env);
+if (name !== "prepare" || !existsSync(join(root, "node_modules", "esbuild"))) installDependencies(env);
 
 const child = spawn(node, [...commands[name], ...rest], { cwd: root, env, stdio: "inherit" });
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => child.kill(signal));

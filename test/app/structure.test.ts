@@ -62,6 +62,17 @@ test("the client and the hooks import nothing from the server, and the server no
   expect(outside("{app,chat,tasks,platform}").filter((path) => /^src\/(client|react)$/.test(path))).toEqual([]);
 });
 
+test("the command is built on the client alone, and nothing is built on the command", () => {
+  const foldersFrom = (pattern) =>
+    globSync(pattern).flatMap((file) =>
+      [...readFileSync(file, "utf8").matchAll(/(?: from |import\()"([.#][^"]+)"/g)].map(([, path]) =>
+        path.startsWith("#") ? path : join(dirname(file), path).split("/")[1],
+      ),
+    );
+  expect(new Set(foldersFrom("src/cli/**/*.ts"))).toEqual(new Set(["cli", "client"]));
+  expect(foldersFrom(["src/*.ts", "src/!(cli)/**/*.ts"])).not.toContain("cli");
+});
+
 test("the example Workers use only the public API", () => {
   expect(
     globSync("workers/**/*.{ts,tsx}")

@@ -1,12 +1,15 @@
+import { buildCli } from "../../scripts/build-cli.ts";
 import { bundle } from "./bundle.ts";
 import { findChromium } from "./chromium.ts";
 
 export const TEST_WORKER = ".cache/test/worker.js";
 export const TRACES_WORKER = ".cache/test/traces.js";
+export const CLI_FOLDER = ".cache/test/cli";
 
 export default async function setup() {
   await bundle("test/worker/index.ts", TEST_WORKER);
   await bundle("test/traces/worker.ts", TRACES_WORKER);
+  await buildCli(CLI_FOLDER);
   return () => {
     if (!findChromium())
       console.warn("\nSKIPPED the browser tests: no Chromium on PATH. Install it, or set CHROMIUM_PATH.\n");

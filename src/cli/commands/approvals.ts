@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, Option } from "commander";
+import type { Approval } from "../../client/index.ts";
+import { stint } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { plain, state, when } from "../format.ts";
+import { word } from "../input.ts";
+import { stdout } from "../terminal.ts";
+import { fields, limitOption, list, show, take } from "../views.ts";
+
+const LOOKS = 3;
+const ANSWERED = ["approved", "denied", "expired", "superseded"] as const;
+
+export function addApprovals(program: Command): void {
+  const approvals = program.command("approvals").description("list, approve and deny what waits for a person");
+
+  approvals
+    .command("list", { isDefault: true })
+    .description("the pending ones")
+    .option("--status <status>", "approved, denied, expired or superseded, instead", word<Approval["status"]>)
+    .option("--run <id>")
+    .option("--chat <id>")
+    .addOption(limitOption())
+    .action(({ limit, status, run, chat }) =>
+      list(
+        `${status ?? "pending"} approvals`,
+        take(limit, (page) => stint().approvals.list({ status, runId: run, chatId: chat, ...page })),
+        (approval) => ({
+          ID: approval.id,
+          FOR: approval.toolName,
+          ASKED: when(approval.requestedAt),
+          ...(status && { BY: approval.actor }),
+          INPUT: JSON.stringify(approval.input),
+        }),
+      ),
+    );
+
+  approvals
+    .command("show <id>")
+    .description("one approval, with the whole of its input")
+    .action((id) =>
+      show(find(id), (approval) =>
+        fields({
+          Approval: approval.id,
+          For: approval.toolName,
+          Status: state(approval.status),
+          Chat: approval.chatId,
+          Run: approval.runId,
+          Asked: approval.requestedAt,
+          Expires: approval.expiresAt,
+          By: approval.actor,
+          Reason: approval.reason,
+          Input: plain(approval.input, 2),
+        }),
+      ),
+    );
+
+  for (const verb of ["approve", "deny"] as const) {
+    approvals
+      .command(`${verb} <id>`)
+      .description(verb === "approve" ? "let it go ahead" : "turn it down")
+      .option("--reason <text>", "kept with the answer")
+      .option("--run <id>", "the run that asks, which saves looking for it")
+      .addOption(new Option("--chat <id>", "or the chat").conflicts("run"))
+      .action(async (id, { reason, run, chat }) => {
+        const approval = run || chat ? { id, runId: run, chatId: chat } : await find(id);
+        await show(stint().approvals.answer(approval, { approved: verb === "approve", reason }), (answered) =>
+          stdout.line(state(answered.status), ` ${answered.toolName} ${JSON.stringify(answered.input) ?? ""}`),
+        );
+      });
+  }
+}
+
+/** An approval is reached through its run or chat, which only the lists can tell, and they lag. */
+async function find(id: string): Promise<Approval> {
+  const { approvals } = stint();
+  for (let look = 0; look < LOOKS; look++) {
+    if (look > 0) await sleep(1000);
+    for await (const approval of approvals.list({ limit: 100 })) if (approval.id === id) return approval;
+    const recent = await Promise.all(ANSWERED.map((status) => approvals.list({ status, limit: 100 })));
+    const answered = recent.flatMap(({ data }) => data).find((approval) => approval.id === id);
+    if (answered) return answered;
+  }
+  throw new Failure(
+    "failed",
+    `No pending or recent approval has the id "${id}". \`stint approvals\` lists them.`,
+    "approval_not_found",
+  );
+}

@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { stint } from "../connection.ts";
+import { count, plain, when } from "../format.ts";
+import { readBytes } from "../input.ts";
+import { stdout } from "../terminal.ts";
+import { limitOption, list, show, take } from "../views.ts";
+
+export function addDatasets(program: Command): void {
+  const datasets = program.command("datasets").description("keep the cases that evals run");
+
+  datasets
+    .command("list", { isDefault: true })
+    .description("the stored datasets")
+    .addOption(limitOption(100))
+    .action(({ limit }) =>
+      list("datasets", take(limit, stint().datasets.list), ({ id, cases, updatedAt }) => ({
+        ID: id,
+        CASES: cases,
+        UPDATED: when(updatedAt),
+      })),
+    );
+
+  datasets
+    .command("show <id>")
+    .description("its cases")
+    .addOption(limitOption(100))
+    .action((id, { limit }) =>
+      list(
+        "cases",
+        take(limit, (page) => stint().datasets.cases(id, page)),
+        ({ id, input, expected }) => ({ ID: id, INPUT: plain(input), EXPECTED: plain(expected) }),
+      ),
+    );
+
+  datasets
+    .command("upload <id> <file>")
+    .description("create or replace it, from CSV, JSON or JSON Lines")
+    .action(async (id, file) =>
+      show(stint().datasets.upload(id, await readBytes(file)), ({ cases }) =>
+        stdout.line(`${id} has ${count(cases, "case")}.`),
+      ),
+    );
+
+  datasets
+    .command("delete <id>")
+    .description("remove it; past evals keep their cases")
+    .action((id) => show(stint().datasets.delete(id), () => stdout.line(`Deleted ${id}.`)));
+}

@@ -1,0 +1,97 @@
+import type { Command } from "commander";
+import { explain, givenUrl, stint, target } from "../connection.ts";
+import { EXIT } from "../failure.ts";
+import { count } from "../format.ts";
+import { findProject, type Project, shown } from "../project.ts";
+import { codeGaps, configGaps, packageGaps, secretGaps } from "../setup/checks.ts";
+import type { Gap } from "../setup/requirements.ts";
+import { paint, stdout } from "../terminal.ts";
+import { show } from "../views.ts";
+
+interface Finding {
+  check: string;
+  status: "ok" | "warning" | "fault";
+  message: string;
+  fix?: string;
+}
+
+const MARKS = { ok: paint("green", "✓"), warning: paint("yellow", "!"), fault: paint("red", "✗") };
+
+export function addDoctor(program: Command): void {
+  program
+    .command("doctor")
+    .description("check the configuration, the secret and the running app")
+    .option("--offline", "leave the running app out")
+    .action(async ({ offline }) => {
+      const findings: Finding[] = [];
+      let project: Project | undefined;
+      try {
+        project = findProject();
+        if (project) findings.push(...checkProject(project));
+        else if (offline || !givenUrl()) {
+          const fix = "Run this in your project, or make one with `stint init`.";
+          findings.push({ check: "config", status: "fault", message: "There is no wrangler configuration.", fix });
+        }
+      } catch (error) {
+        findings.push({ check: "config", status: "fault", message: explain(error).message });
+      }
+      if (!offline && (project || givenUrl())) findings.push(...(await checkApp()));
+
+      const ok = findings.every(({ status }) => status !== "fault");
+      if (!ok) process.exitCode = EXIT.failed;
+      await show({ ok, findings }, () => print(findings, project));
+    });
+}
+
+function findingsOf(check: string, gaps: Gap[]): Finding[] {
+  if (gaps.length === 0) return [{ check, status: "ok", message: "" }];
+  return gaps.map(({ problem, fix, optional, edits }) => ({
+    check,
+    status: optional ? "warning" : "fault",
+    message: problem,
+    fix: edits ? `${fix} \`stint init\` does that.` : fix,
+  }));
+}
+
+function checkProject(project: Project): Finding[] {
+  const checks = new Map(configGaps(project));
+  checks.set("code", codeGaps(project)).set("packages", packageGaps(project));
+  // A deployment does not need the local secret.
+  if (!givenUrl()) checks.get("secrets")?.push(...secretGaps(project));
+  return [...checks].flatMap(([check, gaps]) => findingsOf(check, gaps));
+}
+
+async function checkApp(): Promise<Finding[]> {
+  try {
+    const { url, isLocal } = target();
+    const { agents, tasks, traces } = stint();
+    const [health, ...defined] = await Promise.all([traces.health(), agents.list(), tasks.list()]);
+    const message = `${url} has ${count(defined[0].data.length, "agent")} and ${count(defined[1].data.length, "task")}.`;
+    // Under `wrangler dev` no cron trigger fires, and nothing is wrong with that.
+    const problems = health.problems.filter((problem) => !(isLocal && problem.startsWith("The cron trigger")));
+    const findings: Finding[] = problems.map((message) => ({ check: "health", status: "fault", message }));
+    if (!isLocal && health.traceStore.driver === "embedded") {
+      const fix = "For a busy app, set the secrets LIBSQL_URL and LIBSQL_AUTH_TOKEN.";
+      findings.push({ check: "health", status: "warning", message: "Traces are kept in a single object.", fix });
+    }
+    return [{ check: "app", status: "ok", message }, ...findings];
+  } catch (error) {
+    return [{ check: "app", status: "fault", message: explain(error).message }];
+  }
+}
+
+function print(findings: Finding[], project: Project | undefined): void {
+  if (project) stdout.line(paint("bold", shown(project.path)));
+  const width = Math.max(...findings.map(({ check }) => check.length)) + 2;
+  for (const { check, status, message, fix } of findings) {
+    stdout.line(MARKS[status], " ", message ? check.padEnd(width) + message : check);
+    if (fix) stdout.line(" ".repeat(width + 2), paint("cyan", fix));
+  }
+  const [faults = 0, warnings = 0] = ["fault", "warning"].map(
+    (kind) => findings.filter(({ status }) => status === kind).length,
+  );
+  stdout.line(
+    "\n",
+    faults + warnings === 0 ? "All is well." : `${count(faults, "fault")}, ${count(warnings, "warning")}.`,
+  );
+}

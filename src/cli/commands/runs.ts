@@ -1,0 +1,101 @@
+import type { Command } from "commander";
+import type { Run } from "../../client/index.ts";
+import { stint } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { follow, howToAnswer, started, timeoutOption, waitOption } from "../follow.ts";
+import { elapsed, plain, state, when } from "../format.ts";
+import { word } from "../input.ts";
+import { hint, stdout } from "../terminal.ts";
+import { allSpans, printTree } from "../trace.ts";
+import { fields, limitOption, list, show, take } from "../views.ts";
+
+export function addRuns(program: Command): void {
+  const runs = program.command("runs").description("list, show, follow, cancel, retry and replay runs");
+
+  runs
+    .command("list", { isDefault: true })
+    .description("newest first")
+    .option("--task <id>")
+    .option("--status <status>", "such as failed or waiting", word<Run["status"]>)
+    .option("--tag <tag>")
+    .addOption(limitOption())
+    .action(({ limit, ...filter }) =>
+      list(
+        "runs",
+        take(limit, (page) => stint().runs.list({ ...filter, ...page })),
+        (run) => ({
+          ID: run.id,
+          TASK: run.taskIdentifier,
+          STATUS: state(run.status),
+          CREATED: when(run.createdAt),
+          TOOK: elapsed(run.startedAt, run.finishedAt),
+        }),
+      ),
+    );
+
+  runs
+    .command("show <id>")
+    .description("a run, and its trace")
+    .action((id) =>
+      show(stint().runs.retrieve(id), async (run) => {
+        describe(run);
+        stdout.line();
+        // The run is worth showing even while the trace store is down.
+        await allSpans(stint().runs.trace(id)).then(printTree, (error) => hint(`No trace: ${error.message}`));
+      }),
+    );
+
+  runs
+    .command("trace <id>")
+    .description("its steps, model calls, subtasks and logs, as a tree")
+    .action((id) => show(allSpans(stint().runs.trace(id)), printTree));
+
+  runs
+    .command("follow <id>")
+    .description("show its progress until it ends, then print its output")
+    .addOption(timeoutOption())
+    .action((id, { timeout }) => follow(id, { timeout, events: true }));
+
+  runs
+    .command("cancel <id>")
+    .description("stop it, and the subtasks that it awaits")
+    .action(async (id) => {
+      const run = await stint().runs.cancel(id);
+      if (run.status !== "CANCELED") throw new Failure("failed", `${id} had already ended as ${run.status}.`);
+      await show(run, () => stdout.line(`Canceled ${id}.`));
+    });
+
+  for (const [action, description] of [
+    ["retry", "continue a failed run from where it failed"],
+    ["replay", "start a new run with the same payload"],
+  ] as const) {
+    runs
+      .command(`${action} <id>`)
+      .description(description)
+      .addOption(waitOption())
+      .addOption(timeoutOption())
+      .action(async (id, options) => started(await stint().runs[action](id), options));
+  }
+}
+
+function describe(run: Run): void {
+  fields({
+    Run: run.id,
+    Task: `${run.taskIdentifier}, version ${run.version}`,
+    Status: state(run.status),
+    Attempt: run.attempt > 1 ? run.attempt : null,
+    Created: run.createdAt,
+    Starts: run.status === "DELAYED" ? run.delayedUntil : null,
+    Took: elapsed(run.startedAt, run.finishedAt),
+    Tags: run.tags.join(", "),
+    Parent: run.parentRunId,
+    Chat: run.chatId,
+    Schedule: run.scheduleId,
+    Metadata: Object.keys(run.metadata).length > 0 ? plain(run.metadata, 2) : null,
+    "Waits for": run.pendingApprovals
+      .map((approval) => `${approval.toolName} ${JSON.stringify(approval.input) ?? ""}\n${howToAnswer(approval)}`)
+      .join("\n"),
+    Error: run.error && `${run.error.name}: ${run.error.message}`,
+    Output: plain(run.output ?? "", 2),
+  });
+}

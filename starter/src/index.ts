@@ -1,0 +1,6 @@
+import { createApp } from "stint";
+import { assistant } from "./agent.ts";
+import { remind } from "./tasks.ts";
+
+export * from "stint/objects";
+export default createApp({ agents: [assistant], tasks: [remind] });

@@ -1,0 +1,321 @@
+// The built command, as a process, in a project whose configuration names the port of a real workerd.
+import { once } from "node:events";
+import { readFileSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
+import { join, resolve } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { SECRET, sharedApp } from "../harness/app.ts";
+import { bundle } from "../harness/bundle.ts";
+import { freePort } from "../harness/runtime.ts";
+import { callTool, drop, gate, httpError } from "../harness/world.ts";
+import { folders, start } from "./command.ts";
+
+const script = ".cache/test/cli-worker.js";
+beforeAll(() => bundle("test/cli/worker.ts", script));
+const app = sharedApp({ script });
+const folder = folders();
+const CONFIG = readFileSync("docs/deploying.md", "utf8").match(/```toml\n([\s\S]*?)```/)[1];
+const windows = (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
+let home;
+
+function project({ port = new URL(app.url).port, config = CONFIG, ...files } = {}) {
+  return folder({
+    "wrangler.toml": `${config}\n[dev]\nip = "127.0.0.1"\nport = ${port}\n`,
+    ".dev.vars": `\uFEFFSTINT_SECRET_KEY="${SECRET}" # local\r\n`,
+    "src/index.ts": readFileSync("test/cli/worker.ts"),
+    ...files,
+  });
+}
+beforeAll(() => {
+  home = project();
+});
+
+/** A string is split at its spaces. */
+const begin = (args, options) => start(args.split?.(" ") ?? args, { cwd: home, ...options });
+const stint = (args, options) => begin(args, options).ended;
+async function output(args, options) {
+  const { code, stdout, stderr } = await stint(args, options);
+  expect(code, stderr).toBe(0);
+  return stdout;
+}
+const json = async (args, options) => JSON.parse(await output([...(args.split?.(" ") ?? args), "--json"], options));
+const get = (path) => app.get(`/stint/v1${path}`);
+const trigger = async (task, payload) => (await app.post(`/stint/v1/tasks/${task}/trigger`, { payload })).id;
+const until = (path, expected) => expect.poll(() => get(path)).toMatchObject(expected);
+
+/** One line, no stack, and nothing on standard output. */
+async function fails(args, code, message, options) {
+  const ended = await stint(args, options);
+  expect(ended).toEqual({ code, stdout: "", stderr: expect.stringMatching(/^error: .*\n$/) });
+  expect(ended.stderr).toMatch(message);
+}
+
+describe.concurrent("runs", () => {
+  test("a payload comes from an argument, a file as Windows saves it, or standard input", async () => {
+    const payload = { name: "Zoë", lines: [1, 2] };
+    const text = JSON.stringify(payload, null, 2);
+    const file = join(folder({ "payload.json": windows(text) }), "payload.json");
+    expect(JSON.parse(await output(["trigger", "echo", "--wait", "--file", file]))).toEqual(payload);
+    expect(await json("trigger echo --wait", { input: `\uFEFF${text}` })).toMatchObject({ output: payload });
+    const id = (await output(["trigger", "echo", text, "--tag", "a", "--tag", "b"])).trim();
+    await until(`/runs/${id}`, { output: payload, tags: ["a", "b"] });
+  });
+
+  test("--wait shows progress while the run goes on, and the trace is a tree", async () => {
+    const packing = gate();
+    app.world.plan("live", "pack", packing);
+    const { printed, ended } = begin('trigger ship {"scope":"live"} --wait');
+    await expect.poll(() => printed.stderr).toContain("EXECUTING");
+    packing.open();
+    const { code, stdout, stderr } = await ended;
+    expect([code, JSON.parse(stdout)]).toEqual([0, { label: "FRAGILE" }]);
+    for (const line of ["stage: packing", "notes: Packed.", "COMPLETED"]) expect(stderr).toContain(`  ${line}`);
+
+    const [id] = stderr.match(/run_\w+/);
+    await expect
+      .poll(async () => (await get(`/runs/${id}/trace`)).data.filter(({ status }) => status === "ok"))
+      .toHaveLength(5);
+    const shown = (await output(`runs show ${id}`)).replace(/ {2}[\d.]+m?s$/gm, "");
+    expect(shown).toMatch(/^Status +COMPLETED$/m);
+    expect(shown.split("\n\n")[1].split("\n")).toEqual([
+      "run ship",
+      '├─ info Packing {"scope":"live"}',
+      "├─ step pack",
+      "└─ subtask shout",
+      "   └─ run shout",
+      "",
+    ]);
+  });
+
+  test("a failed run fails the command, and can be listed, retried and replayed", async () => {
+    app.world.plan("flaky", "pack", httpError(500, "No boxes."));
+    const id = await trigger("ship", { scope: "flaky" });
+    const { code, stderr } = await stint(`runs follow ${id}`);
+    expect([code, stderr]).toEqual([1, expect.stringContaining(`error: ${id} ended as FAILED. Error: No boxes.`)]);
+    await until("/runs?task=ship&status=FAILED", { data: [{ id }] });
+    expect(await output("runs list --task ship --status failed")).toMatch(
+      new RegExp(`^ID\t.*\n${id}\tship\tFAILED\t.*\n$`),
+    );
+    expect(await json(`runs retry ${id} --wait`)).toMatchObject({ id, status: "COMPLETED" });
+    await fails(`runs cancel ${id}`, 1, "already ended as COMPLETED");
+    expect((await json(`runs replay ${id} --wait`)).id).not.toBe(id);
+    expect(app.world.effects("flaky")).toHaveLength(3);
+  });
+
+  test("a run that waits outlasts --timeout, and can be cancelled", async () => {
+    const { code, stderr } = await stint("trigger echo 1 --delay 1h --timeout 1");
+    expect([code, stderr]).toEqual([4, expect.stringContaining("is still DELAYED")]);
+    expect(await json(`runs cancel ${stderr.match(/run_\w+/)}`)).toMatchObject({ status: "CANCELED" });
+  });
+
+  test("an approval is listed, and answered once by its id alone", async () => {
+    const run = await trigger("ship", { scope: "customs", ask: true });
+    await until(`/approvals?runId=${run}`, { data: [{ toolName: "customs" }] });
+    const [{ id }] = await json(`approvals --run ${run}`);
+    expect(await output(`approvals deny ${id} --reason Late`)).toBe('denied customs {"label":"FRAGILE"}\n');
+    await fails(`approvals approve ${id} --run ${run}`, 1, "denied");
+    await until(`/runs/${run}`, { output: { approved: false, reason: "Late" } });
+  });
+
+  test("no text can put an escape sequence on the terminal", async () => {
+    const text = "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202eend";
+    const { stderr } = await stint(["trigger", "parrot", JSON.stringify(text), "--wait"]);
+    const [id] = stderr.match(/run_\w+/);
+    await until(`/logs?runId=${id}`, { data: [{ level: "warn" }] });
+    const printed = await Promise.all(
+      [`runs show ${id}`, `logs --run ${id}`, `runs show ${id} --json`].map((args) => output(args)),
+    );
+    for (const one of [stderr, ...printed]) {
+      expect(one).toContain("\\u001b[2J");
+      expect(one).not.toMatch(/[^\P{Cc}\n\t]|\u202e/u);
+    }
+    expect(JSON.parse(printed[2]).error.message).toBe(text);
+  });
+});
+
+describe.concurrent("chat", () => {
+  test("it streams, asks for an approval, and carries on", async () => {
+    const [id, halfway] = ["talk", gate()];
+    app.world.script(id, ["Let me ", halfway, "see.", callTool("refund", { amount: 5 })], "Done\x1b[2J.", "Bye.");
+    const { child, printed, ended } = begin(`chat --id ${id}`, { input: null });
+    child.stdin.write("Refund me\n");
+    await expect.poll(() => printed.stdout).toBe("Let me ");
+    halfway.open();
+    await expect.poll(() => printed.stderr).toContain('refund needs approval\n{\n  "amount": 5\n}');
+    expect(app.world.effects(id)).toEqual([]);
+    child.stdin.end("Yes\r\nThanks\n");
+    const stdout = 'Let me see.\n  → refund {"amount":5}\n  ← refund done\nDone\\u001b[2J.\nBye.\n';
+    expect(await ended).toMatchObject({ code: 0, stdout });
+    expect(app.world.effects(id)).toHaveLength(1);
+    expect(await output(`chats show ${id}`)).toMatch(/^› Refund me\nLet me see.[\s\S]*› Thanks\nBye.\n/);
+  });
+
+  test("anything but yes or no leaves an approval open, and a later chat can answer it", async () => {
+    app.world.script("later", callTool("refund"), "As you wish.");
+    const { code, stdout } = await stint("chat support Refund --id later --json", { input: "yes please no\n" });
+    expect([code, JSON.parse(stdout)]).toMatchObject([
+      4,
+      { status: "waiting", pendingApprovals: [{ toolName: "refund" }] },
+    ]);
+    expect(await json("chat --id later", { input: "no: too much\n" })).toMatchObject({ text: "As you wish." });
+    expect(JSON.stringify(app.world.prompts("later")[1])).toContain("too much");
+    expect(app.world.effects("later")).toEqual([]);
+  });
+
+  test("a sub-agent's approval is asked for too", async () => {
+    app.world.script("deep", callTool("clerk", { prompt: "Refund it" }), "All done.");
+    app.world.script("deep/clerk", callTool("refund"), "Refunded.");
+    expect(await output("chat -m Refund --id deep", { input: "y\n" })).toMatch(/← Refunded.\nAll done.\n$/);
+    expect(app.world.effects("deep")).toHaveLength(1);
+  });
+
+  test("text that a retry takes back is marked, and a turn that fails or is stuck fails the command", async () => {
+    const seen = gate();
+    app.world.script("rough", ["Wrong", seen, drop], "Right.", httpError(400, "No credit."), callTool("locate"));
+    const { printed, ended } = begin("chat --id rough", { input: "One\nTwo\n" });
+    await expect.poll(() => printed.stdout).toBe("Wrong");
+    seen.open();
+    expect(await ended).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/^Wrong\n.*starts again.*\nRight.\n$/),
+    });
+    expect(await stint("chat -m Three --id rough")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("in a page"),
+    });
+  });
+});
+
+describe.concurrent("managing", () => {
+  test("schedules", async () => {
+    const { id } = await json(["schedules", "create", "nightly", "0 3 1 1 *", "--timezone", "Europe/Paris"]);
+    await output(`schedules pause ${id}`);
+    expect(await output("schedules")).toContain(`${id}\tnightly\t0 3 1 1 *\tEurope/Paris\tpaused`);
+    expect(await output(`schedules run ${id} --wait`)).toBe("swept\n");
+    await output(`schedules delete ${id}`);
+    expect((await get("/schedules")).data).toEqual([]);
+  });
+
+  test("prompt overrides", async () => {
+    await output("prompts override greeting --file - --percentage 10%", { input: windows("Hello,\n{{name}}\n") });
+    expect((await get("/prompts/greeting")).override).toMatchObject({ content: "Hello,\n{{name}}", percentage: 10 });
+    expect(await json("prompts reset greeting")).toMatchObject({ override: null });
+  });
+
+  test("queries", async () => {
+    const options = { tags: "counted", delay: "1h" };
+    await app.post("/stint/v1/tasks/shout/batch", { items: ["a", "b"].map((payload) => ({ payload, options })) });
+    await until("/runs?tag=counted", { data: [{}, {}] });
+    const query = "query runs --select task,count --group-by task --where tag=counted --where version>=1";
+    expect(await output(query)).toBe("task\tcount\nshout\t2\n");
+    expect(await output(`${query} --where version<2 --csv`)).toMatch(/^task,count\nshout,2/);
+  });
+
+  test("an eval fails below its threshold, and shows the worst case first", async () => {
+    const { code, stdout, stderr } = await stint("eval --threshold 80%");
+    expect([code, stderr]).toEqual([1, expect.stringContaining("error: exact-match scored 0.5, below 0.8.")]);
+    expect(stdout).toMatch(/^CASE\texact-match\tOUTPUT\nwrong\t0.00\tB\nright\t1.00\tA\n/);
+    const [id] = stderr.match(/(?<= as )\w+/);
+    await output(`evals show ${id} --threshold exact-match=0.5`);
+    await fails(`evals show ${id} --threshold exact=0.5`, 2, "the scorers are: exact-match");
+  });
+
+  test("an eval takes a spreadsheet's file, and leaves no dataset behind", async () => {
+    const file = join(folder({ "my cases.csv": windows("Cases\nInput;Expected\né;É\n") }), "my cases.csv");
+    const report = await json(["eval", "--task", "shout", "--scorer", "exact-match", "-d", file, "-t", "1"]);
+    expect(report).toMatchObject({ scores: [{ mean: 1 }], results: [{ case: { input: "é" } }] });
+    expect((await get("/datasets")).data).toEqual([]);
+  });
+});
+
+describe.concurrent("finding the app", () => {
+  test("from a folder within the project, with JSONC, an environment and .env", async () => {
+    const cwd = folder({
+      "wrangler.jsonc": `// ours\n{ "main": "src/index.ts", "dev": { "port": ${new URL(app.url).port}, }, "env": { "qa": {} } }`,
+      ".env": "STINT_SECRET_KEY=another",
+      ".env.qa": `export STINT_SECRET_KEY=${SECRET}`,
+      "src/index.ts": 'export { default } from "./app/stint.ts";',
+      "src/app/stint.ts": readFileSync("test/cli/worker.ts"),
+    });
+    expect(await output("agents --env qa", { cwd: join(cwd, "src") })).toContain("support\tRefunds orders");
+    await fails("agents", 3, "did not accept the key in .env.", { cwd });
+  });
+
+  test("with no project, by STINT_URL and a key", async () => {
+    const env = { STINT_URL: `${app.url.replace("http://", "")}/stint/`, STINT_API_KEY: ` ${SECRET}\n` };
+    expect(await output("tasks", { cwd: folder(), env })).toContain("Gives its payload back");
+    await fails("tasks", 2, "pass --url", { cwd: folder() });
+  });
+
+  test("the local secret goes to no other host, even by a redirect", async () => {
+    const requests = [];
+    const server = createServer((request, response) => {
+      requests.push(request.url);
+      response.writeHead(307, { location: "/elsewhere" }).end();
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const { port } = server.address();
+    // This address reaches the same server, but is not written as a loopback address is.
+    await fails(`tasks --url http://[::ffff:127.0.0.1]:${port}`, 3, "Set STINT_API_KEY");
+    expect(requests).toEqual([]);
+    await fails(`tasks --url http://127.0.0.1:${port}`, 3, "answered 307, but not as Stint's API");
+    expect(requests).toEqual(["/v1/tasks"]);
+    server.close();
+  });
+
+  test("an app that is down, or under another path, gives one line", async () => {
+    await fails("runs follow run_1", 3, /ECONNREFUSED.*wrangler dev/, { cwd: project({ port: await freePort() }) });
+    await fails(`tasks --url ${app.url}`, 3, "basePath");
+  });
+});
+
+describe.concurrent("bad input", () => {
+  test.for([
+    ["trigger echo --file missing.json", 2, "missing.json cannot be read: there is no such file"],
+    ["trigger echo", 2, "Standard input is not valid JSON", "{\n'a': 1\n}"],
+    ["trigger echo", 2, "not UTF-8", Buffer.from('"é"', "latin1")],
+    ["trigger echo 12345678901234567890", 2, "too large to keep"],
+    ["trigger ship {}", 1, "scope"],
+    ["rnus", 2, "Did you mean runs?"],
+  ])("%s: %i, %s", ([args, code, message, input]) => fails(args, code, message, { input }));
+
+  test("with --json, the error is JSON too", async () => {
+    const { code, stderr } = await stint("runs show run_none --json");
+    expect([code, JSON.parse(stderr)]).toMatchObject([1, { error: { code: "run_not_found" } }]);
+  });
+
+  test("the manual names every command that --help does", async () => {
+    const commands = [...(await output("--help")).matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(([, name]) => name);
+    expect(commands.length).toBeGreaterThan(15);
+    expect(commands.filter((name) => !readFileSync("docs/cli.md", "utf8").includes(`stint ${name}`))).toEqual([]);
+  });
+});
+
+describe.concurrent("doctor", () => {
+  test("finds nothing wrong with the documented configuration", async () => {
+    const cwd = project({ "node_modules/stint/package.json": "{}" });
+    symlinkSync(resolve("node_modules/ai"), join(cwd, "node_modules/ai"));
+    expect(await output("doctor", { cwd })).toMatch(/stint has 1 agent and 5 tasks.\n\nAll is well.\n$/);
+  });
+
+  test("gives each fault with its fix", async () => {
+    const config = CONFIG.replace(/^(StintGate|consumers|triggers).*/gm, "").replace("2026-12-01", "2026-09-01");
+    const cwd = project({ config, ".dev.vars": "OTHER=1", "src/index.ts": '// export * from "stint/objects";' });
+    const { code, stdout } = await stint("doctor --json", { cwd });
+    const faults = JSON.parse(stdout).findings.filter(({ status }) => status === "fault");
+    expect([code, faults.map(({ check, message, fix }) => `${check}: ${message} ${fix}`)]).toEqual([
+      1,
+      [
+        /^compatibility: .*2026-09-01.*Set compatibility_date/,
+        /^objects: .*missing: StintGate\. List them under exports/,
+        /^queue: Nothing consumes the queue stint\. Add a consumer/,
+        /^cron: .*Add "\* \* \* \* \*"/,
+        /^secrets: .*in \.dev\.vars.*openssl/,
+        /^code: .*export \* from "stint\/objects"/,
+        /^packages: .*stint.*not on npm/,
+        /^packages: .*npm install ai/,
+        /^app: There is no key/,
+      ].map((pattern) => expect.stringMatching(pattern)),
+    ]);
+  });
+});
