@@ -28,7 +28,7 @@ export const feedbackResource = z
 export type Feedback = z.infer<typeof feedbackBody>;
 export type FeedbackResource = z.infer<typeof feedbackResource>;
 
-interface Given {
+export interface Given {
   revision: number;
   data: FeedbackResource[];
 }

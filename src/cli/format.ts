@@ -1,8 +1,8 @@
 import { type Piece, paint, stdout } from "./terminal.ts";
 
 const COLOURS = [
-  ["green", /^(completed|ok|approved|active|resolved|better)$/i],
-  ["red", /^(failed|crashed|timed_out|expired|error|denied|open|orphaned|revoked|worse)$/i],
+  ["green", /^(completed|ok|done|approved|active|resolved|better)$/i],
+  ["red", /^(failed|crashed|timed_out|expired|error|denied|refused|open|orphaned|revoked|worse)$/i],
   ["yellow", /^(waiting|pending.*|paused|warn|interrupted|degraded|mixed)$/i],
   ["cyan", /^(executing|running)$/i],
 ] as const;

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from "commander";
+import { addAccess } from "./commands/access.ts";
 import { addApprovals } from "./commands/approvals.ts";
 import { addChats } from "./commands/chats.ts";
 import { addDatasets } from "./commands/datasets.ts";
@@ -34,7 +35,7 @@ const GROUPS = {
   "Your project:": [addInit, addDoctor],
   "Tasks and agents:": [addTasks, addRuns, addChats, addApprovals, addSchedules],
   "Quality:": [addPrompts, addEvals, addDatasets],
-  "Operations:": [addQuery, addOperations],
+  "Operations:": [addQuery, addOperations, addAccess],
 };
 for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);

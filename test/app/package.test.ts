@@ -1,61 +1,150 @@
-import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+// The package as a user gets it: installed by npm, outside this checkout, from the tarball and from a git URL.
+import { exec } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { pathToFileURL } from "node:url";
+import { beforeAll, expect, test, vi } from "vitest";
+import { folders } from "../cli/command.ts";
 import { SECRET } from "../harness/app.ts";
-import { Runtime } from "../harness/runtime.ts";
+import { DevServer } from "../harness/dev-server.ts";
+import { freePort, Runtime } from "../harness/runtime.ts";
 
-const run = promisify(execFile);
-const bin = (name) => resolve("node_modules/.bin", name);
-let project;
+vi.setConfig({ testTimeout: 600_000 }); // npm may have everything to download
 
-/** A user's project, with the tarball unpacked into it. Its dependencies are found in this checkout, further up. */
-beforeAll(async () => {
-  project = resolve(mkdtempSync(".cache/project-"));
-  await run("npm", ["pack", "--pack-destination", project]);
-  const installed = join(project, "node_modules/stint");
-  mkdirSync(installed, { recursive: true });
-  await run(
-    "tar",
-    ["xzf", readdirSync(project).find((name) => name.endsWith(".tgz")), "-C", installed, "--strip-components=1"],
-    { cwd: project },
-  );
-
-  const codeIn = (page, language) =>
-    readFileSync(page, "utf8").match(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``))[1];
-  const compilerOptions = {
+const folder = folders();
+const [packed, repository] = [folder(), folder()];
+const tarball = join(packed, `stint-${JSON.parse(readFileSync("package.json", "utf8")).version}.tgz`);
+const gitUrl = `git+${pathToFileURL(repository)}`;
+const TSCONFIG = JSON.stringify({
+  compilerOptions: {
     strict: true,
     noEmit: true,
     skipLibCheck: true,
     module: "nodenext",
     lib: ["es2024"],
     types: ["@cloudflare/workers-types"],
-  };
-  mkdirSync(join(project, "src"));
-  writeFileSync(join(project, "package.json"), '{ "type": "module" }');
-  writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }));
-  writeFileSync(join(project, "src/index.ts"), codeIn("README.md", "ts"));
-  writeFileSync(join(project, "wrangler.toml"), codeIn("docs/deploying.md", "toml"));
+  },
 });
-afterAll(() => rmSync(project, { recursive: true, force: true }));
 
-test("the README's example type-checks against the tarball, and its types catch a mistake", async () => {
-  const check = () =>
-    run(bin("tsc"), ["-p", project]).then(
-      () => "",
-      (error) => error.stdout,
-    );
-  expect(await check()).toBe("");
-  writeFileSync(
-    join(project, "src/mistake.ts"),
+/** A user's shell has none of this checkout's tools, or keys. Packages come from npm's cache where they can. */
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(STINT|VITEST|NODE_ENV|FORCE_COLOR)/.test(name)),
+  ),
+  PATH: process.env.PATH.split(":")
+    .filter((path) => !path.includes("node_modules"))
+    .join(":"),
+  NO_COLOR: "1",
+  npm_config_prefer_offline: "true",
+  npm_config_audit: "false",
+};
+
+function run(cwd, command, input = "") {
+  return new Promise((resolve, reject) => {
+    const done = (error, stdout) => (error ? reject(new Error(`${error.message}\n${stdout}`)) : resolve(stdout));
+    exec(command, { cwd, env }, done).stdin.end(input);
+  });
+}
+
+const writerIn = (root) => (path, text) => {
+  mkdirSync(dirname(join(root, path)), { recursive: true });
+  writeFileSync(join(root, path), text);
+};
+const codeIn = (page, language) => readFileSync(page, "utf8").match(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``))[1];
+
+let packing;
+let fromTarball;
+let fromGit;
+
+beforeAll(() => {
+  packing = run(".", `npm pack --pack-destination ${packed}`);
+
+  // The command runs from one folder's copy, as it does under npx, and makes the project in another.
+  fromTarball = packing.then(async () => {
+    const home = folder({ "package.json": "{}" });
+    await run(home, `npm install ${tarball}`);
+    await run(home, "npx --no stint init my-app");
+    return join(home, "my-app");
+  });
+
+  fromGit = (async () => {
+    const files = (await run(".", "git ls-files --cached --others --exclude-standard")).trim().split("\n");
+    for (const file of files.filter(existsSync)) cpSync(file, join(repository, file));
+    const commit = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm Stint";
+    await run(repository, `git init -q && git add -A && ${commit}`);
+    const project = folder();
+    await run(project, `npm install --prefix . ${gitUrl} && npx --no stint init`);
+    return project;
+  })();
+  for (const making of [fromTarball, fromGit]) making.catch(() => {}); // each is awaited later
+});
+
+/** A folder that has the packages of the project that came from the tarball. */
+async function beside() {
+  const root = folder({ "package.json": '{ "type": "module" }', "tsconfig.json": TSCONFIG });
+  symlinkSync(join(await fromTarball, "node_modules"), join(root, "node_modules"));
+  return root;
+}
+
+test.concurrent.for([
+  ["the tarball", () => fromTarball, (project) => `file:${relative(project, tarball)}`],
+  ["a git URL", () => fromGit, () => gitUrl],
+])("from %s, stint init makes a project that chats under wrangler dev, and would deploy", async ([, made, origin]) => {
+  const project = await made();
+  expect(JSON.parse(readFileSync(join(project, "package.json"), "utf8")).dependencies.stint).toBe(origin(project));
+  expect(statSync(join(project, ".dev.vars")).mode & 0o077).toBe(0);
+
+  const server = Object.assign(new DevServer({ project }), { port: await freePort() });
+  const config = JSON.parse(readFileSync(join(project, "wrangler.jsonc"), "utf8"));
+  writerIn(project)("wrangler.jsonc", JSON.stringify({ ...config, dev: { ip: "127.0.0.1", port: server.port } }));
+  await server.start();
+  try {
+    const said = await run(project, "node_modules/.bin/stint chat", "Remind me to stretch\nyes\n");
+    expect(said).toMatch(/^I will, once you approve.\n.*stretch.*\n.*sentAt.*\nI have sent your reminder.\n$/);
+    expect(await run(project, "node_modules/.bin/stint doctor")).toContain("All is well.");
+  } finally {
+    await server.stop();
+  }
+
+  await run(project, "npm run deploy -- --dry-run --outdir .wrangler/out");
+  const bundle = readFileSync(join(project, ".wrangler/out/index.js"), "utf8");
+  expect(bundle).toContain("StintChat");
+  expect(bundle.match(/^\/\/ .*(stint\/dist\/cli|commander|toml|jsonc|clack|cli-table).*/gm)).toBeNull();
+});
+
+test.concurrent("the new project type-checks, and its own tests pass", async () => {
+  await run(await fromTarball, "npm run check");
+  expect(await run(await fromTarball, "npm test")).toContain("Tests  2 passed");
+});
+
+test.concurrent("its exports and types pass publint and arethetypeswrong", async () => {
+  await packing;
+  expect(await run(".", `node_modules/.bin/publint run ${tarball} --strict`)).toContain("All good");
+  await run(".", `node_modules/.bin/attw ${tarball} --profile esm-only`);
+});
+
+test.concurrent("the reference app would deploy", async () => {
+  expect(await run(".", `node_modules/.bin/wrangler deploy --dry-run --outdir ${folder()}`)).toContain("STINT_QUEUE");
+});
+
+test.concurrent("the README's example type-checks against the tarball, and its types catch a mistake", async () => {
+  const root = await beside();
+  writerIn(root)("index.ts", codeIn("README.md", "ts"));
+  writerIn(root)(
+    "mistake.ts",
     'import { task } from "stint"; task({ id: "a", run: (n: number) => n }).trigger("one");',
   );
-  expect(await check()).toMatch(/'string' is not assignable to parameter of type 'number'/);
+  const { message } = await run(root, "node_modules/.bin/tsc").catch((error) => error);
+  expect(message.match(/.*error TS.*/g)).toEqual([
+    expect.stringMatching(/^mistake.ts.*'string' is not assignable to parameter of type 'number'/),
+  ]);
 });
 
-test("wrangler bundles it with the documented configuration, and the bundle runs", async () => {
-  await run(bin("wrangler"), ["deploy", "--dry-run", "--outdir", "out"], { cwd: project });
+test.concurrent("wrangler bundles it with the documented configuration, and the bundle runs", async () => {
+  const project = await beside();
+  writerIn(project)("src/index.ts", codeIn("README.md", "ts"));
+  writerIn(project)("wrangler.toml", codeIn("docs/deploying.md", "toml"));
+  await run(project, "node_modules/.bin/wrangler deploy --dry-run --outdir out");
   const runtime = await new Runtime({
     script: join(project, "out/index.js"),
     bindings: { STINT_SECRET_KEY: SECRET },
@@ -73,15 +162,11 @@ test("wrangler bundles it with the documented configuration, and the bundle runs
   }
 });
 
-test("the examples of docs/testing.md type-check, and pass under plain vitest", async () => {
-  const root = join(project, "tested");
-  const write = (path, text) => {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text);
-  };
+test.concurrent("the examples of docs/testing.md type-check, and pass under plain vitest", async () => {
+  const root = await beside();
+  const write = writerIn(root);
   const examples = [...readFileSync("docs/testing.md", "utf8").matchAll(/```ts\n\/\/ (\S+)\n(.*?)```/gs)];
   for (const [, path, code] of examples) write(path, code);
-  write("tsconfig.json", '{ "extends": "../tsconfig.json", "include": ["src", "test"] }');
   write(
     "src/env.d.ts",
     "declare namespace Cloudflare { interface Env { SHOP: Record<'email' | 'refund', (...args: string[]) => void> } }",
@@ -98,8 +183,8 @@ test("the examples of docs/testing.md type-check, and pass under plain vitest", 
     // @ts-expect-error and so it is for any run of it
     (await (await app.runs(followUp))[0].result()).sent satisfies string;`,
   );
-  await expect(run(bin("tsc"), ["-p", root]).catch((error) => error)).resolves.toMatchObject({ stdout: "" });
+  await run(root, "node_modules/.bin/tsc");
 
-  const { stdout } = await run(bin("vitest"), ["run"], { cwd: root, env: { PATH: process.env.PATH, NO_COLOR: "1" } });
+  const stdout = await run(root, "node_modules/.bin/vitest run");
   expect(stdout).toContain(`Tests  ${examples.filter(([, path]) => path.endsWith(".test.ts")).length} passed`);
 });

@@ -1,53 +1,10 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { chromium } from "playwright-core";
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { SECRET } from "../harness/app.ts";
 import { findChromium } from "../harness/chromium.ts";
-import { freePort } from "../harness/runtime.ts";
+import { DevServer } from "../harness/dev-server.ts";
 import { callTool, gate, World } from "../harness/world.ts";
-
-/** What `npm start` runs, with state and settings of its own. */
-class DevServer {
-  #folder = mkdtempSync(join(tmpdir(), "stint-dev-"));
-  #child;
-
-  constructor(settings) {
-    const lines = Object.entries({ STINT_SECRET_KEY: SECRET, ...settings }).map((pair) => pair.join("="));
-    writeFileSync(join(this.#folder, "settings"), lines.join("\n"));
-  }
-
-  async start() {
-    this.port ??= await freePort();
-    const args = ["--ip", "127.0.0.1", "--port", this.port, "--inspector-port", await freePort()];
-    const files = ["--persist-to", this.#folder, `--env-file=${join(this.#folder, "settings")}`];
-    const env = { ...process.env, TMPDIR: this.#folder, WRANGLER_REGISTRY_PATH: join(this.#folder, "registry") };
-    this.#child = spawn(process.execPath, ["scripts/start.ts", ...args, ...files], { detached: true, env });
-    let output = "";
-    for (const stream of [this.#child.stdout, this.#child.stderr]) {
-      stream.on("data", (text) => {
-        output += text;
-      });
-    }
-    await vi.waitFor(() => expect(output).toMatch(/Open http\S+ to chat/), { timeout: 90_000 });
-    this.url = output.match(/Open (\S+)/)[1];
-    return this;
-  }
-
-  async kill() {
-    process.kill(-this.#child.pid, "SIGKILL");
-    await once(this.#child, "close");
-  }
-
-  async stop() {
-    await this.kill();
-    rmSync(this.#folder, { recursive: true, force: true, maxRetries: 5 });
-  }
-}
 
 const executablePath = findChromium();
 

@@ -202,6 +202,15 @@ describe.concurrent("managing", () => {
     expect(await json("prompts reset greeting")).toMatchObject({ override: null });
   });
 
+  test("a key is printed once, acts within its role, and is revoked by its name", async () => {
+    const env = { STINT_API_KEY: await output("keys create ci --role viewer --expires-in 1d") };
+    expect(await json("whoami", { env })).toMatchObject({ name: "ci", role: "viewer", keyFrom: "STINT_API_KEY" });
+    await fails("trigger echo 1", 1, "operator", { env });
+    await output("keys revoke ci");
+    expect(await output("keys")).toMatch(/\tci\tviewer\trevoked\t…\S{4}\t/);
+    expect(await output("audit --action key")).toMatch(/key.revoke.*\n.*key.create/);
+  });
+
   test("queries", async () => {
     const options = { tags: "counted", delay: "1h" };
     await app.post("/stint/v1/tasks/shout/batch", { items: ["a", "b"].map((payload) => ({ payload, options })) });
