@@ -25,7 +25,10 @@ const program = new Command("stint")
   .option("-e, --env <name>", "the environment in that configuration")
   .option("--json", "print JSON")
   .version(manifest.version)
-  .configureHelp({ showGlobalOptions: true })
+  .configureHelp({
+    showGlobalOptions: true,
+    subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[(options|command)\] ?/g, "")}`.trim(),
+  })
   .configureOutput({ outputError() {} }) // reported below, like every other failure
   .exitOverride()
   .addHelpText("after", "\nAn app elsewhere needs a key, in STINT_API_KEY or STINT_SECRET_KEY.");
@@ -41,6 +44,7 @@ for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);
   for (const add of commands) add(program);
 }
+program.helpCommand("help [command]", "say more about a command");
 
 function report(error: unknown): number {
   if (error instanceof CommanderError && /^commander\.(help|version)/.test(error.code)) {

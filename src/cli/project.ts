@@ -77,7 +77,13 @@ export function parseConfig(path: string, marked: string): Config {
   const errors: ParseError[] = [];
   const config = parseJsonc(text, errors, { allowTrailingComma: true });
   const [first] = errors;
-  if (first) throw broken(text.slice(0, first.offset).split("\n").length, printParseErrorCode(first.error));
+  if (first)
+    throw broken(
+      text.slice(0, first.offset).split("\n").length,
+      printParseErrorCode(first.error)
+        .replace(/\B[A-Z]/g, " $&")
+        .toLowerCase(),
+    );
   if (typeof config !== "object" || !config || Array.isArray(config)) throw broken(1, "it must be an object");
   return config;
 }

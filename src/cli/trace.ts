@@ -43,7 +43,7 @@ function describe({ kind, name, status, startedAt, endedAt, attributes }: Span):
     plain(attributes.outcome),
   ].filter(Boolean);
   return [
-    paint("dim", `${kind} `),
+    paint("dim", kind === name ? "" : `${kind} `),
     name,
     ...(status === "ok" ? [] : [" ", state(status)]),
     ...(notes.length > 0 ? [paint("dim", `  ${notes.join(", ")}`)] : []),

@@ -1,7 +1,7 @@
 // The package as a user gets it: installed by npm, outside this checkout, from the tarball and from a git URL.
 import { exec } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, expect, test, vi } from "vitest";
 import { folders } from "../cli/command.ts";
@@ -53,29 +53,29 @@ const writerIn = (root) => (path, text) => {
 const codeIn = (page, language) => readFileSync(page, "utf8").match(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``))[1];
 
 let packing;
+let committing;
 let fromTarball;
 let fromGit;
 
+async function commitWorkingTree() {
+  const files = (await run(".", "git ls-files --cached --others --exclude-standard")).trim().split("\n");
+  for (const file of files.filter(existsSync)) cpSync(file, join(repository, file));
+  const commit = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm Stint";
+  await run(repository, `git init -q && git add -A && ${commit}`);
+}
+
+/** As docs/getting-started.md has it. */
+async function newProject(origin) {
+  const project = folder();
+  await run(project, `npm init -y && npm install ${origin} && npx --no stint init`);
+  return project;
+}
+
 beforeAll(() => {
   packing = run(".", `npm pack --pack-destination ${packed}`);
-
-  // The command runs from one folder's copy, as it does under npx, and makes the project in another.
-  fromTarball = packing.then(async () => {
-    const home = folder({ "package.json": "{}" });
-    await run(home, `npm install ${tarball}`);
-    await run(home, "npx --no stint init my-app");
-    return join(home, "my-app");
-  });
-
-  fromGit = (async () => {
-    const files = (await run(".", "git ls-files --cached --others --exclude-standard")).trim().split("\n");
-    for (const file of files.filter(existsSync)) cpSync(file, join(repository, file));
-    const commit = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm Stint";
-    await run(repository, `git init -q && git add -A && ${commit}`);
-    const project = folder();
-    await run(project, `npm install --prefix . ${gitUrl} && npx --no stint init`);
-    return project;
-  })();
+  committing = commitWorkingTree();
+  fromTarball = packing.then(() => newProject(tarball));
+  fromGit = committing.then(() => newProject(gitUrl));
   for (const making of [fromTarball, fromGit]) making.catch(() => {}); // each is awaited later
 });
 
@@ -91,7 +91,12 @@ test.concurrent.for([
   ["a git URL", () => fromGit, () => gitUrl],
 ])("from %s, stint init makes a project that chats under wrangler dev, and would deploy", async ([, made, origin]) => {
   const project = await made();
-  expect(JSON.parse(readFileSync(join(project, "package.json"), "utf8")).dependencies.stint).toBe(origin(project));
+  // A project in another folder has to be told where this copy came from.
+    const other = join(folder(), "nested");
+    await run(project, `node_modules/.bin/stint init ${other} --no-install`);
+    for (const root of [project, other]) {
+      expect(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).dependencies.stint).toBe(origin(root));
+    }
   expect(statSync(join(project, ".dev.vars")).mode & 0o077).toBe(0);
 
   const server = Object.assign(new DevServer({ project }), { port: await freePort() });
@@ -124,7 +129,10 @@ test.concurrent("its exports and types pass publint and arethetypeswrong", async
 });
 
 test.concurrent("the reference app would deploy", async () => {
-  expect(await run(".", `node_modules/.bin/wrangler deploy --dry-run --outdir ${folder()}`)).toContain("STINT_QUEUE");
+  // In the copy, since building its page here would reload the servers of other tests.
+  await committing;
+  symlinkSync(resolve("node_modules"), join(repository, "node_modules"));
+  expect(await run(repository, "node_modules/.bin/wrangler deploy --dry-run")).toContain("STINT_QUEUE");
 });
 
 test.concurrent("the README's example type-checks against the tarball, and its types catch a mistake", async () => {

@@ -132,6 +132,7 @@ describe.concurrent("the command", () => {
     ["both wrangler.jsonc and wrangler.toml", { "wrangler.toml": TOML, "wrangler.jsonc": JSONC }],
     ["Fix line 4", { "wrangler.toml": `${TOP}name = "again"` }],
     ["wrong type", { "wrangler.toml": `${TOP}triggers = { crons = "* * * * *" }` }],
+    ["not UTF-8", { "wrangler.toml": `${TOP}# caf\uFFFD` }],
     ["for Pages", { "wrangler.toml": 'pages_build_output_dir = "dist"' }],
     ["with SQLite: StintChat", { "wrangler.toml": TOML.replace("new_sqlite", "new") }],
     ["shop-stint is in use", { "wrangler.toml": TOML.replace('"mail"', '"shop-stint"') }],

@@ -10,6 +10,8 @@ import type { Edit } from "./requirements.ts";
 
 /** Changes a file of TOML or JSON, and keeps its comments, layout and line endings. */
 export function edit(path: string, original: string, edits: Edit[]): string {
+  // What could not be decoded would be written back as something else.
+  if (original.includes("\uFFFD")) throw new Failure("failed", `${shown(path)} is not UTF-8 text. Save it as UTF-8.`);
   const mark = original.startsWith("\uFEFF") ? "\uFEFF" : "";
   const ways = path.endsWith(".toml") ? [addToml, patchToml] : [editJson];
   const read = (text: string) => structuredClone(parseConfig(path, text));

@@ -65,6 +65,7 @@ export class Plan {
     const tools = ["@cloudflare/workers-types", "typescript", "vitest", "wrangler"];
     const isDepended = this.#package({ name, private: true }, (own) => [
       ...(own.type === "module" ? [] : [{ path: ["type"], value: "module" }]),
+      ...(own.private ? [] : [{ path: ["private"], value: true }]),
       ...Object.entries(SCRIPTS)
         .filter(([script]) => !own.scripts?.[script] || own.scripts[script].includes("no test specified"))
         .map(([script, value]) => ({ path: ["scripts", script], value })),
@@ -165,6 +166,7 @@ export class Plan {
 
 interface PackageJson {
   type?: string;
+  private?: boolean;
   scripts?: Record<string, string>;
   dependencies?: Record<string, string>;
   devDependencies?: Record<string, string>;

@@ -61,18 +61,17 @@ function compatibility({ settings, set, append }: Scope): Gap[] {
       { problem: "There is no compatibility date.", fix, edits: [set(["compatibility_date"], COMPATIBILITY_DATE)] },
     ];
   }
+  if (!/^\d{4}-\d\d-\d\d$/.test(String(date))) {
+    return [{ problem: "The compatibility date is not written as YYYY-MM-DD, in quotes.", fix }];
+  }
   const gaps: Gap[] = flags
     .filter((flag) => OPT_OUTS.includes(flag))
     .map((flag) => ({ problem: `The flag ${flag} turns off something that Stint needs.`, fix: "Remove it." }));
-  if (
-    String(date) < NODE_BY_DEFAULT &&
-    gaps.length === 0 &&
-    !flags.some((flag) => /^nodejs_compat(_v2)?$/.test(flag))
-  ) {
+  if (date < NODE_BY_DEFAULT && gaps.length === 0 && !flags.some((flag) => /^nodejs_compat(_v2)?$/.test(flag))) {
     const edits = [append(["compatibility_flags"], settings.compatibility_flags, "nodejs_compat")];
     gaps.push({ problem: "Node's modules are not enabled.", fix: "Add nodejs_compat to compatibility_flags.", edits });
   }
-  if (String(date) >= EARLIEST_DATE) return gaps;
+  if (date >= EARLIEST_DATE) return gaps;
   return gaps.concat({
     problem: `The compatibility date is ${date}, and Stint needs ${EARLIEST_DATE} or later.`,
     fix: `${fix} That can change how your own code behaves, so test it.`,
