@@ -11,17 +11,24 @@ export type Row = Record<string, Cell>;
 
 const GAP = 2;
 const NARROWEST = 10;
-const MAX_PAGE = 100;
+/** Every list allows this many. */
+const MAX_PAGE = 50;
 const BORDERS = ["top", "bottom", "left", "right", "mid", "middle", "mid-mid", "left-mid", "right-mid"]
   .concat(["top", "bottom"].flatMap((edge) => [`${edge}-left`, `${edge}-mid`, `${edge}-right`]))
   .map((name) => [name, ""]);
+
+/** The lists that stopped at their limit. */
+const cutShort = new WeakSet<unknown[]>();
 
 const pieceOf = (cell: Cell): Piece => (typeof cell === "number" ? String(cell) : (cell ?? ""));
 
 /** With --json, the value. Otherwise, what `describe` prints. */
 export async function show<T>(value: T | Promise<T>, describe: (value: T) => unknown): Promise<void> {
-  if (flags.json) stdout.json(await value);
-  else await describe(await value);
+  const result = await value;
+  if (flags.json) stdout.json(result);
+  else await describe(result);
+  if (Array.isArray(result) && cutShort.has(result))
+    hint(`There are more than these ${result.length}. Raise --limit to see them.`);
 }
 
 /** Names and values, one beneath another. Those with no value are left out. */
@@ -76,7 +83,7 @@ export async function take<T>(limit: number, read: (page: { limit: number }) => 
   const items: T[] = [];
   for await (const item of read({ limit: Math.min(limit + 1, MAX_PAGE) })) {
     if (items.length === limit) {
-      hint(`There are more than these ${limit}. Raise --limit to see them.`);
+      cutShort.add(items);
       break;
     }
     items.push(item);

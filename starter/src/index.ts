@@ -1,6 +1,7 @@
 import { createApp } from "stint";
+import { mcp } from "stint/mcp";
 import { assistant } from "./agent.ts";
 import { remind } from "./tasks.ts";
 
 export * from "stint/objects";
-export default createApp({ agents: [assistant], tasks: [remind] });
+export default createApp({ agents: [assistant], tasks: [remind], plugins: [mcp()] });

@@ -92,11 +92,11 @@ test.concurrent.for([
 ])("from %s, stint init makes a project that chats under wrangler dev, and would deploy", async ([, made, origin]) => {
   const project = await made();
   // A project in another folder has to be told where this copy came from.
-    const other = join(folder(), "nested");
-    await run(project, `node_modules/.bin/stint init ${other} --no-install`);
-    for (const root of [project, other]) {
-      expect(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).dependencies.stint).toBe(origin(root));
-    }
+  const other = join(folder(), "nested");
+  await run(project, `node_modules/.bin/stint init ${other} --no-install`);
+  for (const root of [project, other]) {
+    expect(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).dependencies.stint).toBe(origin(root));
+  }
   expect(statSync(join(project, ".dev.vars")).mode & 0o077).toBe(0);
 
   const server = Object.assign(new DevServer({ project }), { port: await freePort() });

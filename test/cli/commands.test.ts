@@ -199,7 +199,9 @@ describe.concurrent("managing", () => {
   test("prompt overrides", async () => {
     await output("prompts override greeting --file - --percentage 10%", { input: windows("Hello,\n{{name}}\n") });
     expect((await get("/prompts/greeting")).override).toMatchObject({ content: "Hello,\n{{name}}", percentage: 10 });
-    expect(await json("prompts reset greeting")).toMatchObject({ override: null });
+    expect(await output("prompts")).toContain("greeting\tv1\tv2, 10%");
+    expect(await json("prompts reset greeting --reason Worse")).toMatchObject({ override: null });
+    expect(await output("prompts history greeting --limit 1")).toMatch(/^WHEN.*\n.*\tremoved\t.*\tWorse\n$/);
   });
 
   test("a key is printed once, acts within its role, and is revoked by its name", async () => {
@@ -209,6 +211,14 @@ describe.concurrent("managing", () => {
     await output("keys revoke ci");
     expect(await output("keys")).toMatch(/\tci\tviewer\trevoked\t…\S{4}\t/);
     expect(await output("audit --action key")).toMatch(/key.revoke.*\n.*key.create/);
+  });
+
+  test("errors are grouped, and can be resolved", async () => {
+    await trigger("shout", 1);
+    await until("/errors?task=shout", { data: [{ count: 1 }] });
+    const [, id] = (await output("errors --task shout")).match(/^(\w+)\tshout\t1\t.*TypeError/m);
+    await output(`errors resolve ${id}`);
+    expect(await get(`/errors/${id}`)).toMatchObject({ status: "resolved" });
   });
 
   test("queries", async () => {

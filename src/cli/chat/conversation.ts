@@ -95,7 +95,7 @@ class Conversation {
   async #follow(): Promise<void> {
     for (;;) {
       this.#responding = true;
-      const error = await readReply(this.chat, this.#answered, (message) => flags.json || this.#printer.print(message));
+      await readReply(this.chat, this.#answered, (message) => flags.json || this.#printer.print(message));
       const chat = await this.#standing().finally(() => {
         this.#responding = false;
       });
@@ -103,7 +103,7 @@ class Conversation {
       if (pending.length > 0) await this.#printStored({ final: false });
       for (const approval of pending) await this.#decide(approval, chat);
       if (pending.length > 0) continue;
-      if (chat.status !== "running" && chat.pendingApprovals.length === 0) return this.#finish(chat, error);
+      if (chat.status !== "running" && chat.pendingApprovals.length === 0) return this.#finish(chat);
       await sleep(RETRY_MS);
     }
   }
@@ -136,7 +136,9 @@ class Conversation {
     return message;
   }
 
-  async #finish(chat: Chat, error: string | undefined): Promise<void> {
+  async #finish(chat: Chat): Promise<void> {
+    // Read again now that it is over: an error in the live stream may have been only a lost connection.
+    const error = await readReply(this.chat, this.#answered, () => {});
     const message = await this.#printStored({ final: true, chat });
     if (error) throw new Failure("failed", error, "turn_failed");
     if (

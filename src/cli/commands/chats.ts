@@ -55,7 +55,7 @@ export function addChats(program: Command): void {
     .description("its latest messages")
     .addOption(limitOption(50))
     .action(async (id, { limit }) => {
-      const messages = (await take(limit, (page) => stint().chats.messages(id, page))).toReversed();
+      const messages = (await take(limit, (page) => stint().chats.messages(id, page))).reverse();
       await show(messages, async () => new (await import("../chat/printer.ts")).Printer().history(messages));
     });
 
