@@ -2,7 +2,7 @@
 // the dependencies. It must itself work on an old Node, with nothing installed.
 import { spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -13,6 +13,7 @@ const commands = {
   test: ["node_modules/vitest/vitest.mjs", "run"],
   check: ["scripts/check.ts"],
   build: ["scripts/build.ts"],
+  prepare: ["scripts/build.ts"],
   bench: ["bench/main.ts"],
   "bench:long-chat": ["bench/long-chat.ts"],
   "bench:scale": ["bench/scale.ts"],
@@ -61,6 +62,10 @@ function installDependencies(folder, env) {
 const [name, ...rest] = process.argv.slice(2);
 if (!commands[name]) fail(`Unknown command "${name}". Use one of: ${Object.keys(commands).join(", ")}.`);
 
+// npm builds a git dependency by running `prepare` from the user's project, once it has installed our dependencies.
+// It also runs it for every install and pack in a clone, where there is no need.
+if (name === "prepare" && realpathSync(process.env.INIT_CWD ?? root) === root) process.exit(0);
+
 const node = findNode();
 const env = {
   WRANGLER_SEND_METRICS: "false",
@@ -68,7 +73,7 @@ const env = {
   ...process.env,
   PATH: [dirname(node), join(root, "node_modules", ".bin"), process.env.PATH].join(delimiter),
 };
-installDependencies(root, env);
+if (name !== "prepare" || !existsSync(join(root, "node_modules", "esbuild"))) installDependencies(root, env);
 if (name === "bench") installDependencies(join(root, "bench", "peers"), env);
 
 const child = spawn(node, [...commands[name], ...rest], { cwd: root, env, stdio: "inherit" });
