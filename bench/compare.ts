@@ -1,4 +1,6 @@
-export const quantile = (values, at) => values.toSorted((a, b) => a - b)[Math.round(at * (values.length - 1))];
+/** Between two values, it takes the one further from the middle, so that a spread is never understated. */
+export const quantile = (values, at) =>
+  values.toSorted((a, b) => a - b)[(at > 0.5 ? Math.ceil : Math.floor)(at * (values.length - 1))];
 
 /** Three significant digits, or all that come before the point. */
 export const figure = (value) =>

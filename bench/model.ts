@@ -39,6 +39,8 @@ export async function startModel() {
     response.end(`${event({ choices: [{ delta: {}, finish_reason: "stop" }], usage })}data: [DONE]\n\n`);
   });
 
+  // Otherwise it closes a connection that has sat through another side's sample, just as a Worker takes it up again.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   return { url: `http://127.0.0.1:${server.address().port}`, events, stop: () => server.close().closeAllConnections() };
 }
