@@ -17,6 +17,7 @@ const commands = {
   "bench:scale": ["bench/scale.ts"],
   "bench:traces": ["bench/traces.ts"],
   "bench:tracing": ["bench/tracing.ts"],
+  soak: ["soak/main.ts"],
 };
 
 function fail(message) {

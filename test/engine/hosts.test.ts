@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { sharedApp } from "../harness/app.ts";
+import { seeded } from "../harness/seeded.ts";
 import { userMessage } from "../harness/stock-client.ts";
-import { seeded } from "./programs.ts";
 import { suite } from "./suite.ts";
 
 const app = sharedApp();

@@ -3,17 +3,7 @@ import { z } from "zod";
 import { generateText, streamText } from "../../src/ai/text.ts";
 import { step } from "../../src/engine/step.ts";
 import { wait } from "../../src/engine/wait.ts";
-
-/** mulberry32: small, and the same everywhere. */
-export function seeded(seed) {
-  let state = seed;
-  return () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
-    mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
-}
+import { seeded } from "../harness/seeded.ts";
 
 /** A random tree of steps, waits and model loops. `scale` is the longest that one of them takes, in ms. */
 export function randomProgram(seed, { scale, models = false }) {

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { deriveId } from "../../src/engine/ids.ts";
 import { isSettled } from "../../src/engine/journal.ts";
+import { seeded } from "../harness/seeded.ts";
 import { MemoryHost } from "./memory-host.ts";
-import { interpret, randomProgram, seeded } from "./programs.ts";
+import { interpret, randomProgram } from "./programs.ts";
 
 /**
  * Runs a program against a world in which each piece of work ends at a time fixed when it first began. An attempt

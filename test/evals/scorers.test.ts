@@ -5,7 +5,7 @@ import { changeOf, estimateDifference, estimateScore, meansOf } from "../../src/
 import { summarize } from "../../src/evals/summary.ts";
 import { chat } from "../../src/index.ts";
 import { mockChatAgent, scriptedModel } from "../../src/testing/index.ts";
-import { seeded } from "../engine/programs.ts";
+import { seeded } from "../harness/seeded.ts";
 
 const { exactMatch, contains, schemaValid, toolCalled } = scorers;
 const schema = z.object({ n: z.number() });

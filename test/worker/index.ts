@@ -4,7 +4,7 @@ import * as stint from "stint";
 import * as objects from "stint/objects";
 import { toJson } from "../../src/engine/json.ts";
 import { clock } from "../../src/platform/clock.ts";
-import { seeded } from "../engine/programs.ts";
+import { seeded } from "../harness/seeded.ts";
 import { agents } from "./agents.ts";
 import { around } from "./meter.ts";
 import { aborts } from "./outside.ts";

@@ -1,0 +1,152 @@
+import { checkRate } from "../checks/limits.ts";
+import { checkRefund } from "../checks/replies.ts";
+import { promptFor } from "../outside.ts";
+import { answerAtOnce } from "./answers.ts";
+
+export const ENDED = /COMPLETED|FAILED|CANCELED|CRASHED|EXPIRED|TIMED_OUT/;
+const LOST = "something acknowledged was lost";
+
+/** With a key, so that it can be repeated. It is always sent twice, and must start one run. */
+export async function trigger({ system, ledger, runs }, task, payload) {
+  const send = () => system.post(`/v1/tasks/${task}/trigger`, { payload, options: { idempotencyKey: payload.scope } });
+  const [{ id }, again] = await Promise.all([send(), send()]);
+  ledger.require(id === again.id, "one trigger started two runs", payload.scope, [id, again.id]);
+  runs.add(id);
+  return id;
+}
+
+/** With no key, so a request that got no answer may have started runs. The next try is for other work. */
+async function triggerUnkeyed({ system }, path, scope, bodyFor) {
+  for (let tries = 0; ; tries++) {
+    const reply = await system.attempt("POST", path, { body: bodyFor(`${scope}/try${tries}`) });
+    if (reply) return reply.body;
+    await system.pause(200);
+  }
+}
+
+/** Resolves to the run's output, or to null if it was canceled or crashed. The audit checks that it had a right to. */
+export async function untilEnded({ system, ledger }, id) {
+  const { output } = await system.poll(`/v1/runs/${id}`, ({ status }) => ENDED.test(status));
+  ledger.witness(output);
+  return output;
+}
+
+/** A batch's runs may take a moment to become readable. */
+async function untilBatchEnded(soak, ids) {
+  for (const id of ids) {
+    soak.runs.add(id);
+    while ((await soak.system.insist("GET", `/v1/runs/${id}`)).status === 404) await soak.system.pause(250);
+    await untilEnded(soak, id);
+  }
+}
+
+export async function steps(soak, scope, dice) {
+  const path = `/v1/tasks/steps-in-${dice.pick(["object", "consumer"])}/trigger`;
+  const { id } = await triggerUnkeyed(soak, path, scope, (scope) => ({ payload: { scope } }));
+  soak.runs.add(id);
+  await untilEnded(soak, id);
+}
+
+async function fanOutTo(soak, scope, child, items) {
+  const output = await untilEnded(soak, await trigger(soak, "fan-out", { scope, child, items }));
+  if (!output) return;
+  const { unawaited, ids, outputs } = output.result;
+  const inOrder = items.every(
+    ({ payload }, index) => outputs[index] === null || outputs[index]?.scope === payload.scope,
+  );
+  soak.ledger.require(inOrder, "a batch gave the wrong results", scope, outputs);
+  for (const id of [unawaited, ...ids]) soak.runs.add(id);
+  for (const [index, id] of ids.entries()) if (outputs[index] === null) soak.mustCrash.add(id);
+}
+
+export function fanOut(soak, scope, dice) {
+  const items = Array.from({ length: 2 + dice.below(6) }, (_, index) => ({ payload: { scope: `${scope}/${index}` } }));
+  return fanOutTo(soak, scope, "leaf", items);
+}
+
+/** More runs than the limits allow at once, from a parent or from a request. */
+export async function limited(soak, scope, dice) {
+  const itemsFor = (scope) =>
+    ["a", "a", "a", "b", "b", "b"].map((tenant, index) => ({
+      payload: { scope: `${scope}/${index}`, tenant, near: ["gate:limit/limited", "gate:limit/rate"] },
+      options: { concurrencyKey: tenant },
+    }));
+  const since = Date.now();
+  if (dice.chance(0.5)) {
+    await fanOutTo(soak, scope, "limited", itemsFor(scope));
+  } else {
+    const { runs } = await triggerUnkeyed(soak, "/v1/tasks/limited/batch", scope, (scope) => ({
+      items: itemsFor(scope),
+    }));
+    await untilBatchEnded(
+      soak,
+      runs.map(({ id }) => id),
+    );
+  }
+  checkRate(soak.ledger, scope, since);
+}
+
+/** Completes a token before, during or after the start of a wait, and then again with another value. */
+export async function token(soak, scope, dice) {
+  const { system, ledger } = soak;
+  const { id: token } = await system.post("/v1/waitpoints", {});
+  const gate = `gate:token/${token}`;
+  const id = await trigger(soak, "waiter", { scope, token, near: [gate] });
+  await system.pause(dice.below(600));
+  for (const output of ["first", "second"]) await system.post(`/v1/waitpoints/${token}/complete`, { output }, gate);
+  const output = await untilEnded(soak, id);
+  ledger.require(!output || output.result === "first", LOST, scope, output);
+}
+
+export async function approval(soak, scope, dice) {
+  const { system, ledger } = soak;
+  const id = await trigger(soak, "clerk", { scope, prompt: promptFor(scope, [["lookup"], ["refund"]]) });
+  const run = { path: `/v1/runs/${id}`, address: `run:${id}` };
+  const asked = await system.poll(run.path, (run) => run.pendingApprovals.length > 0 || ENDED.test(run.status));
+  const [pending] = asked.pendingApprovals;
+  if (!pending) return;
+  ledger.witness(pending.input);
+  const at = Date.now();
+  const approved = await answerAtOnce(soak, run, pending, dice.pick([[true, true], [false], [true, false]]));
+  ledger.count("answers: in a run");
+  const output = await untilEnded(soak, id);
+  const outcome = output?.result.find(({ toolName }) => toolName === "refund");
+  if (output) checkRefund(ledger, run.address, pending.input.scope, { at, approved }, outcome ?? {});
+}
+
+/** Cancels a line of runs that would otherwise sleep for an hour. */
+export async function cancel(soak, scope, dice) {
+  const { system, ledger } = soak;
+  const id = await trigger(soak, "sleeper", { scope, depth: 2 });
+  await system.pause(dice.below(1500));
+  await system.post(`/v1/runs/${id}/cancel`, {}, `run:${id}`);
+  const { status } = await system.get(`/v1/runs/${id}`);
+  ledger.require(/CANCELED|CRASHED/.test(status), LOST, scope, `The run is ${status} after a cancel.`);
+}
+
+/** Promise 7: a step that resets its own object each time. */
+export async function poison(soak, scope) {
+  const id = await trigger(soak, "poison", { scope });
+  soak.mustCrash.add(id);
+  await untilEnded(soak, id);
+}
+
+/** Ticks the scheduler as the cron trigger would over the next minutes, each tick twice. */
+export async function schedule(soak, scope) {
+  const { system, ledger } = soak;
+  const settings = { task: "scheduled", cron: "* * * * *", deduplicationKey: scope, externalId: scope };
+  const address = "scheduler:scheduler";
+  const { id, nextRun } = await system.post("/v1/schedules", settings, address);
+  const due = [];
+  for (const minutes of [0, 1, 2]) {
+    const time = Date.parse(nextRun) + minutes * 60_000;
+    const tick = () => system.post("/object", { address, method: "tick", args: [time] }, address);
+    await Promise.all([tick(), tick()]);
+    // After an outage, only the latest time that was missed has a run.
+    if (Date.now() < time + 60_000) due.push(`${scope}/${time}/fire`);
+    await system.pause(500);
+  }
+  const { status } = await system.insist("DELETE", `/v1/schedules/${id}`, { address });
+  ledger.require(status === 200 || status === 404, "a sound request was refused", scope, status);
+  soak.firings.push({ id, due });
+}

@@ -1,0 +1,101 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const USAGE = { prompt_tokens: 11, completion_tokens: 7 };
+
+/** The prompt for a turn: the model calls each group of tools in `script` in turn, and then answers. */
+export const promptFor = (scope, script) => JSON.stringify({ scope, script });
+
+/** The model and the side effects that the Worker calls. Both write in the ledger, and take long enough to be hit. */
+export class Outside {
+  /** For each model call in progress: `fail()`, and `stall(ms)`. */
+  controls = new WeakMap();
+  /** Given the address of a step that crashes its object. */
+  onDeadly;
+  #ledger;
+  #dice;
+  #server = createServer((request, response) =>
+    json(request).then(
+      (body) => (request.url === "/effect" ? this.#effect(body, response) : this.#model(body, response)),
+      () => response.destroy(),
+    ),
+  );
+
+  constructor(ledger, dice) {
+    this.#ledger = ledger;
+    this.#dice = dice;
+  }
+
+  async start() {
+    await once(this.#server.listen(0, "127.0.0.1"), "listening");
+    this.url = `http://127.0.0.1:${this.#server.address().port}`;
+  }
+
+  stop() {
+    this.#server.closeAllConnections();
+    this.#server.close();
+  }
+
+  #begin(details, response) {
+    const call = this.#ledger.begin(details);
+    // A connection that is kept could close just as it is reused, which would be a fault that nobody planned.
+    response.setHeader("connection", "close");
+    response.on("close", () => this.#ledger.open.delete(call));
+    return call;
+  }
+
+  async #effect(details, response) {
+    const call = this.#begin(details, response);
+    if (details.deadly) return this.onDeadly(call.address);
+    await sleep(this.#dice.below(200));
+    this.#ledger.answered(call);
+    response.end(call.receipt);
+  }
+
+  async #model({ model: address, messages, stream }, response) {
+    const asked = messages.findLastIndex(({ role }) => role === "user");
+    const { scope, script } = JSON.parse(messages[asked].content);
+    const round = messages.slice(asked).filter((message) => message.tool_calls).length;
+    const call = this.#begin({ kind: "llm", key: `${scope}/${round}/model`, address, messages }, response);
+
+    let stalled;
+    this.controls.set(call, {
+      stall: (ms) => (stalled = sleep(ms)),
+      fail: () => {
+        this.#ledger.open.delete(call);
+        if (response.headersSent) response.destroy();
+        else response.writeHead(this.#dice.pick([429, 500, 503])).end('{"error":{"message":"A planned failure."}}');
+      },
+    });
+    const pause = async () => {
+      await sleep(this.#dice.below(80));
+      await stalled;
+      return this.#ledger.open.has(call);
+    };
+
+    // Each attempt says something else, as a real model would.
+    const words = [call.receipt, " Let", " me", " see."];
+    const toolCalls = (script[round] ?? []).map((name, index) => {
+      const input = { scope: `${scope}/${round}/${name}`, receipt: call.receipt, amount: this.#dice.below(1e6) };
+      const id = `call_${call.begun}_${index}`;
+      return { index, id, type: "function", function: { name, arguments: JSON.stringify(input) } };
+    });
+    const ending = { finish_reason: toolCalls.length > 0 ? "tool_calls" : "stop" };
+    const event = (choice, usage) => `data: ${JSON.stringify({ choices: [choice], usage })}\n\n`;
+
+    for (const delta of [...words.map((content) => ({ content })), { tool_calls: toolCalls }]) {
+      if (!(await pause())) return;
+      if (stream) response.write(event({ delta }));
+    }
+    if (!(await pause())) return;
+    this.#ledger.answered(call);
+    const message = { role: "assistant", content: words.join(""), tool_calls: toolCalls };
+    response.end(
+      stream
+        ? `${event({ delta: {}, ...ending }, USAGE)}data: [DONE]\n\n`
+        : JSON.stringify({ choices: [{ message, ...ending }], usage: USAGE }),
+    );
+  }
+}

@@ -1,0 +1,48 @@
+import { env } from "cloudflare:workers";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { isStepCount, tool } from "ai";
+import { step } from "stint";
+import { z } from "zod";
+
+/** More attempts than the faults ever spoil, so that nothing has a right to fail. */
+export const retry = { maxAttempts: 5, minTimeoutInMs: 50 };
+
+/** A side effect. It gives a receipt that no other execution has. */
+async function effect(details, signal) {
+  const response = await fetch(`${env.OUTSIDE}/effect`, { method: "POST", body: JSON.stringify(details), signal });
+  return response.text();
+}
+
+/**
+ * Makes steps for the run or chat at `address`. Each tells the ledger of the receipts that this pass has been handed.
+ * `near` are the other objects that the work depends on.
+ */
+export function stepsOf(address, { scope, near, ...details }) {
+  const receipts = [];
+  const act = async (name, more) => {
+    const body = ({ attempt, idempotencyKey, signal }) => {
+      const identity = { kind: "step", key: `${scope}/${name}`, address, near, attempt, idempotencyKey };
+      return effect({ ...identity, ...details, ...more, receipts }, signal);
+    };
+    const receipt = await step(name, body);
+    receipts.push(receipt);
+    return receipt;
+  };
+  return { act, receipts };
+}
+
+/** Options for a model that looks things up freely, and refunds with a person's approval. */
+export function assistant(address, tools = {}) {
+  const acting = tool({
+    inputSchema: z.object({ scope: z.string(), receipt: z.string(), amount: z.number() }),
+    execute: (input, { idempotencyKey, abortSignal }) =>
+      effect({ kind: "tool", key: input.scope, address, idempotencyKey, input }, abortSignal),
+  });
+  return {
+    model: createOpenAICompatible({ name: "soak", baseURL: env.OUTSIDE })(address),
+    tools: { lookup: acting, refund: acting, ...tools },
+    toolApproval: { refund: "user-approval" },
+    toolPolicy: { refund: { approvalTimeout: "1h" } },
+    stopWhen: isStepCount(10),
+  };
+}

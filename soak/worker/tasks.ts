@@ -1,0 +1,94 @@
+// `RELEASE` is set by the build. The two releases differ as far as the rules of replay allow.
+import { generateText, queues, schedules, task, wait } from "stint";
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { assistant, retry, stepsOf } from "./effects.ts";
+
+/** A task whose function is given its steps. Its output has every receipt that it was handed. */
+function job(id, run, options = {}) {
+  return task({
+    id,
+    retry,
+    ...options,
+    async run(payload, { ctx }) {
+      const address = `run:${ctx.run.id}`;
+      const { scope, near, tenant } = payload;
+      const { act, receipts } = stepsOf(address, { scope, near, tenant });
+      return { scope, result: await run({ ...payload, act, address }), receipts };
+    },
+  });
+}
+
+async function steps({ act }) {
+  await act(RELEASE === 1 ? "legacy" : "audit");
+  await act("first");
+  await Promise.all((RELEASE === 1 ? ["left", "right"] : ["right", "left"]).map((name) => act(name)));
+  const winner = await Promise.race([act("hare"), act("tortoise"), wait.for("1h")]);
+  await act("judge", { constant: winner });
+  await wait.for("100ms");
+  await act("last");
+}
+
+async function twoSteps({ act }) {
+  await act("first");
+  await act("last");
+}
+
+const children = {
+  leaf: job("leaf", twoSteps),
+  limited: job("limited", twoSteps, {
+    concurrency: LIMITS.concurrency,
+    queue: queues.define({ name: "rate", rateLimit: { limit: LIMITS.perSecond, per: "1s" } }),
+  }),
+};
+
+const fanOut = job("fan-out", async ({ act, address, scope, child, items }) => {
+  await act("first");
+  const { id } = await children.leaf.trigger({ scope: `${scope}/unawaited` });
+  const batch = items.map((item) => ({ ...item, payload: { ...item.payload, near: [address] } }));
+  const { runs } = await children[child].batchTriggerAndWait(batch);
+  await act("last", { runs });
+  return { unawaited: id, ids: runs.map((run) => run.id), outputs: runs.map((run) => run.output ?? null) };
+});
+
+const waiter = job("waiter", async ({ act, token }) => {
+  await act("first");
+  const { output } = await wait.forToken(token);
+  await act("last", { constant: output });
+  return output;
+});
+
+const clerk = job("clerk", async ({ act, address, prompt }) => {
+  const { text, steps } = await generateText({ ...assistant(address), prompt });
+  const outcomes = steps.flatMap(({ content }) => content.filter(({ type }) => /^tool-(result|error)/.test(type)));
+  await act("last", { text });
+  return outcomes.map(({ toolName, output, error }) => ({ toolName, output, errorText: error?.message }));
+});
+
+const sleeper = job("sleeper", async ({ act, scope, depth }) => {
+  await act("first");
+  await (depth > 0 ? sleeper.triggerAndWait({ scope: `${scope}/child`, depth: depth - 1 }) : wait.for("1h"));
+});
+
+const scheduled = schedules.task({
+  id: "scheduled",
+  retry,
+  run({ externalId, timestamp }, { ctx }) {
+    const details = { scope: `${externalId}/${timestamp.getTime()}`, near: ["scheduler:scheduler"] };
+    return stepsOf(`run:${ctx.run.id}`, details).act("fire");
+  },
+});
+
+export const research = job("research", twoSteps, { schema: z.object({ scope: z.string(), receipt: z.string() }) });
+
+export const tasks = [
+  ...["object", "consumer"].map((runOn) => job(`steps-in-${runOn}`, steps, { runOn })),
+  ...Object.values(children),
+  job("poison", ({ act }) => act("poison", { deadly: true })),
+  fanOut,
+  waiter,
+  clerk,
+  sleeper,
+  scheduled,
+  research,
+];
