@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { and, eq } from "drizzle-orm";
-import { actorOf } from "../approvals/answering.ts";
-import type { Principal } from "../auth/principal.ts";
+import { actorOf, type Principal } from "../auth/principal.ts";
 import { deriveId, digest } from "../engine/ids.ts";
 import { clock, iso } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
@@ -29,13 +28,13 @@ export const feedbackResource = z
 export type Feedback = z.infer<typeof feedbackBody>;
 export type FeedbackResource = z.infer<typeof feedbackResource>;
 
-interface Given {
+export interface Given {
   revision: number;
   data: FeedbackResource[];
 }
 
 const nameOf = (principal: Principal) =>
-  `feedback/${digest(JSON.stringify([principal.operator, principal.auth.subject]))}`;
+  `feedback/${digest(JSON.stringify([principal.auth.subject === null && principal.kind, principal.auth.subject]))}`;
 
 function given(chat: Chat, principal: Principal): Given {
   return chat.host.storage.readJson<Given>(nameOf(principal)) ?? { revision: 0, data: [] };

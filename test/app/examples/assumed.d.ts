@@ -25,6 +25,7 @@ declare const importPage: (page: number) => void;
 
 declare namespace Cloudflare {
   interface Env {
+    OIDC_CLIENT_SECRET: string;
     DB: D1Database;
     OTLP_TOKEN: string;
     OTLP_URL: string;

@@ -1,0 +1,31 @@
+import type { PluginHost } from "../app/plugin.ts";
+import { type Client, createClient } from "../client/client.ts";
+import { StintClientError } from "../client/error.ts";
+import { Http, type Route } from "../client/http.ts";
+
+/** The HTTP API, as whoever sent the MCP request. */
+export interface Caller {
+  client: Client;
+  /** For the one route that the client has no method for. */
+  http: Http;
+  may(route: Route): boolean;
+}
+
+/** The caller, or the API's own refusal of them. */
+export async function identify(request: Request, host: PluginHost): Promise<Caller | Response> {
+  // No token: the host gives each request the credentials of the caller, whatever their kind.
+  const options = {
+    baseUrl: new URL(request.url).origin + host.basePath,
+    fetch: (url: string, init: RequestInit) => host.api(new Request(url, init)),
+  };
+  const client = createClient(options);
+  try {
+    const { routes } = await client.auth.me();
+    return { client, http: new Http(options), may: (route) => routes.includes(route) };
+  } catch (error) {
+    if (!(error instanceof StintClientError)) throw error;
+    const { code, message, status } = error;
+    const headers = status === 401 ? { "www-authenticate": 'Bearer realm="stint"' } : undefined;
+    return Response.json({ error: { code, message } }, { status: status || 503, headers });
+  }
+}
