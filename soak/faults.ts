@@ -91,17 +91,18 @@ export function* deal(dice) {
   for (;;) yield* [...dice.shuffle(FAULT_KINDS), ...dice.shuffle(rest)];
 }
 
-/** Strikes at a random moment, and again until one has landed on work in flight. */
+/** Strikes at a random moment, and again until one has landed on work in flight. Resolves to false if there is none. */
 export async function inflict(soak, kind, dice) {
   const { targets, strike } = KINDS[kind];
   const { system, ledger } = soak;
   for (;;) {
     await system.pause(dice.below(LONGEST_GAP_MS));
-    while (targets(soak).length === 0) await system.pause(dice.below(50));
+    for (const since = Date.now(); targets(soak).length === 0; await system.pause(25))
+      if (Date.now() - since > soak.patienceMs) return false;
     const target = dice.pick(targets(soak));
     ledger.note(`FAULT ${kind}, during ${target.key ?? target.address}`);
     const landed = (await strike(soak, target, dice)) !== false;
     ledger.count(landed ? kind : "faults not counted");
-    if (landed) return;
+    if (landed) return true;
   }
 }

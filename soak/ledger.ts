@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 
 const RECEIPT = /#\d+#/g;
+/** Far more than retries and the interruption budget allow. Without it, an endless loop would pass for progress. */
+const MAX_EXECUTIONS = 30;
 
 /**
  * Every model call and side effect, kept outside the runtime. Each execution gets a receipt of its own as its result.
@@ -66,6 +68,7 @@ export class Ledger {
     this.progressAt = Date.now();
 
     if (key.endsWith("/refund")) this.#checkApproval(call, earlier);
+    this.require(earlier.length < MAX_EXECUTIONS, "recovery was not bounded", key);
     for (const other of earlier) this.#checkRepeat(call, other);
     const owner = this.#keyOwners.get(idempotencyKey) ?? key;
     this.require(owner === key, "two steps shared an idempotency key", key, owner);

@@ -1,10 +1,10 @@
+import { dice } from "../test/harness/dice.ts";
 import { audit } from "./checks/audit.ts";
 import { deal, inflict } from "./faults.ts";
 import { Ledger } from "./ledger.ts";
 import { chat } from "./load/chats.ts";
 import { approval, cancel, fanOut, limited, poison, schedule, steps, token } from "./load/runs.ts";
 import { Outside } from "./outside.ts";
-import { dice } from "./random.ts";
 import { System } from "./system.ts";
 
 /** Each lane does one job after another, taking its kinds in turn. */
@@ -87,12 +87,13 @@ export class Soak {
 
   async #rounds() {
     const { seed, faults, onProgress } = this.#options;
-    const deck = deal(dice(seed, "deck"));
+    const deck = deal(dice(seed, "deck")).take(faults).toArray();
     for (let done = 0, round = 0; done < faults; round++) {
       this.calm = false;
       const lanes = LANES.map((jobs, lane) => this.#lane(jobs, `${round}.${lane}`));
       for (const last = Math.min(done + FAULTS_IN_A_ROUND, faults); done < last; ) {
-        await inflict(this, deck.next().value, dice(seed, `fault ${done}`));
+        // With nothing to hit, the load may be stuck. Waiting for it will tell.
+        if (!(await inflict(this, deck[done], dice(seed, `fault ${done}`)))) break;
         if (++done % 25 === 0) onProgress(`${done} faults`);
       }
       this.calm = true;

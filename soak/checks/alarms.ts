@@ -2,7 +2,7 @@ import { globSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 
-/** Retention, a key's life and a token's timeout are all 30 days here. Every other timer is an hour at most. */
+/** Retention, a key's life and a token's timeout are 30 days or more here. Every other timer is an hour at most. */
 const EXPIRY_MS = 29 * 86_400_000;
 /** An outbox may wait this long to try again. */
 const LONGEST_BACKOFF_MS = 300_000;
@@ -28,7 +28,7 @@ export async function untilQuiet({ system, ledger, patienceMs }) {
   for (;;) {
     const alarms = readAlarms(system.state);
     const now = Date.now();
-    const left = alarms.filter(({ kind, at }) => at < now + EXPIRY_MS || !/Run|Gate/.test(kind));
+    const left = alarms.filter(({ kind, at }) => at < now + EXPIRY_MS || /Chat|Scheduler/.test(kind));
     // The tables are not read at one instant, so work could pass unseen from one to another. Twice the same is proof.
     const seen = JSON.stringify(alarms);
     if (left.length === 0 && seen === before) return alarms.length;

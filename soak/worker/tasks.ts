@@ -20,7 +20,7 @@ function job(id, run, options = {}) {
 }
 
 async function steps({ act }) {
-  await act(RELEASE === 1 ? "legacy" : "audit");
+  await act(RELEASE === 1 ? "removed" : "added");
   await act("first");
   await Promise.all((RELEASE === 1 ? ["left", "right"] : ["right", "left"]).map((name) => act(name)));
   const winner = await Promise.race([act("hare"), act("tortoise"), wait.for("1h")]);

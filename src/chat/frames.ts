@@ -4,13 +4,13 @@ import { checkInput, checkNesting, MAX_REQUEST_BYTES, parseJson, requestTooLarge
 import type { ActionRequest } from "./history/actions.ts";
 import { actionBody, type Intent, identifier, readAction, readIntent, sendBody } from "./requests.ts";
 
-const envelope = z.looseObject({
+export const envelope = z.looseObject({
   type: z.enum(["send", "resume", "abort", "watch", "action"]),
   requestId: z.string().min(1).max(128),
   body: z.looseObject({ clientData: anyJson.optional() }).optional(),
 });
-const watchFrame = z.object({ limit: z.number().int().min(1).max(1000).default(100) });
-const actionFrame = z.object({ action: actionBody, idempotencyKey: identifier.optional() });
+export const watchFrame = z.object({ limit: z.number().int().min(1).max(1000).default(100) });
+export const actionFrame = z.object({ action: actionBody, idempotencyKey: identifier.optional() });
 
 export type ClientFrame = { requestId: string } & (
   | { type: "send"; intent: Intent }

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 
-const { script, port, state, bindings, classes, queue, inspectorPort } = JSON.parse(process.argv[2]);
+const { script, port, state, bindings, classes, queue, inspectorPort, sealed } = JSON.parse(process.argv[2]);
 const options = convertV4MiniflareOptions({
   name: "app",
   host: "127.0.0.1",
@@ -17,6 +17,8 @@ const options = convertV4MiniflareOptions({
   queueProducers: queue ? { STINT_QUEUE: "stint" } : {},
   queueConsumers: queue ? { stint: { maxBatchSize: 6, maxBatchTimeout: 0 } } : {},
   unsafeTriggerHandlers: true,
+  // Every request that the Worker makes is answered here, and goes nowhere.
+  outboundService: sealed ? () => new Response("This runtime is sealed.", { status: 403 }) : undefined,
 });
 const miniflare = new Miniflare({ ...options, resourcePersistencePath: state, enableDevRegistry: false });
 await miniflare.ready;

@@ -15,6 +15,7 @@ export async function rawSocket(app, { id, token, headers }, agent = "support") 
     frames,
     closed,
     close: () => socket.close(),
+    send: (text) => socket.send(text),
     /** Resolves to the acknowledgement or the refusal. */
     async ask(frame) {
       const answers = () => frames.filter(({ type }) => !["chunk", "end", "update"].includes(type));

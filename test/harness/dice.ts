@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { seeded } from "../test/harness/seeded.ts";
+import { seeded } from "./seeded.ts";
 
-/** Each part of the soak has dice of its own, so that its choices do not depend on how the parts interleave. */
+/** Dice of its own for each `name`, so that its choices do not depend on how it interleaves with others. */
 export function dice(seed, name) {
   const next = seeded(createHash("sha256").update(`${seed}/${name}`).digest().readInt32BE());
   const below = (limit) => Math.floor(next() * limit);

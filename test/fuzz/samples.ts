@@ -1,0 +1,101 @@
+import { expect } from "vitest";
+import { userMessage } from "../harness/stock-client.ts";
+
+const named = (names, values) => Object.fromEntries(names.split(" ").map((name) => [name, values]));
+
+/** What a schema cannot say: values that make sense, by the name of their field, or of the path segment before them. */
+const FIXED = {
+  ...named("agent agents", ["support"]),
+  ...named("task tasks", ["echo", "limited", "asks", "fails", "nightly"]),
+  ...named("delay ttl maxDelay idempotencyKeyTTL timeout jitter per expiresIn bucket", ["1s", "2h", { days: 3 }]),
+  ...named("since until", ["1h", "2020-01-01", "2100-01-01T00:00:00Z"]),
+  ...named("payload variables", [{ name: "Ada" }]),
+  ...named("prompt prompts", ["greeting", { greeting: 1 }]),
+  ...named("dataset datasets", ["words"]),
+  ...named("version versions", [1]),
+  ...named("from to", ["ops@example.com"]),
+  ...named("tag tags", ["vip"]),
+  ...named("after last-event-id", [0, "0"]),
+  queues: ["limited"],
+  expiresAt: ["2100-01-01T00:00:00Z", null],
+  cron: ["0 9 1 1 *"],
+  timezone: ["Europe/Paris"],
+  type: ["undo", "regenerate", "clear"],
+  content: ["Yo {{name}}"],
+  model: ["test:large"],
+  eval: ["echoes"],
+  scorers: ["exact-match"],
+  cases: ["a", { id: "b", input: "b", expected: "b", metadata: { n: 1 }, auth: { subject: "ada" } }],
+  select: ["count", "mean(failed)", "p95(failed)", "distinct(owner)", "agent"],
+  groupBy: ["agent", "tag"],
+  orderBy: ["-count"],
+  where: [{ agent: "support" }, { failed: { gt: 0 } }, { tag: { not: ["vip", null] } }, { owner: { contains: "a" } }],
+  q: ['stock "checking stock"'],
+  next: ["/here"],
+  parts: [
+    { type: "text", text: "Hi" },
+    { type: "file", mediaType: "image/png", url: "data:image/png;base64,AAAA" },
+    { type: "data-note", id: "n", data: 1 },
+  ],
+  /** For a route whose body is not JSON of a known shape. */
+  file: ["id,input,expected\na,b,b", '{"id":"a","input":"b"}', [{ id: "a", input: "b", expected: "b" }]],
+};
+
+/** Makes one of everything, in its interesting states, and gives their real ids beside the fixed samples. */
+export async function makeSamples(app) {
+  const { post, get } = app;
+  const trigger = async (task, options) => (await post(`/v1/tasks/${task}/trigger`, { payload: 1, options })).id;
+  const { id: chatId } = await post("/v1/chats", { agent: "support", tags: ["vip"] });
+  const { id: idleChatId } = await post("/v1/chats", { agent: "support" });
+  const say = (id, text) => post("/v1/agents/support/chat", { id, messages: [userMessage(text, text)] });
+  await Promise.all([say(chatId, "Hi").then(() => say(chatId, "Refund me")), say(idleChatId, "Hi")]);
+  const transcript = (await get(`/v1/chats/${chatId}/messages`)).data;
+  const [asking, ...runs] = await Promise.all([
+    trigger("asks"),
+    trigger("echo"),
+    trigger("fails"),
+    trigger("echo", { delay: "1d" }),
+  ]);
+  await app.run(asking).until("WAITING");
+  await expect.poll(async () => (await get("/v1/errors")).data).not.toEqual([]);
+  await post("/v1/datasets/words/cases", { cases: [{ id: "a", input: "a", expected: "a" }] });
+
+  const pending = async (path) => (await get(path)).pendingApprovals[0].id;
+  const answered = structuredClone(transcript.at(-1));
+  const part = answered.parts.at(-1);
+  Object.assign(part, { state: "approval-responded", approval: { ...part.approval, approved: true } });
+  const messages = [
+    userMessage("Hi", "new"),
+    { id: "rich", role: "user", parts: FIXED.parts },
+    answered,
+    ...transcript,
+  ];
+  const messageIds = transcript.map(({ id }) => id);
+  const token = await post("/v1/waitpoints", {});
+  const key = await post("/v1/keys", { name: chatId, role: "approver" });
+  const url = `${app.world.url}/hook`;
+  const scopes = { chats: [chatId, idleChatId], runs: [asking], tasks: ["echo"] };
+
+  return {
+    ...FIXED,
+    ...named("chat chats chatId", [chatId, chatId, idleChatId]),
+    ...named("runs runId ids", [asking, asking, ...runs]),
+    ...named("messageId afterId turn turnId", messageIds),
+    ...named("evals baseline", [(await post("/v1/evals", { eval: "echoes" })).id]),
+    id: [chatId, idleChatId, "new", ...messageIds],
+    message: messages,
+    messages: [...messages, ...messageIds],
+    action: [{ type: "undo" }, { type: "clear" }, { type: "edit", messageId: "Hi", text: "Bye" }],
+    approvals: [await pending(`/v1/chats/${chatId}`), await pending(`/v1/runs/${asking}`)],
+    errors: (await get("/v1/errors")).data.map(({ fingerprint }) => fingerprint),
+    schedules: [(await post("/v1/schedules", { task: "nightly", cron: "0 9 1 1 *" })).id],
+    destinations: [(await post("/v1/alerts/destinations", { type: "webhook", name: "Ops", url })).id],
+    url: [url],
+    waitpoints: [token.id],
+    callback: [token.url.split("/").at(-1)],
+    keys: [key.id],
+    key: [key.key],
+    token: [await app.token({ read: scopes, write: scopes }, { subject: "ada" }), key.key],
+    cursor: [(await get(`/v1/chats/${chatId}/messages?limit=1`)).nextCursor],
+  };
+}

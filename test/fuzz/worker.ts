@@ -1,0 +1,52 @@
+// An app with something of every kind for a route to act on. Its model is in the Worker, since the runtime is sealed.
+import { env } from "cloudflare:workers";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { createProviderRegistry, tool } from "ai";
+import { chat, createApp, evals, logger, NonRetryableError, prompts, schedules, scorers, task, wait } from "stint";
+import { z } from "zod";
+
+export * from "stint/objects";
+
+/** Asks for a refund when told "Refund me", and otherwise says "Hello." */
+async function answer(_, { body }) {
+  const { messages, stream } = JSON.parse(body);
+  const call = { index: 0, id: "call", type: "function", function: { name: "refund", arguments: "{}" } };
+  const asking = messages.at(-1).content === "Refund me";
+  const message = asking ? { tool_calls: [call] } : { content: "Hello." };
+  const reply = { choices: [{ message, delta: message, finish_reason: asking ? "tool_calls" : "stop" }] };
+  return stream ? new Response(`data: ${JSON.stringify(reply)}\n\n`) : Response.json(reply);
+}
+
+const provider = createOpenAICompatible({ name: "test", baseURL: env.WORLD, fetch: answer });
+const refund = tool({ inputSchema: z.object({}), needsApproval: true, execute: () => "Refunded." });
+const greeting = prompts.define({ id: "greeting", model: "test:small", content: "Hi {{name}}" });
+const echo = task({ id: "echo", run: (payload) => payload });
+
+env.STINT_EMAIL = { send() {} };
+
+export default createApp({
+  agents: [
+    chat.agent({
+      id: "support",
+      actionSchema: z.object({ type: z.literal("clear") }),
+      onAction: () => chat.history.set([]),
+      run: ({ messages, streamText }) => streamText({ model: provider("small"), messages, tools: { refund } }),
+    }),
+  ],
+  tasks: [
+    echo,
+    task({ id: "limited", concurrency: { total: 2 }, schema: z.object({ name: z.string() }), run() {} }),
+    task({ id: "asks", run: () => wait.forApproval({ name: "ship" }) }),
+    task({
+      id: "fails",
+      run() {
+        logger.info("Checking stock");
+        throw new NonRetryableError("None left.");
+      },
+    }),
+    schedules.task({ id: "nightly", run() {} }),
+  ],
+  prompts: [greeting],
+  models: createProviderRegistry({ test: provider }),
+  evals: [evals.define({ id: "echoes", target: echo, dataset: "words", scorers: [scorers.exactMatch()] })],
+});
