@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { trigger, untilEnded } from "./load/runs.ts";
 
 const LONGEST_GAP_MS = 600;
@@ -23,10 +24,11 @@ const KINDS = {
   "object reset": {
     share: 9,
     targets: (soak) => [...openCalls(soak), ...soak.system.requests],
-    async strike({ system }, target, dice) {
-      await system.reset(dice.pick([target.address, target.address, ...(target.near ?? [])]));
-      // A reset takes time to arrive. If the call was answered by then, it may have hit the commit, or nothing.
-      return target.receipt !== undefined && !target.answered;
+    async strike({ system, outside }, target, dice) {
+      const resetting = system.reset(dice.pick([target.address, target.address, ...(target.near ?? [])]));
+      // A reset takes time to arrive. Half race the answer, and may hit the commit. If it has left, they do not count.
+      if (dice.chance(0.5)) outside.holds.set(target, Promise.all([outside.holds.get(target), resetting]));
+      return (await resetting) && target.receipt !== undefined && !target.answered;
     },
   },
 
@@ -60,7 +62,7 @@ const KINDS = {
       ),
     strike({ outside }, call) {
       call.failed = true;
-      outside.controls.get(call).fail();
+      outside.failers.get(call)();
     },
   },
 
@@ -70,7 +72,7 @@ const KINDS = {
     strike({ outside }, call, dice) {
       call.stalled = true;
       // Some outlast the watchdog, which must not take a slow call for a dead one.
-      outside.controls.get(call).stall(500 + dice.below(5000));
+      outside.holds.set(call, sleep(500 + dice.below(5000)));
     },
   },
 };

@@ -10,8 +10,10 @@ export const promptFor = (scope, script) => JSON.stringify({ scope, script });
 
 /** The model and the side effects that the Worker calls. Both write in the ledger, and take long enough to be hit. */
 export class Outside {
-  /** For each model call in progress: `fail()`, and `stall(ms)`. */
-  controls = new WeakMap();
+  /** By call: a promise that it waits for before it says any more. */
+  holds = new WeakMap();
+  /** By model call: a function that fails it. */
+  failers = new WeakMap();
   /** Given the address of a step that crashes its object. */
   onDeadly;
   #ledger;
@@ -50,6 +52,7 @@ export class Outside {
     const call = this.#begin(details, response);
     if (details.deadly) return this.onDeadly(call.address);
     await sleep(this.#dice.below(200));
+    await this.holds.get(call);
     this.#ledger.answered(call);
     response.end(call.receipt);
   }
@@ -60,18 +63,14 @@ export class Outside {
     const round = messages.slice(asked).filter((message) => message.tool_calls).length;
     const call = this.#begin({ kind: "llm", key: `${scope}/${round}/model`, address, messages }, response);
 
-    let stalled;
-    this.controls.set(call, {
-      stall: (ms) => (stalled = sleep(ms)),
-      fail: () => {
-        this.#ledger.open.delete(call);
-        if (response.headersSent) response.destroy();
-        else response.writeHead(this.#dice.pick([429, 500, 503])).end('{"error":{"message":"A planned failure."}}');
-      },
+    this.failers.set(call, () => {
+      this.#ledger.open.delete(call);
+      if (response.headersSent) response.destroy();
+      else response.writeHead(this.#dice.pick([429, 500, 503])).end('{"error":{"message":"A planned failure."}}');
     });
     const pause = async () => {
       await sleep(this.#dice.below(80));
-      await stalled;
+      await this.holds.get(call);
       return this.#ledger.open.has(call);
     };
 

@@ -37,7 +37,9 @@ export function history({ calls, diary }, names = [""]) {
 
 export function describe(ledger, { rule, about = "", details }) {
   // The whole job, and every object that it involved.
-  const job = String(about).replace(/^(run:|chat:|\/v1\/\w+\/)/, "").split("/")[0];
+  const job = String(about)
+    .replace(/^(run:|chat:|\/v1\/\w+\/)/, "")
+    .split("/")[0];
   const related = [...ledger.calls.values()].filter(
     ({ key, address }) => key.startsWith(`${job}/`) || address.endsWith(job),
   );

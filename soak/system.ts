@@ -3,14 +3,14 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bundle } from "../test/harness/bundle.ts";
 import { Runtime } from "../test/harness/runtime.ts";
-import { Sqld } from "../test/harness/sqld.ts";
 import { sabotaging } from "./sabotage.ts";
+import { Store } from "./store.ts";
 
 const SECRET = "soak-secret-0123456789abcdef";
 
 /** What is being tested: workerd with one of two releases of the Worker, and sqld. */
 export class System {
-  sqld = new Sqld();
+  sqld = new Store();
   /** The requests on their way that concern an object, as `{ address }`. */
   requests = new Set();
   release = 1;
@@ -36,6 +36,7 @@ export class System {
     const bindings = { STINT_SECRET_KEY: SECRET, OUTSIDE: outsideUrl, LIBSQL_URL: this.sqld.url };
     this.runtime = new Runtime({ script: this.#script("live"), state: this.state, bindings });
     await this.runtime.start();
+    this.#supervise().catch(() => {}); // it ends by rejecting
   }
 
   /** Takes effect at the next start. */
@@ -115,9 +116,9 @@ export class System {
     return items;
   }
 
-  /** Drops an object's memory and connections, as a deploy or a move between machines does. */
+  /** Drops an object's memory and connections, as a move between machines does. Resolves to whether it did. */
   reset(address) {
-    return this.#interrupt(address, () => this.attempt("POST", "/object", { body: { address, method: "reset" } }));
+    return this.#interrupt(address, () => this.attempt("POST", "/reset", { body: { address } }));
   }
 
   /** SIGKILL, sent before this returns, and a restart on the same state. */
@@ -126,11 +127,19 @@ export class System {
     await this.runtime.start();
   }
 
+  async #supervise() {
+    for (;;) {
+      await this.pause(5000);
+      if (await this.sqld.reviveIfHung()) this.#ledger.count("times that sqld hung, and was restarted");
+    }
+  }
+
   async #interrupt(address, cause) {
     const interruption = { address, from: Date.now() };
     this.#ledger.interruptions.push(interruption);
-    await cause();
+    const outcome = await cause();
     interruption.to = Date.now();
+    return outcome !== undefined;
   }
 
   #script(name) {

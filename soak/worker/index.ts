@@ -1,4 +1,4 @@
-// The app under load: an ordinary Stint app, with one route of its own for what Cloudflare would do to its objects.
+// The app under load: an ordinary Stint app, with two routes of its own for what Cloudflare would do to its objects.
 import { exports } from "cloudflare:workers";
 import { createApp } from "stint";
 import * as objects from "stint/objects";
@@ -21,18 +21,27 @@ export const { StintSettings, StintTraces } = objects;
 const CLASSES = { chat: "StintChat", run: "StintRun", gate: "StintGate", scheduler: "StintScheduler" };
 const app = createApp({ agents: [support], tasks });
 
+function objectAt(address) {
+  const [kind, name] = address.split(":");
+  return exports[CLASSES[kind]].getByName(name);
+}
+
+const routes = {
+  "/object": ({ address, method, args = [] }) => objectAt(address)[method](...args),
+  "/reset": ({ address }) =>
+    objectAt(address)
+      .reset()
+      .catch((error) => (error.message.includes("a planned reset") ? {} : Promise.reject(error))),
+};
+
 export default {
   ...app,
   async fetch(request, env, ctx) {
-    if (new URL(request.url).pathname !== "/object") return app.fetch(request, env, ctx);
-    const { address, method, args = [] } = await request.json();
-    const [kind, name] = address.split(":");
-    return exports[CLASSES[kind]]
-      .getByName(name)
-      [method](...args)
-      .then(
-        (reply) => Response.json(reply),
-        ({ message }) => Response.json({ message }, { status: 503 }),
-      );
+    const route = routes[new URL(request.url).pathname];
+    if (!route) return app.fetch(request, env, ctx);
+    return route(await request.json()).then(
+      (reply) => Response.json(reply),
+      ({ message }) => Response.json({ message }, { status: 503 }),
+    );
   },
 };

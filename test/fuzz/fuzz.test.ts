@@ -1,4 +1,4 @@
-// FUZZ_SEEDS=1-200 runs more seeds than the first, and FUZZ_SEEDS=57 runs that one again.
+// For a longer run, set FUZZ_SEEDS=1-20 and FUZZ_REQUESTS=100, which is the number for each route.
 import { afterEach, beforeAll, expect, test } from "vitest";
 import { TestApp } from "../harness/app.ts";
 import { bundle } from "../harness/bundle.ts";
@@ -6,56 +6,65 @@ import { dice } from "../harness/dice.ts";
 import { rawSocket } from "../harness/socket.ts";
 import { textOf, userMessage } from "../harness/stock-client.ts";
 import { frameFor, requestFor, routesIn } from "./requests.ts";
-import { makeSamples } from "./samples.ts";
+import { makeChats, makeSamples } from "./samples.ts";
 import { Values } from "./values.ts";
 
 const [FIRST, LAST = FIRST] = (process.env.FUZZ_SEEDS ?? "1").split("-").map(Number);
 const SEEDS = Array.from({ length: LAST - FIRST + 1 }, (_, index) => FIRST + index);
-const REQUESTS_A_ROUTE = 8;
-const FRAMES = 150;
+const REQUESTS_A_ROUTE = Number(process.env.FUZZ_REQUESTS ?? 8);
+const FRAMES = 15 * REQUESTS_A_ROUTE;
 /** Only for what would never answer. */
 const HANG_MS = 60_000;
+const TEST_MS = 30_000 * REQUESTS_A_ROUTE;
 const WORKER = ".cache/test/fuzz.js";
 
 let app;
 beforeAll(() => bundle("test/fuzz/worker.ts", WORKER));
 afterEach(() => app.stop());
 
-test.each(SEEDS)("seed %i: no request or frame gets a 500 or hangs, and the chats still work", async (seed) => {
-  // Sealed, so that no URL in a request is ever fetched.
-  app = await new TestApp().start({ script: WORKER, sealed: true });
-  const document = await app.get("/v1/openapi.json");
-  const valuesFor = (name, samples) => new Values(dice(seed, name), samples, document.components.schemas);
-  const [forRequests, forFrames] = await Promise.all([makeSamples(app), makeSamples(app)]);
-  await sendFrames(valuesFor("frames", forFrames), forFrames);
+test.each(SEEDS)(
+  "seed %i: no request or frame gets a 500 or hangs, and the chats still work",
+  { timeout: TEST_MS },
+  async (seed) => {
+    // Sealed, so that no URL in a request is ever fetched.
+    app = await new TestApp().start({ script: WORKER, sealed: true });
+    const document = await app.get("/v1/openapi.json");
+    const valuesFor = (name, samples) => new Values(dice(seed, name), samples, document.components.schemas);
+    const samples = await makeSamples(app);
+    const forFrames = { ...samples, ...(await makeChats(app)) };
+    await sendFrames(valuesFor("frames", forFrames), forFrames.chats[0]);
+    await expectWorking(forFrames.chats);
 
-  const routes = dice(seed, "order").shuffle(routesIn(document));
-  const reached = new Set();
-  const fuzz = async (chosen) => {
-    for (const route of routes.filter(chosen)) {
-      const values = valuesFor(`${route.method} ${route.path}`, forRequests);
+    const routes = dice(seed, "order").shuffle(routesIn(document));
+    const reached = new Set();
+    for (const route of routes.sort((a, b) => phaseOf(a) - phaseOf(b))) {
+      // Each route that changes a chat gets chats of its own, and must leave them working.
+      const chats = phaseOf(route) === 0 && /\/chat(s\/|$)/.test(route.path) && (await makeChats(app));
+      const values = valuesFor(`${route.method} ${route.path}`, { ...samples, ...chats });
       for (let index = 0; index < REQUESTS_A_ROUTE; index++)
         if (await succeeds(requestFor(route, values))) reached.add(route);
+      if (chats) await expectWorking(chats.chats);
     }
-  };
-  // What ends a thing goes last, so that the other routes find it there.
-  const ends = ({ method, path }) => method === "DELETE" || /\/(close|cancel|bulk)$/.test(path);
-  await fuzz((route) => !ends(route));
-  await expectWorking(forRequests.chats);
-  await fuzz(ends);
 
-  // Otherwise the requests would be testing little but the first check that they meet.
-  expect(reached.size / routes.length).toBeGreaterThan(0.75);
-  expect(
-    app.runtime.output.match(/stint: (a request|a write|an alarm|background work|could not deliver).*(\n .*){0,4}/g),
-  ).toBeNull();
-});
+    // Otherwise the requests would be testing little but the first check that they meet.
+    expect(reached.size / routes.length).toBeGreaterThan(0.75);
+    expect(
+      app.runtime.output.match(/stint: (a request|a write|an alarm|background work|could not deliver).*(\n .*){0,4}/g),
+    ).toBeNull();
+  },
+);
 
 test("the runtime is sealed: a webhook does not reach even the test's own server", async () => {
   app = await new TestApp().start({ script: WORKER, sealed: true });
   const { id } = await app.post("/v1/alerts/destinations", { type: "webhook", name: "Ops", url: app.world.url });
   expect(JSON.stringify(await app.post(`/v1/alerts/destinations/${id}/test`))).toContain("answered 403");
 });
+
+/** Reads come after writes, to meet what those stored. What ends a thing goes last, so that the others find it there. */
+function phaseOf({ method, path }) {
+  if (method === "DELETE") return path.endsWith("}") ? 3 : 2;
+  return method === "GET" ? 1 : /\/(close|cancel|bulk)$/.test(path) ? 2 : 0;
+}
 
 async function succeeds(request) {
   const { method, path, headers, token, body } = request;
@@ -77,8 +86,11 @@ async function succeeds(request) {
 }
 
 /** A socket's frames take effect in order, so the answer to a plain `watch` after each shows that it was dealt with. */
-async function sendFrames(values, samples) {
-  const socket = await rawSocket(app, { id: samples.chats[0], token: samples.token[0] });
+async function sendFrames(values, id) {
+  const socket = await rawSocket(app, {
+    id,
+    token: await app.token({ read: { chats: [id] }, write: { chats: [id] } }),
+  });
   for (let index = 0; index < FRAMES; index++) {
     const [text, requestId] = [frameFor(values), `after ${index}`];
     socket.frames.length = 0;
@@ -95,11 +107,10 @@ async function sendFrames(values, samples) {
       .toEqual([]);
   }
   socket.close();
-  await expectWorking([samples.chats[0]]);
 }
 
 async function expectWorking(chatIds) {
-  for (const id of new Set(chatIds)) {
+  for (const id of chatIds) {
     const message = userMessage("Are you there?");
     await app.post("/v1/agents/support/chat", { id, messages: [message] });
     const { data } = await app.get(`/v1/chats/${id}/messages`);

@@ -16,22 +16,23 @@ export function routesIn({ paths }) {
 export function requestFor({ method, path, parameters = [], requestBody }, values) {
   const { chance, pick } = values.dice;
   const given = { path: {}, query: {}, header: {} };
+  const content = {};
   for (const { name, in: place, required, schema } of parameters) {
     const sampledAs = place === "path" ? path.split(`/{${name}}`)[0].split("/").at(-1) : name;
-    const type = place === "path" && values.samples[sampledAs] && typeof values.samples[sampledAs].at(-1);
-    if (required || chance(0.3)) given[place][name] = values.valid(type ? { type } : schema, sampledAs);
+    if (required || chance(0.3))
+      given[place][name] = values.valid(place === "path" ? { type: "string" } : schema, sampledAs);
   }
   const schema = requestBody?.content["application/json"]?.schema;
-  if (schema) given.body = values.valid(schema);
-  else if (method !== "GET" && method !== "DELETE") given.body = values.valid({}, "file");
-  if (chance(0.5)) values.spoil(given);
+  if (schema) content.body = values.valid(schema);
+  else if (method !== "GET" && method !== "DELETE") content.body = values.valid({}, "file");
+  if (chance(0.5)) values.spoil(...Object.values(given), content);
 
-  const entries = (fields) => Object.entries(fields ?? {}).map(([name, value]) => [name, asText(value)]);
-  const filled = path.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(asText(given.path?.[name])));
+  const entries = (fields) => Object.entries(fields).map(([name, value]) => [name, asText(value)]);
+  const filled = path.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(asText(given.path[name])));
   const headers = parameters.flatMap(({ name, in: place }) =>
-    place === "header" && given.header?.[name] ? [[name, encodeURIComponent(asText(given.header[name]))]] : [],
+    place === "header" && given.header[name] ? [[name, encodeURIComponent(asText(given.header[name]))]] : [],
   );
-  const body = schema ? JSON.stringify(given.body) : given.body && asText(given.body);
+  const body = schema ? JSON.stringify(content.body) : content.body && asText(content.body);
   return {
     method,
     path: `${filled}?${new URLSearchParams(entries(given.query))}`,

@@ -12,7 +12,7 @@ const FIXED = {
   ...named("payload variables", [{ name: "Ada" }]),
   ...named("prompt prompts", ["greeting", { greeting: 1 }]),
   ...named("dataset datasets", ["words"]),
-  ...named("version versions", [1]),
+  ...named("version versions", [1, "1"]),
   ...named("from to", ["ops@example.com"]),
   ...named("tag tags", ["vip"]),
   ...named("after last-event-id", [0, "0"]),
@@ -45,22 +45,49 @@ const FIXED = {
 export async function makeSamples(app) {
   const { post, get } = app;
   const trigger = async (task, options) => (await post(`/v1/tasks/${task}/trigger`, { payload: 1, options })).id;
-  const { id: chatId } = await post("/v1/chats", { agent: "support", tags: ["vip"] });
-  const { id: idleChatId } = await post("/v1/chats", { agent: "support" });
-  const say = (id, text) => post("/v1/agents/support/chat", { id, messages: [userMessage(text, text)] });
-  await Promise.all([say(chatId, "Hi").then(() => say(chatId, "Refund me")), say(idleChatId, "Hi")]);
-  const transcript = (await get(`/v1/chats/${chatId}/messages`)).data;
   const [asking, ...runs] = await Promise.all([
     trigger("asks"),
     trigger("echo"),
     trigger("fails"),
     trigger("echo", { delay: "1d" }),
   ]);
-  await app.run(asking).until("WAITING");
+  const chats = await makeChats(app);
+  const { pendingApprovals } = await app.run(asking).until("WAITING");
   await expect.poll(async () => (await get("/v1/errors")).data).not.toEqual([]);
   await post("/v1/datasets/words/cases", { cases: [{ id: "a", input: "a", expected: "a" }] });
+  const token = await post("/v1/waitpoints", {});
+  const key = await post("/v1/keys", { name: "fuzz", role: "approver" });
+  const url = `${app.world.url}/hook`;
+  const scopes = { agents: ["support"], runs: [asking], tasks: ["echo"] };
 
-  const pending = async (path) => (await get(path)).pendingApprovals[0].id;
+  return {
+    ...FIXED,
+    ...chats,
+    ...named("runs runId ids", [asking, asking, ...runs]),
+    ...named("evals baseline", [(await post("/v1/evals", { eval: "echoes" })).id]),
+    approvals: [pendingApprovals[0].id],
+    errors: (await get("/v1/errors")).data.map(({ fingerprint }) => fingerprint),
+    schedules: [(await post("/v1/schedules", { task: "nightly", cron: "0 9 1 1 *" })).id],
+    destinations: [(await post("/v1/alerts/destinations", { type: "webhook", name: "Ops", url })).id],
+    url: [url],
+    waitpoints: [token.id],
+    callback: [token.url.split("/").at(-1)],
+    keys: [key.id],
+    key: [key.key],
+    token: [await app.token({ read: scopes, write: scopes }, { subject: "ada" }), key.key],
+  };
+}
+
+/** Samples from two new chats: one that waits for an approval, and one that is idle. */
+export async function makeChats({ post, get }) {
+  const begin = async (...texts) => {
+    const { id } = await post("/v1/chats", { agent: "support", owner: "ada", tags: ["vip"] });
+    for (const text of texts) await post("/v1/agents/support/chat", { id, messages: [userMessage(text, text)] });
+    return id;
+  };
+  const chatIds = await Promise.all([begin("Hi", "Refund me"), begin("Hi")]);
+  const path = `/v1/chats/${chatIds[0]}/messages`;
+  const transcript = (await get(path)).data;
   const answered = structuredClone(transcript.at(-1));
   const part = answered.parts.at(-1);
   Object.assign(part, { state: "approval-responded", approval: { ...part.approval, approved: true } });
@@ -71,31 +98,14 @@ export async function makeSamples(app) {
     ...transcript,
   ];
   const messageIds = transcript.map(({ id }) => id);
-  const token = await post("/v1/waitpoints", {});
-  const key = await post("/v1/keys", { name: chatId, role: "approver" });
-  const url = `${app.world.url}/hook`;
-  const scopes = { chats: [chatId, idleChatId], runs: [asking], tasks: ["echo"] };
-
   return {
-    ...FIXED,
-    ...named("chat chats chatId", [chatId, chatId, idleChatId]),
-    ...named("runs runId ids", [asking, asking, ...runs]),
+    ...named("chat chats chatId", chatIds),
     ...named("messageId afterId turn turnId", messageIds),
-    ...named("evals baseline", [(await post("/v1/evals", { eval: "echoes" })).id]),
-    id: [chatId, idleChatId, "new", ...messageIds],
+    id: [...chatIds, ...chatIds, "new", ...messageIds],
     message: messages,
     messages: [...messages, ...messageIds],
     action: [{ type: "undo" }, { type: "clear" }, { type: "edit", messageId: "Hi", text: "Bye" }],
-    approvals: [await pending(`/v1/chats/${chatId}`), await pending(`/v1/runs/${asking}`)],
-    errors: (await get("/v1/errors")).data.map(({ fingerprint }) => fingerprint),
-    schedules: [(await post("/v1/schedules", { task: "nightly", cron: "0 9 1 1 *" })).id],
-    destinations: [(await post("/v1/alerts/destinations", { type: "webhook", name: "Ops", url })).id],
-    url: [url],
-    waitpoints: [token.id],
-    callback: [token.url.split("/").at(-1)],
-    keys: [key.id],
-    key: [key.key],
-    token: [await app.token({ read: scopes, write: scopes }, { subject: "ada" }), key.key],
-    cursor: [(await get(`/v1/chats/${chatId}/messages?limit=1`)).nextCursor],
+    approvals: [part.approval.id],
+    cursor: [(await get(`${path}?limit=1`)).nextCursor],
   };
 }

@@ -70,10 +70,10 @@ export class Values {
     return structuredClone(pick(pick([ODD_TEXT, ODD_NUMBERS, ODD_SHAPES])));
   }
 
-  /** Changes one place somewhere in an object, most often to another value of the same type. */
-  spoil(whole) {
+  /** Changes one place somewhere in these objects, most often to another value of the same type. */
+  spoil(...wholes) {
     const { pick, below } = this.dice;
-    const places = placesIn(whole);
+    const places = wholes.flatMap(placesIn);
     if (places.length === 0) return;
     const [owner, key] = pick(places);
     const value = owner[key];

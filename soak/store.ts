@@ -1,0 +1,36 @@
+import { createClient } from "@libsql/client/web";
+import { Sqld } from "../test/harness/sqld.ts";
+
+const HUNG_MS = 30_000;
+
+/** The trace store, under a supervisor. Stint promises nothing of a store that never comes back. */
+export class Store {
+  #sqld = new Sqld();
+  #up = false;
+  #change = Promise.resolve();
+
+  get url() {
+    return this.#sqld.url;
+  }
+
+  start = () => this.#set(true, () => this.#sqld.start());
+  kill = () => this.#set(false, () => this.#sqld.kill());
+  stop = () => this.#set(false, () => this.#sqld.stop());
+
+  /** Restarts it if it is meant to be up, and an empty write gets no answer. Resolves to whether it did. */
+  async reviveIfHung() {
+    const [up, change, signal] = [this.#up, this.#change, AbortSignal.timeout(HUNG_MS)];
+    const client = createClient({ url: this.url, fetch: (request) => fetch(request, { signal }) });
+    await client.batch(["SELECT 1"], "write").catch(() => {});
+    client.close();
+    const hung = up && signal.aborted && change === this.#change;
+    if (hung) await this.#set(true, () => this.#sqld.kill().then(() => this.#sqld.start()));
+    return hung;
+  }
+
+  #set(up, change) {
+    this.#up = up;
+    this.#change = this.#change.then(change);
+    return this.#change;
+  }
+}
