@@ -16,7 +16,8 @@ export const identifier = z
   .string()
   .min(1)
   .max(200)
-  .regex(/^[^\p{Cc}\p{Cs}]*$/u, "Must not contain control characters");
+  // Not .regex(): its flag would end up in the OpenAPI document's pattern, which no id would then match.
+  .refine((id) => !/[\p{Cc}\p{Cs}]/u.test(id), "Must not contain control characters");
 
 /** What both stock transports send. The history in it is the client's own, and is mostly ignored. */
 export const sendBody = z.object({

@@ -123,6 +123,10 @@ describe("requests", () => {
     await expect.poll(async () => (await app.get("/v1/runs")).data).toMatchObject([{ id }]);
   });
 
+  test("no pattern in the OpenAPI document has a regular expression's flags, which nothing would match", async () => {
+    expect(JSON.stringify(await app.get("/v1/openapi.json")).match(/"pattern":"[^"]*\/[a-z]+"/g)).toBeNull();
+  });
+
   test("a chat id may be any reasonable text", async () => {
     const id = "Zoë's chat/№ 1?#%";
     app.world.script(id, ["Hello."]);
