@@ -18,9 +18,10 @@ export function requestFor({ method, path, parameters = [], requestBody }, value
   const given = { path: {}, query: {}, header: {} };
   const content = {};
   for (const { name, in: place, required, schema } of parameters) {
-    const sampledAs = place === "path" ? path.split(`/{${name}}`)[0].split("/").at(-1) : name;
-    if (required || chance(0.3))
-      given[place][name] = values.valid(place === "path" ? { type: "string" } : schema, sampledAs);
+    const segment = path.split(`/{${name}}`)[0].split("/").at(-1);
+    if (place === "path")
+      given.path[name] = values.valid({ type: "string" }, `/${segment}` in values.samples ? `/${segment}` : segment);
+    else if (required || chance(0.3)) given[place][name] = values.valid(schema, name);
   }
   const schema = requestBody?.content["application/json"]?.schema;
   if (schema) content.body = values.valid(schema);

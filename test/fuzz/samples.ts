@@ -3,7 +3,10 @@ import { userMessage } from "../harness/stock-client.ts";
 
 const named = (names, values) => Object.fromEntries(names.split(" ").map((name) => [name, values]));
 
-/** What a schema cannot say: values that make sense, by the name of their field, or of the path segment before them. */
+/**
+ * What a schema cannot say: values that make sense, by the name of their field, or of the path segment before them.
+ * A slash marks a segment whose name is also a field's.
+ */
 const FIXED = {
   ...named("agent agents", ["support"]),
   ...named("task tasks", ["echo", "limited", "asks", "fails", "nightly"]),
@@ -25,7 +28,8 @@ const FIXED = {
   model: ["test:large"],
   eval: ["echoes"],
   scorers: ["exact-match"],
-  cases: ["a", { id: "b", input: "b", expected: "b", metadata: { n: 1 }, auth: { subject: "ada" } }],
+  "/cases": ["a"],
+  cases: [{ input: "c" }, { id: "b", input: "b", expected: "b", metadata: { n: 1 }, auth: { subject: "ada" } }],
   select: ["count", "mean(failed)", "p95(failed)", "distinct(owner)", "agent"],
   groupBy: ["agent", "tag"],
   orderBy: ["-count"],
@@ -103,7 +107,8 @@ export async function makeChats({ post, get }) {
     ...named("messageId afterId turn turnId", messageIds),
     id: [...chatIds, ...chatIds, "new", ...messageIds],
     message: messages,
-    messages: [...messages, ...messageIds],
+    messages,
+    "/messages": messageIds,
     action: [{ type: "undo" }, { type: "clear" }, { type: "edit", messageId: "Hi", text: "Bye" }],
     approvals: [part.approval.id],
     cursor: [(await get(`${path}?limit=1`)).nextCursor],
