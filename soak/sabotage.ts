@@ -22,7 +22,7 @@ export const SABOTAGES = {
   /** 4: nothing wakes work that was cut off. */
   "no-watchdog": ["src/platform/runner.ts", "restedAt === null ? this.host.watchdog() : null", "null"],
   /** 5: clients are not told to drop the text of a failed attempt. */
-  "keep-drafts": ["src/chat/turn/reply.ts", '{ type: "reset-step" }', '{ type: "message-metadata" }'],
+  "keep-drafts": ["src/chat/turn/reply.ts", '[...ended, { type: "reset-step" }]', "ended"],
   /** 6: an idle chat polls. */
   "poll-when-idle": [
     "src/chat/chat.ts",
