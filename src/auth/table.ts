@@ -74,6 +74,7 @@ export const RULES: Record<string, Rule> = {
   "DELETE /v1/queues/{name}/override": { role: "operator", audit: ["queue.restore"] },
   "GET /v1/schedules": { role: "viewer" },
   "POST /v1/schedules": { role: "operator", audit: ["schedule.create", "task", "cron", "timezone"] },
+  "GET /v1/schedules/preview": { role: "viewer" },
   "GET /v1/schedules/{id}": { role: "viewer" },
   "PATCH /v1/schedules/{id}": { role: "operator", audit: ["schedule.update", "cron", "timezone", "active"] },
   "DELETE /v1/schedules/{id}": { role: "operator", audit: ["schedule.delete"] },

@@ -511,6 +511,17 @@ export interface Routes {
       nextCursor: string | null;
     };
   };
+  "GET /v1/schedules/preview": {
+    query: {
+      cron?: string;
+      timezone?: string;
+    };
+    response: {
+      cron: string;
+      timezone: string;
+      times: string[];
+    };
+  };
   "GET /v1/schedules/{id}": {
     response: Schedule;
   };

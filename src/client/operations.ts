@@ -6,6 +6,9 @@ export function schedulesApi(http: Http) {
     /** With a `deduplicationKey`, it updates the schedule that has that key. */
     create: (body: Body<"POST /v1/schedules">, call?: CallOptions) =>
       http.json("POST /v1/schedules", [], { ...call, body, repeatable: body.deduplicationKey !== undefined }),
+    /** Checks a cron, and gives its next five times. */
+    preview: (query: Query<"GET /v1/schedules/preview">, call?: CallOptions) =>
+      http.json("GET /v1/schedules/preview", [], { ...call, query }),
     retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/schedules/{id}", [id], call),
     list: (query: Query<"GET /v1/schedules"> = {}, call?: CallOptions) =>
       pages((cursor) => http.json("GET /v1/schedules", [], { ...call, query: { ...query, cursor } }), query.cursor),

@@ -54,6 +54,12 @@ export function nextTime(spec: Required<CronSpec>, time: number): number | null 
   return compile(spec).nextRun(new Date(time))?.getTime() ?? null;
 }
 
+export function nextTimes(spec: Required<CronSpec>, time: number, count: number): number[] {
+  return compile(spec)
+    .nextRuns(count, new Date(time))
+    .map((date) => date.getTime());
+}
+
 /** The last time at or before `time`. */
 export function latestTime(spec: Required<CronSpec>, time: number): number | undefined {
   const nextSecond = (Math.floor(time / 1000) + 1) * 1000;

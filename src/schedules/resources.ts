@@ -47,6 +47,9 @@ export const changeScheduleBody = createScheduleBody
   .extend({ active: z.boolean() })
   .partial();
 
+export const previewQuery = z.object({ cron: createScheduleBody.shape.cron, timezone: name.optional() });
+export const previewResource = z.object({ cron: z.string(), timezone: z.string(), times: z.array(z.string()) });
+
 export const scheduleListQuery = listQuery.extend({ task: name.optional(), externalId: name.optional() });
 
 export const scheduleResource = z

@@ -1,9 +1,18 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
+import { clock, iso } from "../platform/clock.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { handleResource } from "../tasks/run-routes.ts";
 import { changeSchedule, createSchedule, deleteSchedule, listSchedules, readSchedule, runSchedule } from "./api.ts";
-import { changeScheduleBody, createScheduleBody, scheduleListQuery, scheduleResource } from "./resources.ts";
+import { nextTimes, readCron } from "./cron.ts";
+import {
+  changeScheduleBody,
+  createScheduleBody,
+  previewQuery,
+  previewResource,
+  scheduleListQuery,
+  scheduleResource,
+} from "./resources.ts";
 
 const params = z.object({ id: z.string().max(200) });
 const responses = responds("The schedule", scheduleResource);
@@ -29,6 +38,22 @@ export function addScheduleRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: responds("A page of schedules", pageOf(scheduleResource)),
     }),
     async (c) => c.json(await listSchedules(c.req.valid("query")), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/schedules/preview",
+      summary: "Check a cron, and list its next times",
+      request: { query: previewQuery },
+      responses: responds("The next five times, before any jitter", previewResource),
+    }),
+    (c) => {
+      const { cron, timezone } = c.req.valid("query");
+      const spec = readCron({ pattern: cron, timezone });
+      const times = nextTimes(spec, clock.now(), 5).map((time) => iso(time));
+      return c.json({ cron: spec.pattern, timezone: spec.timezone, times }, 200);
+    },
   );
 
   api.openapi(

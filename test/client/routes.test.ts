@@ -127,6 +127,11 @@ async function useChats({ chats, approvals }, network) {
 
 async function useOperations({ schedules, queues, wait, auth, runs }) {
   const { id } = await schedules.create({ task: "created", cron: "0 9 1 1 *" });
+  const { times, ...spec } = await schedules.preview({ cron: " 0  9 1 1 * ", timezone: "asia/tokyo" });
+  expect(spec).toEqual({ cron: "0 9 1 1 *", timezone: "Asia/Tokyo" });
+  const year = Number(times[0].slice(0, 4));
+  expect(times).toEqual([0, 1, 2, 3, 4].map((later) => `${year + later}-01-01T00:00:00.000Z`));
+  await expect(schedules.preview({ cron: "0 9 31 2 *" })).rejects.toMatchObject({ code: "invalid_cron" });
   await schedules.update(id, { active: false });
   expect(await schedules.retrieve(id)).toMatchObject({ active: false });
   expect(await Array.fromAsync(schedules.list())).toMatchObject([{ id }]);
