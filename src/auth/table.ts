@@ -86,6 +86,7 @@ export const RULES: Record<string, Rule> = {
   "GET /v1/runs/{id}/trace": { role: "viewer" },
   "GET /v1/runs/{id}/cost": { role: "viewer" },
   "POST /v1/query": { role: "viewer" },
+  "GET /v1/query/fields": { role: "viewer" },
   "GET /v1/logs": { role: "viewer" },
   "GET /v1/health": { role: "viewer" },
   "GET /v1/errors": { role: "viewer" },

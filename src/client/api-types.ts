@@ -402,6 +402,17 @@ export interface Routes {
   "GET /v1/prompts/{id}/versions/{version}": {
     response: PromptVersion;
   };
+  "GET /v1/query/fields": {
+    response: {
+      data: {
+        from: string;
+        fields: {
+          name: string;
+          type: "text" | "number" | "time";
+        }[];
+      }[];
+    };
+  };
   "GET /v1/queues": {
     response: {
       data: Queue[];

@@ -8,6 +8,8 @@ export function tracesApi(http: Http) {
     query: (body: Question, call?: CallOptions) => http.json("POST /v1/query", [], { ...call, body, repeatable: true }),
     csv: async (body: Question, call?: CallOptions) =>
       (await http.send("POST /v1/query", [], { ...call, body: { ...body, format: "csv" } })).text(),
+    /** What a query can use, for each source. */
+    fields: (call?: CallOptions) => http.json("GET /v1/query/fields", [], call),
     /** Newest first. A short page may still have a next one. */
     logs: (query: Query<"GET /v1/logs"> = {}, call?: CallOptions) =>
       pages((cursor) => http.json("GET /v1/logs", [], { ...call, query: { ...query, cursor } }), query.cursor),

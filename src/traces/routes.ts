@@ -14,6 +14,7 @@ import {
 import { logQuery, logResource, searchLogs } from "./logs.ts";
 import { queryBody } from "./query/request.ts";
 import { queryResult, runQuery, toCsv } from "./query/run.ts";
+import { listFields } from "./query/sources.ts";
 import { listQuery } from "./resources.ts";
 
 export function addTraceRoutes(api: OpenAPIHono<Authenticated>): void {
@@ -39,6 +40,20 @@ export function addTraceRoutes(api: OpenAPIHono<Authenticated>): void {
         "stint-truncated": String(result.truncated),
       });
     },
+  );
+
+  const field = z.object({ name: z.string(), type: z.enum(["text", "number", "time"]) });
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/query/fields",
+      summary: "List the fields that a query can use",
+      responses: responds(
+        "For each source",
+        z.object({ data: z.array(z.object({ from: z.string(), fields: z.array(field) })) }),
+      ),
+    }),
+    (c) => c.json({ data: listFields() }, 200),
   );
 
   api.openapi(

@@ -164,6 +164,8 @@ async function useTraces({ tasks, runs, traces, errors }) {
 
   expect(await runs.cost(id)).toMatchObject({ total: { calls: 0, cost: 0 } });
   expect(await Array.fromAsync(traces.logs({ q: "stock" }))).toMatchObject([{ runId: id }]);
+  const [{ from, fields }] = (await traces.fields()).data;
+  expect([from, fields]).toEqual(["runs", expect.arrayContaining([{ name: "durationMs", type: "number" }])]);
   expect((await traces.query({ from: "runs", where: { id } })).data).toEqual([{ count: 1 }]);
   expect(await traces.csv({ from: "runs", where: { id } })).toBe("count\r\n1\r\n");
   expect(await traces.health()).toMatchObject({ traceStore: { reachable: true } });

@@ -107,3 +107,10 @@ export const SOURCES = {
     },
   },
 } satisfies Record<string, Source>;
+
+export function listFields() {
+  return Object.entries<Source>(SOURCES).map(([from, { fields }]) => ({
+    from,
+    fields: Object.entries(fields).map(([name, { type }]) => ({ name, type })),
+  }));
+}
