@@ -3,10 +3,18 @@ import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
 import { buildForBrowsers } from "./build-browser.ts";
+import { buildDashboard } from "./build-dashboard.ts";
 
 rmSync("dist", { recursive: true, force: true });
+await buildDashboard();
 await build({
-  entryPoints: ["src/index.ts", "src/objects.ts", "src/drizzle/index.ts", "src/testing/index.ts"],
+  entryPoints: [
+    "src/index.ts",
+    "src/objects.ts",
+    "src/drizzle/index.ts",
+    "src/testing/index.ts",
+    "src/dashboard/index.ts",
+  ],
   outdir: "dist",
   bundle: true,
   splitting: true, // the entry points must share one copy of the app's registry

@@ -14,6 +14,8 @@ const commands = {
   build: ["scripts/build.ts"],
   bench: ["bench/chat.ts"],
   "bench:long-chat": ["bench/long-chat.ts"],
+  "bench:dashboard": ["bench/dashboard.ts"],
+  screenshots: ["test/dashboard/screenshots.ts"],
   "bench:scale": ["bench/scale.ts"],
   "bench:traces": ["bench/traces.ts"],
   "bench:tracing": ["bench/tracing.ts"],

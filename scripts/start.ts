@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import { parseEnv, stripVTControlCharacters } from "node:util";
+import { parseArgs, parseEnv, stripVTControlCharacters } from "node:util";
 
 const VARS = ".dev.vars";
 
@@ -27,7 +27,23 @@ wrangler.stdout.on("data", async (output: Buffer) => {
   process.stdout.write(output);
   const address = stripVTControlCharacters(String(output)).match(/Ready on (\S+)/)?.[1];
   if (!address) return;
-  // The first request to Stint starts its schedules, since cron triggers never fire locally.
-  await fetch(`${address}/v1/`).catch(() => {});
-  console.log(`\n  Open ${address} to chat with the support agent.\n`);
+  // Cron triggers never fire locally, unless they are asked to.
+  const tick = () => fetch(`${address}/cdn-cgi/local/scheduled`).catch(() => {});
+  setInterval(tick, 60_000);
+  await tick();
+  const link = await signInLink(address).catch(() => `${address}/dashboard`);
+  console.log(`\n  Open ${address} to chat with the support agent.\n  See it work in the dashboard: ${link}\n`);
 });
+
+/** It signs one browser in, within 15 minutes. After that, the dashboard asks for the key. */
+async function signInLink(address: string): Promise<string> {
+  const { values } = parseArgs({ strict: false, options: { "env-file": { type: "string", default: VARS } } });
+  const token = parseEnv(readFileSync(String(values["env-file"]), "utf8")).STINT_SECRET_KEY;
+  const response = await fetch(`${address}/v1/auth/links`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+    body: "{}",
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return (await response.json()).url;
+}

@@ -1,3 +1,4 @@
+import { buildDashboard } from "../../scripts/build-dashboard.ts";
 import { bundle } from "./bundle.ts";
 import { findChromium } from "./chromium.ts";
 
@@ -5,6 +6,7 @@ export const TEST_WORKER = ".cache/test/worker.js";
 export const TRACES_WORKER = ".cache/test/traces.js";
 
 export default async function setup() {
+  await buildDashboard();
   await bundle("test/worker/index.ts", TEST_WORKER);
   await bundle("test/traces/worker.ts", TRACES_WORKER);
   return () => {

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { sha256 } from "hono/utils/crypto";
 import { auth, createApp, runs } from "stint";
+import { dashboard } from "stint/dashboard";
 import { delivery, support, supportPrompt } from "./agent.ts";
 import { supportEval } from "./evals.ts";
 import { chooseModel } from "./model.ts";
@@ -15,6 +16,7 @@ const stint = createApp({
   tasks: [research, digest],
   prompts: [supportPrompt],
   evals: [supportEval],
+  plugins: [dashboard()],
 });
 const site = new Hono();
 
@@ -36,7 +38,7 @@ site.get("/api/digest", async (c) => {
   return c.json(latest ? (await runs.retrieve(latest.id)).output : null);
 });
 
-site.all("/v1/*", (c) => stint.fetch(c.req.raw, c.env, c.executionCtx));
+site.on("ALL", ["/v1/*", "/dashboard/*"], (c) => stint.fetch(c.req.raw, c.env, c.executionCtx));
 site.onError((error, c) => c.json({ error: { message: error.message } }, 500));
 
 export default { ...stint, fetch: site.fetch };

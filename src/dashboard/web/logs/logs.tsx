@@ -1,0 +1,31 @@
+import { useAgents, useTasks } from "../api/queries.ts";
+import { useParams } from "../lib/url.ts";
+import { FilterSelect } from "../ui/filters.tsx";
+import { Page } from "../ui/page.tsx";
+import { PeriodFilter } from "../ui/period.tsx";
+import { LogList } from "./list.tsx";
+
+export default function Logs() {
+  const [{ task, agent, since = "24h" }, setParams] = useParams("task", "agent", "since");
+  return (
+    <Page title="Logs" layout="panes" badge={<span className="live">Live</span>}>
+      <LogList scope={{ task, agent, since }}>
+        <FilterSelect
+          label="Task"
+          any="Any task"
+          options={useTasks().data?.map(({ id }) => id)}
+          value={task}
+          onChange={(task) => setParams({ task })}
+        />
+        <FilterSelect
+          label="Agent"
+          any="Any agent"
+          options={useAgents().data?.map(({ id }) => id)}
+          value={agent}
+          onChange={(agent) => setParams({ agent })}
+        />
+        <PeriodFilter value={since} onChange={(since) => setParams({ since })} />
+      </LogList>
+    </Page>
+  );
+}

@@ -1,0 +1,120 @@
+import { BellOff, Bug, CircleCheck, CirclePause, HeartPulse, type LucideIcon, Rocket, ShieldCheck } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { api } from "../api/client.ts";
+import { SLOW, useRead, useTraceQuery } from "../api/queries.ts";
+import { useCan } from "../api/viewer.ts";
+import { usePendingCount } from "../approvals/pending.ts";
+import { plural } from "../lib/format.ts";
+import { path } from "../lib/url.ts";
+import { Time, type Tone } from "../ui/labels.tsx";
+import { Card } from "../ui/page.tsx";
+import { Loaded } from "../ui/states.tsx";
+
+interface Item {
+  icon: LucideIcon;
+  tone: Tone;
+  text: string;
+  detail?: ReactNode;
+  href?: string;
+}
+
+async function findProblems(canReadAlerts: boolean): Promise<Item[]> {
+  const health = await api.traces.health();
+  const problems = health.problems.map((text): Item => ({ icon: HeartPulse, tone: "warn", text }));
+  if (!health.traceStore.reachable) return problems;
+  const [errors, queues, alerts] = await Promise.all([
+    api.errors.list({ limit: 3 }),
+    api.queues.list(),
+    canReadAlerts ? api.alerts.list() : { data: [] },
+  ]);
+  return [
+    ...problems,
+    ...errors.data.map(
+      (error): Item => ({
+        icon: Bug,
+        tone: "bad",
+        text: `${error.name}: ${error.message ?? ""}`,
+        href: path`/errors/${error.fingerprint}`,
+        detail: (
+          <>
+            {error.task ?? error.agent} · {plural(error.count, "time")} · <Time at={error.lastSeenAt} />
+          </>
+        ),
+      }),
+    ),
+    ...queues.data
+      .filter(({ paused }) => paused)
+      .map(
+        ({ name, queued }): Item => ({
+          icon: CirclePause,
+          tone: "warn",
+          text: `The ${name} queue is paused`,
+          detail: `${plural(queued, "run")} queued`,
+          href: "/queues",
+        }),
+      ),
+    ...alerts.data
+      .filter(({ enabled, delivery }) => enabled && delivery.waiting > 0 && delivery.lastError)
+      .map(
+        ({ name }): Item => ({
+          icon: BellOff,
+          tone: "warn",
+          text: `Alerts are not reaching ${name}`,
+          href: "/settings",
+        }),
+      ),
+  ];
+}
+
+/** What someone should look at now, whatever period the charts show. */
+export function Attention() {
+  const canReadAlerts = useCan()("GET /v1/alerts/destinations");
+  const problems = useRead(["problems"], () => findProblems(canReadAlerts), { every: SLOW });
+  const pending = usePendingCount();
+  const waiting: Item[] = pending
+    ? [{ icon: ShieldCheck, tone: "warn", text: `${pending} waiting for approval`, href: "/approvals" }]
+    : [];
+  return (
+    <Card title="Needs attention">
+      <Loaded from={problems}>
+        {(found) => (
+          <ul className="attention">
+            {[...waiting, ...found].map((item) => (
+              <Line key={`${item.href} ${item.text}`} {...item} />
+            ))}
+            {waiting.length + found.length === 0 && <AllClear />}
+          </ul>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function AllClear() {
+  const isNew = useTraceQuery({ from: "runs", select: "id", since: "30d", limit: 1 }).data?.data.length === 0;
+  return (
+    <>
+      <Line icon={CircleCheck} tone="good" text="No open errors, and nothing waits for approval" />
+      {isNew && (
+        <Line icon={Rocket} tone="accent" text="No runs yet. Start one from a task's test form" href="/tasks" />
+      )}
+    </>
+  );
+}
+
+function Line({ icon: Icon, tone, text, detail, href }: Item) {
+  return (
+    <li data-tone={tone}>
+      <Icon />
+      {href ? (
+        <Link className="row-link" href={href}>
+          {text}
+        </Link>
+      ) : (
+        <span>{text}</span>
+      )}
+      <small>{detail}</small>
+    </li>
+  );
+}

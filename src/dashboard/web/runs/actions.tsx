@@ -1,0 +1,79 @@
+import { Ban, CalendarClock, Repeat, RotateCw, Trash2 } from "lucide-react";
+import { useLocation } from "wouter";
+import { api } from "../api/client.ts";
+import type { Run } from "../api/types.ts";
+import { SaveCase } from "../evals/save-case.tsx";
+import { path } from "../lib/url.ts";
+import { Action, FormAction } from "../ui/actions.tsx";
+import { Input } from "../ui/fields.tsx";
+import { canRetry, isLive } from "./statuses.ts";
+
+export function RunActions({ run: { id, status } }: { run: Run }) {
+  const [, navigate] = useLocation();
+  return (
+    <>
+      <FormAction
+        bare
+        route="DELETE /v1/runs/{id}"
+        label="Delete"
+        icon={Trash2}
+        look="quiet"
+        title="Delete this run?"
+        submit="Delete run"
+        danger
+        done="Deleted the run"
+        run={() => api.runs.delete(id).then(() => navigate("/runs"))}
+      >
+        <p>It is stopped, and erased with its subtasks and traces. This cannot be undone.</p>
+      </FormAction>
+      {status === "COMPLETED" && <SaveCase from={{ runId: id }} />}
+      {status === "DELAYED" && (
+        <FormAction
+          route="POST /v1/runs/{id}/reschedule"
+          label="Reschedule"
+          icon={CalendarClock}
+          title="Move this run's start"
+          submit="Reschedule"
+          done="Rescheduled"
+          run={(form) => api.runs.reschedule(id, { delay: form.raw("delay") })}
+        >
+          <Input required name="delay" label="Start in" placeholder="10m" hint="Such as 30s, 10m or 2d, from now." />
+        </FormAction>
+      )}
+      <FormAction
+        route="POST /v1/runs/{id}/replay"
+        label="Replay"
+        icon={Repeat}
+        title="Replay this run?"
+        submit="Start a new run"
+        run={async () => navigate(path`/runs/${(await api.runs.replay(id)).id}`)}
+      >
+        <p>A new run starts with the same payload, on the newest version. Every step runs again.</p>
+      </FormAction>
+      {isLive(status) && (
+        <FormAction
+          route="POST /v1/runs/{id}/cancel"
+          label="Cancel"
+          icon={Ban}
+          title="Cancel this run?"
+          submit="Cancel run"
+          danger
+          done="Canceled the run"
+          run={() => api.runs.cancel(id)}
+        >
+          <p>It stops where it is, with the subtasks that it awaits. You can retry it from there later.</p>
+        </FormAction>
+      )}
+      {canRetry(status) && (
+        <Action
+          route="POST /v1/runs/{id}/retry"
+          label="Retry from failure"
+          icon={RotateCw}
+          look="primary"
+          done="Retrying. Steps that finished do not run again"
+          run={() => api.runs.retry(id)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,123 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { api } from "../api/client.ts";
+import { LIVE, useList, useRead } from "../api/queries.ts";
+import type { Run } from "../api/types.ts";
+import { PendingApproval } from "../approvals/card.tsx";
+import { compact, dollars, elapsed, shortId } from "../lib/format.ts";
+import { path, useId, useParams } from "../lib/url.ts";
+import { LogList } from "../logs/list.tsx";
+import { Trace } from "../trace/trace.tsx";
+import { findFailure } from "../trace/tree.ts";
+import { Button } from "../ui/button.tsx";
+import { Segments } from "../ui/filters.tsx";
+import { Id, Status, Tags, Time } from "../ui/labels.tsx";
+import { Facts, Page } from "../ui/page.tsx";
+import { Loaded, Notice } from "../ui/states.tsx";
+import { Value } from "../ui/value.tsx";
+import { RunActions } from "./actions.tsx";
+import { isLive } from "./statuses.ts";
+
+const FOLLOW_MS = 1000;
+/** After a run ends, its last spans and its hooks' are still on their way. */
+const SETTLING_MS = 10_000;
+
+export default function RunPage() {
+  const id = useId();
+  const run = useQuery({
+    queryKey: ["run", id],
+    queryFn: () => api.runs.retrieve(id) as Promise<Run>,
+    refetchInterval: ({ state }) => !!state.data && (isLive(state.data.status) ? FOLLOW_MS : LIVE * 2),
+  });
+  return (
+    <Page
+      layout="panes"
+      parent={["Runs", "/runs"]}
+      title={run.data?.taskIdentifier ?? shortId(id)}
+      badge={run.data && <Status of={run.data.status} />}
+      actions={run.data && <RunActions run={run.data} />}
+    >
+      <Loaded from={run}>{(data) => <Details run={data} readAt={run.dataUpdatedAt} />}</Loaded>
+    </Page>
+  );
+}
+
+function Details({ run, readAt }: { run: Run; readAt: number }) {
+  const { id, error, finishedAt } = run;
+  const [{ tab }, setParams] = useParams("tab", "span");
+  const every = (!finishedAt || readAt - Date.parse(finishedAt) < SETTLING_MS) && FOLLOW_MS;
+  const spans = useList(["trace", id], (cursor) => api.runs.trace(id, { cursor }), { all: true, every });
+  const root = spans.data?.find(({ kind, runId }) => kind === "run" && runId === id);
+  const failure = error && findFailure(spans.data ?? []);
+
+  const tabs = (
+    <Segments
+      label="View"
+      options={[
+        ["", "Trace"],
+        ["logs", "Logs"],
+      ]}
+      value={tab}
+      onChange={(tab) => setParams({ tab })}
+    />
+  );
+  return (
+    <>
+      <Summary run={run} every={every} />
+      {error && (
+        <Notice
+          tone="bad"
+          action={failure && <Button label="Show where" onClick={() => setParams({ tab: "", span: failure.id })} />}
+        >
+          <strong>{error.name}</strong> {error.message}
+        </Notice>
+      )}
+      {run.pendingApprovals.length > 0 && (
+        <div className="asking">
+          {run.pendingApprovals.map((approval) => (
+            <PendingApproval key={approval.id} approval={approval} />
+          ))}
+        </div>
+      )}
+      {tab === "logs" ? (
+        <LogList scope={{ runId: id, since: run.createdAt }} tabs={tabs} />
+      ) : (
+        <Trace
+          spans={spans}
+          tabs={tabs}
+          overview={
+            <>
+              <Value label="Payload" value={root?.attributes.payload} />
+              {run.status === "COMPLETED" && <Value label="Output" value={run.output} />}
+              {Object.keys(run.metadata).length > 0 && <Value label="Metadata" value={run.metadata} />}
+            </>
+          }
+        />
+      )}
+    </>
+  );
+}
+
+function Summary({ run, every }: { run: Run; every: number | false }) {
+  const spend = useRead(["run cost", run.id], () => api.runs.cost(run.id), { every: every && LIVE }).data?.total;
+  const { parentRunId, chatId, taskIdentifier: task } = run;
+  return (
+    <Facts
+      row
+      items={{
+        Run: <Id id={run.id} />,
+        Task: task.startsWith("$") ? task : <Link href={path`/tasks/${task}`}>{`${task} v${run.version}`}</Link>,
+        Created: <Time at={run.createdAt} />,
+        Starts: run.status === "DELAYED" && <Time at={run.delayedUntil} />,
+        Duration: run.startedAt && elapsed(run.startedAt, run.finishedAt),
+        Attempt: run.attempt > 1 && run.attempt,
+        Cost: !!spend?.calls && `${dollars(spend.cost)} · ${compact(spend.inputTokens + spend.outputTokens)} tokens`,
+        Parent: parentRunId && <Link href={path`/runs/${parentRunId}`}>{shortId(parentRunId)}</Link>,
+        Session: chatId && <Link href={path`/sessions/${chatId}`}>{shortId(chatId)}</Link>,
+        Schedule: run.scheduleId && <Link href={path`/schedules?task=${task}`}>{shortId(run.scheduleId)}</Link>,
+        "Concurrency key": run.concurrencyKey,
+        Tags: run.tags.length > 0 && <Tags tags={run.tags} />,
+      }}
+    />
+  );
+}

@@ -1,0 +1,99 @@
+import { Activity } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import { api } from "../api/client.ts";
+import { LIVE, useList, useTasks } from "../api/queries.ts";
+import type { Filters, RunSummary } from "../api/types.ts";
+import { useCan } from "../api/viewer.ts";
+import { sentence, shortId } from "../lib/format.ts";
+import { useParams } from "../lib/url.ts";
+import { FilterSelect, FilterText } from "../ui/filters.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty } from "../ui/states.tsx";
+import { type Column, ListTable } from "../ui/table.tsx";
+import { BulkActions } from "./bulk.tsx";
+import { RUN_COLUMNS } from "./columns.tsx";
+import { STATUSES } from "./statuses.ts";
+
+export default function Runs() {
+  const [params, setParams] = useParams("task", "status", "tag");
+  const filter = params as Filters<"GET /v1/runs">;
+  const filtered = Object.values(filter).some(Boolean);
+  const list = useList(["runs", filter], (cursor) => api.runs.list({ ...filter, cursor }), { every: LIVE });
+  const [ticked, setTicked] = useState<string[]>([]);
+  const shown = list.data?.map(({ id }) => id) ?? [];
+  // A run that is no longer in view is no longer acted on.
+  const selected = ticked.filter((id) => shown.includes(id));
+  const canSelect = useCan()("POST /v1/runs/bulk");
+
+  const tick: Column<RunSummary> = {
+    name: "Select",
+    look: ["controls"],
+    head: (
+      <input
+        type="checkbox"
+        aria-label="Select every run shown"
+        checked={selected.length === shown.length}
+        onChange={(event) => setTicked(event.target.checked ? shown : [])}
+      />
+    ),
+    cell: ({ id }) => (
+      <input
+        type="checkbox"
+        aria-label={`Select ${shortId(id)}`}
+        checked={selected.includes(id)}
+        onChange={(event) => setTicked(event.target.checked ? [...selected, id] : selected.filter((one) => one !== id))}
+      />
+    ),
+  };
+
+  return (
+    <Page
+      title="Runs"
+      badge={<span className="live">Live</span>}
+      actions={
+        (selected.length > 0 || (filtered && shown.length > 0)) && (
+          <BulkActions ids={selected} filter={filter} onDone={() => setTicked([])} />
+        )
+      }
+      toolbar={
+        <>
+          <FilterSelect
+            label="Status"
+            any="Any status"
+            options={STATUSES.map((status) => [status, sentence(status)])}
+            value={params.status}
+            onChange={(status) => setParams({ status })}
+          />
+          <FilterSelect
+            label="Task"
+            any="Any task"
+            options={useTasks().data?.map(({ id }) => id)}
+            value={params.task}
+            onChange={(task) => setParams({ task })}
+          />
+          <FilterText label="Tag" value={params.tag} onChange={(tag) => setParams({ tag })} />
+          {filtered && <Link href="/runs">Clear</Link>}
+        </>
+      }
+    >
+      <ListTable
+        label="Runs"
+        list={list}
+        columns={canSelect ? [tick, ...RUN_COLUMNS] : RUN_COLUMNS}
+        keyOf={({ id }) => id}
+        empty={
+          filtered ? (
+            <Empty icon={Activity} title="No runs match">
+              Try fewer filters. A tag must match in full.
+            </Empty>
+          ) : (
+            <Empty icon={Activity} title="No runs yet" code="await myTask.trigger({ orderId })">
+              Trigger a task from your code, or from its <Link href="/tasks">test form</Link>.
+            </Empty>
+          )
+        }
+      />
+    </Page>
+  );
+}

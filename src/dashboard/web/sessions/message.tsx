@@ -1,0 +1,82 @@
+import { isToolUIPart, type UIMessage } from "ai";
+import { Paperclip } from "lucide-react";
+import { memo } from "react";
+import { Link } from "wouter";
+import { SaveCase } from "../evals/save-case.tsx";
+import { compact, dollars, elapsed, sentence } from "../lib/format.ts";
+import { originOf } from "../lib/url.ts";
+import { Badge, Status } from "../ui/labels.tsx";
+import { Markdown } from "../ui/markdown.tsx";
+import { Value } from "../ui/value.tsx";
+import { ToolCall } from "./tool-call.tsx";
+import type { Turn } from "./turns.ts";
+
+interface MessageProps {
+  chatId: string;
+  message: UIMessage;
+  turn?: Turn;
+  state?: "queued" | "replying";
+}
+
+export const Message = memo(function Message({ chatId, message: { id, role, parts }, turn, state }: MessageProps) {
+  return (
+    <article className="message" data-role={role} aria-label={sentence(role)}>
+      {role === "system" && <Badge>System</Badge>}
+      {parts.map((part, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: parts are only ever added at the end
+        <Part key={index} part={part} plain={role !== "assistant"} />
+      ))}
+      {state === "queued" && <Status of="queued" />}
+      {state === "replying" && <Status of="running" />}
+      {role === "assistant" && !state && (
+        <footer>
+          {turn && (
+            <>
+              {turn.status !== "ok" && turn.status !== "running" && <Status of={turn.status} />}
+              <span>{dollars(turn.cost)}</span>
+              <span>{compact(turn.inputTokens + turn.outputTokens)} tokens</span>
+              {turn.endedAt && <span>{elapsed(turn.startedAt, turn.endedAt)}</span>}
+              <Link href={originOf({ runId: null, chatId, turnId: id })}>Trace</Link>
+            </>
+          )}
+          <SaveCase bare from={{ chatId, messageId: id }} />
+        </footer>
+      )}
+    </article>
+  );
+});
+
+function Part({ part, plain }: { part: UIMessage["parts"][number]; plain: boolean }) {
+  if (isToolUIPart(part)) return <ToolCall part={part} />;
+  switch (part.type) {
+    case "step-start":
+      return null;
+    case "text":
+      return plain ? <p className="bubble plain-text">{part.text}</p> : <Markdown text={part.text} />;
+    case "reasoning":
+      return (
+        <details>
+          <summary>Reasoning</summary>
+          <p className="plain-text dim">{part.text}</p>
+        </details>
+      );
+    case "file":
+      return (
+        <Badge>
+          <Paperclip /> {part.filename ?? part.mediaType}
+        </Badge>
+      );
+    default: {
+      // A message that was sent in mid-reply has parts of its own.
+      const { parts } = part as Partial<UIMessage>;
+      if (Array.isArray(parts))
+        return <p className="bubble plain-text">{parts.map((part) => Object(part).text).join("")}</p>;
+      return (
+        <details>
+          <summary>{part.type}</summary>
+          <Value label="Data" value={"data" in part ? part.data : part} />
+        </details>
+      );
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { MessagesSquare } from "lucide-react";
+import { Link } from "wouter";
+import { api } from "../api/client.ts";
+import { LIVE, useAgents, useList } from "../api/queries.ts";
+import type { ChatSummary } from "../api/types.ts";
+import { NONE, shortId } from "../lib/format.ts";
+import { path, useParams } from "../lib/url.ts";
+import { FilterSelect, FilterText } from "../ui/filters.tsx";
+import { Status, Tags, Time } from "../ui/labels.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty } from "../ui/states.tsx";
+import { type Column, ListTable, RowLink } from "../ui/table.tsx";
+
+const COLUMNS: Column<ChatSummary>[] = [
+  { name: "Status", cell: ({ status }) => <Status of={status} /> },
+  {
+    name: "Session",
+    look: ["grow"],
+    cell: ({ id, title }) => <RowLink href={path`/sessions/${id}`}>{title || shortId(id)}</RowLink>,
+  },
+  { name: "Tags", look: ["extra"], cell: ({ tags }) => <Tags tags={tags.slice(0, 2)} /> },
+  { name: "Agent", look: ["extra"], cell: ({ agent }) => agent },
+  { name: "Owner", look: ["extra", "dim"], cell: ({ owner }) => owner ?? NONE },
+  { name: "Started", look: ["extra", "number", "dim"], cell: ({ createdAt }) => <Time at={createdAt} /> },
+  { name: "Active", look: ["number", "dim"], cell: ({ updatedAt }) => <Time at={updatedAt} /> },
+];
+
+export default function Sessions() {
+  const [filter, setParams] = useParams("agent", "owner", "tag");
+  const filtered = Object.values(filter).some(Boolean);
+  const list = useList(["chats", filter], (cursor) => api.chats.list({ ...filter, cursor }), { every: LIVE });
+  return (
+    <Page
+      title="Sessions"
+      badge={<span className="live">Live</span>}
+      toolbar={
+        <>
+          <FilterSelect
+            label="Agent"
+            any="Any agent"
+            options={useAgents().data?.map(({ id }) => id)}
+            value={filter.agent}
+            onChange={(agent) => setParams({ agent })}
+          />
+          <FilterText label="Owner" value={filter.owner} onChange={(owner) => setParams({ owner })} />
+          <FilterText label="Tag" value={filter.tag} onChange={(tag) => setParams({ tag })} />
+          {filtered && <Link href="/sessions">Clear</Link>}
+        </>
+      }
+    >
+      <ListTable
+        label="Sessions"
+        list={list}
+        columns={COLUMNS}
+        keyOf={({ id }) => id}
+        empty={
+          filtered ? (
+            <Empty icon={MessagesSquare} title="No sessions match">
+              Try fewer filters. An owner or a tag must match in full.
+            </Empty>
+          ) : (
+            <Empty icon={MessagesSquare} title="No sessions yet" code="useStintChat({ agent, chatId, token })">
+              Each chat with an agent is listed here. Start one from your page, or in the{" "}
+              <Link href="/playground">playground</Link>.
+            </Empty>
+          )
+        }
+      />
+    </Page>
+  );
+}

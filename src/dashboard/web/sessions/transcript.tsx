@@ -1,0 +1,96 @@
+import { useVirtualizer } from "@tanstack/react-virtual";
+import type { UIMessage } from "ai";
+import { type ReactNode, useCallback, useEffect, useLayoutEffect, useMemo, useRef } from "react";
+import type { StintChat } from "stint/react";
+import { PendingApproval } from "../approvals/card.tsx";
+import { Loading, Notice } from "../ui/states.tsx";
+import { Message } from "./message.tsx";
+import { useTurns } from "./turns.ts";
+
+export const CHAT_OPTIONS = { pageSize: 200, throttle: 50 };
+
+/** Older messages are fetched once the first of those loaded is this few rows away. */
+const LOAD_WITHIN = 30;
+
+interface TranscriptProps {
+  chat: StintChat;
+  chatId: string;
+  empty: ReactNode;
+}
+
+export function Transcript({ chat, chatId, empty }: TranscriptProps) {
+  const { error, connection, loaded, messages, pendingApprovals } = chat;
+  return (
+    <>
+      {connection === "reconnecting" && <Notice tone="warn">The connection was lost. Reconnecting…</Notice>}
+      {messages.length > 0 ? (
+        <Messages chat={chat} chatId={chatId} />
+      ) : (
+        <div className="transcript">{loaded ? empty : !error && <Loading />}</div>
+      )}
+      {error && <Notice tone="bad">{error.message}</Notice>}
+      {pendingApprovals.length > 0 && (
+        <div className="asking below">
+          {pendingApprovals.map((approval) => (
+            <PendingApproval key={approval.id} approval={approval} />
+          ))}
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Renders only the messages in view. It keeps its place as older ones load, and follows a reply from the end. */
+function Messages({ chat, chatId }: Omit<TranscriptProps, "empty">) {
+  const { messages, queued, status, hasOlder, loadingOlder, loadOlder, error } = chat;
+  const all = useMemo(() => [...messages, ...queued], [messages, queued]);
+  const scroller = useRef<HTMLDivElement>(null);
+  const virtual = useVirtualizer({
+    count: all.length,
+    getScrollElement: () => scroller.current,
+    getItemKey: useCallback((index: number) => (all[index] as UIMessage).id, [all]),
+    estimateSize: () => 90,
+    overscan: 4,
+    paddingStart: 12,
+    paddingEnd: 12,
+    anchorTo: "end",
+    followOnAppend: true,
+    scrollEndThreshold: 80,
+  });
+  useLayoutEffect(() => virtual.scrollToEnd(), [virtual]);
+
+  const items = virtual.getVirtualItems();
+  const nearStart = (items[0]?.index ?? LOAD_WITHIN) < LOAD_WITHIN && !virtual.isAtEnd();
+  useEffect(() => {
+    if (nearStart && hasOlder && !loadingOlder && !error) loadOlder();
+  }, [nearStart, hasOlder, loadingOlder, error, loadOlder]);
+
+  const turns = useTurns(chatId, messages, items[0]?.index ?? messages.length);
+  const replying = status === "streaming" || status === "submitted";
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: so that a keyboard can scroll it
+    <section ref={scroller} className="transcript" aria-label="Transcript" tabIndex={0}>
+      <div style={{ height: virtual.getTotalSize() }}>
+        {items.map(({ key, index, start }) => {
+          const message = all[index] as UIMessage;
+          const isLatest = index === messages.length - 1;
+          return (
+            <div
+              key={key}
+              ref={virtual.measureElement}
+              data-index={index}
+              style={{ transform: `translateY(${start}px)` }}
+            >
+              <Message
+                chatId={chatId}
+                message={message}
+                turn={turns.get(message.id)}
+                state={index >= messages.length ? "queued" : isLatest && replying ? "replying" : undefined}
+              />
+            </div>
+          );
+        })}
+      </div>
+    </section>
+  );
+}

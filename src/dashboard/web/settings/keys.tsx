@@ -1,0 +1,107 @@
+import { KeyRound, Plus } from "lucide-react";
+import { useState } from "react";
+import { api } from "../api/client.ts";
+import { useList } from "../api/queries.ts";
+import type { ApiKey } from "../api/types.ts";
+import type { FormValues } from "../lib/form.ts";
+import { NONE, sentence } from "../lib/format.ts";
+import { FormAction } from "../ui/actions.tsx";
+import { Input, Select } from "../ui/fields.tsx";
+import { Badge, Status, Time } from "../ui/labels.tsx";
+import { Card } from "../ui/page.tsx";
+import { Empty } from "../ui/states.tsx";
+import { type Column, ListTable } from "../ui/table.tsx";
+import { type Secret, ShownOnce } from "./secret.tsx";
+
+const ROLES = [
+  ["viewer", "Viewer: reads everything"],
+  ["approver", "Approver: also answers approvals"],
+  ["operator", "Operator: also starts, stops and changes work"],
+  ["admin", "Admin: also erases, and manages keys and alerts"],
+] as const;
+
+const COLUMNS: Column<ApiKey>[] = [
+  {
+    name: "Name",
+    look: ["grow"],
+    cell: ({ name, hint }) => (
+      <>
+        <strong>{name}</strong>
+        <code className="after">…{hint}</code>
+      </>
+    ),
+  },
+  { name: "Role", cell: ({ role }) => <Badge>{sentence(role)}</Badge> },
+  { name: "State", look: ["extra"], cell: ({ status }) => <Status of={status} /> },
+  { name: "Made by", look: ["extra", "dim"], cell: ({ createdBy }) => createdBy ?? NONE },
+  { name: "Made", look: ["extra", "number", "dim"], cell: ({ createdAt }) => <Time at={createdAt} /> },
+  {
+    name: "Expires",
+    look: ["extra", "number", "dim"],
+    cell: ({ expiresAt }) => (expiresAt ? <Time at={expiresAt} /> : "Never"),
+  },
+  {
+    name: "Actions",
+    look: ["controls"],
+    cell: ({ id, name, status }) =>
+      status === "active" ? (
+        <FormAction
+          route="DELETE /v1/keys/{id}"
+          label="Revoke"
+          look="quiet"
+          title={`Revoke ${name}?`}
+          submit="Revoke key"
+          danger
+          done="Revoked the key"
+          run={() => api.keys.revoke(id)}
+        >
+          <p>It stops working, as do the browsers that signed in with it. This cannot be undone.</p>
+        </FormAction>
+      ) : null,
+  },
+];
+
+export function Keys() {
+  const list = useList(["keys"], (cursor) => api.keys.list({ cursor }));
+  const [secret, setSecret] = useState<Secret>();
+  async function create(form: FormValues) {
+    const role = form.raw("role") as ApiKey["role"];
+    const { name, key } = await api.keys.create({ name: form.raw("name"), role, expiresIn: form.text("expiresIn") });
+    setSecret({ label: `Key ${name}`, value: key });
+  }
+  return (
+    <>
+      <ShownOnce secret={secret} onDone={() => setSecret(undefined)} />
+      <Card
+        title="API keys"
+        aside={
+          <FormAction
+            route="POST /v1/keys"
+            label="New key"
+            icon={Plus}
+            look="primary"
+            title="New API key"
+            submit="Create key"
+            run={create}
+          >
+            <Input required name="name" label="Name" hint="The audit log and approvals know the key by this." />
+            <Select name="role" label="Role" options={ROLES} />
+            <Input name="expiresIn" label="Expires in" placeholder="Never" hint="Such as 90d." />
+          </FormAction>
+        }
+      >
+        <ListTable
+          label="API keys"
+          list={list}
+          columns={COLUMNS}
+          keyOf={({ id }) => id}
+          empty={
+            <Empty icon={KeyRound} title="No API keys">
+              Give each person and service a key of its own, with the least role that it needs.
+            </Empty>
+          }
+        />
+      </Card>
+    </>
+  );
+}

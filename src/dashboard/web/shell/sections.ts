@@ -1,0 +1,82 @@
+import {
+  Activity,
+  Bug,
+  CalendarClock,
+  ChartColumn,
+  FlaskConical,
+  Gauge,
+  ListChecks,
+  type LucideIcon,
+  MessageSquareText,
+  MessagesSquare,
+  ScrollText,
+  Settings,
+  ShieldCheck,
+  SquareTerminal,
+  TextQuote,
+} from "lucide-react";
+import { type ComponentType, lazy } from "react";
+import type { Route } from "../api/types.ts";
+import { useCan } from "../api/viewer.ts";
+
+/** Each page is a file of its own, fetched when it is first opened. */
+export const PAGES: Record<string, ComponentType> = {
+  "/": lazy(() => import("../overview/overview.tsx")),
+  "/approvals": lazy(() => import("../approvals/inbox.tsx")),
+  "/runs": lazy(() => import("../runs/runs.tsx")),
+  "/runs/:id": lazy(() => import("../runs/run.tsx")),
+  "/tasks": lazy(() => import("../tasks/tasks.tsx")),
+  "/tasks/:id": lazy(() => import("../tasks/task.tsx")),
+  "/queues": lazy(() => import("../tasks/queues.tsx")),
+  "/schedules": lazy(() => import("../schedules/schedules.tsx")),
+  "/sessions": lazy(() => import("../sessions/sessions.tsx")),
+  "/sessions/:id": lazy(() => import("../sessions/session.tsx")),
+  "/playground": lazy(() => import("../sessions/playground.tsx")),
+  "/prompts": lazy(() => import("../prompts/prompts.tsx")),
+  "/prompts/:id": lazy(() => import("../prompts/prompt.tsx")),
+  "/evals": lazy(() => import("../evals/evals.tsx")),
+  "/evals/datasets/:id": lazy(() => import("../evals/dataset.tsx")),
+  "/evals/:id": lazy(() => import("../evals/eval.tsx")),
+  "/errors": lazy(() => import("../errors/errors.tsx")),
+  "/errors/:id": lazy(() => import("../errors/error.tsx")),
+  "/logs": lazy(() => import("../logs/logs.tsx")),
+  "/query": lazy(() => import("../query/query.tsx")),
+  "/settings": lazy(() => import("../settings/settings.tsx")),
+};
+
+export interface Section {
+  group: string;
+  name: string;
+  href: string;
+  icon: LucideIcon;
+  /** It is listed for those who may use this. */
+  route: Route;
+}
+
+const SECTIONS: Section[] = [
+  { group: "", name: "Overview", href: "/", icon: Gauge, route: "POST /v1/query" },
+  { group: "", name: "Approvals", href: "/approvals", icon: ShieldCheck, route: "GET /v1/approvals" },
+  { group: "Tasks", name: "Runs", href: "/runs", icon: Activity, route: "GET /v1/runs" },
+  { group: "Tasks", name: "Tasks", href: "/tasks", icon: SquareTerminal, route: "GET /v1/tasks" },
+  { group: "Tasks", name: "Queues", href: "/queues", icon: ListChecks, route: "GET /v1/queues" },
+  { group: "Tasks", name: "Schedules", href: "/schedules", icon: CalendarClock, route: "GET /v1/schedules" },
+  { group: "Agents", name: "Sessions", href: "/sessions", icon: MessagesSquare, route: "GET /v1/chats" },
+  {
+    group: "Agents",
+    name: "Playground",
+    href: "/playground",
+    icon: MessageSquareText,
+    route: "POST /v1/agents/{agent}/chat",
+  },
+  { group: "Agents", name: "Prompts", href: "/prompts", icon: TextQuote, route: "GET /v1/prompts" },
+  { group: "Agents", name: "Evals", href: "/evals", icon: FlaskConical, route: "GET /v1/evals" },
+  { group: "Observe", name: "Errors", href: "/errors", icon: Bug, route: "GET /v1/errors" },
+  { group: "Observe", name: "Logs", href: "/logs", icon: ScrollText, route: "GET /v1/logs" },
+  { group: "Observe", name: "Query", href: "/query", icon: ChartColumn, route: "POST /v1/query" },
+  { group: "Manage", name: "Settings", href: "/settings", icon: Settings, route: "GET /v1/alerts/destinations" },
+];
+
+export function useSections(): Section[] {
+  const can = useCan();
+  return SECTIONS.filter(({ route }) => can(route));
+}

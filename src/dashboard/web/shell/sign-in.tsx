@@ -1,0 +1,50 @@
+import { useMutation } from "@tanstack/react-query";
+import { api, basePath } from "../api/client.ts";
+import { queryClient, useRead } from "../api/queries.ts";
+import { FormValues } from "../lib/form.ts";
+import { path } from "../lib/url.ts";
+import { Button } from "../ui/button.tsx";
+import { Input } from "../ui/fields.tsx";
+import { Notice } from "../ui/states.tsx";
+import { Logo } from "./logo.tsx";
+
+/** Shown in place of any page, so that signing in leads back to it. */
+export function SignIn() {
+  const sso = useRead(["sign-in methods"], () => api.auth.methods()).data?.sso;
+  const signIn = useMutation({
+    mutationFn: (key: string) => api.auth.signIn(key),
+    // What was read before may have been another person's.
+    onSuccess: () => queryClient.resetQueries(),
+  });
+  return (
+    <main className="sign-in">
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          signIn.mutate(new FormValues(event.currentTarget).text("key") ?? "");
+        }}
+      >
+        <Logo />
+        <h1>Sign in to the dashboard</h1>
+        {sso && (
+          <a
+            className="button primary"
+            href={basePath + path`/v1/auth/login?next=${location.pathname + location.search}`}
+          >
+            Continue with single sign-on
+          </a>
+        )}
+        <Input
+          required
+          name="key"
+          type="password"
+          autoComplete="current-password"
+          label="Key"
+          hint="An API key, or the Worker's STINT_SECRET_KEY. It is not kept in this browser."
+        />
+        {signIn.error && <Notice tone="bad">{signIn.error.message}</Notice>}
+        <Button type="submit" look={sso ? undefined : "primary"} label="Sign in" aria-busy={signIn.isPending} />
+      </form>
+    </main>
+  );
+}
