@@ -1,22 +1,12 @@
 // Builds the dashboard's pages into src/dashboard/built.js, which the plugin serves. So they travel inside the Worker.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename } from "node:path";
 import { gzipSync } from "node:zlib";
-import { build, type Plugin } from "esbuild";
+import { build } from "esbuild";
 
 const ENTRY = "src/dashboard/web/main.tsx";
 const ICON = "src/dashboard/web/icon.svg";
 const BUILT = "src/dashboard/built.js";
-
-/** Otherwise the client's index would bring its chat transport, and so the AI SDK, into the first page. */
-const onlyWhatIsUsed: Plugin = {
-  name: "only-what-is-used",
-  setup: (build) =>
-    build.onResolve({ filter: /^stint\/client$/ }, () => ({
-      path: resolve("src/client/index.ts"),
-      sideEffects: false,
-    })),
-};
 
 export async function buildDashboard(): Promise<void> {
   const { outputFiles, metafile } = await build({
@@ -31,7 +21,6 @@ export async function buildDashboard(): Promise<void> {
     // The Markdown parser's build for browsers decodes entities through innerHTML, which the page's policy forbids.
     conditions: ["worker", "module"],
     loader: { ".woff2": "file", ".svg": "copy" },
-    plugins: [onlyWhatIsUsed],
     write: false,
     metafile: true,
     logLevel: "warning",

@@ -63,7 +63,7 @@ export async function prepareTour(shop) {
     task: ["/tasks/fulfil-order", "Takes new runs"],
     queues: ["/queues", "supplier-api"],
     schedules: ["/schedules", "tenant-17"],
-    sessions: ["/sessions", "customer-4821"],
+    sessions: ["/sessions", "Torn flysheet"],
     session: [`/sessions/${chat}`, "Will run with"],
     "model-call": [`/sessions/${chat}?tab=trace&span=${call.id}`, "Calls lookupOrder"],
     playground: ["/playground", "This is a real session"],

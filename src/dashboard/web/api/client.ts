@@ -1,4 +1,7 @@
-import { createClient } from "stint/client";
+// These are "stint/client", without its index. That has the chat transport, which would put the AI SDK in the first page.
+import { createClient } from "../../../client/client.ts";
+
+export { StintClientError } from "../../../client/error.ts";
 
 export const basePath = document.getElementById("root")?.dataset.basePath ?? "";
 

@@ -1,8 +1,7 @@
 import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useMemo } from "react";
-import { StintClientError } from "stint/client";
 import { toast } from "../ui/toasts.tsx";
-import { api } from "./client.ts";
+import { api, StintClientError } from "./client.ts";
 import type { Query } from "./types.ts";
 
 /** How often what is on the screen is read again. A hidden tab reads nothing. */

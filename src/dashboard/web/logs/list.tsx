@@ -44,7 +44,7 @@ export function LogList(props: { scope: Filters<"GET /v1/logs">; tabs?: ReactNod
     <>
       <div className="toolbar">
         {props.tabs}
-        <FilterText label="Search the logs" value={q} onChange={(q) => setParams({ q })} />
+        <FilterText label="Search" value={q} onChange={(q) => setParams({ q })} />
         <FilterSelect
           label="Level"
           any="Any level"

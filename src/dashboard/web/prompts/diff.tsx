@@ -15,9 +15,9 @@ function compare(before: string, after: string): (Change & { words: Change[] })[
   ];
   return blocks.map((block, index) => {
     const [old, fresh] = block.removed ? [block, blocks[index + 1]] : [blocks[index - 1], block];
-    const words = old?.removed && fresh?.added && diffWordsWithSpace(old.value, fresh.value, PATIENCE);
-    const own = words && words.filter((word) => (block.removed ? !word.added : !word.removed));
-    return { ...block, words: own || [{ value: block.value, added: false, removed: false }] };
+    const words = old?.removed && fresh?.added ? diffWordsWithSpace(old.value, fresh.value, PATIENCE) : undefined;
+    const own = words?.filter((word) => (block.removed ? !word.added : !word.removed));
+    return { ...block, words: own ?? [{ value: block.value, added: false, removed: false }] };
   });
 }
 

@@ -10,7 +10,8 @@ export function useTurns(chatId: string, messages: UIMessage[], oldestShown: num
   const { data, error, hasMore, loadingMore, loadMore } = useList(
     ["turns", chatId],
     (cursor) => api.chats.cost(chatId, { cursor, limit: 100 }),
-    { every: LIVE },
+    // A new chat does not exist until the server has taken its first message.
+    { every: LIVE, enabled: messages.some(({ role }) => role === "assistant") },
   );
   const turns = useMemo(() => new Map(data?.map((turn) => [turn.turnId, turn])), [data]);
   const reached = useMemo(() => messages.findIndex(({ id }) => turns.has(id)), [messages, turns]);
