@@ -12,6 +12,7 @@ await build({
     "src/index.ts",
     "src/objects.ts",
     "src/drizzle/index.ts",
+    "src/mcp/index.ts",
     "src/testing/index.ts",
     "src/dashboard/index.ts",
   ],
