@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
 import { chromium } from "playwright-core";
 import { bundle } from "../harness/bundle.ts";
 import { findChromium } from "../harness/chromium.ts";
@@ -20,7 +21,7 @@ export class Shop {
   problems = [];
 
   async start({ bindings, ...options } = {}) {
-    const script = await bundle("test/dashboard/worker.ts", `.cache/test/dashboard-${process.pid}.js`);
+    const script = await bundle("test/dashboard/worker.ts", ".cache/test/dashboard.js");
     this.runtime = new Runtime({ script, bindings: { STINT_SECRET_KEY: SECRET, ...bindings }, ...options });
     const launching = chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
     [this.browser] = await Promise.all([launching, this.runtime.start()]);
@@ -68,10 +69,37 @@ export class Shop {
     return id;
   }
 
+  async longChat(length) {
+    const { id } = await this.post("/chats", { agent: "support" });
+    const messages = Array.from({ length }, (_, index) => ({
+      id: `m${index}`,
+      role: index % 2 ? "assistant" : "user",
+      parts: [
+        {
+          type: "text",
+          text: `Message ${index + 1}.${index % 2 ? "\n\n- A **point**, with `code`".repeat(index % 5) : ""}`,
+        },
+      ],
+    }));
+    await this.post(`/chats/${id}/transcript`, { messages });
+    return id;
+  }
+
+  /** The files that a page has loaded, its font included, and their size when gzipped. */
+  async weigh(page) {
+    const urls = await page.evaluate(async () => {
+      await document.fonts.ready;
+      return performance.getEntriesByType("resource").map(({ name }) => name);
+    });
+    const files = [page.url(), ...new Set(urls.filter((url) => url.includes("/assets/")))];
+    const sizes = await Promise.all(files.map(async (url) => gzipSync(await (await fetch(url)).bytes()).length));
+    return { files, bytes: sizes.reduce((sum, size) => sum + size) };
+  }
+
   /** A tab in a browser of its own. With a key, it is signed in. */
   async tab({ key = SECRET, ...options } = {}) {
     const context = await this.browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
-    context.setDefaultTimeout(90_000);
+    context.setDefaultTimeout(Number(process.env.DASH_T ?? 90_000));
     if (key) {
       const headers = { origin: this.runtime.url };
       await context.request.post(`${this.url}/v1/auth/session`, { data: { key }, headers, failOnStatusCode: true });

@@ -83,8 +83,10 @@ export async function prepareTour(shop) {
   };
 }
 
+/** Goes there as a link would, without loading the app again. */
 export async function visit(page, [path, text]) {
-  await page.open(path);
+  if (page.url() === "about:blank") await page.open(path);
+  else await page.evaluate((path) => history.pushState(null, "", `/ops/dashboard${path}`), path);
   await page.getByText(text).filter({ visible: true }).first().waitFor();
   await page.locator(".loading").first().waitFor({ state: "detached" });
 }

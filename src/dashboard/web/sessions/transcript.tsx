@@ -11,6 +11,7 @@ export const CHAT_OPTIONS = { pageSize: 200, throttle: 50 };
 
 /** Older messages are fetched once the first of those loaded is this few rows away. */
 const LOAD_WITHIN = 30;
+const TYPICAL_PX = 90;
 
 interface TranscriptProps {
   chat: StintChat;
@@ -49,7 +50,8 @@ function Messages({ chat, chatId }: Omit<TranscriptProps, "empty">) {
     count: all.length,
     getScrollElement: () => scroller.current,
     getItemKey: useCallback((index: number) => (all[index] as UIMessage).id, [all]),
-    estimateSize: () => 90,
+    estimateSize: () => TYPICAL_PX,
+    initialOffset: () => all.length * TYPICAL_PX,
     overscan: 4,
     paddingStart: 12,
     paddingEnd: 12,
@@ -60,7 +62,7 @@ function Messages({ chat, chatId }: Omit<TranscriptProps, "empty">) {
   useLayoutEffect(() => virtual.scrollToEnd(), [virtual]);
 
   const items = virtual.getVirtualItems();
-  const nearStart = (items[0]?.index ?? LOAD_WITHIN) < LOAD_WITHIN && !virtual.isAtEnd();
+  const nearStart = (items[0]?.index ?? LOAD_WITHIN) < LOAD_WITHIN;
   useEffect(() => {
     if (nearStart && hasOlder && !loadingOlder && !error) loadOlder();
   }, [nearStart, hasOlder, loadingOlder, error, loadOlder]);

@@ -45,7 +45,9 @@ function Details({ task }: { task: TaskInfo }) {
       {task.description && <p className="lead">{task.description}</p>}
       <div className="beside">
         {useCan()("POST /v1/tasks/{task}/trigger") && (
-          <Card title="Test">{task.scheduled ? <RunFromSchedule id={id} /> : <TestForm task={task} />}</Card>
+          <Card title="Test" aside={task.scheduled && <Link href={path`/schedules?task=${id}`}>Its schedules</Link>}>
+            <TestForm task={task} />
+          </Card>
         )}
         <div className="stack">
           <Card title="Recent runs" aside={<Link href={path`/runs?task=${id}`}>See all</Link>}>
@@ -94,15 +96,6 @@ function Details({ task }: { task: TaskInfo }) {
         </Card>
       )}
     </>
-  );
-}
-
-function RunFromSchedule({ id }: { id: string }) {
-  return (
-    <p className="padded dim">
-      A schedule gives this task its payload. Choose Run now on one of{" "}
-      <Link href={path`/schedules?task=${id}`}>its schedules</Link>.
-    </p>
   );
 }
 
