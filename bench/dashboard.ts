@@ -28,7 +28,19 @@ async function timeToSee(page, path, text) {
   return `${quantile(times, 0.5).toFixed(0)} ms`;
 }
 
+/** The page's own processor time, in milliseconds. Unlike a frame's length, it changes little on a busy machine. */
+async function meter(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  return async () => {
+    const { metrics } = await session.send("Performance.getMetrics");
+    await session.detach();
+    return metrics.find(({ name }) => name === "TaskDuration").value * 1000;
+  };
+}
+
 async function scroll(box, step) {
+  const spent = await meter(box.page());
   const { gaps, rows } = await box.evaluate(
     async (box, [frames, step]) => {
       const gaps = [];
@@ -45,7 +57,8 @@ async function scroll(box, step) {
     [FRAMES, step],
   );
   const frame = (share) => `${quantile(gaps, share).toFixed(1)} ms`;
-  return `median frame ${frame(0.5)}, p95 ${frame(0.95)}, slowest ${frame(1)}; at most ${rows} rows in the document`;
+  const work = ((await spent()) / FRAMES).toFixed(1);
+  return `${work} ms of work a frame; median frame ${frame(0.5)}, p95 ${frame(0.95)}; at most ${rows} rows`;
 }
 
 await buildDashboard();

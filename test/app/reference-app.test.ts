@@ -35,6 +35,7 @@ class DevServer {
     }
     await vi.waitFor(() => expect(output).toMatch(/Open http\S+ to chat/), { timeout: 90_000 });
     this.url = output.match(/Open (\S+)/)[1];
+    this.dashboardLink = output.match(/in the dashboard: (\S+)/)[1];
     return this;
   }
 
@@ -219,6 +220,11 @@ describe.skipIf(!executablePath)("the reference app, under wrangler dev, in Chro
     const stranger = await browser.newPage();
     await stranger.goto(page.url());
     await stranger.getByText("This chat could not be opened").waitFor();
+
+    // The link that `npm start` prints opens the dashboard, signed in.
+    await stranger.goto(server.dashboardLink);
+    await stranger.getByRole("link", { name: "Runs", exact: true }).click({ timeout: 90_000 });
+    await stranger.getByRole("link", { name: "research" }).first().waitFor({ timeout: 90_000 });
 
     // On the real clock, at the next whole minute: the reference app has no test hooks.
     await sees(/Scheduled digest at/);

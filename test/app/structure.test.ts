@@ -65,6 +65,13 @@ test("the client and the hooks import nothing from the server, and the server no
   expect(outside("{app,chat,tasks,platform}").filter((path) => /^src\/(client|react)$/.test(path))).toEqual([]);
 });
 
+test("the dashboard's pages reach the app only through the client", () => {
+  const reached = globSync("src/dashboard/web/**/*.{ts,tsx}").flatMap((file) =>
+    importsOf(file).flatMap((path) => (path.startsWith(".") ? join(dirname(file), path).split("/")[1] : [])),
+  );
+  expect(new Set(reached)).toEqual(new Set(["dashboard", "client"]));
+});
+
 test("the example Workers use only the public API", () => {
   expect(
     globSync("workers/**/*.{ts,tsx}")

@@ -9,6 +9,7 @@ export const LIVE = 3000;
 export const SLOW = 30_000;
 /** Lists come from the trace store, which hears of a change a moment later. */
 const STORE_LAG_MS = 1200;
+export const MAX_AT_ONCE = 50_000;
 
 export const isSignedOut = (error: unknown) => error instanceof StintClientError && error.status === 401;
 
@@ -34,7 +35,7 @@ export function useRead<Data>(key: unknown[], read: () => Promise<Data>, { every
 
 export type List<Item> = ReturnType<typeof useList<Item>>;
 
-/** The pages read so far, as one list. With `all`, it reads to the end by itself. */
+/** The pages read so far, as one list. With `all`, it reads on by itself, up to `MAX_AT_ONCE`. */
 export function useList<Item>(
   key: unknown[],
   read: (cursor: string | undefined) => Promise<{ data: Item[]; nextCursor: string | null }>,
@@ -52,7 +53,7 @@ export function useList<Item>(
   const { error, refetch, hasNextPage, isFetching, isFetchingNextPage, fetchNextPage } = query;
   const data = useMemo(() => query.data?.pages.flatMap((page) => page.data), [query.data]);
   useEffect(() => {
-    if (all && data && hasNextPage && !isFetching && !error) fetchNextPage();
+    if (all && data && data.length < MAX_AT_ONCE && hasNextPage && !isFetching && !error) fetchNextPage();
   }, [all, data, hasNextPage, isFetching, error, fetchNextPage]);
   return { data, error, refetch, hasMore: hasNextPage, loadingMore: isFetchingNextPage, loadMore: fetchNextPage };
 }

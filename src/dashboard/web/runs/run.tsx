@@ -45,7 +45,8 @@ export default function RunPage() {
 function Details({ run, readAt }: { run: Run; readAt: number }) {
   const { id, error, finishedAt } = run;
   const [{ tab }, setParams] = useParams("tab", "span");
-  const every = (!finishedAt || readAt - Date.parse(finishedAt) < SETTLING_MS) && FOLLOW_MS;
+  const changing = !finishedAt || readAt - Date.parse(finishedAt) < SETTLING_MS;
+  const every = changing && (run.status === "WAITING" ? LIVE : FOLLOW_MS);
   const spans = useList(["trace", id], (cursor) => api.runs.trace(id, { cursor }), { all: true, every });
   const root = spans.data?.find(({ kind, runId }) => kind === "run" && runId === id);
   const failure = error && findFailure(spans.data ?? []);

@@ -33,7 +33,7 @@ export const Message = memo(function Message({ chatId, message: { id, role, part
           {turn && (
             <>
               {turn.status !== "ok" && turn.status !== "running" && <Status of={turn.status} />}
-              <span>{dollars(turn.cost)}</span>
+              {turn.cost !== null && <span>{dollars(turn.cost)}</span>}
               <span>{compact(turn.inputTokens + turn.outputTokens)} tokens</span>
               {turn.endedAt && <span>{elapsed(turn.startedAt, turn.endedAt)}</span>}
               <Link href={originOf({ runId: null, chatId, turnId: id })}>Trace</Link>

@@ -2,6 +2,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import type { UIMessage } from "ai";
 import { type ReactNode, useCallback, useEffect, useLayoutEffect, useMemo, useRef } from "react";
 import type { StintChat } from "stint/react";
+import { StintClientError } from "../api/client.ts";
 import { PendingApproval } from "../approvals/card.tsx";
 import { Loading, Notice } from "../ui/states.tsx";
 import { Message } from "./message.tsx";
@@ -12,6 +13,8 @@ export const CHAT_OPTIONS = { pageSize: 200, throttle: 50 };
 /** Older messages are fetched once the first of those loaded is this few rows away. */
 const LOAD_WITHIN = 30;
 const TYPICAL_PX = 90;
+
+const isFailedTurn = (error: Error) => error instanceof StintClientError && error.code === "turn_failed";
 
 interface TranscriptProps {
   chat: StintChat;
@@ -29,7 +32,9 @@ export function Transcript({ chat, chatId, empty }: TranscriptProps) {
       ) : (
         <div className="transcript">{loaded ? empty : !error && <Loading />}</div>
       )}
-      {error && <Notice tone="bad">{error.message}</Notice>}
+      {error && (
+        <Notice tone="bad">{isFailedTurn(error) ? "The last turn failed. Its trace says why." : error.message}</Notice>
+      )}
       {pendingApprovals.length > 0 && (
         <div className="asking below">
           {pendingApprovals.map((approval) => (
@@ -63,9 +68,10 @@ function Messages({ chat, chatId }: Omit<TranscriptProps, "empty">) {
 
   const items = virtual.getVirtualItems();
   const nearStart = (items[0]?.index ?? LOAD_WITHIN) < LOAD_WITHIN;
+  const refused = !!error && !isFailedTurn(error);
   useEffect(() => {
-    if (nearStart && hasOlder && !loadingOlder && !error) loadOlder();
-  }, [nearStart, hasOlder, loadingOlder, error, loadOlder]);
+    if (nearStart && hasOlder && !loadingOlder && !refused) loadOlder();
+  }, [nearStart, hasOlder, loadingOlder, refused, loadOlder]);
 
   const turns = useTurns(chatId, messages, items[0]?.index ?? messages.length);
   const replying = status === "streaming" || status === "submitted";

@@ -1,6 +1,6 @@
 import { Activity, ZoomIn, ZoomOut } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
-import type { List } from "../api/queries.ts";
+import { type List, MAX_AT_ONCE } from "../api/queries.ts";
 import type { Span } from "../api/types.ts";
 import { plural } from "../lib/format.ts";
 import { useParams } from "../lib/url.ts";
@@ -45,6 +45,7 @@ export function Trace({ spans, tabs, overview }: TraceProps) {
           onChange={({ target }) => setParams({ failed: target.checked ? "1" : "" })}
         />
         <span className="dim push">{plural(nodes.length, "span") + (spans.hasMore ? " so far" : "")}</span>
+        {spans.hasMore && nodes.length >= MAX_AT_ONCE && <Button label="Read more" onClick={() => spans.loadMore()} />}
         <Button
           look="quiet"
           label={zoom ? "Zoom out" : "Zoom to span"}
