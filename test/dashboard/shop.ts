@@ -99,7 +99,7 @@ export class Shop {
   /** A tab in a browser of its own. With a key, it is signed in. */
   async tab({ key = SECRET, ...options } = {}) {
     const context = await this.browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
-    context.setDefaultTimeout(Number(process.env.DASH_T ?? 90_000));
+    context.setDefaultTimeout(90_000);
     if (key) {
       const headers = { origin: this.runtime.url };
       await context.request.post(`${this.url}/v1/auth/session`, { data: { key }, headers, failOnStatusCode: true });

@@ -1,3 +1,5 @@
+import type { Spend } from "../api/types.ts";
+
 type Figure = number | null | undefined;
 
 export const NONE = "–";
@@ -18,6 +20,10 @@ const fraction = format({ style: "currency", currency: "USD", maximumSignificant
 /** One model call often costs less than a cent. */
 export function dollars(value: Figure): string {
   return value && value < 0.1 ? fraction(value) : cents(value);
+}
+
+export function spent({ cost, inputTokens, outputTokens }: Spend): string {
+  return `${cost === null ? "No price" : dollars(cost)} · ${compact(inputTokens + outputTokens)} tokens`;
 }
 
 export function plural(number: number, noun: string): string {

@@ -26,6 +26,8 @@ const CALLS: Query = {
   select: ["count", "sum(cost)", "sum(inputTokens)", "sum(outputTokens)", "sum(unpricedCalls)"],
 };
 
+const QUIET = "In this period";
+
 type Row = Rows[number];
 const failed = (row: Row) => Number(row["sum(failed)"]);
 const unfailed = (row: Row) => Number(row.count) - failed(row);
@@ -96,13 +98,15 @@ function Totals({ since }: { since: string }) {
   return (
     <div className="stats">
       <Stat label="Runs" value={count(runs("count"))}>
-        {duration(runs("p50(durationMs)"))} median, {duration(runs("p95(durationMs)"))} p95
+        {runs("count")
+          ? `${duration(runs("p50(durationMs)"))} median, ${duration(runs("p95(durationMs)"))} p95`
+          : QUIET}
       </Stat>
       <Stat label="Failed runs" value={count(runs("sum(failed)"))}>
         <Link href="/runs?status=FAILED">{share(runs)} of runs</Link>
       </Stat>
       <Stat label="Chat turns" value={count(turns("count"))}>
-        {duration(turns("p50(durationMs)"))} median, {share(turns)} failed
+        {turns("count") ? `${duration(turns("p50(durationMs)"))} median, ${share(turns)} failed` : QUIET}
       </Stat>
       <Stat label="Model spend" value={dollars(calls("sum(cost)"))}>
         {compact((calls("sum(inputTokens)") ?? 0) + (calls("sum(outputTokens)") ?? 0))} tokens,{" "}

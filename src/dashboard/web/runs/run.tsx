@@ -4,7 +4,7 @@ import { api } from "../api/client.ts";
 import { LIVE, useList, useRead } from "../api/queries.ts";
 import type { Run } from "../api/types.ts";
 import { PendingApproval } from "../approvals/card.tsx";
-import { compact, dollars, elapsed, shortId } from "../lib/format.ts";
+import { elapsed, shortId, spent } from "../lib/format.ts";
 import { path, useId, useParams } from "../lib/url.ts";
 import { LogList } from "../logs/list.tsx";
 import { Trace } from "../trace/trace.tsx";
@@ -112,7 +112,7 @@ function Summary({ run, every }: { run: Run; every: number | false }) {
         Starts: run.status === "DELAYED" && <Time at={run.delayedUntil} />,
         Duration: run.startedAt && elapsed(run.startedAt, run.finishedAt),
         Attempt: run.attempt > 1 && run.attempt,
-        Cost: !!spend?.calls && `${dollars(spend.cost)} · ${compact(spend.inputTokens + spend.outputTokens)} tokens`,
+        Cost: !!spend?.calls && spent(spend),
         Parent: parentRunId && <Link href={path`/runs/${parentRunId}`}>{shortId(parentRunId)}</Link>,
         Session: chatId && <Link href={path`/sessions/${chatId}`}>{shortId(chatId)}</Link>,
         Schedule: run.scheduleId && <Link href={path`/schedules?task=${task}`}>{shortId(run.scheduleId)}</Link>,

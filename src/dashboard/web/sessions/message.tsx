@@ -2,13 +2,14 @@ import { isToolUIPart, type UIMessage } from "ai";
 import { Paperclip } from "lucide-react";
 import { memo } from "react";
 import { Link } from "wouter";
+import type { Approval } from "../api/types.ts";
 import { SaveCase } from "../evals/save-case.tsx";
-import { compact, dollars, elapsed, sentence } from "../lib/format.ts";
+import { elapsed, sentence, spent } from "../lib/format.ts";
 import { originOf } from "../lib/url.ts";
 import { Badge, Status } from "../ui/labels.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Value } from "../ui/value.tsx";
-import { ToolCall } from "./tool-call.tsx";
+import { RelayedApproval, ToolCall } from "./tool-call.tsx";
 import type { Turn } from "./turns.ts";
 
 interface MessageProps {
@@ -33,8 +34,7 @@ export const Message = memo(function Message({ chatId, message: { id, role, part
           {turn && (
             <>
               {turn.status !== "ok" && turn.status !== "running" && <Status of={turn.status} />}
-              {turn.cost !== null && <span>{dollars(turn.cost)}</span>}
-              <span>{compact(turn.inputTokens + turn.outputTokens)} tokens</span>
+              {turn.calls > 0 && <span>{spent(turn)}</span>}
               {turn.endedAt && <span>{elapsed(turn.startedAt, turn.endedAt)}</span>}
               <Link href={originOf({ runId: null, chatId, turnId: id })}>Trace</Link>
             </>
@@ -53,6 +53,8 @@ function Part({ part, plain }: { part: UIMessage["parts"][number]; plain: boolea
       return null;
     case "text":
       return plain ? <p className="bubble plain-text">{part.text}</p> : <Markdown text={part.text} />;
+    case "data-stint-approval":
+      return <RelayedApproval approval={part.data as Approval} />;
     case "reasoning":
       return (
         <details>

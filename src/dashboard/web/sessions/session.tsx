@@ -5,7 +5,7 @@ import { Link, useLocation } from "wouter";
 import { api, connection } from "../api/client.ts";
 import { LIVE, useList, useRead } from "../api/queries.ts";
 import type { Chat } from "../api/types.ts";
-import { compact, dollars, shortId } from "../lib/format.ts";
+import { shortId, spent } from "../lib/format.ts";
 import { path, useId, useParams } from "../lib/url.ts";
 import { LogList } from "../logs/list.tsx";
 import { Trace } from "../trace/trace.tsx";
@@ -84,7 +84,7 @@ function Summary({ chat: { id, agent, owner, tags, createdAt, expiresAt } }: { c
         Owner: owner && <Link href={path`/sessions?owner=${owner}`}>{owner}</Link>,
         Started: <Time at={createdAt} />,
         Expires: expiresAt && <Time at={expiresAt} />,
-        Cost: !!spend?.calls && `${dollars(spend.cost)} · ${compact(spend.inputTokens + spend.outputTokens)} tokens`,
+        Cost: !!spend?.calls && spent(spend),
         Tags: tags.length > 0 && <Tags tags={tags} />,
       }}
     />

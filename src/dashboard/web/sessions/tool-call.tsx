@@ -1,6 +1,7 @@
 import { type DynamicToolUIPart, getToolName, type ToolUIPart } from "ai";
-import { Wrench } from "lucide-react";
+import { ShieldCheck, Wrench } from "lucide-react";
 import { useState } from "react";
+import type { Approval } from "../api/types.ts";
 import { Status } from "../ui/labels.tsx";
 import { inline, Value } from "../ui/value.tsx";
 
@@ -35,6 +36,24 @@ export function ToolCall({ part }: { part: ToolUIPart | DynamicToolUIPart }) {
           <Value label="Error" value={errorText} />
         </div>
       )}
+    </details>
+  );
+}
+
+/** What a subtask or a sub-agent asked of this chat. */
+export function RelayedApproval({ approval }: { approval: Approval }) {
+  const { toolName, input, status } = approval;
+  return (
+    <details className="tool-call">
+      <summary>
+        <ShieldCheck />
+        <strong>{toolName}</strong>
+        <code>{inline(input)}</code>
+        <Status of={status === "pending" ? "needs_approval" : status} />
+      </summary>
+      <div className="stack">
+        <Value label="Approval" value={approval} />
+      </div>
     </details>
   );
 }
