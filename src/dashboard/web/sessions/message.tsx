@@ -48,13 +48,12 @@ export const Message = memo(function Message({ chatId, message: { id, role, part
 
 function Part({ part, plain }: { part: UIMessage["parts"][number]; plain: boolean }) {
   if (isToolUIPart(part)) return <ToolCall part={part} />;
+  if (part.type === "data-stint-approval" && !plain) return <RelayedApproval approval={part.data as Approval} />;
   switch (part.type) {
     case "step-start":
       return null;
     case "text":
       return plain ? <p className="bubble plain-text">{part.text}</p> : <Markdown text={part.text} />;
-    case "data-stint-approval":
-      return <RelayedApproval approval={part.data as Approval} />;
     case "reasoning":
       return (
         <details>

@@ -89,7 +89,7 @@ export function Waterfall({ nodes, scale, now, selected, onSelect }: WaterfallPr
                 aria-expanded={node.hasChildren ? !folded.has(id) : undefined}
                 data-kind={kind}
                 data-status={attributes.level === "error" ? "error" : status}
-                style={{ height: ROW_PX, transform: `translateY(${start}px)` }}
+                style={{ height: ROW_PX, top: start }}
                 onClick={({ target }) => ((target as Element).closest(".fold svg") ? toggle(node) : onSelect(node))}
               >
                 <Name node={node} folded={folded.has(id)} />
