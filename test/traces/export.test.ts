@@ -47,7 +47,7 @@ test("a turn and its subtasks are one OTLP trace, with their logs, after redacti
     "Sorry.",
   ]);
   await chat.send({ messages: [userMessage("Pay")] });
-  await expect.poll(() => [spans().length, logs().length]).toEqual([6, 1]);
+  await expect.poll(() => [spans().length, logs().length]).toEqual([5, 1]);
 
   const named = (name) => spans().find((span) => span.name === name);
   const [turn, call, subtask, run] = ["invoke_agent support", `chat ${chat.id}`, "subtask work", "run work"].map(named);
@@ -85,6 +85,15 @@ test("a turn and its subtasks are one OTLP trace, with their logs, after redacti
   ).toEqual(new Set(["traces", "logs"].map((signal) => `/otel/v1/${signal} ${TOKEN} application/json`)));
   expect(JSON.stringify(taken())).toContain('"key":"service.name","value":{"stringValue":"shop"}');
   expect(JSON.stringify(taken())).not.toContain("4111");
+});
+
+test("a redact function that hides an error's code does not hide its alert", async () => {
+  const url = `http://127.0.0.1:${server.address().port}/alerts`;
+  await app.post("/v1/alerts/destinations", { type: "webhook", name: "Ops", url, events: ["tool.outcome_unknown"] });
+  await app.work([["step", "pay", [["fail", "Sent 4111111111111111?", "Error", { code: "outcome_unknown" }]]]]);
+  await expect
+    .poll(() => taken().flatMap(({ data }) => data?.incidents ?? []))
+    .toMatchObject([{ name: "pay", message: "Sent [card]?" }]);
 });
 
 test("a collector that is down delays nothing else, and gets its spans after a crash", async () => {
