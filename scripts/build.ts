@@ -3,6 +3,7 @@ import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
 import { buildForBrowsers } from "./build-browser.ts";
+import { buildCli } from "./build-cli.ts";
 import { buildDashboard } from "./build-dashboard.ts";
 
 rmSync("dist", { recursive: true, force: true });
@@ -27,3 +28,4 @@ await build({
 });
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
 await buildForBrowsers("dist");
+await buildCli("dist/cli");
