@@ -8,7 +8,8 @@ const ENTRY = "src/dashboard/web/main.tsx";
 const ICON = "src/dashboard/web/icon.svg";
 const BUILT = "src/dashboard/built.js";
 
-export async function buildDashboard(): Promise<void> {
+/** Resolves to the files that went into it. */
+export async function buildDashboard(): Promise<string[]> {
   const { outputFiles, metafile } = await build({
     entryPoints: [ENTRY, ICON],
     outdir: "assets",
@@ -39,6 +40,7 @@ export async function buildDashboard(): Promise<void> {
   // Left alone if it is the same, since something else may be bundling it.
   const text = `export default ${JSON.stringify(built, null, 2)};\n`;
   if (!existsSync(BUILT) || readFileSync(BUILT, "utf8") !== text) writeFileSync(BUILT, text);
+  return Object.keys(metafile.inputs);
 }
 
 if (import.meta.main) await buildDashboard();

@@ -1,13 +1,14 @@
 // Builds dist/. The JavaScript is bundled so that the SQL in migrations/ travels inside it as strings.
 import { execSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { buildForBrowsers } from "./build-browser.ts";
 import { buildCli } from "./build-cli.ts";
 import { buildDashboard } from "./build-dashboard.ts";
+import { noticesFor } from "./notices.ts";
 
 rmSync("dist", { recursive: true, force: true });
-await buildDashboard();
+const inDashboard = await buildDashboard();
 await build({
   entryPoints: [
     "src/index.ts",
@@ -29,3 +30,4 @@ await build({
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
 await buildForBrowsers("dist");
 await buildCli("dist/cli");
+writeFileSync("dist/dashboard/NOTICES.txt", noticesFor(inDashboard));

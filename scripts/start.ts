@@ -31,9 +31,10 @@ wrangler.stdout.on("data", async (output: Buffer) => {
   const tick = () => fetch(`${address}/cdn-cgi/local/scheduled`).catch(() => {});
   setInterval(tick, 60_000);
   await tick();
-  if (args.includes("--config")) return; // another Worker, such as the patterns
   const link = await signInLink(address).catch(() => `${address}/dashboard`);
-  console.log(`\n  Open ${address} to chat with the support agent.\n  See it work in the dashboard: ${link}\n`);
+  // Another Worker, such as the patterns, has no page of its own.
+  if (args.includes("--config")) console.log(`\n  Open the dashboard: ${link}\n`);
+  else console.log(`\n  Open ${address} to chat with the support agent.\n  See it work in the dashboard: ${link}\n`);
 });
 
 /** It signs one browser in, within 15 minutes. After that, the dashboard asks for the key. */

@@ -160,11 +160,9 @@ test.concurrent("wrangler bundles it with the documented configuration, and the 
   try {
     const headers = { authorization: `Bearer ${SECRET}`, "content-type": "application/json" };
     const call = async (path, init) => (await fetch(runtime.url + path, { headers, ...init })).json();
-    const { id } = await call("/v1/tasks/follow-up/trigger", {
-      method: "POST",
-      body: '{"payload":{"orderId":"1042"}}',
-    });
-    await expect.poll(() => call(`/v1/runs/${id}`)).toMatchObject({ status: "WAITING" });
+    const { id } = await call("/v1/chats", { method: "POST", body: '{"agent":"support"}' });
+    await expect.poll(() => call("/v1/chats")).toMatchObject({ data: [{ id }] });
+    expect(await (await fetch(`${runtime.url}/dashboard`)).text()).toContain("<title>Stint</title>");
   } finally {
     await runtime.stop();
   }

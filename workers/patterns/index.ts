@@ -1,4 +1,5 @@
 import { createApp } from "stint";
+import { dashboard } from "stint/dashboard";
 import { mcp } from "stint/mcp";
 import { readPage } from "./browser.ts";
 import { translate } from "./chaining.ts";
@@ -30,5 +31,5 @@ export default createApp({
     syncPage,
     readPage,
   ],
-  plugins: [mcp()],
+  plugins: [dashboard(), mcp()],
 });
