@@ -76,6 +76,13 @@ test("the command is built on the client alone, and nothing is built on the comm
   expect(foldersFrom(["src/*.ts", "src/!(cli)/**/*.ts"])).not.toContain("cli");
 });
 
+test("the dashboard's pages reach the app only through the client", () => {
+  const reached = globSync("src/dashboard/web/**/*.{ts,tsx}").flatMap((file) =>
+    importsOf(file).flatMap((path) => (path.startsWith(".") ? join(dirname(file), path).split("/")[1] : [])),
+  );
+  expect(new Set(reached)).toEqual(new Set(["dashboard", "client"]));
+});
+
 test("the example Workers use only the public API", () => {
   expect(
     globSync("workers/**/*.{ts,tsx}")

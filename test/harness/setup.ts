@@ -1,4 +1,5 @@
 import { buildCli } from "../../scripts/build-cli.ts";
+import { buildDashboard } from "../../scripts/build-dashboard.ts";
 import { bundle } from "./bundle.ts";
 import { findChromium } from "./chromium.ts";
 
@@ -8,6 +9,7 @@ export const CLI_FOLDER = ".cache/test/cli";
 export const ACCESS_WORKER = ".cache/test/access.js";
 
 export default async function setup() {
+  await buildDashboard();
   await bundle("test/worker/index.ts", TEST_WORKER);
   await bundle("test/traces/worker.ts", TRACES_WORKER);
   await buildCli(CLI_FOLDER);
