@@ -9,12 +9,9 @@ import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { configureEvals, type EvalAppOptions } from "../evals/definition.ts";
 import { evalTasks } from "../evals/tasks.ts";
-import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
-import { mapFew } from "../platform/in-order.ts";
 import { checkOptions } from "../platform/input.ts";
-import { wakeObject } from "../platform/mail.ts";
-import type { Address, Place } from "../platform/owner.ts";
+import type { Place } from "../platform/owner.ts";
 import { configurePlacement, type Placement } from "../platform/placement.ts";
 import { Registry } from "../platform/registry.ts";
 import { recordPrompts } from "../prompts/cache.ts";
@@ -29,13 +26,10 @@ import { hooksTask } from "../tasks/hooks.ts";
 import { settings } from "../tasks/settings.ts";
 import { type AnyTask, taskDefinition } from "../tasks/task.ts";
 import { sweep } from "../traces/deleting.ts";
-import { findOverdue, findParked } from "../traces/lists.ts";
 import { configureTraces, TRACE_OPTIONS, type TraceOptions } from "../traces/settings.ts";
 import { createApi } from "./api.ts";
 import { mountPlugins, type Plugin } from "./plugin.ts";
-
-/** An alarm can be a minute late. Past this, it is taken for lost. */
-const OVERDUE_MS = 2 * 60_000;
+import { wakeOverdue, wakeParked } from "./waking.ts";
 
 /** Its hooks apply to every task, after the task's own. */
 export interface AppOptions extends Hooks, TraceOptions, PromptAppOptions, EvalAppOptions, AccessOptions, Placement {
@@ -151,26 +145,6 @@ export function createApp(options: AppOptions = {}): App {
       await Promise.all([tickSchedules(scheduledTime), wakeOverdue(), wakeParked(), recordPrompts(), sweeping]);
     },
   };
-}
-
-/** The last resort for an object whose alarm was lost. */
-function wakeOverdue(): Promise<void> {
-  return wakeAll(findOverdue(clock.now() - OVERDUE_MS));
-}
-
-/** A parked run has no alarm, so something must tell it that its version is back. */
-function wakeParked(): Promise<void> {
-  return wakeAll(findParked(tasks.versions()));
-}
-
-async function wakeAll(finding: Promise<Address[]>): Promise<void> {
-  try {
-    await mapFew(await finding, (address) =>
-      wakeObject(address).catch((error) => report(`could not wake ${address}`, error)),
-    );
-  } catch (error) {
-    report("could not look for work to wake", error);
-  }
 }
 
 function readRetention(given: Duration = "30d"): number {

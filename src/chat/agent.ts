@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Json } from "../engine/json.ts";
 import { retryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { checkDefinition, checkSchema, describeIssues } from "../platform/input.ts";
+import { checkDefinition, checkSchema, checkSettings } from "../platform/input.ts";
 import { readScoring, SCORING_OPTIONS } from "../tasks/scoring.ts";
 import { type AskOptions, ask } from "./ask.ts";
 import { type AgentDefinition, type AgentOptions, CHAT_HOOKS } from "./definition.ts";
@@ -50,8 +50,7 @@ function agent<ClientData = Json | undefined, Action = never>(options: AgentOpti
   const what = `Agent ${quote(id)}`;
   checkSchema(`${what}: its clientDataSchema`, clientDataSchema);
   checkSchema(`${what}: its actionSchema`, actionSchema);
-  const issues = settings.safeParse(options).error?.issues;
-  if (issues) throw new StintError("invalid_definition", `${what} is not valid. Fix ${describeIssues(issues)}`);
+  checkSettings(what, settings, options);
   if (!actionSchema !== !onAction) {
     throw new StintError("invalid_definition", `${what} needs both actionSchema and onAction, or neither.`);
   }

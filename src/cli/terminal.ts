@@ -11,7 +11,7 @@ export const textOf = (piece: Piece) => (typeof piece === "string" ? piece : pie
 const UNSAFE = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
 
 /** Spells them as JSON would, so they can be seen, and JSON that holds them keeps its meaning. */
-export function defuse(text: string): string {
+function defuse(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
     .replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

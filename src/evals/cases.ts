@@ -6,7 +6,7 @@ import { jsonBytes } from "../platform/storage.ts";
 import { hashOf } from "../prompts/body.ts";
 
 export const MAX_CASES = 10_000;
-export const MAX_DATASET_BYTES = 8 * 1024 * 1024;
+const MAX_DATASET_BYTES = 8 * 1024 * 1024;
 const MAX_CASE_BYTES = 256 * 1024;
 /** They are stored with every run of a trial. */
 const MAX_MOCKS_BYTES = 64 * 1024;

@@ -4,7 +4,7 @@ import type { Agent } from "../chat/agent.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { describeIssues } from "../platform/input.ts";
+import { checkSettings } from "../platform/input.ts";
 import { getPrompt } from "../prompts/definition.ts";
 import { type TaskDefinition, tasks } from "../tasks/definition.ts";
 import { type Scorer, scorerList } from "../tasks/scoring.ts";
@@ -63,12 +63,7 @@ const listed = new Map<string, EvalDefinition>();
 
 /** List it in `createApp({ evals })`. */
 export function defineEval(options: EvalOptions): Eval {
-  const issues = shape.safeParse(options).error?.issues;
-  if (issues)
-    throw new StintError(
-      "invalid_definition",
-      `Eval ${quote(String(options?.id))} is not valid. Fix ${describeIssues(issues)}`,
-    );
+  checkSettings(`Eval ${quote(String(options?.id))}`, shape, options);
   const { id, target, dataset, timeout } = options;
   if (timeout !== undefined) toMilliseconds(timeout);
   if (Array.isArray(dataset)) readCases(toJson(dataset) as Json[], (index) => `Case ${index + 1} of eval ${quote(id)}`);

@@ -5,7 +5,7 @@ import { generateText } from "../ai/text.ts";
 import { toMilliseconds } from "../engine/duration.ts";
 import { toJson } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { checkSchema, describeIssues } from "../platform/input.ts";
+import { checkSchema, checkSettings, describeIssues } from "../platform/input.ts";
 import { type Scorer, scorerShape } from "../tasks/scoring.ts";
 
 type Common = Partial<Pick<Scorer, "name" | "timeout">>;
@@ -14,8 +14,7 @@ type Common = Partial<Pick<Scorer, "name" | "timeout">>;
 export function scorer<Input = unknown, Output = unknown, Expected = unknown>(
   options: Scorer<Input, Output, Expected>,
 ): Scorer<Input, Output, Expected> {
-  const issues = scorerShape.safeParse(options).error?.issues;
-  if (issues) throw new StintError("invalid_definition", `A scorer is not valid. Fix ${describeIssues(issues)}`);
+  checkSettings("A scorer", scorerShape, options);
   if (options.timeout !== undefined) toMilliseconds(options.timeout);
   return options;
 }

@@ -64,6 +64,13 @@ export function checkInput<Output>(schema: ZodType<Output>, input: unknown): Out
   throw invalidRequest(result.error.issues);
 }
 
+/** For what the app's own code defines. */
+export function checkSettings<Output>(what: string, schema: ZodType<Output>, given: unknown): Output {
+  const { data, error } = schema.safeParse(given);
+  if (error) throw new StintError("invalid_definition", `${what} is not valid. Fix ${describeIssues(error.issues)}`);
+  return data;
+}
+
 export function checkSchema(what: string, schema: StandardSchemaV1 | undefined): void {
   if (!schema || typeof schema["~standard"]?.validate === "function") return;
   throw new StintError("invalid_definition", `${what} is not a Standard Schema. Use one from zod, valibot or arktype.`);

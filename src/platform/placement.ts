@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { StintError } from "../engine/stint-error.ts";
-import { describeIssues, word } from "./input.ts";
+import { checkSettings, word } from "./input.ts";
 
 const LOCATIONS = ["wnam", "enam", "sam", "weur", "eeur", "apac", "apac-ne", "apac-se", "oc", "afr", "me"] as const;
 const JURISDICTIONS = ["eu", "us", "fedramp", "fedramp-high"] as const;
@@ -24,12 +24,7 @@ const placementSchema = z.object({
 export const placement: Placement = {};
 
 export function configurePlacement({ locationHint, jurisdiction }: Placement): void {
-  const { data, error } = placementSchema.safeParse({ locationHint, jurisdiction });
-  if (error)
-    throw new StintError(
-      "invalid_definition",
-      `createApp's options are not valid. Fix ${describeIssues(error.issues)}`,
-    );
+  const data = checkSettings("An option of createApp", placementSchema, { locationHint, jurisdiction });
   Object.assign(placement, { locationHint: data.locationHint, jurisdiction: data.jurisdiction });
 }
 

@@ -25,7 +25,7 @@ import {
   withIdFromStep,
 } from "./trigger.ts";
 
-export const MAX_BATCH_ITEMS = 10_000;
+const MAX_BATCH_ITEMS = 10_000;
 
 export interface BatchItem<Input = unknown> {
   payload: Input;

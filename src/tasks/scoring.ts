@@ -2,10 +2,9 @@ import { z } from "zod";
 import type { Duration } from "../engine/duration.ts";
 import { deriveId, digest } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
-import { StintError } from "../engine/stint-error.ts";
 import { encodeTrusted } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
-import { describeIssues } from "../platform/input.ts";
+import { checkSettings } from "../platform/input.ts";
 import { NOBODY, type Site } from "../platform/owner.ts";
 import type { Row } from "../traces/schema.ts";
 import { adopt } from "./children.ts";
@@ -73,8 +72,7 @@ export const scorerList = z
 const scoring = z.object({ scorers: scorerList.default([]), sampleRate: z.number().min(0).max(1).default(1) });
 
 export function readScoring(what: string, options: ScoringOptions): Scoring | undefined {
-  const { data, error } = scoring.safeParse(options);
-  if (error) throw new StintError("invalid_definition", `${what} is not valid. Fix ${describeIssues(error.issues)}`);
+  const data = checkSettings(what, scoring, options);
   return data.scorers.length > 0 ? data : undefined;
 }
 

@@ -12,7 +12,7 @@ import { type OptionsContext, resolveOptions } from "./options.ts";
 import { callGate } from "./protocol.ts";
 import { refuseInTrial } from "./trials.ts";
 
-export const MAX_SUBTASK_DEPTH = 32;
+const MAX_SUBTASK_DEPTH = 32;
 
 export interface StartLetter {
   message: Start;

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { StintError } from "../engine/stint-error.ts";
-import { describeIssues } from "../platform/input.ts";
+import { checkSettings } from "../platform/input.ts";
 
 /** What `createApp` takes for traces. */
 export interface TraceOptions {
@@ -61,11 +60,6 @@ const schema = z.object({
 export const tracing: z.output<typeof schema> = { recordContent: true };
 
 export function configureTraces(options: TraceOptions): void {
-  const { data, error } = schema.safeParse(options);
-  if (error)
-    throw new StintError(
-      "invalid_definition",
-      `createApp's options are not valid. Fix ${describeIssues(error.issues)}`,
-    );
+  const data = checkSettings("An option of createApp", schema, options);
   Object.assign(tracing, { redact: undefined, otlp: undefined }, data);
 }

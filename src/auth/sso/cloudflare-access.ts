@@ -3,8 +3,9 @@ import { z } from "zod";
 import { StintError } from "../../engine/stint-error.ts";
 import { clock } from "../../platform/clock.ts";
 import { report } from "../../platform/env.ts";
+import { checkSettings } from "../../platform/input.ts";
 import type { Sso } from "./port.ts";
-import { providerUrl, type RoleRules, readOptions, roleOf, sharedOptions, toPerson } from "./rules.ts";
+import { providerUrl, type RoleRules, roleOf, sharedOptions, toPerson } from "./rules.ts";
 
 export interface CloudflareAccessOptions {
   /** Your team's name, or its domain: "acme" or "https://acme.cloudflareaccess.com". */
@@ -35,7 +36,7 @@ export function cloudflareAccess(options: CloudflareAccessOptions): Sso {
     team: tag.transform(teamUrl).pipe(providerUrl),
     audience: z.union([tag, z.array(tag).min(1)], "Expected the application's AUD tag"),
   });
-  const { team, audience, roles, groupsClaim } = readOptions("cloudflareAccess()", schema, options);
+  const { team, audience, roles, groupsClaim } = checkSettings("An option of cloudflareAccess()", schema, options);
   const issuer = new URL(team).origin;
   const keys = createRemoteJWKSet(new URL("/cdn-cgi/access/certs", issuer));
 

@@ -3,9 +3,10 @@ import { z } from "zod";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import { clock, within } from "../../platform/clock.ts";
 import { report } from "../../platform/env.ts";
+import { checkSettings } from "../../platform/input.ts";
 import { redact } from "../../platform/secrets.ts";
 import type { Sso } from "./port.ts";
-import { providerUrl, type RoleRules, readOptions, roleOf, sharedOptions, toPerson } from "./rules.ts";
+import { providerUrl, type RoleRules, roleOf, sharedOptions, toPerson } from "./rules.ts";
 
 const TIME_LIMIT_MS = 15_000;
 const REDISCOVER_MS = 3_600_000;
@@ -35,8 +36,8 @@ export function oidc(options: OidcOptions): Sso {
     scopes: z.array(z.string().trim().min(1)).default(["email"]),
     trustEmails: z.boolean().default(false),
   });
-  const { clientId, clientSecret, roles, scopes, groupsClaim, trustEmails, ...given } = readOptions(
-    "oidc()",
+  const { clientId, clientSecret, roles, scopes, groupsClaim, trustEmails, ...given } = checkSettings(
+    "An option of oidc()",
     schema,
     options,
   );

@@ -1,6 +1,4 @@
 import { z } from "zod";
-import { StintError } from "../../engine/stint-error.ts";
-import { describeIssues } from "../../platform/input.ts";
 import type { Person } from "../principal.ts";
 import { ROLES, type Role } from "../roles.ts";
 
@@ -40,15 +38,6 @@ export const providerUrl = text.refine(
   (url) => URL.canParse(url) && /^(https:\/\/|http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(\/|$))/i.test(url),
   "Expected an https:// URL. Only localhost may use http://",
 );
-
-export function readOptions<Options>(what: string, schema: z.ZodType<Options>, given: unknown): Options {
-  const { data, error } = schema.safeParse(given);
-  if (!error) return data;
-  throw new StintError(
-    "invalid_definition",
-    `The options of ${what} are not valid. Fix ${describeIssues(error.issues)}`,
-  );
-}
 
 export function roleOf(rules: Rules, { email = "", groups }: Person): Role | undefined {
   const domain = /^[^@]+@([^@]+)$/.exec(email)?.[1] ?? "";

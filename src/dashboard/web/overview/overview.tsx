@@ -108,7 +108,7 @@ function Totals({ since }: { since: string }) {
       <Stat label="Chat turns" value={count(turns("count"))}>
         {turns("count") ? `${duration(turns("p50(durationMs)"))} median, ${share(turns)} failed` : QUIET}
       </Stat>
-      <Stat label="Model spend" value={dollars(calls("sum(cost)"))}>
+      <Stat label="Model spend" value={unpriced && !calls("sum(cost)") ? "No price" : dollars(calls("sum(cost)"))}>
         {compact((calls("sum(inputTokens)") ?? 0) + (calls("sum(outputTokens)") ?? 0))} tokens,{" "}
         {unpriced ? `${plural(unpriced, "call")} with no price` : plural(calls("count") ?? 0, "call")}
       </Stat>

@@ -6,7 +6,7 @@ import { type ChartProps, MAX_SERIES } from "../ui/chart.tsx";
 const MAX_BARS = 30;
 const MAX_BUCKETS = 2000;
 
-export const isAggregate = (column: string) => column === "count" || column.includes("(");
+const isAggregate = (column: string) => column === "count" || column.includes("(");
 
 export function formatOf(column: string): (value: number) => string {
   if (/^(count|distinct)\b/.test(column)) return count;

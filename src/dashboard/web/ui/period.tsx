@@ -1,6 +1,6 @@
 import { FilterSelect } from "./filters.tsx";
 
-export const PERIODS = [
+const PERIODS = [
   ["1h", "Last hour"],
   ["24h", "Last 24 hours"],
   ["7d", "Last 7 days"],
