@@ -16,9 +16,12 @@ const commands = {
   prepare: ["scripts/build.ts"],
   bench: ["bench/main.ts"],
   "bench:long-chat": ["bench/long-chat.ts"],
+  "bench:dashboard": ["bench/dashboard.ts"],
+  screenshots: ["test/dashboard/screenshots.ts"],
   "bench:scale": ["bench/scale.ts"],
   "bench:traces": ["bench/traces.ts"],
   "bench:tracing": ["bench/tracing.ts"],
+  soak: ["soak/main.ts"],
 };
 
 function fail(message) {

@@ -402,6 +402,17 @@ export interface Routes {
   "GET /v1/prompts/{id}/versions/{version}": {
     response: PromptVersion;
   };
+  "GET /v1/query/fields": {
+    response: {
+      data: {
+        from: string;
+        fields: {
+          name: string;
+          type: "text" | "number" | "time";
+        }[];
+      }[];
+    };
+  };
   "GET /v1/queues": {
     response: {
       data: Queue[];
@@ -513,6 +524,17 @@ export interface Routes {
     response: {
       data: Schedule[];
       nextCursor: string | null;
+    };
+  };
+  "GET /v1/schedules/preview": {
+    query: {
+      cron?: string;
+      timezone?: string;
+    };
+    response: {
+      cron: string;
+      timezone: string;
+      times: string[];
     };
   };
   "GET /v1/schedules/{id}": {

@@ -177,6 +177,11 @@ describe.skipIf(!executablePath)("the reference app, under wrangler dev, in Chro
     await stranger.goto(page.url());
     await stranger.getByText("This chat could not be opened").waitFor();
 
+    // The link that `npm start` prints opens the dashboard, signed in.
+    await stranger.goto(server.dashboardLink);
+    await stranger.getByRole("link", { name: "Runs", exact: true }).click({ timeout: 90_000 });
+    await stranger.getByRole("link", { name: "research" }).first().waitFor({ timeout: 90_000 });
+
     // On the real clock, at the next whole minute: the reference app has no test hooks.
     await sees(/Scheduled digest at/);
   });

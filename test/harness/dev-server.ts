@@ -39,6 +39,7 @@ export class DevServer {
     }
     await vi.waitFor(() => expect(output).toMatch(ready), { timeout: 90_000 });
     this.url = `http://127.0.0.1:${this.port}`;
+    this.dashboardLink = output.match(/in the dashboard: (\S+)/)?.[1];
     return this;
   }
 
