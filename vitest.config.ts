@@ -1,6 +1,9 @@
 import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
+/** `npm run test:install`, apart from `npm test` because it needs the npm registry, and takes minutes. */
+const INSTALL = "test/app/package.test.ts";
+
 export default defineConfig({
   test: {
     // For the Workers in workers/, which `stint/test` runs on Node.
@@ -11,7 +14,8 @@ export default defineConfig({
     ],
     globalSetup: "test/harness/setup.ts",
     projects: [
-      { extends: true, test: { name: "all", include: ["test/**/*.test.ts"] } },
+      { extends: true, test: { name: "all", include: ["test/**/*.test.ts"], exclude: [INSTALL] } },
+      { extends: true, test: { name: "install", include: [INSTALL] } },
       {
         extends: true,
         test: {
@@ -23,7 +27,7 @@ export default defineConfig({
       },
     ],
     // Each file runs a workerd of its own. The limits are only for a test that hangs: none measures time.
-    maxWorkers: 3,
+    maxWorkers: 5,
     testTimeout: 180_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 90_000, interval: 25 } },
