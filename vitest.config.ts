@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
-/** `npm run test:install`, apart from `npm test` because it needs the npm registry, and takes minutes. */
 const INSTALL = "test/app/package.test.ts";
 
 export default defineConfig({
@@ -13,6 +12,7 @@ export default defineConfig({
       { find: "cloudflare:workers", replacement: resolve("runtime/node.js") },
     ],
     globalSetup: "test/harness/setup.ts",
+    // `npm test` runs the first, and `npm run test:slow` the others.
     projects: [
       { extends: true, test: { name: "all", include: ["test/**/*.test.ts"], exclude: [INSTALL] } },
       { extends: true, test: { name: "install", include: [INSTALL] } },

@@ -10,8 +10,8 @@ const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const commands = {
   start: ["scripts/start.ts"],
   patterns: ["scripts/patterns.ts"],
-  test: ["node_modules/vitest/vitest.mjs", "run", "--project=!install"],
-  "test:install": ["node_modules/vitest/vitest.mjs", "run", "--project=install"],
+  test: ["node_modules/vitest/vitest.mjs", "run", "--project=all"],
+  "test:slow": ["node_modules/vitest/vitest.mjs", "run", "--project=!all"],
   check: ["scripts/check.ts"],
   build: ["scripts/build.ts"],
   prepare: ["scripts/build.ts"],
