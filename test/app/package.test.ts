@@ -7,6 +7,7 @@ import { beforeAll, expect, test, vi } from "vitest";
 import { folders } from "../cli/command.ts";
 import { SECRET } from "../harness/app.ts";
 import { DevServer } from "../harness/dev-server.ts";
+import { eventually } from "../harness/eventually.ts";
 import { freePort, Runtime } from "../harness/runtime.ts";
 
 vi.setConfig({ testTimeout: 600_000 }); // npm may have everything to download
@@ -161,7 +162,7 @@ test.concurrent("wrangler bundles it with the documented configuration, and the 
     const headers = { authorization: `Bearer ${SECRET}`, "content-type": "application/json" };
     const call = async (path, init) => (await fetch(runtime.url + path, { headers, ...init })).json();
     const { id } = await call("/v1/chats", { method: "POST", body: '{"agent":"support"}' });
-    await expect.poll(() => call("/v1/chats")).toMatchObject({ data: [{ id }] });
+    await eventually(async () => expect(await call("/v1/chats")).toMatchObject({ data: [{ id }] }));
     expect(await (await fetch(`${runtime.url}/dashboard`)).text()).toContain("<title>Stint</title>");
   } finally {
     await runtime.stop();

@@ -6,6 +6,7 @@ import { join, resolve } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { SECRET, sharedApp } from "../harness/app.ts";
 import { bundle } from "../harness/bundle.ts";
+import { eventually } from "../harness/eventually.ts";
 import { freePort } from "../harness/runtime.ts";
 import { callTool, drop, gate, httpError } from "../harness/world.ts";
 import { folders, start } from "./command.ts";
@@ -41,7 +42,7 @@ async function output(args, options) {
 const json = async (args, options) => JSON.parse(await output([...(args.split?.(" ") ?? args), "--json"], options));
 const get = (path) => app.get(`/stint/v1${path}`);
 const trigger = async (task, payload) => (await app.post(`/stint/v1/tasks/${task}/trigger`, { payload })).id;
-const until = (path, expected) => expect.poll(() => get(path)).toMatchObject(expected);
+const until = (path, expected) => eventually(async () => expect(await get(path)).toMatchObject(expected));
 
 /** One line, no stack, and nothing on standard output. */
 async function fails(args, code, message, options) {
@@ -65,16 +66,16 @@ describe.concurrent("runs", () => {
     const packing = gate();
     app.world.plan("live", "pack", packing);
     const { printed, ended } = begin('trigger ship {"scope":"live"} --wait');
-    await expect.poll(() => printed.stderr).toContain("EXECUTING");
+    await eventually(() => expect(printed.stderr).toContain("EXECUTING"));
     packing.open();
     const { code, stdout, stderr } = await ended;
     expect([code, JSON.parse(stdout)]).toEqual([0, { label: "FRAGILE" }]);
     for (const line of ["stage: packing", "notes: Packed.", "COMPLETED"]) expect(stderr).toContain(`  ${line}`);
 
     const [id] = stderr.match(/run_\w+/);
-    await expect
-      .poll(async () => (await get(`/runs/${id}/trace`)).data.filter(({ status }) => status === "ok"))
-      .toHaveLength(5);
+    await eventually(async () =>
+      expect((await get(`/runs/${id}/trace`)).data.filter(({ status }) => status === "ok")).toHaveLength(5),
+    );
     const shown = (await output(`runs show ${id}`)).replace(/ {2}[\d.]+m?s$/gm, "");
     expect(shown).toMatch(/^Status +COMPLETED$/m);
     expect(shown.split("\n\n")[1].split("\n")).toEqual([
@@ -139,9 +140,9 @@ describe.concurrent("chat", () => {
     app.world.script(id, ["Let me ", halfway, "see.", callTool("refund", { amount: 5 })], "Done\x1b[2J.", "Bye.");
     const { child, printed, ended } = begin(`chat --id ${id}`, { input: null });
     child.stdin.write("Refund me\n");
-    await expect.poll(() => printed.stdout).toBe("Let me ");
+    await eventually(() => expect(printed.stdout).toBe("Let me "));
     halfway.open();
-    await expect.poll(() => printed.stderr).toContain('refund needs approval\n{\n  "amount": 5\n}');
+    await eventually(() => expect(printed.stderr).toContain('refund needs approval\n{\n  "amount": 5\n}'));
     expect(app.world.effects(id)).toEqual([]);
     child.stdin.end("Yes\r\nThanks\n");
     const stdout = 'Let me see.\n  → refund {"amount":5}\n  ← refund done\nDone\\u001b[2J.\nBye.\n';
@@ -173,7 +174,7 @@ describe.concurrent("chat", () => {
     const seen = gate();
     app.world.script("rough", ["Wrong", seen, drop], "Right.", httpError(400, "No credit."), callTool("locate"));
     const { printed, ended } = begin("chat --id rough", { input: "One\nTwo\n" });
-    await expect.poll(() => printed.stdout).toBe("Wrong");
+    await eventually(() => expect(printed.stdout).toBe("Wrong"));
     seen.open();
     expect(await ended).toMatchObject({
       code: 1,
