@@ -1,5 +1,4 @@
 import type { Body, CallOptions, Http, Query } from "./http.ts";
-import { pages } from "./pages.ts";
 
 export function authApi(http: Http) {
   return {
@@ -23,15 +22,13 @@ export function keysApi(http: Http) {
   return {
     /** `key` is given here, and not again. */
     create: (body: Body<"POST /v1/keys">, call?: CallOptions) => http.json("POST /v1/keys", [], { ...call, body }),
-    list: (query: Query<"GET /v1/keys"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/keys", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/keys"> = {}, call?: CallOptions) => http.pages("GET /v1/keys", [], query, call),
     revoke: (id: string, call?: CallOptions) => http.json("DELETE /v1/keys/{id}", [id], { ...call, repeatable: true }),
   };
 }
 
 export function auditApi(http: Http) {
   return {
-    list: (query: Query<"GET /v1/audit"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/audit", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/audit"> = {}, call?: CallOptions) => http.pages("GET /v1/audit", [], query, call),
   };
 }

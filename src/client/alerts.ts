@@ -1,5 +1,4 @@
 import type { Body, CallOptions, Http, Query } from "./http.ts";
-import { pages } from "./pages.ts";
 
 export function alertsApi(http: Http) {
   return {
@@ -8,10 +7,7 @@ export function alertsApi(http: Http) {
       http.json("POST /v1/alerts/destinations", [], { ...call, body }),
     retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/alerts/destinations/{id}", [id], call),
     list: (query: Query<"GET /v1/alerts/destinations"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/alerts/destinations", [], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/alerts/destinations", [], query, call),
     update: (id: string, body: Body<"PATCH /v1/alerts/destinations/{id}">, call?: CallOptions) =>
       http.json("PATCH /v1/alerts/destinations/{id}", [id], { ...call, body, repeatable: true }),
     delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/alerts/destinations/{id}", [id], call),

@@ -44,8 +44,7 @@ export function chatsApi(http: Http) {
     retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/chats/{chatId}", [id], call),
 
     /** Newest first. Lists may lag by a second or two. */
-    list: (query: Query<"GET /v1/chats"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/chats", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/chats"> = {}, call?: CallOptions) => http.pages("GET /v1/chats", [], query, call),
 
     /** Awaited, it is the newest page, oldest first. Iterated, it goes back from the newest message to the first. */
     messages: <Message extends UIMessage = UIMessage>(
@@ -122,15 +121,9 @@ export function chatsApi(http: Http) {
 
     /** Await it for the `total`, or iterate over it for the turns. */
     cost: (id: string, query: Query<"GET /v1/chats/{chatId}/cost"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/chats/{chatId}/cost", [id], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/chats/{chatId}/cost", [id], query, call),
 
     trace: (id: string, query: Query<"GET /v1/chats/{chatId}/trace"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/chats/{chatId}/trace", [id], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/chats/{chatId}/trace", [id], query, call),
   };
 }

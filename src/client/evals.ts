@@ -1,7 +1,6 @@
 import type { Eval, EvalCase } from "./api-types.ts";
 import { pause } from "./backoff.ts";
 import { type Body, type CallOptions, type Http, type Query, randomId, stringify } from "./http.ts";
-import { pages } from "./pages.ts";
 
 const POLL_MS = 1000;
 
@@ -36,14 +35,10 @@ export function evalsApi(http: Http) {
       }
     },
     /** Newest first. */
-    list: (query: Query<"GET /v1/evals"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/evals", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/evals"> = {}, call?: CallOptions) => http.pages("GET /v1/evals", [], query, call),
     /** Each case with its trials, in the dataset's order. */
     results: (id: string, query: Query<"GET /v1/evals/{id}/results"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/evals/{id}/results", [id], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/evals/{id}/results", [id], query, call),
     cancel: (id: string, call?: CallOptions) =>
       http.json("POST /v1/evals/{id}/cancel", [id], { ...call, repeatable: true }),
     delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/evals/{id}", [id], call),
@@ -53,13 +48,10 @@ export function evalsApi(http: Http) {
 export function datasetsApi(http: Http) {
   return {
     list: (query: Query<"GET /v1/datasets"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/datasets", [], { ...call, query: { ...query, cursor } }), query.cursor),
+      http.pages("GET /v1/datasets", [], query, call),
     retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/datasets/{id}", [id], call),
     cases: (id: string, query: Query<"GET /v1/datasets/{id}/cases"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/datasets/{id}/cases", [id], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/datasets/{id}/cases", [id], query, call),
     /** Creates or replaces it, from cases, or from a file of CSV or JSON Lines. Pass a file's bytes: it may not be UTF-8. */
     upload: (id: string, content: GivenCase[] | string | Uint8Array | Blob, call?: CallOptions) =>
       http.json("PUT /v1/datasets/{id}", [id], {
@@ -83,7 +75,6 @@ export function datasetsApi(http: Http) {
 export function scoresApi(http: Http) {
   return {
     /** Newest first. */
-    list: (query: Query<"GET /v1/scores"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/scores", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/scores"> = {}, call?: CallOptions) => http.pages("GET /v1/scores", [], query, call),
   };
 }

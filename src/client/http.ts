@@ -2,6 +2,7 @@ import type { Routes } from "./api-types.ts";
 import { backOff } from "./backoff.ts";
 import { Credentials, type Token } from "./credentials.ts";
 import { isTransient, networkError, refusalIn, StintClientError, unexpectedResponse } from "./error.ts";
+import { type Page, pages } from "./pages.ts";
 
 const RETRIES = 4;
 
@@ -28,6 +29,8 @@ export type Route = keyof Routes;
 export type Query<R extends Route> = Routes[R] extends { query: infer Fields } ? Fields : never;
 export type Body<R extends Route> = Routes[R] extends { body: infer Fields } ? Fields : never;
 export type Result<R extends Route> = Routes[R] extends { response: infer Fields } ? Fields : never;
+
+type ListRoute = { [R in Route]: Routes[R] extends { response: Page<unknown> } ? R : never }[Route];
 
 /** A string for each `{name}` in a route. */
 type Ids<Path> = Path extends `${string}}${infer Rest}` ? [string, ...Ids<Rest>] : [];
@@ -70,6 +73,12 @@ export class Http {
       }
       await backOff(failures, call.signal);
     }
+  }
+
+  /** A list, from the query's cursor on. */
+  pages<R extends ListRoute>(route: R, ids: Ids<R>, query: Query<R> & { cursor?: string }, call?: CallOptions) {
+    const read = (cursor?: string) => this.json(route, ids, { ...call, query: { ...query, cursor } });
+    return pages(read as (cursor?: string) => Promise<Routes[R]["response"]>, query.cursor);
   }
 
   /** One request, made again only with a renewed token: a refusal for the old one means that nothing happened. */

@@ -11,7 +11,7 @@ export function schedulesApi(http: Http) {
       http.json("GET /v1/schedules/preview", [], { ...call, query }),
     retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/schedules/{id}", [id], call),
     list: (query: Query<"GET /v1/schedules"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/schedules", [], { ...call, query: { ...query, cursor } }), query.cursor),
+      http.pages("GET /v1/schedules", [], query, call),
     update: (id: string, body: Body<"PATCH /v1/schedules/{id}">, call?: CallOptions) =>
       http.json("PATCH /v1/schedules/{id}", [id], { ...call, body, repeatable: true }),
     delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/schedules/{id}", [id], call),

@@ -1,25 +1,17 @@
 import type { Body, CallOptions, Http, Query } from "./http.ts";
-import { pages } from "./pages.ts";
 
 export function promptsApi(http: Http) {
   return {
-    list: (query: Query<"GET /v1/prompts"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/prompts", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/prompts"> = {}, call?: CallOptions) => http.pages("GET /v1/prompts", [], query, call),
     retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/prompts/{id}", [id], call),
     /** Newest first. */
     versions: (id: string, query: Query<"GET /v1/prompts/{id}/versions"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/prompts/{id}/versions", [id], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/prompts/{id}/versions", [id], query, call),
     version: (id: string, version: number, call?: CallOptions) =>
       http.json("GET /v1/prompts/{id}/versions/{version}", [id, String(version)], call),
     /** Who changed what, and why. Newest first. */
     history: (id: string, query: Query<"GET /v1/prompts/{id}/history"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/prompts/{id}/history", [id], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/prompts/{id}/history", [id], query, call),
     /** Calls, tokens, cost, latency and scores, for each version. */
     stats: (id: string, query: Query<"GET /v1/prompts/{id}/stats"> = {}, call?: CallOptions) =>
       http.json("GET /v1/prompts/{id}/stats", [id], { ...call, query }),

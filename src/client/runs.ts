@@ -1,7 +1,6 @@
 import type { Approval, TriggerOptions as WireTriggerOptions } from "./api-types.ts";
 import { type FollowOptions, follow, lastState } from "./follow.ts";
 import type { Body, CallOptions, Http, Query, Result } from "./http.ts";
-import { pages } from "./pages.ts";
 import type { OutputOf, PayloadOf, Run, RunEvent, RunHandle, TaskType, UntypedTask } from "./task-types.ts";
 
 type Delay = NonNullable<WireTriggerOptions["delay"]> | Date;
@@ -62,14 +61,10 @@ export function runsApi(http: Http) {
       lastState(follow(http, idOf(run), { ...call, after: Number.MAX_SAFE_INTEGER })) as Promise<Run<Output>>,
 
     /** Newest first. Lists may lag by a second or two. */
-    list: (query: Query<"GET /v1/runs"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/runs", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/runs"> = {}, call?: CallOptions) => http.pages("GET /v1/runs", [], query, call),
 
     trace: (id: string, query: Query<"GET /v1/runs/{id}/trace"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) => http.json("GET /v1/runs/{id}/trace", [id], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/runs/{id}/trace", [id], query, call),
 
     cost: (id: string, call?: CallOptions) => http.json("GET /v1/runs/{id}/cost", [id], call),
 
@@ -97,7 +92,7 @@ export function approvalsApi(http: Http) {
   return {
     /** By default, the pending ones. */
     list: (query: Query<"GET /v1/approvals"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/approvals", [], { ...call, query: { ...query, cursor } }), query.cursor),
+      http.pages("GET /v1/approvals", [], query, call),
 
     /** Takes an approval as a list, a run or a chat gives it. The same answer again is fine. */
     answer: (

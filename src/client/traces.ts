@@ -1,5 +1,4 @@
 import type { Body, CallOptions, Http, Query } from "./http.ts";
-import { pages } from "./pages.ts";
 
 type Question = Omit<Body<"POST /v1/query">, "format">;
 
@@ -11,8 +10,7 @@ export function tracesApi(http: Http) {
     /** What a query can use, for each source. */
     fields: (call?: CallOptions) => http.json("GET /v1/query/fields", [], call),
     /** Newest first. A short page may still have a next one. */
-    logs: (query: Query<"GET /v1/logs"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/logs", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    logs: (query: Query<"GET /v1/logs"> = {}, call?: CallOptions) => http.pages("GET /v1/logs", [], query, call),
     health: (call?: CallOptions) => http.json("GET /v1/health", [], call),
   };
 }
@@ -20,16 +18,11 @@ export function tracesApi(http: Http) {
 export function errorsApi(http: Http) {
   return {
     /** By default, the open ones. */
-    list: (query: Query<"GET /v1/errors"> = {}, call?: CallOptions) =>
-      pages((cursor) => http.json("GET /v1/errors", [], { ...call, query: { ...query, cursor } }), query.cursor),
+    list: (query: Query<"GET /v1/errors"> = {}, call?: CallOptions) => http.pages("GET /v1/errors", [], query, call),
     retrieve: (fingerprint: string, call?: CallOptions) =>
       http.json("GET /v1/errors/{fingerprint}", [fingerprint], call),
     failures: (fingerprint: string, query: Query<"GET /v1/errors/{fingerprint}/failures"> = {}, call?: CallOptions) =>
-      pages(
-        (cursor) =>
-          http.json("GET /v1/errors/{fingerprint}/failures", [fingerprint], { ...call, query: { ...query, cursor } }),
-        query.cursor,
-      ),
+      http.pages("GET /v1/errors/{fingerprint}/failures", [fingerprint], query, call),
     update: (fingerprint: string, body: Body<"PATCH /v1/errors/{fingerprint}">, call?: CallOptions) =>
       http.json("PATCH /v1/errors/{fingerprint}", [fingerprint], { ...call, body, repeatable: true }),
   };
