@@ -5,6 +5,7 @@ import { flags } from "./flags.ts";
 import { devUrl, findProject, localSecret, shown } from "./project.ts";
 
 const FIRST_ANSWER_MS = 30_000;
+const LARGE_UPLOAD_BYTES = 100_000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export interface Target {
@@ -68,13 +69,16 @@ function impatientFetch() {
   const patience = new AbortController();
   const giveUp = () => patience.abort(new Error(`it was silent for ${FIRST_ANSWER_MS / 1000} s`));
   let timer: NodeJS.Timeout | undefined;
+  let hasAnswered = false;
   return async (url: string, init: RequestInit) => {
     // A large upload takes as long as it takes.
-    if (new Blob([(init.body as BlobPart) ?? ""]).size < 100_000) timer ??= setTimeout(giveUp, FIRST_ANSWER_MS).unref();
+    if (!hasAnswered && new Blob([(init.body as BlobPart) ?? ""]).size < LARGE_UPLOAD_BYTES) {
+      timer ??= setTimeout(giveUp, FIRST_ANSWER_MS).unref();
+    }
     const signal = AbortSignal.any([patience.signal, ...(init.signal ? [init.signal] : [])]);
     // A redirect is to a sign-in page or another host, and the request's body must not follow it.
     const response = await fetch(url, { ...init, signal, redirect: "manual" });
-    timer ??= setTimeout(() => {});
+    hasAnswered = true;
     clearTimeout(timer);
     return response;
   };
@@ -94,7 +98,8 @@ export function explain(error: unknown): Failure {
       : "Check the URL and your connection.";
     return new Failure("unreachable", `No answer came from ${url} (${rootCause(error)}). ${fix}`, code);
   }
-  if (code === "unexpected_response" || message.startsWith("There is no route")) {
+  // Whatever else may be missing has a code of its own, so to this command "not_found" means the route.
+  if (code === "unexpected_response" || code === "not_found") {
     const fix = "Pass the app's own address as --url, with its basePath, and check that it runs this version of Stint.";
     return new Failure("unreachable", `${url} answered ${status}, but not as Stint's API. ${fix}`, code);
   }

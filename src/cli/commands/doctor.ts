@@ -67,7 +67,7 @@ async function checkApp(): Promise<Finding[]> {
     const { agents, tasks, traces } = stint();
     const [health, ...defined] = await Promise.all([traces.health(), agents.list(), tasks.list()]);
     const message = `${url} has ${count(defined[0].data.length, "agent")} and ${count(defined[1].data.length, "task")}.`;
-    // Under `wrangler dev` no cron trigger fires, and nothing is wrong with that.
+    // Under `wrangler dev` no cron trigger fires, and nothing is wrong with that. A problem has no code to know it by.
     const problems = health.problems.filter((problem) => !(isLocal && problem.startsWith("The cron trigger")));
     const findings: Finding[] = problems.map((message) => ({ check: "health", status: "fault", message }));
     if (!isLocal && health.traceStore.driver === "embedded") {
