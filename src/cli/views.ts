@@ -68,7 +68,7 @@ function widthsOf(headings: string[], lines: Piece[][]): (number | null)[] {
   );
   const capped = (cap: number) =>
     natural.map((width, column) =>
-      /^(ID|FINGERPRINT)$/.test(String(headings[column])) ? width : Math.min(width, cap),
+      /^(ID|id|runId|chatId)$/.test(String(headings[column])) ? width : Math.min(width, cap),
     );
   let cap = stdout.width;
   while (cap > NARROWEST && capped(cap).reduce((sum, width) => sum + width + GAP, -GAP) > stdout.width) cap--;

@@ -163,6 +163,25 @@ describe.concurrent("chat", () => {
     expect(app.world.effects("later")).toEqual([]);
   });
 
+  test("a reply streams in a chat whose id has to be escaped", async () => {
+    const [id, halfway] = ["user/é 1", gate()];
+    app.world.script(id, ["One ", halfway, "moment."]);
+    const { printed, ended } = begin(["chat", "-m", "Hi", "--id", id]);
+    await eventually(() => expect(printed.stdout).toBe("One "));
+    halfway.open();
+    expect(await ended).toMatchObject({ code: 0, stdout: "One moment.\n" });
+  });
+
+  test("calls that a provider gives one id are each printed, and an approval is shown whole", async () => {
+    const input = { memo: "x".repeat(17_000), account: "GB-1234" };
+    app.world.script("twice", callTool("refund", { amount: 1 }), callTool("refund", input));
+    const { stdout } = await stint("chat -m Refund --id twice", { input: "y\n" });
+    expect(stdout).toMatch(/^ {2}→ refund \{"amount":1\}\n {2}← refund done\n {2}→ refund \{"memo":"x+…\n$/);
+    const [{ id }] = (await get("/chats/twice")).pendingApprovals;
+    await until("/approvals?chatId=twice", { data: [{ id }] });
+    expect((await json(`approvals show ${id}`)).input).toEqual(input); // the list's copy is cut before the account
+  });
+
   test("a sub-agent's approval is asked for too", async () => {
     app.world.script("deep", callTool("clerk", { prompt: "Refund it" }), "All done.");
     app.world.script("deep/clerk", callTool("refund"), "Refunded.");
@@ -229,6 +248,12 @@ describe.concurrent("managing", () => {
     const query = "query runs --select task,count --group-by task --where tag=counted --where version>=1";
     expect(await output(query)).toBe("task\tcount\nshout\t2\n");
     expect(await output(`${query} --where version<2 --csv`)).toMatch(/^task,count\nshout,2/);
+
+    const narrow = "--import=data:text/javascript,Object.assign(process.stdout,{isTTY:true,columns:40})";
+    const rows = await output("query runs --select id,createdAt --where tag=counted", {
+      env: { NODE_OPTIONS: narrow },
+    });
+    expect(rows).toMatch(/^run_\w{32} +[\d-]+…$/m); // an id is there to be copied
   });
 
   test("an eval fails below its threshold, and shows the worst case first", async () => {

@@ -100,7 +100,7 @@ class Conversation {
         this.#responding = false;
       });
       const pending = chat.pendingApprovals.filter(({ id }) => !this.#answered.has(id));
-      if (pending.length > 0) await this.#printStored({ final: false });
+      if (pending.length > 0) await this.#printStored();
       for (const approval of pending) await this.#decide(approval, chat);
       if (pending.length > 0) continue;
       if (chat.status !== "running" && chat.pendingApprovals.length === 0) return this.#finish(chat);
@@ -122,15 +122,15 @@ class Conversation {
     }
   }
 
-  /** A stream can be cut short. What is stored is the truth. */
-  async #printStored({ final, chat }: { final: boolean; chat?: Chat }) {
+  /** A stream can be cut short. What is stored is the truth. `ended` is the chat, once there is no more to follow. */
+  async #printStored(ended?: Chat) {
     const last = (await stint().chats.messages(this.chat.id, { limit: 1 })).data.at(-1);
     const message = last?.role === "assistant" ? last : undefined;
     if (!flags.json && message) this.#printer.print(message);
     this.#printer.endLine();
-    if (flags.json && final) {
+    if (flags.json && ended) {
       const text = message?.parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n") ?? "";
-      const { status, pendingApprovals } = chat ?? {};
+      const { status, pendingApprovals } = ended;
       stdout.json({ chatId: this.chat.id, status, text, message, pendingApprovals }, { compact: true });
     }
     return message;
@@ -139,7 +139,7 @@ class Conversation {
   async #finish(chat: Chat): Promise<void> {
     // Read again now that it is over: an error in the live stream may have been only a lost connection.
     const error = await readReply(this.chat, this.#answered, () => {});
-    const message = await this.#printStored({ final: true, chat });
+    const message = await this.#printStored(chat);
     if (error) throw new Failure("failed", error, "turn_failed");
     if (
       chat.status === "waiting" &&
@@ -169,7 +169,7 @@ class Conversation {
         return;
       }
       if (line !== undefined && this.#isLive) continue;
-      await this.#printStored({ final: true, chat });
+      await this.#printStored(chat);
       const how = howToAnswer({ ...approval, chatId: chat.id });
       throw new Failure("unfinished", `${toolName} waits for approval. To give it: ${how}`, "approval_pending");
     }

@@ -28,11 +28,14 @@ export class Printer {
   }
 
   print({ id, parts }: UIMessage): void {
-    // Data parts come and go, so a text is known by how many came before it.
+    // Data parts come and go, so a text is known by how many came before it. Some providers reuse the ids of tool
+    // calls, so a line is known by its step too.
     let texts = 0;
+    let steps = 0;
     for (const part of parts) {
-      if (part.type === "text") this.#text(`${id}/${texts++}`, part.text);
-      else for (const [key, piece] of linesOf(part)) this.#once(`${id}/${key}`, piece);
+      if (part.type === "step-start") steps++;
+      else if (part.type === "text") this.#text(`${id}/${texts++}`, part.text);
+      else for (const [key, piece] of linesOf(part)) this.#once(`${id}/${steps}/${key}`, piece);
     }
   }
 

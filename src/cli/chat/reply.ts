@@ -25,10 +25,7 @@ export async function readReply(
     },
   });
   try {
-    const chunks = await transport.reconnectToStream({
-      chatId: encodeURIComponent(id),
-      abortSignal: connection.signal,
-    });
+    const chunks = await transport.reconnectToStream({ chatId: id, abortSignal: connection.signal });
     if (!chunks) return;
     for await (const message of readUIMessageStream({ stream: chunks.pipeThrough(noteErrors) })) {
       onMessage(message);

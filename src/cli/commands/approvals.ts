@@ -37,9 +37,9 @@ export function addApprovals(program: Command): void {
 
   approvals
     .command("show <id>")
-    .description("one approval, with the whole of its input")
+    .description("one approval; while it is pending, with the whole of its input")
     .action((id) =>
-      show(find(id), (approval) =>
+      show(find(id).then(withWholeInput), (approval) =>
         fields({
           Approval: approval.id,
           For: approval.toolName,
@@ -86,4 +86,13 @@ async function find(id: string): Promise<Approval> {
     `No pending or recent approval has the id "${id}". \`stint approvals\` lists them.`,
     "approval_not_found",
   );
+}
+
+/** A list has the trace store's copy of the input, which may be cut or redacted. Its run or chat has what would execute. */
+async function withWholeInput(listed: Approval): Promise<Approval> {
+  const { id, status, chatId, runId } = listed;
+  if (status !== "pending") return listed;
+  const { chats, runs } = stint();
+  const { pendingApprovals } = await (chatId ? chats.retrieve(chatId) : runs.retrieve(runId as string));
+  return pendingApprovals.find((pending) => pending.id === id) ?? listed;
 }
