@@ -215,6 +215,18 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     expect(await shop.get(`/runs/${id}`)).toMatchObject({ status: "CANCELED" });
   });
 
+  test("a dialog about ticked runs closes when they leave the list, rather than turn to all that match", async () => {
+    const delay = () => shop.trigger("sync-inventory", {}, { delay: "1h", tags: ["later"] });
+    const [ticked] = await Promise.all([delay(), delay()]);
+    await page.open("/runs?status=DELAYED&tag=later");
+    await page.getByLabel(`Select ${ticked.slice(0, 12)}`).check();
+    await button(page, "Cancel").click();
+    await see(page, "Cancel 1 run?");
+    await shop.post(`/runs/${ticked}/cancel`, {});
+    await see(page, "All that match");
+    expect(await page.getByRole("dialog").count()).toBe(0);
+  });
+
   test("a turn in the playground is saved as a case, and evaluated", async () => {
     await page.keyboard.press("Control+k");
     await page.keyboard.type("playg\n");
@@ -261,6 +273,19 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await button(page, "Revoke key").click();
     await expect.poll(tryKey).toBe(401);
     expect(await page.evaluate(() => JSON.stringify([localStorage, document.cookie]))).not.toContain(SECRET);
+  });
+
+  test("an email destination takes several addresses", async () => {
+    await page.open("/settings?tab=alerts");
+    await button(page, "New destination").click();
+    await page.getByLabel("Name").fill("Ops");
+    await page.getByLabel("Type").selectOption("email");
+    await page.getByLabel("From").fill("stint@shop.example");
+    await page.getByLabel("To", { exact: true }).fill("ana@shop.example, bo@shop.example");
+    await button(page, "Add destination").click();
+    await see(page, "Added the destination");
+    const { data } = await shop.get("/alerts/destinations");
+    expect(data.find(({ name }) => name === "Ops").to).toEqual(["ana@shop.example", "bo@shop.example"]);
   });
 
   test("what people and models write stays text, and loads nothing", async () => {

@@ -140,6 +140,8 @@ const supportEval = stint.evals.define({
   ],
 });
 
+env.STINT_EMAIL = { send() {} };
+
 const app = stint.createApp({
   basePath: "/ops",
   agents: [support],

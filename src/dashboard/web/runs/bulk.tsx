@@ -40,7 +40,8 @@ export function BulkActions(props: { ids: string[]; filter: Filters<"GET /v1/run
       <span className="dim">{ticked ? `${count(ids.length)} selected` : "All that match"}</span>
       {ACTIONS.map(([action, icon, effect]) => (
         <FormAction
-          key={action}
+          // Ticked runs can leave a live list. A dialog about them must then close, and not turn to all that match.
+          key={`${action} ${ticked}`}
           route="POST /v1/runs/bulk"
           label={sentence(action)}
           icon={icon}

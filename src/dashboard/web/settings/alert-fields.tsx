@@ -21,7 +21,7 @@ export function readDestination(form: FormValues) {
     name: form.raw("name"),
     url: form.text("url"),
     from: form.text("from"),
-    to: form.text("to"),
+    to: form.has("to") ? form.list("to") : undefined,
     events: form.list("events") as Event[],
     tasks: form.list("tasks"),
     agents: form.list("agents"),
