@@ -54,13 +54,15 @@ export async function shortPage<Item>(
   limit: number,
   read: (limit: number) => Promise<Page<Item>> | Page<Item>,
   show: (item: Item) => unknown,
-  goOn = "There are more. Call again with nextCursor as cursor.",
 ): Promise<object> {
   const { data: items, nextCursor } = await read(limit);
   const data = items.map(show);
   const chars = textOf(data).length;
-  if (chars <= PAGE_CHARS || data.length <= 1) return nextCursor === null ? { data } : { data, nextCursor, next: goOn };
-  return shortPage(Math.floor((data.length * PAGE_CHARS) / chars) || 1, read, show, goOn);
+  if (chars > PAGE_CHARS && data.length > 1) {
+    return shortPage(Math.floor((data.length * PAGE_CHARS) / chars) || 1, read, show);
+  }
+  if (nextCursor === null) return { data };
+  return { data, nextCursor, next: "There are more. Call again with nextCursor as cursor." };
 }
 
 /** Pages of a list that the API gives whole. The cursor is the id of a page's first item. */

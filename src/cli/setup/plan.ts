@@ -41,8 +41,8 @@ export class Plan {
     private readonly from: string | undefined,
   ) {}
 
-  /** Plans a new project, and gives it as it will be. */
-  create(): Project {
+  /** Plans a new project. */
+  create(): void {
     const { folder } = this;
     const other = existsSync(folder) && readdirSync(folder).find((name) => !HARMLESS.test(name));
     if (other) {
@@ -76,9 +76,7 @@ export class Plan {
 
     const config = { name, main: "src/index.ts", compatibility_date: COMPATIBILITY_DATE };
     const text = `${JSON.stringify({ $schema: "node_modules/wrangler/config-schema.json", ...config }, null, 2)}\n`;
-    const project = { folder, path: join(folder, "wrangler.jsonc"), text, config };
-    this.#configure(project);
-    return project;
+    this.#configure({ folder, path: join(folder, "wrangler.jsonc"), text, config });
   }
 
   /** Plans what an existing Worker lacks. Its code is its owner's to change. */

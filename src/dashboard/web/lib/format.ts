@@ -69,6 +69,12 @@ export function dateTime(time: string | number, options?: Intl.DateTimeFormatOpt
   return new Date(time).toLocaleString(undefined, options ?? { dateStyle: "medium", timeStyle: "long" });
 }
 
+/** To the second, or with `fractionalSecondDigits` beyond it. */
+export function moment(time: string, fractionalSecondDigits?: 3): string {
+  const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" } as const;
+  return dateTime(time, { month: "short", day: "numeric", ...clock, fractionalSecondDigits });
+}
+
 /** "PENDING_VERSION" as "Pending version". */
 export function sentence(name: string): string {
   const words = name.toLowerCase().replaceAll(/[_-]/g, " ");

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { api } from "../api/client.ts";
 import { LIVE, useList } from "../api/queries.ts";
 import type { Filters, LogLine } from "../api/types.ts";
-import { dateTime } from "../lib/format.ts";
+import { moment } from "../lib/format.ts";
 import { originOf, path, useParams } from "../lib/url.ts";
 import { FilterSelect, FilterText } from "../ui/filters.tsx";
 import { Badge } from "../ui/labels.tsx";
@@ -12,7 +12,6 @@ import { type Column, ListTable, RowLink } from "../ui/table.tsx";
 import { inline } from "../ui/value.tsx";
 
 const TONES = { debug: "plain", info: "info", warn: "warn", error: "bad" } as const;
-const MOMENT = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" } as const;
 
 function inTrace(line: LogLine): string {
   const origin = originOf(line);
@@ -20,7 +19,7 @@ function inTrace(line: LogLine): string {
 }
 
 const COLUMNS: Column<LogLine>[] = [
-  { name: "Time", look: ["dim", "extra"], cell: ({ at }) => dateTime(at, { ...MOMENT, hourCycle: "h23" }) },
+  { name: "Time", look: ["dim", "extra"], cell: ({ at }) => moment(at) },
   { name: "Level", cell: ({ level }) => <Badge tone={TONES[level]}>{level}</Badge> },
   {
     name: "Message",

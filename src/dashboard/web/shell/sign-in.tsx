@@ -1,8 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
-import { api, basePath } from "../api/client.ts";
+import { api } from "../api/client.ts";
 import { queryClient, useRead } from "../api/queries.ts";
 import { FormValues } from "../lib/form.ts";
-import { path } from "../lib/url.ts";
 import { Button } from "../ui/button.tsx";
 import { Input } from "../ui/fields.tsx";
 import { Notice } from "../ui/states.tsx";
@@ -27,10 +26,7 @@ export function SignIn() {
         <Logo />
         <h1>Sign in to the dashboard</h1>
         {sso && (
-          <a
-            className="button primary"
-            href={basePath + path`/v1/auth/login?next=${location.pathname + location.search}`}
-          >
+          <a className="button primary" href={api.auth.loginUrl(location.pathname + location.search)}>
             Continue with single sign-on
           </a>
         )}

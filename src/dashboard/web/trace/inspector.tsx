@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Span } from "../api/types.ts";
-import { dateTime, duration, elapsed, sentence, shortId } from "../lib/format.ts";
+import { dateTime, duration, elapsed, moment, sentence, shortId } from "../lib/format.ts";
 import { path } from "../lib/url.ts";
 import { Status } from "../ui/labels.tsx";
 import { Facts } from "../ui/page.tsx";
@@ -10,7 +10,6 @@ import { KindIcon } from "./kinds.tsx";
 import { ModelMessages, modelFacts } from "./model-call.tsx";
 
 const CONTENT = ["payload", "input", "output", "fields"];
-const MOMENT = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" } as const;
 
 const text = (value: unknown) => (typeof value === "string" ? value : undefined);
 
@@ -31,7 +30,7 @@ export function Inspector({ span, children }: { span: Span; children?: ReactNode
         items={{
           Kind: !isLog && (kind === "llm" ? "Model call" : sentence(kind)),
           Level: text(attributes.level),
-          Started: dateTime(startedAt, { ...MOMENT, fractionalSecondDigits: 3, hourCycle: "h23" }),
+          Started: moment(startedAt, 3),
           Duration: !isLog && elapsed(startedAt, endedAt),
           Attempt: Number(attempt) > 1 && Number(attempt),
           "Retried after": typeof retryInMs === "number" && duration(retryInMs),

@@ -16,7 +16,7 @@ import { CopyButton } from "./button.tsx";
 export type Tone = "good" | "bad" | "warn" | "info" | "accent" | "plain";
 
 const LOOKS: [statuses: string, Tone, LucideIcon][] = [
-  ["completed ok done approved resolved active delivering", "good", CircleCheck],
+  ["completed ok done approved resolved active", "good", CircleCheck],
   ["failed error crashed timed_out denied failing", "bad", CircleX],
   ["executing running", "info", LoaderCircle],
   ["waiting pending needs_approval", "warn", Clock],
