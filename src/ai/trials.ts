@@ -1,6 +1,7 @@
 import type { streamText, Tool } from "ai";
 import type { Scope } from "../engine/scope.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { spelledAs } from "../platform/input.ts";
 import { ownerOf, type Trial } from "../platform/owner.ts";
 import { refusalForModel } from "./approval-wait.ts";
 import { waitingTools } from "./tool-steps.ts";
@@ -21,7 +22,9 @@ export function underTrial<Given extends Options>(options: Given, scope: Scope |
   const { tools: real, toolApproval } = options;
   if (!trial || !real) return options;
 
-  const isMocked = (name: string) => Object.hasOwn(trial.mocks ?? {}, name) || trial.mockedBy?.tools.includes(name);
+  const mockNames = [...Object.keys(trial.mocks ?? {}), ...(trial.mockedBy?.tools ?? [])];
+  const isMocked = (name: string) => mockNames.includes(name);
+  refuseMisspelt(mockNames, Object.keys(real));
   const tools = Object.fromEntries(
     Object.entries(real).map(([name, tool]) => [name, isMocked(name) ? mocked(trial, name, tool) : tool]),
   );
@@ -47,6 +50,20 @@ export function underTrial<Given extends Options>(options: Given, scope: Scope |
     return guarded ? { type: "denied", reason: REFUSAL } : "not-applicable";
   };
   return { ...options, tools, toolApproval: decide };
+}
+
+/**
+ * A mock that names none of a call's tools may be for a sub-agent's, or a later call's, so that alone is no mistake.
+ * It is one if a tool here would run for real, and has the same name but for case, hyphens and underscores.
+ */
+function refuseMisspelt(mocks: string[], tools: string[]): void {
+  const unmocked = tools.filter((name) => !mocks.includes(name));
+  for (const mock of mocks.filter((name) => !tools.includes(name))) {
+    const meant = spelledAs(mock, unmocked);
+    if (meant === undefined) continue;
+    const message = `The mock ${quote(mock)} does not stand in for the tool ${quote(meant)}, which would run for real. Give it the tool's exact name.`;
+    throw new StintError("invalid_call", message);
+  }
 }
 
 function mocked({ mocks = {}, mockedBy }: Trial, name: string, tool: Tool): Tool {

@@ -164,6 +164,19 @@ describe("in a trial", () => {
     expect([...effectsIn(scope), ...effectsIn(other)]).toEqual([]);
   });
 
+  test("a mock that misses its tool by case or punctuation is refused, and one for another call is not", async () => {
+    const [scope, other] = [crypto.randomUUID(), crypto.randomUUID()];
+    for (const each of [scope, other]) app.world.script(each, callTool("lookup"), "Done.");
+    const dataset = [
+      { input: "Go", clientData: { scope }, mocks: { look_Up: "Missed" } },
+      { input: "Go", clientData: { scope: other }, mocks: { lookup: "Found", look_Up: "Unused", elsewhere: "Unused" } },
+    ];
+    const [missed, found] = await (await start({ eval: "mocked", dataset })).scored();
+    expect(missed.trials[0].error).toMatch(/mock "look_Up" does not stand in for the tool "lookup"/);
+    expect(found.trials).toMatchObject([{ error: null, toolCalls: [{ output: "Found" }] }]);
+    expect([...effectsIn(scope), ...effectsIn(other), ...app.world.prompts(scope)]).toEqual([]);
+  });
+
   test("a task reaches no person, chat, hook, live scorer or real idempotency key", async () => {
     const scope = crypto.randomUUID();
     app.world.script(scope, [callTool("auto"), callTool("wire")], "Done.", callTool("lookup"), "Done.");
