@@ -70,8 +70,10 @@ export const scorers = {
       name: "contains",
       ...common,
       score({ output, expected }) {
-        const [wanted, found] = [[text ?? expected].flat(), typed(plain(output, ignoreCase))];
-        required(wanted.find((item) => item !== ""));
+        // Every output holds a blank, so one would be a share for nothing.
+        const wanted = [text ?? expected].flat().filter((item) => item !== undefined && textOf(item).trim() !== "");
+        required(wanted[0]);
+        const found = typed(plain(output, ignoreCase));
         const missing = wanted.filter((item) => !found.includes(typed(plain(item, ignoreCase))));
         const reason =
           missing.length > 0 ? `It lacks ${missing.map((item) => quote(textOf(item))).join(", ")}.` : undefined;

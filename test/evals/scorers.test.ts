@@ -23,6 +23,7 @@ test.each([
   [exactMatch(), { output: "1.0", expected: "1" }, 0],
   [contains(), { output: "It's on its way", expected: "it’s on\u00a0its way" }, 1],
   [contains(), { output: "Tents and ropes", expected: ["tents", "socks"] }, 0.5],
+  [contains(), { output: "Ropes", expected: ["tents", "", " "] }, 0],
   [contains({ text: "tent" }), { output: { item: "tent" } }, 1],
   [schemaValid({ schema }), { output: '{"n":1}' }, 1],
   [schemaValid({ schema }), { output: { n: "1" } }, 0],
@@ -37,6 +38,7 @@ test.each([
 test("nothing to compare with is an error, and a bad scorer is refused when it is made", () => {
   for (const { score } of [exactMatch(), contains(), toolCalled()])
     expect(() => score({ output: "a", toolCalls })).toThrow(/nothing to compare/);
+  expect(() => contains().score({ output: "a", expected: " " })).toThrow(/nothing to compare/);
   expect(() => toolCalled().score({ toolCalls, expected: ["refund"] })).toThrow(/not a tool's name/);
   expect(() => scorer({ name: "feedback", score: () => 1 })).toThrow(/kept for/);
   expect(() => scorer({ name: "a" })).toThrow(/score: Expected a function/);
