@@ -57,6 +57,6 @@ export const queues = {
   /** Replaces the limits that it names, across deploys, until it is given null. */
   override: (name: string, limits: QueueLimits | null): Promise<QueueResource> =>
     journaled("queues.override", () =>
-      controlQueue(name, { override: limits && readLimits(checkInput(limitsSchema, limits)) }),
+      controlQueue(name, { override: limits === null ? null : readLimits(checkInput(limitsSchema, limits)) }),
     ),
 };

@@ -51,8 +51,9 @@ test("total and perKey both hold, and can be overridden at run time", async () =
     overridden: false,
     running: 5,
   });
+  expect(await app.call("queues.override", "tenants")).toMatchObject({ code: "invalid_request" });
   for (const run of runs) run.open();
-  await counts("tenants", { running: 0, queued: 0, keys: [] });
+  await counts("tenants", { running: 0, queued: 0, keys: [], overridden: false });
 });
 
 test("a named limit is shared between tasks", async () => {
