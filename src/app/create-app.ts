@@ -1,6 +1,6 @@
 import { type ModelPrice, setPrices } from "../ai/prices.ts";
 import { traceModelCalls } from "../ai/telemetry.ts";
-import { auditSettings } from "../audit/log.ts";
+import { configureAudit } from "../audit/log.ts";
 import { ACCESS_OPTIONS, type AccessOptions, configureAccess } from "../auth/settings.ts";
 import { type Agent, agentDefinition } from "../chat/agent.ts";
 import { agents } from "../chat/definition.ts";
@@ -102,7 +102,7 @@ export function createApp(options: AppOptions = {}): App {
   } satisfies typeof settings);
   configureAccess(options, settings.publicUrl);
   configurePlacement(options);
-  auditSettings.retentionMs = readAuditRetention(options.auditRetention);
+  configureAudit(options.auditRetention);
   configureTraces(options);
   setPrices(options.prices);
   traceModelCalls();
@@ -154,12 +154,6 @@ function readRetention(given: Duration = "30d"): number {
     "invalid_definition",
     "retention must be at least a minute, or a run could not be read when it ends.",
   );
-}
-
-function readAuditRetention(given: Duration = "365d"): number {
-  const ms = toMilliseconds(given);
-  if (ms >= 86_400_000) return ms;
-  throw new StintError("invalid_definition", 'auditRetention must be at least a day. Use a duration such as "90d".');
 }
 
 function readPublicUrl(given: string | undefined): string | undefined {

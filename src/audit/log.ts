@@ -1,4 +1,6 @@
 import { and, desc, eq, gt, inArray, lt, lte, min, sql } from "drizzle-orm";
+import { type Duration, toMilliseconds } from "../engine/duration.ts";
+import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { settingsPart } from "../platform/settings.ts";
@@ -6,9 +8,18 @@ import { auditMigrations, type Entry, entries } from "./schema.ts";
 
 const DAY_MS = 86_400_000;
 const DELETE_AT_ONCE = 5000;
+const DEFAULT_RETENTION = "365d";
 
-/** `createApp` sets it. */
-export const auditSettings = { retentionMs: 365 * DAY_MS };
+/** It is module state because the runtime, not the app, constructs the objects. */
+let retentionMs = toMilliseconds(DEFAULT_RETENTION);
+
+export function configureAudit(retention: Duration = DEFAULT_RETENTION): void {
+  const ms = toMilliseconds(retention);
+  if (ms < DAY_MS) {
+    throw new StintError("invalid_definition", 'auditRetention must be at least a day. Use a duration such as "90d".');
+  }
+  retentionMs = ms;
+}
 
 export const auditLog = settingsPart<AuditLog>("audit");
 
@@ -51,7 +62,7 @@ export class AuditLog {
 
   list({ actor, action, target }: Filter, before: number | undefined, limit: number) {
     const matching = and(
-      gt(entries.at, clock.now() - auditSettings.retentionMs),
+      gt(entries.at, clock.now() - retentionMs),
       before === undefined ? undefined : lt(entries.position, before),
       actor ? sql`${entries.actor} COLLATE NOCASE IN (${actor}, ${`key:${actor}`}, ${`sso:${actor}`})` : undefined,
       // "run" stands for every "run.…", since "/" follows ".".
@@ -70,11 +81,11 @@ export class AuditLog {
       .select({ at: min(entries.at) })
       .from(entries)
       .get()?.at;
-    return typeof oldest === "number" ? oldest + auditSettings.retentionMs + DAY_MS : null;
+    return typeof oldest === "number" ? oldest + retentionMs + DAY_MS : null;
   }
 
   #sweep(): void {
-    const old = lte(entries.at, clock.now() - auditSettings.retentionMs);
+    const old = lte(entries.at, clock.now() - retentionMs);
     const some = this.#db.select({ position: entries.position }).from(entries).where(old).limit(DELETE_AT_ONCE);
     this.#host.commit(() => this.#db.delete(entries).where(inArray(entries.position, some)).run());
   }

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { exports } from "#workers";
+import { configureAudit } from "../../src/audit/log.ts";
 import { configureAccess } from "../../src/auth/settings.ts";
 import { cloudflareAccess } from "../../src/auth/sso/cloudflare-access.ts";
 import { oidc } from "../../src/auth/sso/oidc.ts";
@@ -21,6 +22,7 @@ test.each([
   ["owner", () => oidc({ ...provider, roles: { owner: {} } })],
   ["one address", () => oidc({ ...provider, roles: { admin: { emails: ["a@example.com, b@example.com"] } } })],
   ["AUD tag", () => cloudflareAccess({ team: "acme", roles })],
+  ["at least a day", () => configureAudit("23h")],
   ['"weur"', () => configurePlacement({ locationHint: "europe" })],
 ])("a mistake in the options is refused with its fix: %s", (message, define) => {
   expect(define).toThrow(message);

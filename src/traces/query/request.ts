@@ -6,7 +6,7 @@ import { spelledAs, word } from "../../platform/input.ts";
 import { moment, readMoment, readWindow, type Window } from "../window.ts";
 import { type Field, SOURCES, type Source } from "./sources.ts";
 
-const DAY_MS = 86_400_000;
+const DEFAULT_WINDOW_MS = toMilliseconds("24h");
 /** Each takes a parameter, of which a statement has 100. */
 const MAX_CONDITIONS = 50;
 
@@ -130,7 +130,7 @@ export function plan(request: z.output<typeof queryBody>): Plan {
   });
   return {
     source,
-    window: readWindow(request, DAY_MS),
+    window: readWindow(request, DEFAULT_WINDOW_MS),
     conditions,
     bucketMs,
     columns,
