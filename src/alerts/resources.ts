@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { clock, iso } from "../platform/clock.ts";
+import { word } from "../platform/input.ts";
 import { INCIDENT_TYPES, type Incident } from "../traces/incidents.ts";
 import { type Backlog, dueAt, waiting } from "./backlog.ts";
 import type { Destination } from "./schema.ts";
@@ -23,10 +24,6 @@ export type DestinationChange = Partial<DestinationSettings & { url: string; fro
 
 const TYPES = ["webhook", "slack", "email"] as const;
 
-function looseEnum<const Values extends readonly string[]>(values: Values) {
-  return z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(values));
-}
-
 function isAllowed(text: string): boolean {
   const url = URL.parse(text);
   return url?.protocol === "https:" || (url?.protocol === "http:" && ["localhost", "127.0.0.1"].includes(url.hostname));
@@ -40,7 +37,7 @@ const address = z
   .regex(z.regexes.html5Email, 'Expected a plain address, such as "ops@example.com"');
 
 export const createDestinationBody = z.strictObject({
-  type: looseEnum(TYPES),
+  type: word(TYPES),
   name: z.string().trim().min(1).max(100),
   url: z
     .string()
@@ -56,7 +53,7 @@ export const createDestinationBody = z.strictObject({
     .optional()
     .describe("For email"),
   events: z
-    .array(looseEnum(INCIDENT_TYPES))
+    .array(word(INCIDENT_TYPES))
     .min(1, "Expected at least one. To send nothing, set enabled to false")
     .max(20)
     .transform((events) => INCIDENT_TYPES.filter((type) => events.includes(type)))

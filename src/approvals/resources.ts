@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { anyJson } from "../platform/http.ts";
+import { word } from "../platform/input.ts";
 import { listQuery } from "../traces/resources.ts";
 import { APPROVAL_STATUSES } from "./schema.ts";
 
@@ -30,7 +31,7 @@ export const answerBody = z.strictObject({
 });
 
 export const approvalListQuery = listQuery.extend({
-  status: z.preprocess((text) => String(text).trim().toLowerCase(), z.enum(APPROVAL_STATUSES)).default("pending"),
+  status: word(APPROVAL_STATUSES).default("pending"),
   chatId: z.string().max(256).optional(),
   runId: z.string().max(256).optional(),
 });
