@@ -13,7 +13,7 @@ const completed = responds(
   z.object({ id: z.string(), status: z.enum(["WAITING", "COMPLETED", "TIMED_OUT"]) }),
 );
 
-/** The one route that takes no credential, since its URL is one. Add it ahead of authentication. */
+/** It takes no credential, since its URL is one. */
 export function addCallbackRoute(api: OpenAPIHono<Authenticated>): void {
   api.openapi(
     createRoute({
