@@ -1,7 +1,6 @@
 import type { Clock } from "../engine/clock.ts";
+import { nextWindowMs } from "./merge-window.ts";
 import type { StreamPart } from "./provider-types.ts";
-
-const MERGE_WINDOW_MS = 16;
 
 type Delta = StreamPart & { type: "text-delta" | "reasoning-delta" | "tool-input-delta" };
 
@@ -61,8 +60,9 @@ export async function record(
       if (part.type !== "raw" && part.type !== "ping") append(shown, part);
     }
   };
-  const closeWindow = () => {
-    cancelWindow = merging.length > 0 ? clock.after(MERGE_WINDOW_MS, closeWindow) : undefined;
+  const openWindow = () => clock.after(nextWindowMs(clock.now()), closeWindow);
+  const closeWindow = (): void => {
+    cancelWindow = merging.length > 0 ? openWindow() : undefined;
     flush();
   };
 
@@ -79,7 +79,7 @@ export async function record(
       } else if (!isDelta(part) || part.delta !== "" || part.providerMetadata) {
         append(merging, part);
         if (isDelta(part) && cancelWindow) continue;
-        if (isDelta(part)) cancelWindow = clock.after(MERGE_WINDOW_MS, closeWindow);
+        if (isDelta(part)) cancelWindow = openWindow();
         flush();
       }
     }
