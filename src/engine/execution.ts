@@ -333,7 +333,17 @@ export class Execution implements Caller {
   }
 
   #stepScope(key: string, attempt: number, { signal }: AbortController): StepScope {
-    return { key, attempt, signal, idempotencyKey: deriveId("step", this.id, key), count: counter() };
+    const { id } = this;
+    return {
+      key,
+      attempt,
+      signal,
+      count: counter(),
+      // Most steps never ask, and a hash is a twentieth of a step's cost.
+      get idempotencyKey() {
+        return deriveId("step", id, key);
+      },
+    };
   }
 
   #end(ending: Ending): void {

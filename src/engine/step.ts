@@ -41,7 +41,14 @@ export function step<T>(
     if (typeof body !== "function") {
       throw new StintError("invalid_call", 'step() takes a name and a function: step("search", () => search(topic)).');
     }
-    const run = ({ signal, attempt, idempotencyKey }: StepContext) => body({ signal, attempt, idempotencyKey });
+    const run = (context: StepContext) =>
+      body({
+        signal: context.signal,
+        attempt: context.attempt,
+        get idempotencyKey() {
+          return context.idempotencyKey;
+        },
+      });
     if (outer) {
       const idempotencyKey = `${outer.idempotencyKey}/${options.key ?? `${name}#${outer.count(name)}`}`;
       return Promise.resolve(run({ ...outer, idempotencyKey }));

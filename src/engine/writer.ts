@@ -27,7 +27,9 @@ export class Writer {
       this.#queue.push({ write, done });
       if (this.#sending) return;
       this.#sending = true;
-      queueMicrotask(() => this.#flush().catch(this.onError));
+      Promise.resolve()
+        .then(() => this.#flush())
+        .catch(this.onError);
     });
   }
 

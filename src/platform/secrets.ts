@@ -16,8 +16,11 @@ export function keepSecretsOf(env: object): void {
 
 /** Removes the Worker's secrets, and API keys, from text bound for a log, a trace or a browser. A provider's error may echo its API key. */
 export function redact(text: string): string {
+  if (text.length < MIN_SECRET_LENGTH && !text.endsWith(CUT)) return text;
   secrets ??= Object.entries(variables).flatMap(([name, value]) =>
-    SECRET_NAME.test(name) && typeof value === "string" && value.length >= MIN_SECRET_LENGTH ? [value.trim()] : [],
+    SECRET_NAME.test(name) && typeof value === "string" && value.trim().length >= MIN_SECRET_LENGTH
+      ? [value.trim()]
+      : [],
   );
   const keyless = text.replace(API_KEY, "[redacted]");
   return secrets.reduce((clean, secret) => withoutSplitSecret(clean.replaceAll(secret, "[redacted]"), secret), keyless);
