@@ -3,7 +3,7 @@ import type { Approval, Run, RunEvent } from "../client/index.ts";
 import { stint } from "./connection.ts";
 import { Failure } from "./failure.ts";
 import { flags } from "./flags.ts";
-import { elapsed, plain, state } from "./format.ts";
+import { elapsed, plain, shellWord, state } from "./format.ts";
 import { wholeNumber } from "./input.ts";
 import { hint, oneLine, type Piece, paint, stderr, stdout } from "./terminal.ts";
 import { show } from "./views.ts";
@@ -47,7 +47,7 @@ export async function follow(id: string, { timeout, events }: { timeout?: number
 }
 
 export function howToAnswer({ id, chatId, runId }: Approval): string {
-  return `stint approvals approve ${id} ${chatId ? `--chat ${chatId}` : `--run ${runId}`}`;
+  return `stint approvals approve ${shellWord(id)} ${chatId ? `--chat ${shellWord(chatId)}` : `--run ${runId}`}`;
 }
 
 /** Says what has changed, a line at a time. */

@@ -46,3 +46,8 @@ export function plain(value: unknown, indent = 0): string {
 export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
 }
+
+/** For a command that someone may paste into a shell. A chat's id is whatever its user chose. */
+export function shellWord(text: string): string {
+  return /^[\w.:@/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -8,6 +8,7 @@ import { stint } from "../connection.ts";
 import { EXIT, Failure } from "../failure.ts";
 import { flags } from "../flags.ts";
 import { howToAnswer } from "../follow.ts";
+import { shellWord } from "../format.ts";
 import { hint, paint, status, stderr, stdout } from "../terminal.ts";
 import { PROMPT, Printer } from "./printer.ts";
 import { readReply } from "./reply.ts";
@@ -78,7 +79,7 @@ class Conversation {
       for (let line = await this.#read(PROMPT); line !== undefined; line = await this.#read(PROMPT)) {
         if (line.trim()) await this.#send(line).catch(carryOn);
       }
-      if (isOpenEnded) hint(`\nTo continue: stint chat --id ${id}`);
+      if (isOpenEnded) hint(`\nTo continue: stint chat --id ${shellWord(id)}`);
     } finally {
       process.off("SIGINT", this.#interrupt);
       this.#input?.reader.close();
@@ -197,7 +198,7 @@ class Conversation {
         .catch(() => {});
       return;
     }
-    hint(`\nTo continue: stint chat --id ${this.chat.id}`);
+    hint(`\nTo continue: stint chat --id ${shellWord(this.chat.id)}`);
     process.exit(EXIT.interrupted);
   };
 }

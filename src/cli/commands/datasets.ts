@@ -44,5 +44,8 @@ export function addDatasets(program: Command): void {
   datasets
     .command("delete <id>")
     .description("remove it; past evals keep their cases")
-    .action((id) => show(stint().datasets.delete(id), () => stdout.line(`Deleted ${id}.`)));
+    .action(async (id) => {
+      await stint().datasets.retrieve(id); // deleting is silent about a mistyped id
+      await show(stint().datasets.delete(id), () => stdout.line(`Deleted ${id}.`));
+    });
 }

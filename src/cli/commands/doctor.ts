@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { explain, givenUrl, stint, target } from "../connection.ts";
 import { EXIT } from "../failure.ts";
 import { count } from "../format.ts";
+import { readHealth } from "../health.ts";
 import { findProject, type Project, shown } from "../project.ts";
 import { codeGaps, configGaps, packageGaps, secretGaps } from "../setup/checks.ts";
 import type { Gap } from "../setup/requirements.ts";
@@ -64,12 +65,10 @@ function checkProject(project: Project): Finding[] {
 async function checkApp(): Promise<Finding[]> {
   try {
     const { url, isLocal } = target();
-    const { agents, tasks, traces } = stint();
-    const [health, ...defined] = await Promise.all([traces.health(), agents.list(), tasks.list()]);
+    const { agents, tasks } = stint();
+    const [health, ...defined] = await Promise.all([readHealth(), agents.list(), tasks.list()]);
     const message = `${url} has ${count(defined[0].data.length, "agent")} and ${count(defined[1].data.length, "task")}.`;
-    // Under `wrangler dev` no cron trigger fires, and nothing is wrong with that. A problem has no code to know it by.
-    const problems = health.problems.filter((problem) => !(isLocal && problem.startsWith("The cron trigger")));
-    const findings: Finding[] = problems.map((message) => ({ check: "health", status: "fault", message }));
+    const findings: Finding[] = health.problems.map((message) => ({ check: "health", status: "fault", message }));
     if (!isLocal && health.traceStore.driver === "embedded") {
       const fix = "For a busy app, set the secrets LIBSQL_URL and LIBSQL_AUTH_TOKEN.";
       findings.push({ check: "health", status: "warning", message: "Traces are kept in a single object.", fix });

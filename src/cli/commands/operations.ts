@@ -3,6 +3,7 @@ import type { ErrorGroup, LogLine, Queue } from "../../client/api-types.ts";
 import { stint } from "../connection.ts";
 import { EXIT } from "../failure.ts";
 import { plain, state, when } from "../format.ts";
+import { readHealth } from "../health.ts";
 import { word } from "../input.ts";
 import { stdout } from "../terminal.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
@@ -41,7 +42,7 @@ export function addOperations(program: Command): void {
     .command("health")
     .description("check the trace store, the cron trigger and parked runs")
     .action(async () => {
-      const health = await stint().traces.health();
+      const health = await readHealth();
       if (health.status !== "ok") process.exitCode = EXIT.failed;
       await show(health, ({ status, traceStore, lastCronTickAt, problems }) =>
         fields({
