@@ -118,15 +118,16 @@ export class Feed {
       total: 0,
     };
     for (const unsaved of this.#unsaved.splice(0)) {
-      const event: RunEvent = { ...unsaved, position: this.#last.position + 1 };
-      const json = jsonBytes(event);
-      // Once full, it stays full: a later, smaller event would leave a gap.
-      this.#last = { ...this.#last, total: this.#last.total + json.length };
+      if (this.#last.total > MAX_STREAM_BYTES) return;
+      let event: RunEvent = { ...unsaved, position: this.#last.position + 1 };
+      let json = jsonBytes(event);
+      this.#last = { position: this.#last.position + 1, total: this.#last.total + json.length };
       if (this.#last.total > MAX_STREAM_BYTES) {
         this.record.warn("streams", "Stream chunks were dropped: the run's streams are over 16 MiB in all");
-        continue;
+        // An empty event stores the total, so that it stays full: a later, smaller event would leave a gap.
+        event = { ...event, reset: undefined, chunks: [] };
+        json = jsonBytes(event);
       }
-      this.#last.position = event.position;
       db.insert(feed)
         .values({ ...this.#last, body: large.pack(`feed/${event.position}`, json) })
         .run();

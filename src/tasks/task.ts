@@ -101,7 +101,9 @@ function define(options: TaskOptions<unknown, unknown> & { schema?: StandardSche
   if (shared.some((queue) => !queue?.limits)) throw refuse("queue takes what queues.define() returns.");
 
   const own = concurrency || rateLimit ? [defineQueue({ name: id, concurrency, rateLimit })] : [];
-  const queues = [...own, ...[...new Set(shared)].sort((a, b) => (a.name < b.name ? -1 : 1))];
+  const listed = [...own, ...shared.sort((a, b) => (a.name < b.name ? -1 : 1))];
+  // A run would wait for ever behind its own slot in a queue that is listed twice.
+  const queues = [...new Map(listed.map((queue) => [JSON.stringify(queue), queue])).values()];
   const maxDurationMs = maxDuration === undefined ? undefined : toMilliseconds(maxDuration);
   return {
     id,

@@ -69,6 +69,10 @@ test("a named limit is shared between tasks", async () => {
   expect((await app.get("/v1/queues")).data.map(({ name }) => name)).toContain("shared");
 });
 
+test("a queue that a task lists twice counts once", async () => {
+  expect(await (await app.script([], { task: "twice" })).finished()).toMatchObject({ status: "COMPLETED" });
+});
+
 test("a task's own backlog holds no slot of a limit that it shares", async () => {
   await app.post("/v1/queues/upper/pause");
   const held = await app.script([], { task: "upper" });

@@ -139,6 +139,26 @@ test("metadata past its limit is refused, or dropped with a warning, and the res
   await expect.poll(async () => JSON.stringify(await run.spans())).toContain("metadata was dropped");
 });
 
+test("streams that are full stay full after a crash, so that no chunk follows a gap", async () => {
+  const pages = Array.from({ length: 100 }, () => [
+    ["append", "out", "x", 200_000],
+    ["wait", "1ms"],
+  ]);
+  const run = await app.script([...pages.flat(), ["step", "filled"], ["wait", "1h"], ["append", "out", "late"]], {
+    task: "script-in-object",
+  });
+  await expect.poll(async () => JSON.stringify(await run.spans())).toContain('"name":"filled"');
+  await run.until("WAITING");
+  await app.crash();
+  await app.advance(3_600_000, run.address);
+  await run.until("COMPLETED");
+
+  const subscriber = follow("websocket", run, await app.token({ read: { runs: [run.id] } }));
+  await subscriber.ended();
+  expect([subscriber.text("out").length, subscriber.text("out").slice(-4)]).toEqual([83 * 200_000, "xxxx"]);
+  expect(JSON.stringify(await run.spans())).toContain("Stream chunks were dropped");
+});
+
 test("steps that a piped source takes keep their keys on a replay", async () => {
   expect((await (await app.script([["pipeSteps"]], { task: "single" })).finished()).output).toEqual(["second"]);
 });

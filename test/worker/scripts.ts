@@ -71,7 +71,7 @@ async function perform({ scope, actions }, { ctx }) {
       await wait.for("10ms");
       return step("page", () => "second");
     },
-    append: (name, chunk) => streams.append(name, chunk),
+    append: (name, chunk, times) => streams.append(name, times ? chunk.repeat(times) : chunk),
   };
   const one = async ([verb, ...args]) => verbs[verb](...args);
   const results = [];
@@ -105,6 +105,7 @@ const named = {
   tenants: define("tenants", { concurrency: { total: 3, perKey: 1 } }),
   rated: define("rated", { rateLimit: { limit: 2, per: "1h" } }),
   left: define("left", { queue: shared }),
+  twice: define("twice", { queue: [shared, queues.define({ name: "shared", concurrency: { total: 1 } })] }),
   right: define("right", { queue: shared, concurrency: { total: 5 } }),
   upper: define("upper", { queue: shared, concurrency: { total: 5 } }), // its name sorts after the shared queue's
   hooked: define("hooked", { ...hooksOf("task"), maxDuration: "1h", concurrency: { total: 50 } }),
