@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { journaledSecret } from "../auth/secret.ts";
 import { journaled, newId } from "../engine/step.ts";
-import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { checkInput } from "../platform/input.ts";
 import { listQuery } from "../traces/resources.ts";
@@ -54,7 +54,7 @@ export const alerts = {
       const rows = await hub.list(cursor === undefined ? "" : readCursor(cursor, z.string()), limit + 1);
       return {
         data: await mapFew(rows.slice(0, limit), withDelivery),
-        nextCursor: rows.length > limit ? writeCursor(rows[limit - 1]?.id) : null,
+        nextCursor: cursorAfter(rows, limit, ({ id }) => id),
       };
     }),
 

@@ -3,7 +3,7 @@ import type { Authenticated } from "../auth/authenticate.ts";
 import { ROLES } from "../auth/roles.ts";
 import { journaled } from "../engine/step.ts";
 import { iso } from "../platform/clock.ts";
-import { anyJson, type Page, pageOf, pageQuery, readCursor, responds, writeCursor } from "../platform/http.ts";
+import { anyJson, cursorAfter, type Page, pageOf, pageQuery, readCursor, responds } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { auditLog, type Filter } from "./log.ts";
 import { OUTCOMES } from "./schema.ts";
@@ -43,7 +43,7 @@ export const audit = {
       );
       return {
         data: rows.slice(0, limit).map(({ position: _, ...entry }) => ({ ...entry, at: iso(entry.at) })),
-        nextCursor: rows.length > limit ? writeCursor(rows[limit - 1]?.position) : null,
+        nextCursor: cursorAfter(rows, limit, ({ position }) => position),
       };
     }),
 };

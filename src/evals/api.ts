@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { toJson } from "../engine/json.ts";
 import { journaled, newId } from "../engine/step.ts";
-import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import { cursorAfter, type Page, readCursor, writeCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { checkInput } from "../platform/input.ts";
 import { callRun } from "../tasks/protocol.ts";
@@ -47,7 +47,7 @@ export async function listEvals({ name, limit, cursor }: ListQuery): Promise<Pag
   const found = await mapFew(rows.slice(0, limit), ({ id }) =>
     readEval(id).catch((error) => (error.code === "eval_not_found" ? [] : Promise.reject(error))),
   );
-  return { data: found.flat(), nextCursor: rows.length > limit ? writeCursor(rows[limit - 1]?.number) : null };
+  return { data: found.flat(), nextCursor: cursorAfter(rows, limit, ({ number }) => number) };
 }
 
 export async function listResults(id: string, { limit, cursor, change }: ResultsQuery): Promise<Page<ResultResource>> {

@@ -6,7 +6,7 @@ import { identifier } from "../chat/requests.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { journaled } from "../engine/step.ts";
 import { decode } from "../engine/values.ts";
-import { anyJson, type Page, readCursor, writeCursor } from "../platform/http.ts";
+import { anyJson, cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { requireRunView } from "../tasks/control.ts";
 import { callRun } from "../tasks/protocol.ts";
@@ -32,13 +32,13 @@ type SaveOptions = z.infer<typeof saveBody>;
 
 export async function listDatasets({ limit, cursor }: Paging): Promise<Page<DatasetResource>> {
   const rows = await catalog.datasets(cursor === undefined ? "" : readCursor(cursor, z.string()), limit + 1);
-  return { data: rows.slice(0, limit), nextCursor: rows.length > limit ? writeCursor(rows[limit - 1]?.id) : null };
+  return { data: rows.slice(0, limit), nextCursor: cursorAfter(rows, limit, ({ id }) => id) };
 }
 
 export async function listCases(id: string, { limit, cursor }: Paging): Promise<Page<Case>> {
   const start = positionIn(cursor) ?? 0;
   const cases = await catalog.cases(id, start, start + limit + 1);
-  return { data: cases.slice(0, limit), nextCursor: cases.length > limit ? writeCursor(start + limit) : null };
+  return { data: cases.slice(0, limit), nextCursor: cursorAfter(cases, limit, () => start + limit) };
 }
 
 /** What the run or turn gave is what the case expects, unless the caller knows better. */

@@ -1,12 +1,13 @@
 import { z } from "@hono/zod-openapi";
 import { anyJson, duration, pageQuery } from "../platform/http.ts";
+import { ID } from "../platform/input.ts";
 import { caseResource, MAX_CASES, mocks } from "./cases.ts";
 import { CHANGES } from "./statistics.ts";
 
 export const EVAL_STATUSES = ["running", "completed", "failed", "canceled"] as const;
 export type EvalStatus = (typeof EVAL_STATUSES)[number];
 
-export const datasetId = z.string().regex(/^\w[\w.:-]{0,127}$/, "Use 1 to 128 letters, digits and _ . : -");
+export const datasetId = z.string().regex(ID, "Use 1 to 128 letters, digits and _ . : -");
 const name = z.string().min(1).max(200);
 const figure = z.number().nullable();
 

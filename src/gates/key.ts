@@ -3,8 +3,7 @@ import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { InOrder } from "../platform/in-order.ts";
 import type { Watch } from "../platform/mail.ts";
-import { callRun } from "../tasks/protocol.ts";
-import type { StartLetter } from "../tasks/starting.ts";
+import { callRun, type StartLetter } from "../tasks/protocol.ts";
 
 const DELIVERY_LIMIT_MS = 20_000;
 

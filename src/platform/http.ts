@@ -102,6 +102,11 @@ export function writeCursor(position: unknown): string {
   return Buffer.from(JSON.stringify(position)).toString("base64url");
 }
 
+/** For a query that asked for one row more than `limit`, to learn whether there is another page. */
+export function cursorAfter<Row>(rows: Row[], limit: number, positionOf: (last: Row) => unknown): string | null {
+  return rows.length > limit ? writeCursor(positionOf(rows[limit - 1] as Row)) : null;
+}
+
 export function readCursor<Position>(cursor: string, schema: z.ZodType<Position>): Position {
   try {
     return schema.parse(JSON.parse(Buffer.from(cursor, "base64url").toString()));

@@ -83,10 +83,13 @@ export function checkOptions(what: string, options: object, known: string[]): vo
   throw new StintError("invalid_definition", `${what} has no option ${quote(unknown)}. It takes: ${known.join(", ")}.`);
 }
 
-/** What agents and tasks have in common: an id that can stand in a URL, and a function. */
+/** An id that can stand in a URL. */
+export const ID = /^\w[\w.:-]{0,127}$/;
+
+/** What agents and tasks have in common: an id and a function. */
 export function checkDefinition(what: string, definition: { id: unknown; run: unknown }, others: string[]): void {
   const { id, run } = definition;
-  if (typeof id !== "string" || !/^\w[\w.:-]{0,127}$/.test(id)) {
+  if (typeof id !== "string" || !ID.test(id)) {
     const message = `${quote(String(id))} is not a valid ${what} id. Use 1 to 128 letters, digits and _ . : -, such as "send-email".`;
     throw new StintError("invalid_definition", message);
   }

@@ -3,7 +3,7 @@ import { actorOf, OPERATOR, type Principal } from "../auth/principal.ts";
 import { toJson } from "../engine/json.ts";
 import { journaled } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
-import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { checkInput } from "../platform/input.ts";
 import { type Patch, patched } from "./body.ts";
@@ -42,7 +42,7 @@ export async function listPrompts({ cursor, limit }: PageQuery): Promise<Page<Pr
     .sort();
   return {
     data: await mapFew(ids.slice(0, limit), readPrompt),
-    nextCursor: ids.length > limit ? writeCursor(ids[limit - 1]) : null,
+    nextCursor: cursorAfter(ids, limit, (id) => id),
   };
 }
 
@@ -59,14 +59,14 @@ export async function readVersion(id: string, number: number): Promise<VersionRe
 export async function listVersions(id: string, query: PageQuery): Promise<Page<VersionResource>> {
   const prompt = getPrompt(id);
   const rows = await bookOf(prompt).versions(codeOf(prompt), rangeOf(query));
-  const nextCursor = rows.length > query.limit ? writeCursor(rows[query.limit - 1]?.version) : null;
+  const nextCursor = cursorAfter(rows, query.limit, ({ version }) => version);
   return { data: rows.slice(0, query.limit).map(toVersionResource), nextCursor };
 }
 
 export async function listChanges(id: string, query: PageQuery): Promise<Page<ChangeResource>> {
   const prompt = getPrompt(id);
   const rows = await bookOf(prompt).changes(codeOf(prompt), rangeOf(query));
-  const nextCursor = rows.length > query.limit ? writeCursor(rows[query.limit - 1]?.number) : null;
+  const nextCursor = cursorAfter(rows, query.limit, ({ number }) => number);
   return { data: rows.slice(0, query.limit).map(toChangeResource), nextCursor };
 }
 

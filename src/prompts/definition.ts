@@ -3,7 +3,7 @@ import { z } from "zod";
 import { registeredModel } from "../ai/named-models.ts";
 import type { ModelSettings } from "../ai/with-prompt.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { checkOptions, checkSchema, describeIssues } from "../platform/input.ts";
+import { checkOptions, checkSchema, describeIssues, ID } from "../platform/input.ts";
 import { type Body, contentSchema, modelSchema, type Patch, patched, settingsSchema } from "./body.ts";
 import { parseTemplate, type Template } from "./template.ts";
 import { checkVariables, knownVariables, type Shape, shapeOfSchema } from "./variables.ts";
@@ -31,7 +31,7 @@ export interface PromptDefinition {
 }
 
 const optionsSchema = z.object({
-  id: z.string().regex(/^\w[\w.:-]{0,127}$/, 'Use 1 to 128 letters, digits and _ . : -, such as "support"'),
+  id: z.string().regex(ID, 'Use 1 to 128 letters, digits and _ . : -, such as "support"'),
   description: z.string().max(1000).optional(),
   model: modelSchema.optional(),
   content: contentSchema,

@@ -3,7 +3,7 @@ import { deriveId } from "../engine/ids.ts";
 import { journaled, newId } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
-import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { tasks } from "../tasks/definition.ts";
 import { handleFor, type RunHandle, startNow } from "../tasks/starting.ts";
@@ -50,7 +50,7 @@ export async function listSchedules({
   const rows = await callScheduler((scheduler) => scheduler.list({ ...filter, after, limit: limit + 1 }));
   return {
     data: rows.slice(0, limit).map(toResource),
-    nextCursor: rows.length > limit ? writeCursor(rows[limit - 1]?.id) : null,
+    nextCursor: cursorAfter(rows, limit, ({ id }) => id),
   };
 }
 

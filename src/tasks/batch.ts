@@ -11,8 +11,8 @@ import { jsonBytes } from "../platform/storage.ts";
 import { entrySpanId } from "../traces/paths.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
-import { callGate } from "./protocol.ts";
-import { arrange, childOf, noteChild, type Origin, type StartLetter, startMessage } from "./starting.ts";
+import { callGate, type StartLetter } from "./protocol.ts";
+import { arrange, childOf, noteChild, type Origin, startMessage } from "./starting.ts";
 import {
   arrangeWatched,
   atCall,

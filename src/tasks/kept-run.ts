@@ -15,12 +15,11 @@ import { tasks } from "./definition.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
 import { ProgressRelay } from "./progress.ts";
-import type { RunView } from "./protocol.ts";
+import type { RunView, StartLetter } from "./protocol.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
 import { type ScoreMessage, startScoring } from "./scoring.ts";
 import { settings } from "./settings.ts";
-import type { StartLetter } from "./starting.ts";
 import { asOwner, type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf } from "./state.ts";
 
 /** A run and all that is kept with it: its content, approvals, live feed, watchers and children. Call inside a commit. */

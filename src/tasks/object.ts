@@ -15,11 +15,10 @@ import { accept, closeQuietly, visitorOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
 import { KeptRun, subtaskError } from "./kept-run.ts";
-import type { Report, RunObject } from "./protocol.ts";
+import type { Report, RunObject, StartLetter } from "./protocol.ts";
 import { runNotFound } from "./resources.ts";
 import type { Run } from "./run.ts";
 import { runMigrations } from "./schema.ts";
-import type { StartLetter } from "./starting.ts";
 import { type RunState, statusOf } from "./state.ts";
 
 /** For this long after a run is erased, a letter that would start it again is turned away. */

@@ -45,10 +45,13 @@ export interface RunView {
   pendingApprovals: ApprovalResource[];
 }
 
-type Starting = { message: Start; value: Encoded };
+export interface StartLetter {
+  message: Start;
+  value: Encoded;
+}
 
 export interface RunObject {
-  begin(letter: Starting): Promise<Answer<void>>;
+  begin(letter: StartLetter): Promise<Answer<void>>;
   read(): Promise<Answer<RunView | undefined>>;
   content(name: "payload" | "output"): Promise<Answer<Encoded | undefined>>;
   cancel(): Promise<Answer<void>>;
@@ -58,7 +61,7 @@ export interface RunObject {
   answerApproval(principal: Principal, answer: ApprovalAnswer): Promise<Answer<ApprovalResource>>;
 
   /** From a key's gate: whether this run stands for another trigger with its key. */
-  absorb(letter: Starting): Promise<Answer<boolean>>;
+  absorb(letter: StartLetter): Promise<Answer<boolean>>;
   /** From a limit's gate: whether the run wants, or still holds, this slot. */
   grant(queue: string, ticket: number): Promise<Answer<boolean>>;
 
@@ -76,9 +79,9 @@ export function callRun<T>(id: string, invoke: (run: RunObject) => Promise<Answe
 /** What starting a run needs of a gate. */
 export interface StartingGate {
   /** Returns the id of the run that stands for the key: this one, now started, or an earlier one. */
-  claim(letter: Starting): Promise<Answer<string>>;
+  claim(letter: StartLetter): Promise<Answer<string>>;
   /** Takes a whole batch in one commit, and delivers it. */
-  relay(letters: Starting[]): Promise<Answer<void>>;
+  relay(letters: StartLetter[]): Promise<Answer<void>>;
 }
 
 export function callGate<T, Gate = StartingGate>(name: string, invoke: (gate: Gate) => Promise<Answer<T>>): Promise<T> {

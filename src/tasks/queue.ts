@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { duration } from "../platform/http.ts";
-import { describeIssues } from "../platform/input.ts";
+import { describeIssues, ID } from "../platform/input.ts";
 
 export interface QueueLimits {
   /** How many runs may execute at once: in all, and for each `concurrencyKey`. */
@@ -37,7 +37,7 @@ export function readLimits({ concurrency, rateLimit }: QueueLimits): Partial<Lim
 }
 
 export function defineQueue({ name, ...given }: QueueLimits & { name: string }): Queue {
-  const checked = limitsSchema.extend({ name: z.string().regex(/^\w[\w.:-]{0,127}$/) }).safeParse({ name, ...given });
+  const checked = limitsSchema.extend({ name: z.string().regex(ID) }).safeParse({ name, ...given });
   if (checked.success) return { name, limits: { total: null, perKey: null, rate: null, ...readLimits(given) } };
   const message = `The limits of ${quote(String(name))} are not valid. Fix ${describeIssues(checked.error.issues)}`;
   throw new StintError("invalid_definition", message);

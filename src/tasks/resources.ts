@@ -3,6 +3,7 @@ import { approvalResource } from "../approvals/resources.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
+import { word } from "../platform/input.ts";
 import { parseAddress } from "../platform/owner.ts";
 import { listQuery } from "../traces/resources.ts";
 import type { RunView } from "./protocol.ts";
@@ -45,7 +46,7 @@ export type RunResource = z.infer<typeof runResource>;
 
 export const runFilter = z.strictObject({
   task: z.string().max(256).optional(),
-  status: z.preprocess((text) => String(text).trim().toUpperCase(), status).optional(),
+  status: word(RUN_STATUSES).optional(),
   tag: z.string().trim().max(128).optional(),
 });
 

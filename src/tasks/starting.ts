@@ -2,22 +2,16 @@ import { signToken } from "../auth/tokens.ts";
 import type { Effect } from "../engine/journal.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
-import type { Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { type Start, sendMail } from "../platform/mail.ts";
 import { type Address, ownerOf } from "../platform/owner.ts";
 import { adoption } from "./children.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { type OptionsContext, resolveOptions } from "./options.ts";
-import { callGate } from "./protocol.ts";
+import { callGate, type StartLetter } from "./protocol.ts";
 import { refuseInTrial } from "./trials.ts";
 
 const MAX_SUBTASK_DEPTH = 32;
-
-export interface StartLetter {
-  message: Start;
-  value: Encoded;
-}
 
 export interface RunHandle {
   id: string;

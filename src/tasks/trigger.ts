@@ -9,17 +9,8 @@ import { NOBODY, ownerOf, type Watcher } from "../platform/owner.ts";
 import { entrySpanId } from "../traces/paths.ts";
 import { encodePayload, type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
-import { callRun } from "./protocol.ts";
-import {
-  arrange,
-  childOf,
-  handleFor,
-  type Origin,
-  type RunHandle,
-  type StartLetter,
-  startMessage,
-  startNow,
-} from "./starting.ts";
+import { callRun, type StartLetter } from "./protocol.ts";
+import { arrange, childOf, handleFor, type Origin, type RunHandle, startMessage, startNow } from "./starting.ts";
 
 export type RunResult<Output> = { id: string; taskIdentifier: string } & (
   | { ok: true; output: Output }

@@ -14,7 +14,7 @@ import {
 } from "drizzle-orm";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { iso } from "../platform/clock.ts";
-import { type Page, readCursor, writeCursor } from "../platform/http.ts";
+import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import type { Address } from "../platform/owner.ts";
 import { approvals, chats, chatTags, runs, tags } from "./schema.ts";
 import { db, unwrapped } from "./store.ts";
@@ -55,8 +55,7 @@ export async function newest<Row>(
     and(...filters, after && sql`(${time}, ${id}) < (${after[0]}, ${after[1]})`),
   );
   const rows = await unwrapped(filtered.orderBy(desc(time), desc(id)).limit(limit + 1));
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
-  return { data: rows.slice(0, limit), nextCursor: last ? writeCursor(placeOf(last)) : null };
+  return { data: rows.slice(0, limit), nextCursor: cursorAfter(rows, limit, placeOf) };
 }
 
 const byCreation = ({ createdAt, id }: { createdAt: number; id: string }): [number, string] => [createdAt, id];

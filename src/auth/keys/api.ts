@@ -5,7 +5,7 @@ import { randomId } from "../../engine/ids.ts";
 import { journaled, newId } from "../../engine/step.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { clock, earliest, iso } from "../../platform/clock.ts";
-import { duration, type Page, pageQuery, readCursor, writeCursor } from "../../platform/http.ts";
+import { cursorAfter, duration, type Page, pageQuery, readCursor } from "../../platform/http.ts";
 import { checkInput, word } from "../../platform/input.ts";
 import { KEY_PREFIX } from "../../platform/secrets.ts";
 import { actorOf, member, OPERATOR, type Principal } from "../principal.ts";
@@ -99,7 +99,7 @@ export const keys = {
     journaled("keys.list", async () => {
       const { limit, cursor } = checkInput(keyListQuery, query);
       const rows = await keyring.list(cursor === undefined ? undefined : readCursor(cursor, z.int()), limit + 1);
-      const nextCursor = rows.length > limit ? writeCursor(rows[limit - 1]?.position) : null;
+      const nextCursor = cursorAfter(rows, limit, ({ position }) => position);
       return { data: rows.slice(0, limit).map(toResource), nextCursor };
     }),
 
