@@ -172,6 +172,13 @@ describe.concurrent("chat", () => {
     expect(await ended).toMatchObject({ code: 0, stdout: "One moment.\n" });
   });
 
+  test("the command that is suggested for an approval can be pasted, whatever the chat's id", async () => {
+    const id = "Zoë's $HOME";
+    app.world.script(id, callTool("refund"));
+    const { stderr } = await stint(["chat", "-m", "Refund", "--id", id]);
+    expect(stderr).toContain("--chat 'Zoë'\\''s $HOME'");
+  });
+
   test("calls that a provider gives one id are each printed, and an approval is shown whole", async () => {
     const input = { memo: "x".repeat(17_000), account: "GB-1234" };
     app.world.script("twice", callTool("refund", { amount: 1 }), callTool("refund", input));
@@ -239,6 +246,11 @@ describe.concurrent("managing", () => {
     const [, id] = (await output("errors --task shout")).match(/^(\w+)\tshout\t1\t.*TypeError/m);
     await output(`errors resolve ${id}`);
     expect(await get(`/errors/${id}`)).toMatchObject({ status: "resolved" });
+  });
+
+  test("health passes on localhost, where no cron trigger fires", async () => {
+    expect((await get("/health")).problems).toEqual([expect.stringMatching(/^The cron trigger/)]);
+    expect(await json("health")).toMatchObject({ status: "ok", problems: [] });
   });
 
   test("queries", async () => {
@@ -321,6 +333,7 @@ describe.concurrent("bad input", () => {
     ["trigger echo", 2, "not UTF-8", Buffer.from('"é"', "latin1")],
     ["trigger echo 12345678901234567890", 2, "too large to keep"],
     ["trigger ship {}", 1, "scope"],
+    ["datasets delete mistyped", 1, "mistyped"],
     ["rnus", 2, "Did you mean runs?"],
   ])("%s: %i, %s", ([args, code, message, input]) => fails(args, code, message, { input }));
 
