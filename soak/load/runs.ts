@@ -124,9 +124,13 @@ export async function cancel(soak, scope, dice) {
   ledger.require(/CANCELED|CRASHED/.test(status), LOST, scope, `The run is ${status} after a cancel.`);
 }
 
-/** Promise 7: a step that resets its own object each time. */
+/**
+ * Promise 7: a step that resets its own object each time. It has no key: a crashed run frees its key, and this one may
+ * crash before its trigger is answered, so a repeat would rightly start another.
+ */
 export async function poison(soak, scope) {
-  const id = await trigger(soak, "poison", { scope });
+  const { id } = await triggerUnkeyed(soak, "/v1/tasks/poison/trigger", scope, (scope) => ({ payload: { scope } }));
+  soak.runs.add(id);
   soak.mustCrash.add(id);
   await untilEnded(soak, id);
 }
