@@ -78,7 +78,8 @@ export function previewError(error: Error, depth = 0): Json {
   const toJSON = () => {
     const cause = error.cause instanceof Error && depth < 4 ? previewError(error.cause, depth + 1) : error.cause;
     const { name, message, stack } = error;
-    return Object.assign({ name, message }, error, { cause, stack, toJSON: undefined });
+    // The AI SDK's errors carry the whole prompt, which would use up the budget ahead of the provider's answer.
+    return Object.assign({ name, message }, error, { cause, stack, toJSON: undefined, requestBodyValues: undefined });
   };
   return preview({ toJSON });
 }

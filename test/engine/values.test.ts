@@ -1,3 +1,4 @@
+import { APICallError } from "ai";
 import { describe, expect, test } from "vitest";
 import { toMilliseconds } from "../../src/engine/duration.ts";
 import { preview, toJson } from "../../src/engine/json.ts";
@@ -72,6 +73,14 @@ describe("values as JSON", () => {
       expect(json.length).toBeLessThan(20_000);
       expect(json).toContain("[cut]");
     }
+  });
+
+  test("a long prompt does not crowd the provider's answer out of an error's preview", () => {
+    const answer = { statusCode: 400, responseBody: "The prompt is too long." };
+    const requestBodyValues = { prompt: "x".repeat(1e5) };
+    expect(preview(new APICallError({ message: "Refused", url: "", requestBodyValues, ...answer }))).toMatchObject(
+      answer,
+    );
   });
 });
 
