@@ -204,7 +204,12 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await button(page, "Form").click();
     await button(page, "Run task").click();
     const payload = await page.getByRole("figure", { name: "Payload" }).locator("pre").textContent();
-    expect(JSON.parse(payload)).toEqual({ orderId: "2001", carrier: "ups", parcels: 2, gift: { wrap: true } });
+    expect(JSON.parse(payload)).toEqual({
+      orderId: "2001",
+      carrier: "ups",
+      parcels: 2,
+      gift: { wrap: true, card: {} },
+    });
     const id = page.url().split("/").at(-1);
 
     await page.open("/runs?status=QUEUED&task=fulfil-order");

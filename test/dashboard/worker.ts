@@ -52,7 +52,7 @@ const fulfil = task({
   schema: order.extend({
     carrier: z.enum(["ups", "dhl", "post"]).default("ups"),
     parcels: z.number().int().min(1).default(1),
-    gift: z.object({ wrap: z.boolean().optional(), note: z.string().optional() }).optional(),
+    gift: z.object({ wrap: z.boolean().optional(), card: z.object({ note: z.string().optional() }) }).optional(),
   }),
   async run({ orderId, carrier, parcels }) {
     await Promise.all([

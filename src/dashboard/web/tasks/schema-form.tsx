@@ -8,7 +8,7 @@ import { fieldsOf, readFields, type Schema, type SchemaField } from "./schema.ts
 const AS_JSON = "$json";
 
 export function readSchemaForm(schema: Schema | null, form: FormValues, label: string): unknown {
-  return form.has(AS_JSON) ? form.json(AS_JSON, label) : readFields(fieldsOf(schema ?? {}), form);
+  return form.has(AS_JSON) ? form.json(AS_JSON, label) : readFields(schema ?? {}, form);
 }
 
 /** A value as fields or as JSON, which carries over from one to the other. It goes inside a form. */

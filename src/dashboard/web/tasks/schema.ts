@@ -38,18 +38,25 @@ export function fieldsOf(parent: Schema, above: string[] = [], needed = true): S
 }
 
 /** An empty field is left out, so that the schema's own default applies. */
-export function readFields(fields: SchemaField[], form: FormValues): Record<string, unknown> {
-  const root: Record<string, unknown> = {};
-  for (const { keys, name, control } of fields) {
+export function readFields(top: Schema, form: FormValues): Record<string, unknown> {
+  const root = blank(top);
+  for (const { keys, name, control } of fieldsOf(top)) {
     const value =
       control === "text" ? form.text(name) : control === "number" ? form.number(name) : form.json(name, name);
     if (value === undefined) continue;
-    let object = root;
+    let [object, schema] = [root, top];
     for (const key of keys.slice(0, -1)) {
-      object[key] ??= {};
+      schema = schema.properties?.[key] ?? {};
+      object[key] ??= blank(schema);
       object = object[key] as typeof root;
     }
     object[keys.at(-1) as string] = value;
   }
   return root;
+}
+
+/** An object that is required must be there, even if none of its fields is filled in. */
+function blank({ properties = {}, required = [] }: Schema): Record<string, unknown> {
+  const objects = Object.entries(properties).filter(([key, schema]) => required.includes(key) && hasFields(schema));
+  return Object.fromEntries(objects.map(([key, schema]) => [key, blank(schema)]));
 }
