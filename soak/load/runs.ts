@@ -16,12 +16,18 @@ export async function trigger({ system, ledger, runs }, task, payload) {
 }
 
 /** With no key, so a request that got no answer may have started runs. The next try is for other work. */
-async function triggerUnkeyed({ system }, path, scope, bodyFor) {
+async function postUnkeyed({ system }, path, scope, bodyFor) {
   for (let tries = 0; ; tries++) {
     const reply = await system.attempt("POST", path, { body: bodyFor(`${scope}/try${tries}`) });
     if (reply) return reply.body;
     await system.pause(200);
   }
+}
+
+async function triggerUnkeyed(soak, task, scope) {
+  const { id } = await postUnkeyed(soak, `/v1/tasks/${task}/trigger`, scope, (scope) => ({ payload: { scope } }));
+  soak.runs.add(id);
+  return id;
 }
 
 /** Resolves to the run's output, or to null if it was canceled or crashed. The audit checks that it had a right to. */
@@ -41,9 +47,7 @@ async function untilBatchEnded(soak, ids) {
 }
 
 export async function steps(soak, scope, dice) {
-  const path = `/v1/tasks/steps-in-${dice.pick(["object", "consumer"])}/trigger`;
-  const { id } = await triggerUnkeyed(soak, path, scope, (scope) => ({ payload: { scope } }));
-  soak.runs.add(id);
+  const id = await triggerUnkeyed(soak, `steps-in-${dice.pick(["object", "consumer"])}`, scope);
   await untilEnded(soak, id);
 }
 
@@ -75,7 +79,7 @@ export async function limited(soak, scope, dice) {
   if (dice.chance(0.5)) {
     await fanOutTo(soak, scope, "limited", itemsFor(scope));
   } else {
-    const { runs } = await triggerUnkeyed(soak, "/v1/tasks/limited/batch", scope, (scope) => ({
+    const { runs } = await postUnkeyed(soak, "/v1/tasks/limited/batch", scope, (scope) => ({
       items: itemsFor(scope),
     }));
     await untilBatchEnded(
@@ -129,8 +133,7 @@ export async function cancel(soak, scope, dice) {
  * crash before its trigger is answered, so a repeat would rightly start another.
  */
 export async function poison(soak, scope) {
-  const { id } = await triggerUnkeyed(soak, "/v1/tasks/poison/trigger", scope, (scope) => ({ payload: { scope } }));
-  soak.runs.add(id);
+  const id = await triggerUnkeyed(soak, "poison", scope);
   soak.mustCrash.add(id);
   await untilEnded(soak, id);
 }
