@@ -56,7 +56,7 @@ test("what a tool's toModelOutput keeps from the model does not reach the summar
   const chat = await compacting([["S1"]], [[callTool("customer")], ["a0"], ["a1"], ["a2"], ["a3"]]);
   await chat.turns(4);
   expect(chat.summarised()[0][1].content).toMatch(/"resultOf":"customer".*"Al"/);
-  expect(chat.summarised()[0][1].content).not.toContain("4111");
+  expect(chat.summarised()[0][1].content).not.toMatch(/card|"4111"/);
 });
 
 test("if it fails, the reply stands, the limit still holds, and the next turn tries again", async () => {

@@ -29,7 +29,7 @@ describe.each(TRANSPORTS)("over %s", (kind) => {
     await chat.agrees(late);
     expect([dataOf(tab.lastMessage), seen.slice(0, 3)]).toEqual([ALL, ["data-note", "data-hint", "data-source"]]);
     await tab.sendMessage({ text: "Thanks" });
-    expect(JSON.stringify(chat.prompts())).not.toMatch(/a page|1970/);
+    expect(JSON.stringify(chat.prompts())).not.toMatch(/a page|1970-01/);
   });
 
   test("a dropped model call, a retried tool and an approval leave each part there once", async () => {

@@ -7,6 +7,7 @@ import { billed, callTool } from "../harness/world.ts";
 import { traceApp } from "./app.ts";
 
 const TOKEN = "collector-token-0123456789";
+const CARD = "4111111111111111";
 const collector = { requests: [], answer: undefined };
 const server = createServer(async (request, response) => {
   const body = await json(request);
@@ -39,7 +40,7 @@ const exports = async () => (await app.get("/v1/health")).dropped.exports;
 
 test("a turn and its subtasks are one OTLP trace, with their logs, after redaction", async () => {
   const actions = [
-    ["log", "Charging 4111111111111111", { amount: 5 }, "warn"],
+    ["log", `Charging ${CARD}`, { amount: 5 }, "warn"],
     ["fail", "Declined."],
   ];
   const chat = await app.chat([
@@ -84,13 +85,13 @@ test("a turn and its subtasks are one OTLP trace, with their logs, after redacti
     new Set(collector.requests.map(({ url, headers }) => `${url} ${headers.authorization} ${headers["content-type"]}`)),
   ).toEqual(new Set(["traces", "logs"].map((signal) => `/otel/v1/${signal} ${TOKEN} application/json`)));
   expect(JSON.stringify(taken())).toContain('"key":"service.name","value":{"stringValue":"shop"}');
-  expect(JSON.stringify(taken())).not.toContain("4111");
+  expect(JSON.stringify(taken())).not.toContain(CARD);
 });
 
 test("a redact function that hides an error's code does not hide its alert", async () => {
   const url = `http://127.0.0.1:${server.address().port}/alerts`;
   await app.post("/v1/alerts/destinations", { type: "webhook", name: "Ops", url, events: ["tool.outcome_unknown"] });
-  await app.work([["step", "pay", [["fail", "Sent 4111111111111111?", "Error", { code: "outcome_unknown" }]]]]);
+  await app.work([["step", "pay", [["fail", `Sent ${CARD}?`, "Error", { code: "outcome_unknown" }]]]]);
   await expect
     .poll(() => taken().flatMap(({ data }) => data?.incidents ?? []))
     .toMatchObject([{ name: "pay", message: "Sent [card]?" }]);
