@@ -7,10 +7,17 @@ import { join } from "node:path";
 
 export const CLASSES = ["StintChat", "StintRun", "StintGate", "StintScheduler", "StintSettings", "StintTraces"];
 
-/** Below the range that the system hands out, so that nothing takes the port while its server is down. */
+const PORTS_EACH = 1000;
+const firstPort = 20_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 12) * PORTS_EACH;
+let portsTried = Math.floor(Math.random() * PORTS_EACH);
+
+/**
+ * Nothing must take the port while its server is down. So it is below the range that the system hands out, and each
+ * of Vitest's workers counts through a range of its own.
+ */
 export async function freePort() {
   for (;;) {
-    const port = 20_000 + Math.floor(Math.random() * 12_000);
+    const port = firstPort + (portsTried++ % PORTS_EACH);
     const server = createServer().listen(port, "127.0.0.1");
     if (await once(server, "listening").catch(() => false)) {
       await new Promise((resolve) => server.close(resolve));
