@@ -198,6 +198,7 @@ export class Chat {
     this.turn = new Turn(this.#context, newTurn(request, { position: this.transcript.end, number, site }));
     this.record.update({
       turns: number + 1,
+      last: null,
       clientData: { subject: request.sender.auth.subject, value: request.clientData },
     });
     if (number === 0) this.#fire("onChatStart", () => ({}));

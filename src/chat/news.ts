@@ -17,6 +17,7 @@ interface Standing {
   chat: ChatResource | null;
   /** The message whose response is in flight. */
   responding: string | null;
+  /** Why the latest response failed. It stands while a message that was waiting behind it is answered. */
   error: string | null;
   /** The ids of the tool calls whose results are for a client to give. */
   clientCalls: string[];
@@ -80,7 +81,7 @@ export class News {
   #standing(): Standing {
     const chat = this.chat();
     const responding = chat?.turn && chat.turn.state.phase.is !== "paused" ? chat.turn.reply.id : null;
-    const last = responding ? undefined : chat?.state.last;
+    const last = chat?.state.last;
     return {
       chat: chat ? toChatResource(chat) : null,
       responding,

@@ -100,6 +100,26 @@ test("a failed turn is an error in every tab, once, until the next message", asy
   await both((tab) => expect(tab.options.onError).toHaveBeenCalledTimes(1));
 });
 
+test("a failed turn is reported though a message was waiting behind it, and so is the same failure after it", async () => {
+  const [first, second, third] = [gate(), gate(), gate()];
+  const { a, b, both } = await twoTabs([
+    [first, httpError(400)],
+    [second, httpError(400)],
+    ["Bet", third, "ter"],
+  ]);
+  const reported = (times) => both((tab) => expect.poll(() => tab.options.onError.mock.calls).toHaveLength(times));
+  for (const text of ["One", "Two"]) await a.say(text);
+  first.open();
+  await reported(1);
+  await b.say("Three");
+  second.open();
+  await both((tab) => tab.until({ status: "streaming", error: expect.objectContaining({ code: "turn_failed" }) }));
+  await reported(2);
+  third.open();
+  await both((tab) => tab.until({ status: "ready", error: undefined }));
+  await reported(2);
+});
+
 test("a refused message is kept with its reason, and can be sent again or discarded", async () => {
   const { chat, a } = await twoTabs(["Hello", "Yes"]);
   await a.say("Hi");

@@ -79,6 +79,7 @@ export class World {
     const reply = [replies.shift() ?? httpError(400, "The script has run out.")].flat();
     const fault = reply.find((action) => action.status);
     if (fault) {
+      for (const action of reply) await action.pass?.();
       const headers = { "content-type": "application/json", ...fault.headers };
       return response.writeHead(fault.status, headers).end(JSON.stringify({ error: { message: fault.message } }));
     }

@@ -14,7 +14,7 @@ export interface Standing {
   chat: Chat | null;
   /** The assistant message whose response is in flight. */
   responding: string | null;
-  /** Why the latest response failed. */
+  /** Why the latest response failed. It stands while a message that was waiting behind it is answered. */
   error: string | null;
   /** The ids of the tool calls whose results are for a client to give. */
   clientCalls: string[];

@@ -190,9 +190,10 @@ export class ChatSession<Chat extends Builder = Builder> {
   #mirrored(mirror: Mirror, line: Line): void {
     const { sending, error, mirror: before } = this.#state;
     const isNew = ({ id }: UIMessage) => ![mirror.messages, mirror.queued].some((all) => all.some((m) => m.id === id));
-    // While a response is in flight, the error is that of the one before.
-    const [was, is] = [before, mirror].map((state) => (state.responding ? null : state.error));
-    const failed = is && (is !== was || latestId(mirror) !== latestId(before));
+    const is = mirror.error;
+    // Two responses in a row can fail with the same words.
+    const movedOn = mirror.responding !== before.responding || latestId(mirror) !== latestId(before);
+    const failed = is && (is !== before.error || movedOn);
     this.#set({
       mirror,
       connection: "open",
