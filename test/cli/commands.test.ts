@@ -275,6 +275,7 @@ describe.concurrent("managing", () => {
     const [id] = stderr.match(/(?<= as )\w+/);
     await output(`evals show ${id} --threshold exact-match=0.5`);
     await fails(`evals show ${id} --threshold exact=0.5`, 2, "the scorers are: exact-match");
+    await fails(`evals cancel ${id}`, 1, "already ended as completed");
   });
 
   test("an eval takes a spreadsheet's file, and leaves no dataset behind", async () => {

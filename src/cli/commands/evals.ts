@@ -85,7 +85,11 @@ export function addEvals(program: Command): void {
   evals
     .command("cancel <id>")
     .description("stop it, and keep what it has scored")
-    .action((id) => show(stint().evals.cancel(id), (report) => stdout.line(`${id} is `, state(report.status), ".")));
+    .action(async (id) => {
+      const report = await stint().evals.cancel(id);
+      if (report.status !== "canceled") throw new Failure("failed", `${id} had already ended as ${report.status}.`);
+      await show(report, () => stdout.line(`Canceled ${id}.`));
+    });
 }
 
 const casesOption = () =>
