@@ -5,7 +5,7 @@ import { journaled, keyFor } from "../engine/step.ts";
 import { wait } from "../engine/wait.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { ownerOf } from "../platform/owner.ts";
-import type { TaskDefinition } from "../tasks/definition.ts";
+import { ownTask, type TaskDefinition } from "../tasks/definition.ts";
 import { SCORE_TASK } from "../tasks/scoring.ts";
 import { awaitedCall, childLetter } from "../tasks/trigger.ts";
 import { countTracedTrials } from "./costs.ts";
@@ -22,19 +22,15 @@ const MAX_LOOKS = 20;
 
 type Part = Pick<Plan, "id" | "concurrency" | "scorers"> & { start: number; end: number };
 
-function own(id: string, run: TaskDefinition["run"], maxAttempts = 8): TaskDefinition {
-  return { id, version: 1, retry: { ...DEFAULT_RETRY, maxAttempts }, runOn: "object", queues: [], hooks: {}, run };
-}
-
 function subtask(task: TaskDefinition, number: number, payload: unknown): Promise<unknown> {
   const scope = currentScope() as Scope;
   const key = keyFor(scope, task.id, { key: `${task.id}/${number}` });
   return scope.caller.call(awaitedCall(scope, task.id, key, () => childLetter(scope, key, task, payload, {})));
 }
 
-const trialTask = own("$eval-trial", runTrial);
+const trialTask = ownTask("$eval-trial", runTrial);
 
-const partTask = own("$eval-part", async (payload) => {
+const partTask = ownTask("$eval-part", async (payload) => {
   const part = payload as Part;
   let next = part.start;
   const work = async () => {
@@ -51,7 +47,7 @@ const partTask = own("$eval-part", async (payload) => {
   await Promise.all(Array.from({ length: part.concurrency }, work));
 });
 
-export const evalTask = own("$eval", async (_, { ctx }) => {
+export const evalTask = ownTask("$eval", async (_, { ctx }) => {
   const { id } = ctx.run;
   const { path } = ownerOf(currentScope() as Scope).site;
   const { cases, trials, concurrency, scorers, createdAt } = await journaled("read the plan", () =>
@@ -78,6 +74,6 @@ export const evalTasks = [
   evalTask,
   partTask,
   trialTask,
-  own("$eval-prompt", tryPrompt, DEFAULT_RETRY.maxAttempts),
-  own(SCORE_TASK.id, scoreLive),
+  ownTask("$eval-prompt", tryPrompt, DEFAULT_RETRY.maxAttempts),
+  ownTask(SCORE_TASK.id, scoreLive),
 ];

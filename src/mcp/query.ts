@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Body } from "../client/http.ts";
-import { RUN_STATUSES } from "../tasks/state.ts";
+import { RUN_STATUSES } from "../platform/run-status.ts";
 import { queryBody } from "../traces/query/request.ts";
 import { SOURCES, type Source } from "../traces/query/sources.ts";
 import { PAGE_CHARS, textOf } from "./short.ts";

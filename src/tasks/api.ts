@@ -2,6 +2,7 @@ import type { Duration } from "../engine/duration.ts";
 import { journaled, newId } from "../engine/step.ts";
 import type { Page } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
+import type { RunStatus } from "../platform/run-status.ts";
 import { type RunCost, readRunCost } from "../traces/costs.ts";
 import { listRuns, type Paging } from "../traces/lists.ts";
 import { readTrace } from "../traces/reading.ts";
@@ -10,7 +11,7 @@ import { bulkRequest, startBulk } from "./bulk.ts";
 import { cancelRun, deleteRun, replayRun, requireRunView, rescheduleRun, retrieveRun, retryRun } from "./control.ts";
 import { type RunResource, type RunSummary, runListQuery } from "./resources.ts";
 import type { RunHandle } from "./starting.ts";
-import { type RunStatus, siteOf } from "./state.ts";
+import { siteOf } from "./state.ts";
 
 interface RunFilter {
   task?: string;

@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { asError } from "../engine/errors.ts";
 import { deriveId } from "../engine/ids.ts";
-import { DEFAULT_RETRY } from "../engine/retry.ts";
 import { step } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
@@ -9,7 +8,7 @@ import { mapFew } from "../platform/in-order.ts";
 import { NOBODY } from "../platform/owner.ts";
 import { listRuns } from "../traces/lists.ts";
 import { cancelRun, replayRun, retryRun } from "./control.ts";
-import type { TaskDefinition } from "./definition.ts";
+import { ownTask } from "./definition.ts";
 import { metadata } from "./live.ts";
 import { runFilter } from "./resources.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
@@ -35,40 +34,32 @@ export async function startBulk(request: BulkRequest, runId: string): Promise<Ru
   return handleFor(await startNow({ message, value: encode(request, "The filter") }));
 }
 
-export const bulkTask: TaskDefinition = {
-  id: "$bulk",
-  version: 1,
-  retry: { ...DEFAULT_RETRY, maxAttempts: 8 },
-  runOn: "object",
-  queues: [],
-  hooks: {},
-  async run(payload, { ctx }) {
-    const { action, filter } = payload as BulkRequest;
-    const apply = {
-      cancel: cancelRun,
-      retry: retryRun,
-      replay: (id: string) => replayRun(id, deriveId("run", ctx.run.id, id)),
-    }[action];
-    const refusalOf = (id: string) =>
-      apply(id).then(
-        () => [],
-        (error) => {
-          if (!(error instanceof StintError) || error.code === "unavailable") throw error;
-          return [{ id, message: asError(error).message }];
-        },
-      );
+export const bulkTask = ownTask("$bulk", async (payload, { ctx }) => {
+  const { action, filter } = payload as BulkRequest;
+  const apply = {
+    cancel: cancelRun,
+    retry: retryRun,
+    replay: (id: string) => replayRun(id, deriveId("run", ctx.run.id, id)),
+  }[action];
+  const refusalOf = (id: string) =>
+    apply(id).then(
+      () => [],
+      (error) => {
+        if (!(error instanceof StintError) || error.code === "unavailable") throw error;
+        return [{ id, message: asError(error).message }];
+      },
+    );
 
-    const summary = { matched: 0, refused: 0, refusals: [] as { id: string; message: string }[] };
-    for await (const ids of pages(filter)) {
-      const refusals = await step(action, async () => (await mapFew(ids, refusalOf)).flat());
-      summary.matched += ids.length;
-      summary.refused += refusals.length;
-      summary.refusals = [...summary.refusals, ...refusals].slice(0, MAX_REPORTED);
-      metadata.set("matched", summary.matched);
-    }
-    return summary;
-  },
-};
+  const summary = { matched: 0, refused: 0, refusals: [] as { id: string; message: string }[] };
+  for await (const ids of pages(filter)) {
+    const refusals = await step(action, async () => (await mapFew(ids, refusalOf)).flat());
+    summary.matched += ids.length;
+    summary.refused += refusals.length;
+    summary.refusals = [...summary.refusals, ...refusals].slice(0, MAX_REPORTED);
+    metadata.set("matched", summary.matched);
+  }
+  return summary;
+});
 
 /** Newest first, so the runs that a replay makes are never matched in their turn. */
 async function* pages({ ids, ...filter }: BulkRequest["filter"]): AsyncGenerator<string[]> {

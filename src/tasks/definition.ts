@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { RetryPolicy } from "../engine/retry.ts";
+import { DEFAULT_RETRY, type RetryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { type Encoded, encode } from "../engine/values.ts";
 import { describeIssues } from "../platform/input.ts";
@@ -30,6 +30,11 @@ export interface TaskDefinition {
   hooks: Hooks;
   scoring?: Scoring;
   run(payload: unknown, args: RunArguments): unknown;
+}
+
+/** One of Stint's own tasks. Its id begins with `$`. */
+export function ownTask(id: string, run: TaskDefinition["run"], maxAttempts = 8): TaskDefinition {
+  return { id, version: 1, retry: { ...DEFAULT_RETRY, maxAttempts }, runOn: "object", queues: [], hooks: {}, run };
 }
 
 /** The app's tasks. `get` and `find` give the highest version, which is what new runs take. */

@@ -1,11 +1,10 @@
 import type { ApprovalResource } from "../approvals/resources.ts";
 import { deriveId } from "../engine/ids.ts";
-import { DEFAULT_RETRY } from "../engine/retry.ts";
 import { step } from "../engine/step.ts";
 import { decode, encodeTrusted } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
 import { adopt } from "./children.ts";
-import { type TaskDefinition, tasks } from "./definition.ts";
+import { ownTask, tasks } from "./definition.ts";
 import type { Hooks, RunContext } from "./hook-types.ts";
 import { callRun } from "./protocol.ts";
 import { runSpanId } from "./run-record.ts";
@@ -53,29 +52,23 @@ export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
   host.outbox.post(`run:${runId}`, { message, value: encodeTrusted({ ctx, event }) });
 }
 
-export const hooksTask: TaskDefinition = {
-  id: "$hooks",
-  version: 1,
-  retry: { ...DEFAULT_RETRY, maxAttempts: 5 },
-  runOn: "object",
-  queues: [],
-  hooks: {},
-  async run(payload) {
-    const { ctx, event } = payload as { ctx: RunContext; event: HookEvent };
-    // Read when needed, since the payload and the output together may be more than one value can hold.
-    const read = async (name: "payload" | "output") => {
-      const bytes = await callRun(ctx.run.id, (run) => run.content(name));
-      return bytes && decode(bytes);
-    };
-    const failures: unknown[] = [];
-    for (const { name, hook } of hooksFor(ctx.task, event)) {
-      await step(name, async ({ idempotencyKey }) => {
-        const args = { ...event, ctx, idempotencyKey, payload: await read("payload") };
-        if ("approval" in event) return void (await hook(args));
-        const output = event.error ? undefined : await read("output");
-        await hook({ ...args, output, result: event.error ? { ok: false, error: event.error } : { ok: true, output } });
-      }).catch((error) => failures.push(error)); // one hook's failure must not silence the next
-    }
-    if (failures.length > 0) throw failures[0];
-  },
-};
+export const hooksTask = ownTask("$hooks", runHooks, 5);
+
+async function runHooks(payload: unknown): Promise<void> {
+  const { ctx, event } = payload as { ctx: RunContext; event: HookEvent };
+  // Read when needed, since the payload and the output together may be more than one value can hold.
+  const read = async (name: "payload" | "output") => {
+    const bytes = await callRun(ctx.run.id, (run) => run.content(name));
+    return bytes && decode(bytes);
+  };
+  const failures: unknown[] = [];
+  for (const { name, hook } of hooksFor(ctx.task, event)) {
+    await step(name, async ({ idempotencyKey }) => {
+      const args = { ...event, ctx, idempotencyKey, payload: await read("payload") };
+      if ("approval" in event) return void (await hook(args));
+      const output = event.error ? undefined : await read("output");
+      await hook({ ...args, output, result: event.error ? { ok: false, error: event.error } : { ok: true, output } });
+    }).catch((error) => failures.push(error)); // one hook's failure must not silence the next
+  }
+  if (failures.length > 0) throw failures[0];
+}

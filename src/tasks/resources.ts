@@ -5,9 +5,10 @@ import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
 import { parseAddress } from "../platform/owner.ts";
+import { RUN_STATUSES } from "../platform/run-status.ts";
 import { listQuery } from "../traces/resources.ts";
 import type { RunView } from "./protocol.ts";
-import { RUN_STATUSES, type RunState, siteOf, statusOf } from "./state.ts";
+import { type RunState, siteOf, statusOf } from "./state.ts";
 
 const status = z.enum(RUN_STATUSES);
 

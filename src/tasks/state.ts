@@ -1,24 +1,10 @@
 import { digest } from "../engine/ids.ts";
 import type { Start } from "../platform/mail.ts";
 import type { Owner, Place, Site } from "../platform/owner.ts";
+import type { RunStatus } from "../platform/run-status.ts";
 import { runPath, spanId } from "../traces/paths.ts";
 import type { FailureStatus, RunContext } from "./hook-types.ts";
 
-export const RUN_STATUSES = [
-  "DELAYED",
-  "QUEUED",
-  "EXECUTING",
-  "WAITING",
-  "PENDING_VERSION",
-  "COMPLETED",
-  "FAILED",
-  "CANCELED",
-  "EXPIRED",
-  "TIMED_OUT",
-  "CRASHED",
-] as const;
-
-export type RunStatus = (typeof RUN_STATUSES)[number];
 export type FinalStatus = "COMPLETED" | "CANCELED" | FailureStatus;
 
 export type Phase =

@@ -1,8 +1,9 @@
 import { StintError } from "../engine/stint-error.ts";
 import { completeTokenNow } from "../gates/tokens.ts";
+import type { RunStatus } from "../platform/run-status.ts";
 import { cancelRun, retrieveRun } from "../tasks/control.ts";
 import type { RunResource } from "../tasks/resources.ts";
-import type { RunState, RunStatus } from "../tasks/state.ts";
+import type { RunState } from "../tasks/state.ts";
 import { type AnswerOptions, choose } from "./choose.ts";
 import { describe } from "./replay/history.ts";
 import { bearer, request } from "./requests.ts";

@@ -1,6 +1,6 @@
 import Papa from "papaparse";
 import { beforeAll, describe, expect, test } from "vitest";
-import { RUN_STATUSES } from "../../src/tasks/state.ts";
+import { RUN_STATUSES } from "../../src/platform/run-status.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { billed, httpError } from "../harness/world.ts";
 import { DRIVERS, traceApp } from "./app.ts";

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { RUN_STATUSES } from "../../platform/run-status.ts";
 import { CALL_PATH, overCalls, SPEND } from "../costs.ts";
 import { beneath } from "../paths.ts";
 import { modelCalls, runs, scores, turns } from "../schema.ts";
@@ -28,12 +29,9 @@ function columns(type: Field["type"], ...names: string[]): Record<string, Field>
 
 const number = (value: SQL): Field => ({ type: "number", value });
 const text = (value: SQL): Field => ({ type: "text", value });
-const status = (choices: string[]): Field => ({ ...text(column("status")), choices });
+const status = (choices: readonly string[]): Field => ({ ...text(column("status")), choices });
 const spanStatus = status(["running", "ok", "error", "interrupted", "canceled"]);
-const runStatus = status([
-  ...["DELAYED", "QUEUED", "EXECUTING", "WAITING", "PENDING_VERSION"],
-  ...["COMPLETED", "FAILED", "CANCELED", "EXPIRED", "TIMED_OUT", "CRASHED"],
-]);
+const runStatus = status(RUN_STATUSES);
 const tag: Field = { ...text(sql`tag.value`), join: sql`LEFT JOIN json_each(item.tags) AS tag` };
 const elapsed = number(sql`item.ended_at - item.started_at`);
 const inTree = beneath(CALL_PATH, column("path"));

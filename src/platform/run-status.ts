@@ -1,0 +1,15 @@
+export const RUN_STATUSES = [
+  "DELAYED",
+  "QUEUED",
+  "EXECUTING",
+  "WAITING",
+  "PENDING_VERSION",
+  "COMPLETED",
+  "FAILED",
+  "CANCELED",
+  "EXPIRED",
+  "TIMED_OUT",
+  "CRASHED",
+] as const;
+
+export type RunStatus = (typeof RUN_STATUSES)[number];
