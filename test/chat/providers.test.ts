@@ -261,11 +261,12 @@ describe("the stand-in services refuse", () => {
   async function begin(path, first) {
     const scope = crypto.randomUUID();
     providers.script(scope, [thinks(lookup), ["Accepted."]]);
-    const post = (body) => fetch(`${providers.url}/${scope}/${path}`, { method: "POST", body: JSON.stringify(body) });
+    const post = (body) =>
+      fetch(`${providers.url}/${scope}/${path}`, { method: "POST", body: JSON.stringify({ stream: true, ...body }) });
     const lines = (await (await post(first)).text()).match(/(?<=^data: ).*/gm);
     const verdict = async (change) => {
       const response = await post({ ...first, ...change });
-      return response.status === 400 ? providers.refusals.pop() : response.status;
+      return response.ok ? response.status : providers.refusals.pop();
     };
     return { events: lines.map((line) => JSON.parse(line)), verdict };
   }

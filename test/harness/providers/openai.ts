@@ -1,27 +1,72 @@
+import { imageOf, parseDataUrl } from "./media.ts";
+import { countTokens } from "./tokens.ts";
+
 const ERROR_CODES = { 429: "rate_limit_exceeded", 503: "server_is_overloaded" };
+const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"];
+const FILE_TYPES = /^(text\/|application\/(pdf|json|msword|rtf|vnd\.))/;
 
 /** One conversation with OpenAI's Responses API. */
 export class OpenAIResponses {
+  overload = { status: 503, message: "Our servers are currently overloaded." };
+  maxRequest = { bytes: 50e6, refusal: { status: 413, message: "Request Entity Too Large" } };
   /** By id: each finished output item, with its neighbours in its response. */
   #issued = new Map();
+  #zeroRetention;
 
-  error(status, message) {
-    const type = status === 400 ? "invalid_request_error" : "server_error";
-    return { error: { message, type, param: null, code: ERROR_CODES[status] ?? null } };
+  constructor(zeroRetention) {
+    this.#zeroRetention = zeroRetention;
+  }
+
+  /** As happens after 30 days. Encrypted reasoning still works. */
+  forget() {
+    for (const issued of this.#issued.values()) issued.stored = false;
+  }
+
+  error(status, message, { param = null, code = ERROR_CODES[status] ?? null } = {}) {
+    const type = status < 429 ? "invalid_request_error" : "server_error";
+    return { error: { message, type, param, code } };
+  }
+
+  loneSurrogate() {
+    const message = "Invalid body: failed to parse JSON value. Please check the value to ensure it is valid JSON.";
+    return { message, code: "invalid_json" };
+  }
+
+  tooLong() {
+    const message = "Your input exceeds the context window of this model. Please adjust your input and try again.";
+    return { message, param: "input", code: "context_length_exceeded" };
+  }
+
+  tokens(body) {
+    const image = ({ width, height }) => Math.min(1536, Math.ceil(width / 32) * Math.ceil(height / 32));
+    return countTokens(this.outline(body), [body.instructions, body.tools], { image, page: 1500 });
+  }
+
+  #notFound(id, store) {
+    const reason = this.#zeroRetention
+      ? " Items are not persisted for Zero Data Retention organizations. Remove this item from your input and try again."
+      : " Items are not persisted when `store` is set to false. Try again with `store` set to true, or remove this item from your input.";
+    const message = `Item with id '${id}' not found.${store && !this.#zeroRetention ? "" : reason}`;
+    return { status: 404, message, param: "input" };
   }
 
   #resolve(input) {
     return input.map((item) => (item.type === "item_reference" ? (this.#issued.get(item.id)?.item ?? item) : item));
   }
 
-  *objections({ input, store = true }) {
+  *objections({ input, tools = [], store = true }) {
+    for (const [index, tool] of tools.entries()) yield* fieldObjections(tool, `tools[${index}]`);
+    for (const [index, item] of input.entries()) yield* fieldObjections(item, `input[${index}]`);
     if (input.length === 0) yield "One of 'input' or 'previous_response_id' must be provided.";
     for (const { type, id, encrypted_content } of input) {
       const issued = this.#issued.get(id);
       if (encrypted_content && encrypted_content !== issued?.item.encrypted_content)
-        yield `The encrypted content for item ${id} could not be verified.`;
+        yield {
+          message: `The encrypted content for item ${id} could not be verified.`,
+          code: "invalid_encrypted_content",
+        };
       const lookedUp = type === "item_reference" || (type === "reasoning" && !encrypted_content);
-      if (lookedUp && !(store && issued?.stored)) yield `Item with id '${id}' not found.`;
+      if (lookedUp && !(store && issued?.stored)) yield this.#notFound(id, store);
     }
 
     const items = this.#resolve(input);
@@ -46,16 +91,20 @@ export class OpenAIResponses {
     return this.#resolve(input).flatMap((item) => {
       if (item.type === "reasoning") return `reasoning: ${item.summary.map(({ text }) => text).join("")}`;
       if (item.type === "function_call") return `call: ${item.name} ${item.arguments}`;
-      if (item.type === "function_call_output") return `result: ${item.output}`;
-      return (typeof item.content === "string" ? [{ text: item.content }] : item.content).map((part) =>
-        "text" in part ? `${item.role}: ${part.text}` : `file: ${part.image_url ?? part.file_data ?? part.file_url}`,
-      );
+      if (item.type === "web_search_call") return `provider call: ${item.action?.query}`;
+      if (item.type === "image_generation_call") return `file: data:image/png;base64,${item.result}`;
+      const parts = partsOf(item);
+      const file = (part) => `file: ${part.image_url ?? part.file_data ?? part.file_url}`;
+      if (item.type !== "function_call_output")
+        return parts.map((part) => ("text" in part ? `${item.role}: ${part.text}` : file(part)));
+      const files = parts.filter((part) => !("text" in part));
+      return [`result: ${parts.map(({ text }) => text ?? "").join("")}`, ...files.map(file)];
     });
   }
 
-  respond({ model, store = true, include = [] }, emit) {
+  respond({ model, store = true, include = [] }, emit, inputTokens) {
     let sequence = 0;
-    const send = (type, fields) => emit(type, { sequence_number: sequence++, ...fields });
+    const send = (type, fields) => emit({ type, sequence_number: sequence++, ...fields });
     const output = [];
     const open = (prefix, fields, write, final) => {
       const item = { id: `${prefix}_${crypto.randomUUID()}`, status: "in_progress", ...fields };
@@ -63,6 +112,11 @@ export class OpenAIResponses {
       send("response.output_item.added", { output_index: at.output_index, item });
       return {
         write: (delta) => write(item, (type, more) => send(`response.${type}`, { ...at, ...more }), delta),
+        cite(url) {
+          const annotation = { type: "url_citation", url, title: "A page", start_index: 0, end_index: 1 };
+          item.content[0].annotations.push(annotation);
+          send("response.output_text.annotation.added", { ...at, content_index: 0, annotation });
+        },
         close: () => {
           Object.assign(item, { status: "completed" }, final);
           const before = output.at(-1);
@@ -84,18 +138,61 @@ export class OpenAIResponses {
       text: () => open("msg", { type: "message", role: "assistant", content: [] }, writeText),
       reasoning: () => open("rs", { type: "reasoning", summary: [], ...encrypted() }, writeSummary, encrypted()),
       tool: ({ id, name }) => open("fc", { type: "function_call", call_id: id, name, arguments: "" }, writeArguments),
-      fail: () => send("error", this.error(503, "Our servers are currently overloaded.")),
+      providerCall: (query) => open("ws", { type: "web_search_call", action: { type: "search", query } }).close(),
+      drawing: (result) => open("ig", { type: "image_generation_call", result }).close(),
+      fail: () => send("error", this.error(this.overload.status, this.overload.message)),
       finish: () => {
-        for (const { id } of output) this.#issued.get(id).stored = store;
+        for (const { id } of output) this.#issued.get(id).stored = store && !this.#zeroRetention;
         const usage = {
-          input_tokens: 111,
-          input_tokens_details: { cached_tokens: 100 },
+          input_tokens: inputTokens,
+          input_tokens_details: { cached_tokens: Math.min(100, inputTokens) },
           output_tokens: 7,
           output_tokens_details: { reasoning_tokens: 3 },
         };
-        send("response.completed", { response: { ...response, status: "completed", output, usage } });
+        const completed = { ...response, status: "completed", output, usage };
+        send("response.completed", { response: completed });
+        return completed;
       },
     };
+  }
+}
+
+/** The content of a message, or of a tool's result. */
+function partsOf({ content, output }) {
+  const parts = content ?? output ?? [];
+  return typeof parts === "string" ? [{ text: parts }] : parts;
+}
+
+function* fieldObjections(item, at) {
+  const invalid = (field, code, why) => ({
+    message: `Invalid '${at}.${field}': ${why}`,
+    param: `${at}.${field}`,
+    code,
+  });
+  if (item.name !== undefined && !/^[\w-]+$/.test(item.name)) {
+    const why = "string does not match pattern. Expected a string that matches the pattern '^[a-zA-Z0-9_-]+$'.";
+    yield invalid("name", "invalid_value", why);
+  }
+  for (const [field, max] of Object.entries({ name: 128, call_id: 64, output: 10_485_760 })) {
+    if (!(item[field]?.length > max)) continue;
+    const why = `string too long. Expected a string with maximum length ${max}, but got a string with length ${item[field].length} instead.`;
+    yield invalid(field, "string_above_max_length", why);
+  }
+
+  for (const [index, part] of partsOf(item).entries()) {
+    const [image, file] = [parseDataUrl(part.image_url), parseDataUrl(part.file_data)];
+    if (file && !FILE_TYPES.test(file.mediaType)) {
+      const why = `Expected a base64-encoded data URL with a valid file MIME type, but got unsupported MIME type '${file.mediaType}'.`;
+      yield invalid(`content[${index}].file_data`, "invalid_value", why);
+    }
+    if (image && !imageOf(image.data)) {
+      const message = `The image data you provided does not represent a valid image. Please check your input and try again with one of the supported image formats: ['${IMAGE_TYPES.join("', '")}'].`;
+      yield { message, param: "input", code: "invalid_value" };
+    }
+    if (image?.data.length * 0.75 > 20 * 2 ** 20) {
+      const message = "You uploaded an unsupported image. Please make sure your image is below 20 MB in size.";
+      yield { message, code: "image_parse_error" };
+    }
   }
 }
 
@@ -107,7 +204,8 @@ function standsFor(given, issued) {
 }
 
 function writeText(item, send, delta) {
-  item.content = [{ type: "output_text", text: (item.content[0]?.text ?? "") + delta }];
+  item.content[0] ??= { type: "output_text", text: "", annotations: [] };
+  item.content[0].text += delta;
   send("output_text.delta", { content_index: 0, delta });
 }
 
