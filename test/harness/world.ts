@@ -100,7 +100,8 @@ export class World {
     if (!stream) {
       for (const action of reply) await action.pass?.();
       const content = reply.filter((action) => typeof action === "string").join("");
-      const message = { role: "assistant", content, tool_calls: calls.map(toolCall) };
+      const reasoning_content = reply.find((action) => action.reasoning)?.reasoning;
+      const message = { role: "assistant", content, reasoning_content, tool_calls: calls.map(toolCall) };
       return response.writeHead(200).end(JSON.stringify({ choices: [{ message, ...ending }], ...bill }));
     }
 
