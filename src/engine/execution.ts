@@ -28,6 +28,8 @@ export interface ExecutionOptions {
   onIdle(certain: boolean): void;
   /** For a host that will drop the execution: how long uncertain idleness must last before it is reported. */
   patienceMs?: number;
+  /** For a host that is short of time: whether to start nothing new for now. It is asked again after each commit. */
+  holdsBack?(): boolean;
   onCall?(call: Call): void;
 }
 
@@ -288,7 +290,7 @@ export class Execution implements Caller {
       return;
     }
     if (this.#tired && this.#running.size === 0 && this.#toStart.length > 0) this.#state = "draining";
-    if (this.#state === "open") this.#start(this.#toStart);
+    if (this.#state === "open" && !this.options.holdsBack?.()) this.#start(this.#toStart);
     if (this.#running.size > 0 || this.#writer.busy) return;
 
     if (this.#state === "draining") this.#end({ type: "drained" });

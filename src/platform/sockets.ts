@@ -43,6 +43,11 @@ export function accept(ctx: DurableObjectState, attachment: object): { socket: W
       `A chat or run takes at most ${MAX_SOCKETS} connections. Close some, and try again.`,
     );
   }
+  return acceptOwn(ctx, attachment);
+}
+
+/** The same, for a socket from Stint itself, which the limit never turns away. */
+export function acceptOwn(ctx: DurableObjectState, attachment: object): { socket: WebSocket; response: Response } {
   const { socket, response } = wiring.open();
   socket.serializeAttachment(attachment);
   ctx.acceptWebSocket(socket);

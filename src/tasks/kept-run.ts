@@ -14,6 +14,7 @@ import { adoptFrom, eraseChildren } from "./children.ts";
 import { tasks } from "./definition.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
+import type { RunSockets } from "./presence.ts";
 import { ProgressRelay } from "./progress.ts";
 import type { RunView, StartLetter } from "./protocol.ts";
 import { Run } from "./run.ts";
@@ -31,7 +32,7 @@ export class KeptRun {
 
   constructor(
     private readonly host: Host,
-    sockets: () => WebSocket[],
+    sockets: RunSockets,
     state: RunState,
   ) {
     const tracer = Tracer.of(host);
@@ -39,14 +40,20 @@ export class KeptRun {
       effect: (effect) => this.#effect(effect),
       abandon: (entry) => entry.kind === "approval" && this.approvals.abandon(entry),
       onStatus: () => this.feed.announce(),
+      isPresent: (claimant) => sockets.isPresent(claimant),
       onFinish: (status, value) => this.#finished(status, value),
     });
     this.approvals = new RunApprovals(host, tracer, this.run, () => this.feed.announce());
     this.#progress = new ProgressRelay(host, state.parent?.shownIn);
-    this.feed = new Feed(host, sockets, this.run.record, () => this.view());
+    this.feed = new Feed(
+      host,
+      () => sockets.followers(),
+      this.run.record,
+      () => this.view(),
+    );
   }
 
-  static create(host: Host, sockets: () => WebSocket[], { message, value }: StartLetter): KeptRun {
+  static create(host: Host, sockets: RunSockets, { message, value }: StartLetter): KeptRun {
     const runOn = tasks.version(message.task, message.version)?.runOn ?? settings.runOn;
     const kept = new KeptRun(host, sockets, newRun(message, runOn, clock.now()));
     host.storage.write("payload", value);

@@ -11,10 +11,11 @@ import { refusalResponse } from "../platform/http.ts";
 import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import type { Watcher } from "../platform/owner.ts";
-import { accept, closeQuietly, visitorOf } from "../platform/sockets.ts";
+import { accept, acceptOwn, closeQuietly, visitorOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
 import { KeptRun, subtaskError } from "./kept-run.ts";
+import { type Claimant, RunSockets } from "./presence.ts";
 import type { Report, RunObject, StartLetter } from "./protocol.ts";
 import { runNotFound } from "./resources.ts";
 import type { Run } from "./run.ts";
@@ -39,7 +40,7 @@ export class StintRun extends DurableObject implements RunObject {
       this.#change(({ run, eraseAt }) => (eraseAt !== null && eraseAt <= clock.now() ? this.#retire() : run.wake())),
     expiry: { at: () => this.#tombstone?.until ?? null, forget: () => (this.#tombstone = undefined) },
   });
-  readonly #sockets = () => this.ctx.getWebSockets();
+  readonly #sockets = new RunSockets(this.ctx);
   #kept = this.#load();
   #tombstone = this.#kept ? undefined : this.#host.storage.readJson<Tombstone>("tombstone");
 
@@ -112,11 +113,11 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => this.#kept !== undefined && this.#host.receive(() => this.#require().run.grant(queue, ticket)));
   }
 
-  claim() {
+  claim(claimant?: string) {
     return answer(() => {
       const { phase, expiresAt } = this.#kept?.run.state ?? {};
       const claimable = phase?.is === "offered" && (expiresAt ?? Number.POSITIVE_INFINITY) > clock.now();
-      return claimable ? this.#change(({ run }) => run.claim()) : undefined;
+      return claimable ? this.#change(({ run }) => run.claim(claimant)) : undefined;
     });
   }
 
@@ -132,13 +133,14 @@ export class StintRun extends DurableObject implements RunObject {
     return this.#underLease(epoch, (run) => run.conclude(report));
   }
 
-  /** Opens a socket that follows the run. Only the Worker can call this, and it has checked the visitor's scopes. */
+  /** Opens a consumer's socket, or one that follows the run. Only the Worker can call this, and it has checked the scopes. */
   override fetch(request: Request): Response {
     try {
-      const { principal, after } = visitorOf<{ principal: Principal; after: number }>(request);
-      const { feed } = this.#require();
-      const { socket, response } = accept(this.ctx, principal);
-      feed.join(socket, after);
+      const visitor = visitorOf<Claimant | { principal: Principal; after: number }>(request);
+      const { feed, run } = this.#require();
+      if ("claimant" in visitor) return this.#admit(run, visitor);
+      const { socket, response } = accept(this.ctx, visitor.principal);
+      feed.join(socket, visitor.after);
       return response;
     } catch (error) {
       return refusalResponse(error);
@@ -150,6 +152,12 @@ export class StintRun extends DurableObject implements RunObject {
 
   override webSocketClose(socket: WebSocket): void {
     closeQuietly(socket);
+  }
+
+  /** The socket may come before its claim, or after it. Followers cannot crowd it out. */
+  #admit({ state: { phase } }: Run, visitor: Claimant): Response {
+    const wanted = phase.is === "offered" || (phase.is === "leased" && phase.claimant === visitor.claimant);
+    return wanted ? acceptOwn(this.ctx, visitor).response : new Response(null, { status: 409 });
   }
 
   #take(letter: Letter<Mail | Supersede>): void {

@@ -10,6 +10,8 @@ import type { RunState } from "./state.ts";
 
 /** A 10 s lease, and 1 s for another consumer to claim the slice, fit the promise to resume within 15 s. */
 export const LEASE_MS = 10_000;
+/** How long a consumer whose socket is open may be silent: Cloudflare's highest CPU limit, and a minute more. */
+export const LONGEST_SILENCE_MS = 6 * 60_000;
 
 /** The queue carries only hints. The run's object holds the truth, so one may be lost, doubled or late. */
 export interface Hint {
@@ -36,6 +38,8 @@ export type Report =
   /** There is more to do: replay it. */
   | { type: "drained" }
   | { type: "rested"; cursor: number }
+  /** The consumer's time ran out with steps still running. */
+  | { type: "overran" }
   /** It went quiet, but may be awaiting something that the journal cannot see. Only an object can wait and see. */
   | { type: "unsure" };
 
@@ -65,7 +69,8 @@ export interface RunObject {
   /** From a limit's gate: whether the run wants, or still holds, this slot. */
   grant(queue: string, ticket: number): Promise<Answer<boolean>>;
 
-  claim(): Promise<Answer<Lease | undefined>>;
+  /** `claimant` names the consumer's socket. */
+  claim(claimant?: string): Promise<Answer<Lease | undefined>>;
   /** Also renews the lease. */
   commit(epoch: number, writes: Write[], cursor: number): Promise<Answer<{ news: Entry[]; wakeAt: number | null }>>;
   value(epoch: number, key: string): Promise<Answer<Encoded>>;

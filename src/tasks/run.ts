@@ -13,7 +13,7 @@ import { redact } from "../platform/secrets.ts";
 import { journalTracing } from "../traces/spans.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
-import { type Hint, LEASE_MS, type Lease, type Report } from "./protocol.ts";
+import { type Hint, LEASE_MS, type Lease, LONGEST_SILENCE_MS, type Report } from "./protocol.ts";
 import { RunRecord, runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
 import { Slots } from "./slots.ts";
@@ -28,6 +28,8 @@ const MAX_LEASE_VALUE_BYTES = 4 * 1024 * 1024;
 /** What the parts around a run need to hear. */
 export interface RunListener extends Pick<LedgerObserver, "effect" | "abandon"> {
   onStatus(): void;
+  /** Whether this consumer still has its socket open. */
+  isPresent(claimant: string): boolean;
   /** `value` is the output, or the error. */
   onFinish(status: FinalStatus, value: Encoded): void;
 }
@@ -74,15 +76,14 @@ export class Run {
 
   wake(): void {
     const isDue = (time: number | null) => time !== null && time <= clock.now();
+    this.#extendLease();
     const { phase, pinned, expiresAt } = this.state;
     const interrupted = (phase.is === "local" && !this.#runner.live) || (phase.is === "leased" && isDue(phase.until));
 
     if (interrupted) {
       // Nobody knows how much of that slice's time was work, so none of it counts.
       this.record.update({ activeSince: null });
-      const crashed = this.ledger.interrupt();
-      if (crashed) this.end("CRASHED", crashed);
-      else this.#dispatch();
+      if (this.#survivesInterruption()) this.#dispatch();
     } else if (isDue(expiresAt)) {
       this.end("EXPIRED", new StintError("expired", "The run did not start within its ttl."));
     } else if (isDue(this.#outOfTimeAt())) {
@@ -116,9 +117,9 @@ export class Run {
     this.#finish(status, encodeError(error));
   }
 
-  claim(): Lease {
+  claim(claimant: string | undefined): Lease {
     this.ledger.commit([]);
-    this.#begin({ is: "leased", until: clock.now() + LEASE_MS });
+    this.#begin({ is: "leased", until: clock.now() + LEASE_MS, claimant });
     this.record.update({ epoch: this.state.epoch + 1 });
     const snapshot = this.ledger.snapshot();
     const values = new Map<string, Encoded>();
@@ -136,7 +137,8 @@ export class Run {
     this.ledger.commit(writes);
     // Renewing is a billed row, so a busy consumer does not do it with every step.
     const until = clock.now() + LEASE_MS;
-    if (until - Number(this.#phaseDueAt()) > LEASE_MS / 5) this.record.update({ phase: { is: "leased", until } });
+    const { silentSince, ...lease } = this.state.phase as Phase & { is: "leased" };
+    if (until - lease.until > LEASE_MS / 5 || silentSince) this.record.update({ phase: { ...lease, until } });
     return { news: this.ledger.since(cursor), wakeAt: this.ledger.wakeAt };
   }
 
@@ -145,6 +147,13 @@ export class Run {
       this.#finish("COMPLETED", report.output);
     } else if (report.type === "rested") {
       this.#suspend({ is: "resting", cursor: report.cursor });
+    } else if (report.type === "overran") {
+      this.#stopClock();
+      // An object has no limit on a step's time.
+      this.record.update({ phase: { is: "ready" }, ...(!this.state.pinned && { place: "object" }) });
+      const message = "A step was interrupted, since Cloudflare ends a queue consumer after 15 minutes";
+      this.record.warn("overran", `${message}. Give its task runOn: "object", or split the step`);
+      this.#survivesInterruption();
     } else if (report.type !== "threw") {
       this.#stopClock();
       this.record.update({ phase: { is: "ready" }, ...(report.type === "unsure" && { place: "object" }) });
@@ -158,6 +167,23 @@ export class Run {
       this.ledger.retry();
       this.#suspend({ is: "retrying", until: report.retryAt });
     }
+  }
+
+  /** A consumer that is silent but still connected is computing, and cannot send a heartbeat until it yields. */
+  #extendLease(): void {
+    const { phase } = this.state;
+    const now = clock.now();
+    if (phase.is !== "leased" || phase.until > now || !phase.claimant) return;
+    const { silentSince = phase.until - LEASE_MS } = phase;
+    if (now - silentSince < LONGEST_SILENCE_MS && this.listener.isPresent(phase.claimant))
+      this.record.update({ phase: { ...phase, until: now + LEASE_MS, silentSince } });
+  }
+
+  /** Counts one, and ends the run if that is too many. */
+  #survivesInterruption(): boolean {
+    const crashed = this.ledger.interrupt();
+    if (crashed) this.end("CRASHED", crashed);
+    return !crashed;
   }
 
   #phaseDueAt(): number | null {

@@ -17,7 +17,8 @@ export type Phase =
   | { is: "gated" }
   /** A hint is on the queue. If no consumer has claimed the slice by `until`, the object acts. */
   | { is: "offered"; until: number; hints: number }
-  | { is: "leased"; until: number }
+  /** `silentSince` is set once only the claimant's socket is keeping the lease. */
+  | { is: "leased"; until: number; claimant?: string; silentSince?: number }
   /** Executing in the object. If no execution is in memory, it was interrupted. */
   | { is: "local" }
   /** Only waits are outstanding, and the function has heard of every completion up to `cursor`. */

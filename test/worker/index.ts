@@ -11,6 +11,7 @@ import { aborts } from "./outside.ts";
 import { deepest, expireTimers, probe, probed } from "./probes.ts";
 import { product } from "./product-agents.ts";
 import { providerAgents } from "./provider-agents.ts";
+import { callObjectsAt, serveObjects } from "./remote-objects.ts";
 import { appHooks, passes, scripts } from "./scripts.ts";
 import { tasks as others, unlisted } from "./tasks.ts";
 
@@ -66,7 +67,10 @@ const routes = {
   "/test/passes": ({ runId }) => passes.get(runId),
   "/test/depth": () => deepest(),
   "/test/aborts": () => aborts,
-  "/test/deliver": ({ bodies }) => app.queue({ messages: bodies.map((body) => ({ body, ack() {} })) }),
+  "/test/deliver"({ bodies }) {
+    if (env.OBJECTS_URL) callObjectsAt(env.OBJECTS_URL);
+    return app.queue({ messages: bodies.map((body) => ({ body, ack() {} })) });
+  },
   /** Calls Stint in process, as a team's own handler would. */
   async "/test/call"({ path, args }) {
     const [owner, method] = path.split(".");
@@ -77,6 +81,7 @@ const routes = {
 
 export default {
   async fetch(request, env, ctx) {
+    if (request.url.includes("/test/objects")) return serveObjects(request);
     const route = routes[new URL(request.url).pathname];
     return route ? Response.json(toJson(await route(await request.json()))) : app.fetch(request, env, ctx);
   },

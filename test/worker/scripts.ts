@@ -15,6 +15,13 @@ async function perform({ scope, actions }, { ctx }) {
   const verbs = {
     step: (name, options) => act(scope, name, options, { runId: ctx.run.id }),
     undurable: (name) => effect(scope, name),
+    compute: (name, ms) =>
+      step(name, async () => {
+        await effect(scope, name);
+        logger.info("A commit is on its way as the thread is taken");
+        await scheduler.wait(0);
+        for (const end = Date.now() + ms; Date.now() < end; );
+      }),
     wait: (duration) => wait.for(duration),
     log: (message, fields) => logger.info(message, fields),
     ctx: () => ctx,

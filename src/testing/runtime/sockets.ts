@@ -14,6 +14,12 @@ export class Socket {
     return { socket: server as unknown as WebSocket, response: Object.assign(new Response(), { webSocket: client }) };
   }
 
+  get readyState(): number {
+    return this.open ? WebSocket.OPEN : WebSocket.CLOSED;
+  }
+
+  accept(): void {}
+
   send(data: string): void {
     if (!this.open) throw new TypeError("Can't call WebSocket send() after close().");
     this.#peer.onMessage(data);
