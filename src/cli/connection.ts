@@ -98,6 +98,8 @@ export function explain(error: unknown): Failure {
       : "Check the URL and your connection.";
     return new Failure("unreachable", `No answer came from ${url} (${rootCause(error)}). ${fix}`, code);
   }
+  if (code === "unexpected_response" && status >= 500)
+    return new Failure("unreachable", `${url} answered ${status}, and seems to be down. Try again shortly.`, code);
   // Whatever else may be missing has a code of its own, so to this command "not_found" means the route.
   if (code === "unexpected_response" || code === "not_found") {
     const fix = "Pass the app's own address as --url, with its basePath, and check that it runs this version of Stint.";

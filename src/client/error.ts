@@ -34,6 +34,10 @@ export async function refusalIn(response: Response): Promise<StintClientError> {
 }
 
 export function unexpectedResponse({ status }: Response): StintClientError {
-  const message = `The answer, with status ${status}, is not from Stint. Check baseUrl, which must include the app's basePath, and any proxy in between.`;
+  const advice =
+    status >= 500
+      ? "The app, or a proxy in between, seems to be down. Try again shortly."
+      : "Check baseUrl, which must include the app's basePath, and any proxy in between.";
+  const message = `The answer, with status ${status}, is not from Stint. ${advice}`;
   return new StintClientError("unexpected_response", message, status);
 }

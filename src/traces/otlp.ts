@@ -2,6 +2,7 @@ import type { Attributes } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import { clock, within } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
+import { isOutage } from "../platform/outage.ts";
 import { errorOf, type SpanEvent } from "./events.ts";
 import { tracing } from "./settings.ts";
 import { asJson } from "./store.ts";
@@ -11,8 +12,6 @@ type Traced = SpanEvent["row"];
 const TIMEOUT_MS = 10_000;
 /** Or a collector that has gone for good would keep every object that ever traced anything. */
 const GIVE_UP_AFTER_MS = 86_400_000;
-/** OTLP allows a retry after only these. */
-const RETRYABLE = [429, 502, 503, 504];
 const SEVERITIES: Record<string, number> = { debug: 5, info: 9, warn: 13, error: 17 };
 const KIND = { internal: 1, client: 3 };
 const STATUS = { unset: 0, error: 2 };
@@ -73,7 +72,8 @@ async function post(
   }
   await response.body?.cancel();
   const refusal = new Error(`${endpoint.host} answered ${response.status}. Check createApp's otlp option.`);
-  if (RETRYABLE.includes(response.status)) throw refusal;
+  // OTLP forbids a retry after any other answer, even a 500.
+  if (isOutage(response.status)) throw refusal;
   report(`the collector refused ${count} events, which are dropped`, refusal);
   return count;
 }

@@ -161,6 +161,19 @@ test("a retry has the same id and body and a fresh signature, and what came mean
   ]);
 });
 
+test("a destination that Cloudflare reports as down is retried, and its other messages wait", async () => {
+  const hook = await destination({ answers: [httpError(521), httpError(530)] });
+  await report(incident());
+  await hook.received(1);
+  await advance(5000, hook.address);
+  await hook.received(2);
+  await report(approval());
+  await hook.received(2);
+  await advance(MINUTE, hook.address);
+  await expect.poll(() => hook.delivery()).toMatchObject({ waiting: 0, dropped: 0 });
+  expect(hook.requests).toHaveLength(4);
+});
+
 test("retries slow to one an hour and end after three days, with storage that does not grow", async () => {
   const hook = await destination({ otherwise: httpError(500) });
   const stored = async () => (await app.probe(hook.address, "sql", "SELECT sum(length(body)) AS n FROM records"))[0].n;

@@ -97,18 +97,21 @@ test("a redact function that hides an error's code does not hide its alert", asy
     .toMatchObject([{ name: "pay", message: "Sent [card]?" }]);
 });
 
-test("a collector that is down delays nothing else, and gets its spans after a crash", async () => {
-  collector.answer = { status: 503 };
-  const run = await app.work([["step", "a"]]);
-  await app.traced(run);
-  await expect.poll(() => collector.requests.length).toBeGreaterThan(0);
-  await app.runtime.kill();
-  collector.answer = undefined;
-  await app.crash();
-  await app.advance(600_000, run.address);
-  await expect.poll(() => spans().map(({ name }) => name)).toEqual(["step a", "run work"]);
-  expect(await exports()).toBe(0);
-});
+test.each([503, 521])(
+  "a collector that is down (%i) delays nothing, and gets its spans after a crash",
+  async (status) => {
+    collector.answer = { status };
+    const run = await app.work([["step", "a"]]);
+    await app.traced(run);
+    await expect.poll(() => collector.requests.length).toBeGreaterThan(0);
+    await app.runtime.kill();
+    collector.answer = undefined;
+    await app.crash();
+    await app.advance(600_000, run.address);
+    await expect.poll(() => spans().map(({ name }) => name)).toEqual(["step a", "run work"]);
+    expect(await exports()).toBe(0);
+  },
+);
 
 test("what a collector refuses, or has not taken in a day, is dropped and counted", async () => {
   const attempt = async (answer) => {

@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import { unescape as percentDecode } from "node:querystring";
 import { clock, within } from "../../platform/clock.ts";
+import { isOutage } from "../../platform/outage.ts";
 import type { Failure } from "../backlog.ts";
 
 export const TIMEOUT_MS = 15_000;
-const OVERLOADED = [429, 502, 504];
 
 interface Post {
   body: string;
@@ -48,6 +48,6 @@ function refusal(host: string, { status, headers }: Response, why: string | unde
   return {
     error: `${host} answered ${status}${why ? ` (${why})` : ""}.${fix}`,
     gone: status === 410,
-    slowDownMs: asked > 0 ? asked : OVERLOADED.includes(status) ? 0 : undefined,
+    slowDownMs: asked > 0 ? asked : isOutage(status) ? 0 : undefined,
   };
 }

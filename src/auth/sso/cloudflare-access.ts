@@ -1,9 +1,10 @@
-import { createRemoteJWKSet, errors, jwtVerify } from "jose";
+import { createRemoteJWKSet, customFetch, errors, jwtVerify } from "jose";
 import { z } from "zod";
 import { StintError } from "../../engine/stint-error.ts";
 import { clock } from "../../platform/clock.ts";
 import { report } from "../../platform/env.ts";
 import { checkSettings } from "../../platform/input.ts";
+import { fetchWithRetries } from "../../platform/outage.ts";
 import type { Sso } from "./port.ts";
 import { providerUrl, type RoleRules, roleOf, sharedOptions, toPerson } from "./rules.ts";
 
@@ -38,7 +39,7 @@ export function cloudflareAccess(options: CloudflareAccessOptions): Sso {
   });
   const { team, audience, roles, groupsClaim } = checkSettings("An option of cloudflareAccess()", schema, options);
   const issuer = new URL(team).origin;
-  const keys = createRemoteJWKSet(new URL("/cdn-cgi/access/certs", issuer));
+  const keys = createRemoteJWKSet(new URL("/cdn-cgi/access/certs", issuer), { [customFetch]: fetchWithRetries });
 
   function refuse(error: unknown): never {
     if (error instanceof errors.JOSEError && !/GENERIC|JWKS_(TIMEOUT|INVALID)/.test(error.code)) {

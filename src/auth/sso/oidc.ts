@@ -4,6 +4,7 @@ import { quote, StintError } from "../../engine/stint-error.ts";
 import { clock, within } from "../../platform/clock.ts";
 import { report } from "../../platform/env.ts";
 import { checkSettings } from "../../platform/input.ts";
+import { fetchWithRetries } from "../../platform/outage.ts";
 import { redact } from "../../platform/secrets.ts";
 import type { Sso } from "./port.ts";
 import { providerUrl, type RoleRules, roleOf, sharedOptions, toPerson } from "./rules.ts";
@@ -43,7 +44,11 @@ export function oidc(options: OidcOptions): Sso {
   );
   const issuer = new URL(given.issuer.replace(/\/\.well-known\/openid-configuration\/?$/, ""));
   const client = { client_id: clientId };
-  const http = (signal: AbortSignal) => ({ signal, [oauth.allowInsecureRequests]: issuer.protocol === "http:" });
+  const http = (signal: AbortSignal) => ({
+    signal,
+    [oauth.customFetch]: fetchWithRetries,
+    [oauth.allowInsecureRequests]: issuer.protocol === "http:",
+  });
   let discovered: { server: oauth.AuthorizationServer; at: number } | undefined;
 
   async function discover(): Promise<oauth.AuthorizationServer> {
@@ -126,6 +131,7 @@ export function oidc(options: OidcOptions): Sso {
         });
       };
       return within(TIME_LIMIT_MS, identify).catch((error) => {
+        if (error instanceof StintError && error.code === "unavailable") throw error;
         // The provider's own code, such as "access_denied" or "invalid_client", says most.
         const cause = quote(redact(String(error.error ?? error.message)));
         throw new StintError(
