@@ -24,6 +24,10 @@ export function pendingStatements(migrations: Migrations, applied: unknown[]): S
     ]);
 }
 
+export function lostMigrationRace(error: unknown): boolean {
+  return String(error).includes("UNIQUE constraint failed: stint_migrations.name");
+}
+
 export function statementsOf(file: string): string[] {
   return file.split(/;\s*$/m).filter((sql) => sql.trim());
 }
