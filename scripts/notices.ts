@@ -11,7 +11,8 @@ export function noticesFor(files: string[]): string {
       .map((file) => readFileSync(join(folder, file), "utf8").trim());
     // Some come with no licence file. Their README then names the authors and the licence.
     if (texts.length === 0) {
-      const credits = readFileSync(join(folder, "README.md"), "utf8").match(/^#+ (authors?|licen[cs]e)\b[^#]*/gim) ?? [];
+      const credits =
+        readFileSync(join(folder, "README.md"), "utf8").match(/^#+ (authors?|licen[cs]e)\b[^#]*/gim) ?? [];
       texts.push(`From ${repository?.url ?? repository}`, ...credits.map((text) => text.trim()));
     }
     return [`${name} ${version} (${license})`, ...texts].join("\n\n");

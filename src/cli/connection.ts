@@ -94,7 +94,7 @@ export function explain(error: unknown): Failure {
   const { code, status, message } = error;
   if (code === "network_error") {
     const fix = isLocal
-      ? "Start the app with `npx wrangler dev`, or pass --url if it is on another port."
+      ? "Start the app with `npx wrangler dev` or Vite, or pass --url if it is on another port."
       : "Check the URL and your connection.";
     return new Failure("unreachable", `No answer came from ${url} (${rootCause(error)}). ${fix}`, code);
   }
@@ -102,11 +102,14 @@ export function explain(error: unknown): Failure {
     return new Failure("unreachable", `${url} answered ${status}, and seems to be down. Try again shortly.`, code);
   // Whatever else may be missing has a code of its own, so to this command "not_found" means the route.
   if (code === "unexpected_response" || code === "not_found") {
-    const fix = "Pass the app's own address as --url, with its basePath, and check that it runs this version of Stint.";
+    const fix =
+      status === 200
+        ? "Check that --url has the app's basePath, and that assets.run_worker_first lists that path."
+        : "Pass the app's own address as --url, with its basePath, and check that it runs this version of Stint.";
     return new Failure("unreachable", `${url} answered ${status}, but not as Stint's API. ${fix}`, code);
   }
   if (status === 401 || code === "unauthorized") {
-    const fix = keyFrom.startsWith("STINT_") ? message : "If it has changed, restart `wrangler dev`.";
+    const fix = keyFrom.startsWith("STINT_") ? message : "If it has changed, restart the dev server.";
     return new Failure("unreachable", `${url} did not accept the key in ${keyFrom}. ${fix}`, code);
   }
   return new Failure("failed", message, code);

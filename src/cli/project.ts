@@ -1,7 +1,8 @@
 // A Worker's project, read as wrangler reads it, with the parsers that it uses. Wrangler itself takes a second to load.
+import { isUtf8 } from "node:buffer";
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { parseEnv } from "node:util";
+import { parse as parseEnv } from "dotenv";
 import { type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser";
 import { parse as parseToml, TomlError } from "smol-toml";
 import { Failure } from "./failure.ts";
@@ -23,6 +24,7 @@ export interface Config {
     producers?: { binding?: string; queue?: string }[];
     consumers?: { queue?: string; max_batch_size?: number; max_batch_timeout?: number }[];
   };
+  assets?: { not_found_handling?: string; run_worker_first?: boolean | string[] };
   secrets?: { required?: string[] };
   vars?: Record<string, unknown>;
   dev?: { ip?: string; port?: number; local_protocol?: string };
@@ -79,7 +81,7 @@ export function parseConfig(path: string, marked: string): Config {
   const [first] = errors;
   if (first)
     throw broken(
-      text.slice(0, first.offset).split("\n").length,
+      text.slice(0, first.offset).split(/\r\n?|\n/).length,
       printParseErrorCode(first.error)
         .replace(/\B[A-Z]/g, " $&")
         .toLowerCase(),
@@ -104,41 +106,65 @@ export function secretFiles(folder: string): string[] {
   return devVars ? [devVars] : existing(".env", ".env.local", env && `.env.${env}`, env && `.env.${env}.local`);
 }
 
+/** Wrangler refuses any other encoding, and an edit would spoil it. */
+export function readUtf8(path: string): string {
+  const bytes = readFileSync(path);
+  if (isUtf8(bytes) && !bytes.includes(0)) return bytes.toString();
+  throw new Failure("failed", `${shown(path)} is not UTF-8 text. Save it as UTF-8, and try again.`);
+}
+
 export function localSecret({ folder, path, config }: Project): { key: string; file: string } | undefined {
   for (const file of secretFiles(folder).toReversed()) {
-    const key = parseEnv(readFileSync(file, "utf8").replace(/^\uFEFF/, "")).STINT_SECRET_KEY?.trim();
+    const key = parseEnv(readUtf8(file)).STINT_SECRET_KEY?.trim();
     if (key) return { key, file };
   }
   const key = settingsOf(config).vars?.STINT_SECRET_KEY;
   return typeof key === "string" && key ? { key, file: path } : undefined;
 }
 
-/** The main module, then the code beside and beneath it, less the lines that are comments. */
+/** Less the lines that are comments. */
+const readCode = (path: string) =>
+  readFileSync(path, "utf8")
+    .replace(/\r\n?/g, "\n")
+    .replace(/^\s*(\/\/|\/?\*).*$/gm, "");
+
+/** The main module, then the code beside and beneath it. */
 export function* sources({ folder, config }: Project): Generator<string> {
   const { main } = settingsOf(config);
   if (typeof main !== "string" || !existsSync(resolve(folder, main))) return;
-  const read = (path: string) => readFileSync(path, "utf8").replace(/^\s*(\/\/|\/?\*).*$/gm, "");
-  yield read(resolve(folder, main));
+  yield readCode(resolve(folder, main));
   const exclude = ["**/{node_modules,dist,test,tests}", "**/*.{test,spec}.*"];
   const cwd = dirname(resolve(folder, main));
   for (const entry of globSync("**/*.{ts,tsx,mts,js,jsx,mjs}", { cwd, exclude, withFileTypes: true })) {
-    if (entry.isFile()) yield read(resolve(entry.parentPath, entry.name));
+    const path = resolve(entry.parentPath, entry.name);
+    if (entry.isFile() && path !== resolve(folder, main)) yield readCode(path);
   }
 }
 
-/** It is in the code, so it is found only if it is written out there. */
-function basePathOf(project: Project): string {
+/** It is in the code, so it is undefined unless it is written out there. */
+export function basePathOf(project: Project): string | undefined {
   for (const code of sources(project)) {
     if (!/\bcreateApp\(/.test(code) || !/from\s*["']stint["']/.test(code)) continue;
-    const [, path = ""] = code.match(/\bbasePath["']?\s*[:=]\s*["'`]([\w.~/ -]*)["'`]/) ?? [];
+    if (!/\bbasePath\b/.test(code)) return "";
+    const [, path] = code.match(/\bbasePath["']?\s*[:=]\s*["'`]([\w.~/ -]*)["'`]/) ?? [];
+    if (path === undefined) return undefined;
     return `/${path.trim()}`.replace(/\/+/g, "/").replace(/\/$/, "");
   }
-  return "";
 }
 
-/** Where `wrangler dev` serves the app. */
+/** The text of Vite's configuration, if Vite serves the Worker. */
+function viteConfigOf({ folder }: Project): string | undefined {
+  return globSync("vite.config.{ts,mts,js,mjs}", { cwd: folder })
+    .map((name) => readCode(join(folder, name)))
+    .find((code) => code.includes("@cloudflare/vite-plugin"));
+}
+
+/** Where `wrangler dev`, or Vite, serves the app. */
 export function devUrl(project: Project): string {
+  const basePath = basePathOf(project) ?? "";
+  const vite = viteConfigOf(project);
+  if (vite) return `http://localhost:${vite.match(/\bserver:\s*\{[^{}]*\bport:\s*(\d+)/)?.[1] ?? 5173}${basePath}`;
   const { ip = "localhost", port = 8787, local_protocol = "http" } = project.config.dev ?? {};
   const host = ["*", "0.0.0.0", "::"].includes(ip) ? "localhost" : ip.includes(":") ? `[${ip}]` : ip;
-  return `${local_protocol}://${host}:${port}${basePathOf(project)}`;
+  return `${local_protocol}://${host}:${port}${basePath}`;
 }

@@ -24,8 +24,8 @@ test("every link between pages leads somewhere", () => {
   }
 });
 
-/** These are checked against the packed package, in test/app/package.test.ts and test/client/package.test.ts. */
-const ELSEWHERE = ["testing", "client", "react"];
+/** These are checked against the packed package, in test/install and test/client/package.test.ts. */
+const ELSEWHERE = ["testing", "client", "react", "vite"];
 
 /** An example may leave out its imports from "stint", and the few others that every page would repeat. */
 const AMBIENT = { stint: Object.keys(stint), ai: ["isStepCount", "tool"], zod: ["z"] };

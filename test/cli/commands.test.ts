@@ -367,7 +367,7 @@ describe.concurrent("doctor", () => {
       [
         /^compatibility: .*2026-09-01.*Set compatibility_date/,
         /^objects: .*missing: StintGate\. List them under exports/,
-        /^queue: Nothing consumes the queue stint\. Add a consumer/,
+        /^queue: Nothing consumes the queue my-app-stint\. Add a consumer/,
         /^cron: .*Add "\* \* \* \* \*"/,
         /^secrets: .*in \.dev\.vars.*openssl/,
         /^code: .*export \* from "stint\/objects"/,

@@ -117,6 +117,25 @@ describe.concurrent("the command", () => {
     expect(contents(cwd)).toEqual(files);
   });
 
+  test.for([
+    ["CR line ends", "A=1\rSTINT_SECRET_KEY=ours\r"],
+    ["a mark and CRLF", "\uFEFFSTINT_SECRET_KEY=ours\r\nA=1"],
+    ["export, spaces, quotes and a comment", "  export STINT_SECRET_KEY = 'ours' # local\n"],
+    ["a colon", "STINT_SECRET_KEY: ours\n"],
+    ["a stray line before it", "My keys\nSTINT_SECRET_KEY=ours\n"],
+  ])("it adds no second key to a .dev.vars with %s", async ([, text]) => {
+    const cwd = folder({ "wrangler.toml": TOP, ".dev.vars": text });
+    expect((await init(cwd)).code).toBe(0);
+    expect(contents(cwd)[".dev.vars"]).toBe(text);
+  });
+
+  test("in a pnpm workspace, it settles wrangler's install scripts, and keeps what was decided", async () => {
+    const settings = "# Ours\r\npackages:\r\n  - apps/*\r\nallowBuilds:\r\n  esbuild: true # needed\r\n";
+    const cwd = folder({ "pnpm-workspace.yaml": settings });
+    expect((await init(cwd, "apps/agent", "--from", GIT_URL)).stdout).toContain("pnpm run dev");
+    expect(contents(cwd)["pnpm-workspace.yaml"]).toBe(`${settings}  workerd: false\r\n`);
+  });
+
   test("a new project is named for its folder, and is complete", async () => {
     const cwd = folder();
     await init(cwd, "My Shop!", "--from", GIT_URL, "--dry-run");
@@ -133,6 +152,7 @@ describe.concurrent("the command", () => {
     ["Fix line 4", { "wrangler.toml": `${TOP}name = "again"` }],
     ["wrong type", { "wrangler.toml": `${TOP}triggers = { crons = "* * * * *" }` }],
     ["not UTF-8", { "wrangler.toml": `${TOP}# caf\uFFFD` }],
+    [".dev.vars is not UTF-8", { "wrangler.toml": TOP, ".dev.vars": [..."STINT_SECRET_KEY=ours"].join("\0") }],
     ["for Pages", { "wrangler.toml": 'pages_build_output_dir = "dist"' }],
     ["with SQLite: StintChat", { "wrangler.toml": TOML.replace("new_sqlite", "new") }],
     ["shop-stint is in use", { "wrangler.toml": TOML.replace('"mail"', '"shop-stint"') }],

@@ -1,60 +1,59 @@
 // What a project needs besides its configuration.
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { findPackageJSON } from "node:module";
 import { basename, dirname, resolve } from "node:path";
 import { Failure } from "../failure.ts";
 import { flags } from "../flags.ts";
-import { localSecret, type Project, secretFiles, settingsOf, shown, sources } from "../project.ts";
+import { manifest } from "../manifest.ts";
+import { localSecret, type Project, secretFiles, settingsOf, shown } from "../project.ts";
+import { assetGaps } from "./assets.ts";
 import { type Gap, gapsIn } from "./requirements.ts";
 
 const SHORTEST_SECRET = 20;
 
-export function configGaps({ config, path }: Project, env = flags.env): ReturnType<typeof gapsIn> {
+export function configGaps(project: Project, env = flags.env): ReturnType<typeof gapsIn> {
   try {
-    return gapsIn(config, env);
+    const checks = gapsIn(project.config, env);
+    return settingsOf(project.config, env).assets ? [...checks, ["assets", assetGaps(project, env)]] : checks;
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
     const fix = "`npx wrangler deploy --dry-run` says which.";
-    throw new Failure("usage", `${shown(path)} has a setting of the wrong type, such as text for a list. ${fix}`);
+    throw new Failure(
+      "usage",
+      `${shown(project.path)} has a setting of the wrong type, such as text for a list. ${fix}`,
+    );
   }
-}
-
-/** It reads the code and does not run it. The running app is the proof. */
-export function codeGaps(project: Project): Gap[] {
-  const { main } = settingsOf(project.config);
-  if (typeof main !== "string")
-    return [{ problem: "The configuration has no main.", fix: "Name your Worker's module." }];
-  if (!existsSync(resolve(project.folder, main))) {
-    return [
-      { problem: `The main module, ${main}, does not exist.`, fix: "Build it, or correct main.", optional: true },
-    ];
-  }
-  const code = [...sources(project)];
-  const lacks = (pattern: RegExp) => !code.some((text) => pattern.test(text));
-  return [
-    lacks(/["']stint\/objects["']|\bStintChat\b/) && {
-      problem: "The Worker does not export Stint's Durable Objects.",
-      fix: `Add to ${main}: export * from "stint/objects";`,
-    },
-    lacks(/\bcreateApp\d*\(/) && {
-      problem: "Nothing beside the main module calls createApp.",
-      fix: `Call createApp in ${main}, and hand it the Worker's fetch, queue and scheduled events.`,
-      optional: true as const,
-    },
-  ].filter((gap) => gap !== false);
 }
 
 export function packageGaps({ path }: Project): Gap[] {
-  return ["stint", "ai"].flatMap((name) => {
-    try {
-      findPackageJSON(name, path);
-      return [];
-    } catch {
-      const fix = name === "ai" ? "Run `npm install ai`." : "Install it from its tarball or git URL. It is not on npm.";
-      return [{ problem: `The package ${name} is not installed in the project.`, fix }];
-    }
+  const [stint, ai] = ["stint", "ai"].map((name) => installedVersion(name, path));
+  const range = String(manifest.peerDependencies.ai);
+  const installAi = `Run \`npm install ai@${major(range)}\`.`;
+  const missing = (name: string, fix: string) => ({
+    problem: `The package ${name} is not installed in the project.`,
+    fix,
   });
+  return [
+    stint === undefined && missing("stint", "Install it from its tarball or git URL. It is not on npm."),
+    ai === undefined && missing("ai", installAi),
+    // npm refuses to install such a pair, but pnpm and Yarn only warn.
+    ai !== undefined &&
+      !isWithin(ai, range) && { problem: `The project has ai ${ai}, and Stint needs ${range}.`, fix: installAi },
+  ].filter((gap) => gap !== false);
+}
+
+function installedVersion(name: string, from: string): string | undefined {
+  try {
+    return String(JSON.parse(readFileSync(findPackageJSON(name, from) as string, "utf8")).version);
+  } catch {}
+}
+
+const major = (version: string) => version.match(/\d+/)?.[0];
+
+/** For a range such as ^7.1.5. */
+function isWithin(version: string, range: string): boolean {
+  return major(version) === major(range) && version.localeCompare(range.slice(1), "en", { numeric: true }) >= 0;
 }
 
 export function secretGaps(project: Project): Gap[] {

@@ -7,9 +7,8 @@ import { flags } from "../flags.ts";
 import { CONFIG_NAMES, type Project, readProject, shown } from "../project.ts";
 import { hint, paint, stderr, stdout } from "../terminal.ts";
 import { show } from "../views.ts";
+import { managerOf } from "./package-manager.ts";
 import { hasGuide, Plan } from "./plan.ts";
-
-const LOCKFILES = { "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun" };
 
 interface Options {
   guide?: boolean;
@@ -50,7 +49,7 @@ export async function init(given: string | undefined, options: Options): Promise
     if (todo.length > 0) stdout.line(paint("bold", "\nLeft for you:"), ...todo.map((step) => `\n- ${step}`));
     if (existing && todo.length > 0)
       stdout.line("\nSee node_modules/stint/docs/getting-started.md. `stint doctor` checks the result.");
-    if (!existing && !options.dryRun) printNextSteps(folder);
+    if (!existing && !options.dryRun) printNextSteps(folder, manager);
   });
 }
 
@@ -75,34 +74,28 @@ async function offerGuide(): Promise<boolean> {
   return answer === true;
 }
 
-/** A workspace keeps its lockfile further up. */
-function managerOf(folder: string): string {
-  const [, manager] = Object.entries(LOCKFILES).find(([file]) => existsSync(join(folder, file))) ?? [];
-  if (manager) return manager;
-  const isTop =
-    folder === dirname(folder) || ["package-lock.json", ".git"].some((name) => existsSync(join(folder, name)));
-  return isTop ? "npm" : managerOf(dirname(folder));
-}
-
 function install(cwd: string, manager: string): void {
   if (!flags.json) hint(`Running ${manager} install`);
   // Through a shell, for Windows. Its output goes to standard error, to keep --json whole.
-  if (spawnSync(`${manager} install`, { cwd, shell: true, stdio: ["ignore", 2, 2] }).status === 0) return;
+  // In CI, pnpm would otherwise refuse to put the new packages in its lockfile.
+  const command = manager === "pnpm" ? "pnpm install --no-frozen-lockfile" : `${manager} install`;
+  if (spawnSync(command, { cwd, shell: true, stdio: ["ignore", 2, 2] }).status === 0) return;
   throw new Failure(
     "failed",
-    `The files are written, but \`${manager} install\` failed. Fix the error above, and run it in ${shown(cwd)}.`,
+    `The files are written, but \`${manager} install\` failed. Fix the error above, and run it in ${cwd}.`,
   );
 }
 
-function printNextSteps(folder: string): void {
+function printNextSteps(folder: string, manager: string): void {
   const path = shown(folder);
   const commands = (...lines: string[]) => lines.filter(Boolean).map((line) => paint("cyan", `\n  ${line}`));
   const enter = path === "." ? "" : `cd ${/^[\w./-]+$/.test(path) ? path : JSON.stringify(path)}`;
-  stdout.line("\nStart it:", ...commands(enter, "npm run dev"));
+  stdout.line("\nStart it:", ...commands(enter, `${manager} run dev`));
   // With --no, npx cannot fall back on the registry if this is typed in the wrong folder.
+  const stint = manager === "pnpm" ? "pnpm exec stint" : "npx --no stint";
   stdout.line(
     "\nThen, from the same folder in another terminal:",
-    ...commands("npx --no stint chat", `npx --no stint trigger remind '{"text":"stretch"}' --wait`),
+    ...commands(`${stint} chat`, `${stint} trigger remind '{"text":"stretch"}' --wait`),
   );
   stdout.line("\nIt needs no key yet. src/model.ts says how to switch to a real model.");
 }

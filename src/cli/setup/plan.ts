@@ -5,16 +5,19 @@ import { basename, join } from "node:path";
 import { Failure } from "../failure.ts";
 import { flags } from "../flags.ts";
 import { manifest, packageRoot } from "../manifest.ts";
-import { localSecret, type Project, parseConfig, secretFiles, settingsOf, shown } from "../project.ts";
-import { codeGaps, configGaps, isIgnored } from "./checks.ts";
+import { localSecret, type Project, parseConfig, readUtf8, secretFiles, settingsOf, shown } from "../project.ts";
+import { configGaps, isIgnored } from "./checks.ts";
 import { edit } from "./editing.ts";
+import { codeGaps } from "./mounting.ts";
 import { NAME_ORIGIN, originFor } from "./origin.ts";
+import { decideBuilds, managerOf } from "./package-manager.ts";
 import { COMPATIBILITY_DATE, type Edit } from "./requirements.ts";
 
 const STARTER = join(packageRoot, "starter");
 const GUIDE_HEADING = /^## Stint\s*$/m;
 /** What a folder may hold and still be taken for new. */
-const HARMLESS = /^(\..*|node_modules|package\.json|.*lock(\.json|\.yaml|b)?|.*\.(tgz|md)|licen[cs]e.*)$/i;
+const HARMLESS =
+  /^(\..*|node_modules|package\.json|pnpm-workspace\.yaml|.*lock(\.json|\.yaml|b)?|.*\.(tgz|md)|licen[cs]e.*)$/i;
 const SCRIPTS = { dev: "wrangler dev", deploy: "wrangler deploy", test: "vitest run", check: "tsc" };
 const compilerOptions = {
   target: "es2024",
@@ -27,8 +30,12 @@ const compilerOptions = {
   noEmit: true,
 };
 
-const read = (path: string) => (existsSync(path) ? readFileSync(path, "utf8") : "");
-export const hasGuide = (folder: string) => GUIDE_HEADING.test(read(join(folder, "AGENTS.md")));
+const read = (path: string) => (existsSync(path) ? readUtf8(path) : "");
+export function hasGuide(folder: string): boolean {
+  const path = join(folder, "AGENTS.md");
+  // In any encoding, since it matters only if the guide is to be added.
+  return existsSync(path) && GUIDE_HEADING.test(new TextDecoder().decode(readFileSync(path)));
+}
 
 export class Plan {
   /** Each file's new text, by its path. */
@@ -73,6 +80,8 @@ export class Plan {
       ...tools.flatMap((tool) => needs(own, "devDependencies", tool, devDependencies[tool])),
     ]);
     if (!isDepended) throw new Failure("usage", `It is not clear where this copy of Stint came from. ${NAME_ORIGIN}`);
+    const pnpmSettings = managerOf(folder) === "pnpm" && decideBuilds(folder);
+    if (pnpmSettings) this.files.set(...pnpmSettings);
 
     const config = { name, main: "src/index.ts", compatibility_date: COMPATIBILITY_DATE };
     const text = `${JSON.stringify({ $schema: "node_modules/wrangler/config-schema.json", ...config }, null, 2)}\n`;
@@ -144,7 +153,9 @@ export class Plan {
   }
 
   #ignore(patterns: string[]): void {
-    const present = read(join(this.folder, ".gitignore")).split(/\r?\n/);
+    const present = read(join(this.folder, ".gitignore"))
+      .replace(/^\uFEFF/, "")
+      .split(/ *\r?\n/);
     const missing = patterns.filter((pattern) => !present.includes(pattern));
     if (missing.length > 0) this.#append(".gitignore", missing.join("\n"));
   }
@@ -155,8 +166,6 @@ export class Plan {
 
   #append(file: string, lines: string, gap = ""): void {
     const text = read(join(this.folder, file));
-    if (/[\0\uFFFD]/.test(text))
-      throw new Failure("failed", `${file} is not UTF-8 text. Save it as UTF-8, and try again.`);
     const added = `${text === "" || text.endsWith("\n") ? "" : "\n"}${text && gap}${lines}\n`;
     this.#put(file, text + (text.includes("\r\n") ? added.replaceAll("\n", "\r\n") : added));
   }

@@ -15,13 +15,17 @@ declare const user: { id: string };
 declare const agents: import("stint").Agent[];
 declare const lookupOrder: import("ai").Tool;
 declare const myStorage: import("stint").TranscriptStorage;
-declare const site: import("hono").Hono;
+declare const site: import("hono").Hono<{ Bindings: Env }>;
+declare const stint: import("stint").App;
 declare const support: import("stint").Agent;
 declare const tasks: Task<void>[];
 
 declare const bill: (who: string | null, tokens: number, key: string) => void;
-declare const handleMyQueue: ExportedHandlerQueueHandler;
 declare const importPage: (page: number) => void;
+declare const restock: (env: Env) => Promise<void>;
+declare const sendEmails: (batch: MessageBatch, env: Env) => Promise<void>;
+
+interface Env extends Cloudflare.Env {}
 
 declare namespace Cloudflare {
   interface Env {
