@@ -31,15 +31,15 @@ export class DevServer {
     const env = { ...process.env, TMPDIR: this.#folder, WRANGLER_REGISTRY_PATH: join(this.#folder, "registry") };
     const options = { cwd: this.#project, detached: true, env };
     this.#child = spawn(process.execPath, [...command, ...args, "--persist-to", this.#folder], options);
-    let output = "";
+    this.output = "";
     for (const stream of [this.#child.stdout, this.#child.stderr]) {
       stream.on("data", (text) => {
-        output += text;
+        this.output += text;
       });
     }
-    await vi.waitFor(() => expect(output).toMatch(ready), { timeout: 90_000 });
+    await vi.waitFor(() => expect(this.output).toMatch(ready), { timeout: 90_000 });
     this.url = `http://127.0.0.1:${this.port}`;
-    this.dashboardLink = output.match(/in the dashboard: (\S+)/)?.[1];
+    this.dashboardLink = this.output.match(/in the dashboard: (\S+)/)?.[1];
     return this;
   }
 

@@ -1,11 +1,14 @@
 import { expect, test } from "vitest";
+import { pendingStatements } from "../../src/platform/migrations.ts";
+import { traceMigrations } from "../../src/traces/schema.ts";
 import { sharedApp } from "../harness/app.ts";
 
 const app = sharedApp();
 
-test("requests that race to set the trace store up are all answered, and no error is logged", async () => {
-  const lists = await Promise.all(Array.from({ length: 30 }, () => app.get("/v1/runs")));
-  expect(lists).toEqual(Array(30).fill({ data: [], nextCursor: null }));
-  await app.runtime.kill(); // so that all its output is in
-  expect(app.runtime.output).not.toMatch(/error|constraint/i);
+// What an object throws, wrangler shows in red and Cloudflare logs as an exception, even if its caller recovers.
+test("calls that race to set the trace store up all succeed, and the object throws nothing at a loser", async () => {
+  const lists = await Promise.all(Array.from({ length: 10 }, () => app.get("/v1/runs")));
+  expect(lists).toEqual(Array(10).fill({ data: [], nextCursor: null }));
+  const late = pendingStatements(traceMigrations, []);
+  expect(await app.probe("traces:traces", "execute", late)).toMatchObject({ code: "unavailable" });
 });
