@@ -1,6 +1,7 @@
 import type { Attributes } from "../engine/journal.ts";
 import { preview } from "../engine/json.ts";
 import { clock } from "../platform/clock.ts";
+import { answererOf, type ProviderMetadata } from "./answerer.ts";
 import { costOf, type Tokens } from "./prices.ts";
 
 /** What a provider's prompt, a provider's result and the SDK's own messages have in common. */
@@ -41,7 +42,7 @@ export interface ModelResponse {
   finishReason?: string;
   tokens?: Tokens;
   firstChunkMs?: number;
-  providerMetadata?: Record<string, Record<string, unknown> | undefined>;
+  providerMetadata?: ProviderMetadata;
 }
 
 /** The SDK's telemetry options for one call, and attributes to add. */
@@ -68,7 +69,7 @@ export function describeModelCall(
     "gen_ai.request.max_tokens": request.maxOutputTokens,
     tools: request.tools?.length ? preview(request.tools.map(({ name }) => name)) : undefined,
     ...(recorded.recordInputs !== false && describeInput(request)),
-    ...(response && describeResponse(provider, request.modelId, response)),
+    ...(response && describeResponse(provider, String(request.modelId), response)),
     ...(response && recorded.recordOutputs !== false && describeOutput(response)),
   };
   return Object.fromEntries(Object.entries(attributes).filter(([, value]) => value !== undefined)) as Attributes;
@@ -93,14 +94,14 @@ function describeInput({ messages, input }: ModelRequest) {
 }
 
 function describeResponse(provider: string, asked: string, response: ModelResponse) {
-  const { modelId, finishReason, firstChunkMs, providerMetadata } = response;
+  const { finishReason, firstChunkMs } = response;
   const tokens: Tokens = Object.fromEntries(
     Object.entries(response.tokens ?? {}).filter(([, count]) => Number.isFinite(count)),
   );
-  const serviceTier = providerMetadata?.openai?.serviceTier as string | undefined;
-  const models = modelId ? [asked, modelId] : [asked];
+  const answerer = answererOf({ provider, model: asked }, response);
   return {
-    "gen_ai.response.model": modelId && preview(modelId, 256),
+    "gen_ai.provider.name": answerer.provider,
+    "gen_ai.response.model": answerer.model && preview(answerer.model, 256),
     "gen_ai.response.finish_reasons": finishReason && [finishReason],
     "gen_ai.response.time_to_first_chunk": firstChunkMs === undefined ? undefined : Math.round(firstChunkMs) / 1000,
     "gen_ai.usage.input_tokens": tokens.input,
@@ -108,7 +109,7 @@ function describeResponse(provider: string, asked: string, response: ModelRespon
     "gen_ai.usage.cache_creation.input_tokens": tokens.cacheWrite,
     "gen_ai.usage.output_tokens": tokens.output,
     "gen_ai.usage.reasoning.output_tokens": tokens.reasoning,
-    "gen_ai.usage.cost": costOf({ provider, models, tokens, serviceTier }, clock.now()),
+    "gen_ai.usage.cost": costOf({ ...answerer, asked, tokens }, clock.now()),
   };
 }
 

@@ -4,5 +4,11 @@ export { type MockChat, type MockChatOptions, mockChatAgent } from "./mock-chat-
 export { type MockTask, type MockTaskOptions, mockTask } from "./mock-task.ts";
 export { ReplayError } from "./replay/divergence.ts";
 export type { TestRun } from "./run.ts";
-export { type ScriptedModel, type ScriptedReply, scriptedModel } from "./scripted-model.ts";
+export {
+  type ScriptedModel,
+  type ScriptedModelOptions,
+  type ScriptedReply,
+  type ScriptedUsage,
+  scriptedModel,
+} from "./scripted-model.ts";
 export { transcriptStorageTests } from "./storage-suite.ts";

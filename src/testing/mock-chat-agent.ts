@@ -6,6 +6,7 @@ import type { ChatResource } from "../chat/resources.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/owner.ts";
+import type { ChatCost, Spend } from "../traces/costs.ts";
 import { ChatClient } from "./chat-client.ts";
 import { type AnswerOptions, choose } from "./choose.ts";
 import { controls, type Harness } from "./controls.ts";
@@ -53,6 +54,8 @@ export interface MockChat extends Harness {
   reply(): Promise<Reply>;
   /** The stored transcript, oldest first. */
   messages(): Promise<UIMessage[]>;
+  /** What its model calls have cost so far, with those of its subtasks and sub-agents. Moves the clock 1 s. */
+  cost(): Promise<Spend>;
   /** The data parts that the client has been sent, in order and once each, transient ones included. */
   readonly dataParts: readonly DataPart[];
 }
@@ -113,6 +116,7 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
     deny: answerApproval(false),
     stop: () => act(() => client.call(user, "/stop", {})),
     reply: () => act(() => {}),
+    cost: async () => (await world.readTraces(() => client.call<ChatCost>("operator", "/cost"))).total,
 
     async messages() {
       await world.act(() => {});

@@ -1,9 +1,11 @@
 import { StintError } from "../engine/stint-error.ts";
 import { completeTokenNow } from "../gates/tokens.ts";
 import type { RunStatus } from "../platform/run-status.ts";
+import { runs } from "../tasks/api.ts";
 import { cancelRun, retrieveRun } from "../tasks/control.ts";
 import type { RunResource } from "../tasks/resources.ts";
 import type { RunState } from "../tasks/state.ts";
+import type { Spend } from "../traces/costs.ts";
 import { type AnswerOptions, choose } from "./choose.ts";
 import { describe } from "./replay/history.ts";
 import { bearer, request } from "./requests.ts";
@@ -26,6 +28,8 @@ export interface TestRun<Output = unknown> {
   /** Completes the token that it is waiting for. `which` is the token's id, if there are several. */
   completeToken(output?: unknown, which?: string): Promise<void>;
   cancel(): Promise<void>;
+  /** What its model calls have cost so far, with those of its subtasks and sub-agents. Moves the clock 1 s. */
+  cost(): Promise<Spend>;
 }
 
 export function testRun<Output>(world: World, id: string): TestRun<Output> {
@@ -50,6 +54,7 @@ export function testRun<Output>(world: World, id: string): TestRun<Output> {
     approve: answer(true),
     deny: answer(false),
     cancel: async () => void (await world.act(() => cancelRun(id))),
+    cost: async () => (await world.readTraces(() => runs.cost(id))).total,
 
     async completeToken(output, which) {
       await world.act(() => {});

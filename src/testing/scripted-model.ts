@@ -1,6 +1,23 @@
 import type { GenerateResult, Model, ModelParams, StreamPart } from "../ai/provider-types.ts";
 import { StintError } from "../engine/stint-error.ts";
+import { unnamed } from "./stand-in.ts";
 import { World } from "./world.ts";
+
+/** The tokens that a call reports. The cached ones are among the input, and the reasoning ones among the output. */
+export interface ScriptedUsage {
+  inputTokens?: number;
+  cachedInputTokens?: number;
+  cacheWriteTokens?: number;
+  outputTokens?: number;
+  reasoningTokens?: number;
+}
+
+export interface ScriptedModelOptions {
+  /** What it is priced and traced as. By default, the model whose place it takes in a harness. */
+  modelId?: string;
+  /** For each reply that has none of its own. By default, no tokens. */
+  usage?: ScriptedUsage;
+}
 
 /** What a model says in one call. A string is text, and an error is thrown before anything is said. */
 export type ScriptedReply =
@@ -14,6 +31,9 @@ export type ScriptedReply =
       error?: Error;
       /** Streams the rest, and then never finishes: the moment to stop or crash. */
       hang?: boolean;
+      usage?: ScriptedUsage;
+      /** Says that this model answered, as a gateway does after a fallback. */
+      modelId?: string;
     };
 
 export type Script = ScriptedReply[] | ((call: ModelParams, index: number) => ScriptedReply | Promise<ScriptedReply>);
@@ -26,13 +46,9 @@ export interface ScriptedModel extends Model {
 type Reply = Exclude<ScriptedReply, string | Error>;
 type Content = GenerateResult["content"][number] & { type: "text" | "reasoning" | "tool-call" };
 
-const NO_USAGE: GenerateResult["usage"] = {
-  inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
-  outputTokens: { total: 0, text: 0, reasoning: 0 },
-};
-
 /** An AI SDK model that gives these replies, one for each call, or whatever the function returns. */
-export function scriptedModel(script: Script): ScriptedModel {
+export function scriptedModel(script: Script, options: ScriptedModelOptions = {}): ScriptedModel {
+  const usualUsage = readUsage(options.usage);
   const calls: ModelParams[] = [];
 
   async function answer(params: ModelParams) {
@@ -41,21 +57,22 @@ export function scriptedModel(script: Script): ScriptedModel {
     if (given instanceof Error) throw given;
     const reply = readReply(given, index);
     const content = contentOf(reply, index);
+    const usage = reply.usage ? readUsage(reply.usage) : usualUsage;
     const unified = reply.toolCalls?.length ? ("tool-calls" as const) : ("stop" as const);
     // Left out, these would be made up anew by the SDK on each replay.
-    const response = { id: `response_${index + 1}`, timestamp: new Date(), modelId: "scripted" };
+    const response = { id: `response_${index + 1}`, timestamp: new Date(), modelId: reply.modelId };
     const ending = async () => {
       if (reply.hang) await aborted(params.abortSignal);
       if (reply.error) throw reply.error;
-      return { finishReason: { unified, raw: undefined }, usage: NO_USAGE };
+      return { finishReason: { unified, raw: undefined }, usage };
     };
     return { content, response, ending };
   }
 
-  return {
+  const model: ScriptedModel = {
     specificationVersion: "v4",
     provider: "stint",
-    modelId: "scripted",
+    modelId: options.modelId ?? "scripted",
     // Otherwise the SDK would download the files that a prompt links to.
     supportedUrls: { "*/*": [/^/] },
     calls,
@@ -76,22 +93,46 @@ export function scriptedModel(script: Script): ScriptedModel {
       return { stream: new ReadableStream<StreamPart>({ pull }, { highWaterMark: 0 }) };
     },
   };
+  if (options.modelId === undefined) unnamed.add(model);
+  return model;
 }
 
-const FIELDS = ["reasoning", "text", "toolCalls", "error", "hang"];
+const FIELDS = ["reasoning", "text", "toolCalls", "error", "hang", "usage", "modelId"];
+const COUNTS = ["inputTokens", "cachedInputTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens"];
 
 /** A mistake in the script fails the test. As a model's error, it would only be retried, or shown to nobody. */
+function refuse(message: string): never {
+  const error = new StintError("invalid_call", message);
+  World.current?.fail(error);
+  throw error;
+}
+
 function readReply(given: ScriptedReply | undefined, index: number): Reply {
   if (typeof given === "string") return { text: given };
   if (given && Object.keys(given).every((field) => FIELDS.includes(field))) return given as Reply;
-  const error = new StintError(
-    "invalid_call",
+  return refuse(
     given
       ? `Reply ${index + 1} of the scripted model is not valid. Use a string, an Error, or an object with ${FIELDS.join(", ")}.`
       : `The scripted model has no reply for call ${index + 1}. Add one: each tool result and each retry takes another call.`,
   );
-  World.current?.fail(error);
-  throw error;
+}
+
+function readUsage(given: ScriptedUsage = {}): GenerateResult["usage"] {
+  const isCount = ([name, count = 0]: [string, number?]) =>
+    COUNTS.includes(name) && Number.isInteger(count) && count >= 0;
+  if (typeof given !== "object" || !Object.entries(given).every(isCount))
+    refuse(`The scripted model's usage is not valid. It takes whole numbers for ${COUNTS.join(", ")}.`);
+  const { inputTokens = 0, cachedInputTokens: cacheRead = 0, cacheWriteTokens: cacheWrite = 0 } = given;
+  const { outputTokens = 0, reasoningTokens: reasoning = 0 } = given;
+  const [noCache, text] = [inputTokens - cacheRead - cacheWrite, outputTokens - reasoning];
+  if (noCache < 0 || text < 0)
+    refuse(
+      "The scripted model's usage does not add up. Count the cached tokens in inputTokens, and the reasoning tokens in outputTokens.",
+    );
+  return {
+    inputTokens: { total: inputTokens, noCache, cacheRead, cacheWrite },
+    outputTokens: { total: outputTokens, text, reasoning },
+  };
 }
 
 function contentOf({ reasoning, text, toolCalls = [] }: Reply, index: number): Content[] {

@@ -19,6 +19,7 @@ import { Life } from "./runtime/life.ts";
 import { Runtime } from "./runtime/runtime.ts";
 import { Socket } from "./runtime/sockets.ts";
 import { Timeline } from "./runtime/timeline.ts";
+import { inPlaceOf } from "./stand-in.ts";
 
 /** Interrupted work resumes within this long, wherever it was executing. */
 const RECOVERY_MS = 15_000;
@@ -80,7 +81,8 @@ export class World {
     this.#assign(probes, { attach: this.passes.attach.bind(this.passes) });
     this.#assign(globalThis, { Date: fakeDate(() => Life.current && timeline.now() + this.passes.lateMs) });
     const substitute = (real: LanguageModel) =>
-      typeof model === "function" ? model(typeof real === "string" ? real : real.modelId) : model;
+      model &&
+      inPlaceOf(real, typeof model === "function" ? model(typeof real === "string" ? real : real.modelId) : model);
     this.#assign(models, { substitute });
     this.#assign(liveScoring, { on: false });
   }
@@ -102,6 +104,12 @@ export class World {
   async advanceTo(time: number): Promise<void> {
     await this.act(() => {});
     while (this.timeline.step(time)) await this.#settle();
+  }
+
+  /** Reads from the trace store, once the clock has moved far enough for it to hear of what has happened. */
+  async readTraces<T>(read: () => Promise<T>): Promise<T> {
+    await this.advanceTo(this.timeline.now() + MOMENT_MS);
+    return this.act(read);
   }
 
   /** Moves the clock to whatever is due next. False if nothing is. */

@@ -1,3 +1,4 @@
+import { isSameModel } from "../ai/model-names.ts";
 import type { Json } from "../engine/json.ts";
 import { errorOf, type SpanEvent } from "./events.ts";
 import type { Row, TableName } from "./schema.ts";
@@ -26,10 +27,13 @@ function figures({ name, attributes }: SpanEvent["row"]) {
   const text = (value: Json | undefined) => (typeof value === "string" ? value : null);
   const number = (value: Json | undefined) => (typeof value === "number" ? value : null);
   const firstChunk = number(attributes["gen_ai.response.time_to_first_chunk"]);
+  const asked = text(attributes["gen_ai.request.model"]) ?? name;
+  const answered = text(attributes["gen_ai.response.model"]) ?? asked;
   return {
     operation: text(attributes["gen_ai.operation.name"]),
     provider: text(attributes["gen_ai.provider.name"]),
-    model: name,
+    // A model's snapshots count together, under the name that the app uses.
+    model: isSameModel(asked, answered) ? asked : answered,
     prompt: text(attributes["gen_ai.prompt.name"]),
     promptVersion: number(attributes["gen_ai.prompt.version"]),
     finishReason: text([attributes["gen_ai.response.finish_reasons"]].flat()[0]),

@@ -151,7 +151,7 @@ describe.each(DRIVERS)("queries on the %s store", (driver) => {
     const listed = {
       from: "modelCalls",
       select: ["inputTokens", "startedAt"],
-      where: { inputTokens: { gt: 100, lte: "400" }, model: { contains: "BI" } },
+      where: { inputTokens: { gt: 100, lte: "400" }, model: { contains: "HOUSE" } },
       orderBy: ["inputTokens desc"],
       limit: 2,
     };
