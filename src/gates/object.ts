@@ -60,6 +60,7 @@ export class StintGate extends DurableObject implements StartingGate {
       this.#host.receive(() => {
         for (const { message } of letters) {
           if (message.type === "watch") this.#token.watch(message.watcher);
+          if (message.type === "erase") this.#token.erase(message.from);
           if (message.type === "acquire" || message.type === "release") this.#limit.take(message);
         }
       });

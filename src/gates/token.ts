@@ -3,8 +3,8 @@ import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
-import type { Watcher } from "../platform/owner.ts";
-import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
+import type { Address, Watcher } from "../platform/owner.ts";
+import { type Outcome, tellWatchers, unwatch, watch } from "../platform/watchers.ts";
 import { settings } from "../tasks/settings.ts";
 
 export interface TokenState {
@@ -16,7 +16,7 @@ export interface TokenState {
 export function tokenNotFound(): StintError {
   return new StintError(
     "token_not_found",
-    "There is no such token. Use the id from wait.createToken(), before its retention ends.",
+    "There is no such token. Use the id from wait.createToken(), before its retention ends or its run or chat is erased.",
   );
 }
 
@@ -58,6 +58,14 @@ export class Token {
 
   watch(watcher: Watcher): void {
     watch(this.host, watcher, this.#state?.status === "WAITING" ? undefined : this.#outcome());
+  }
+
+  /** With the run or chat that made it. Anyone else who waits for it is told that it is gone. */
+  erase(from: Address): void {
+    this.#state = undefined;
+    for (const name of ["token", "output"]) this.host.storage.delete(name);
+    unwatch(this.host, from);
+    tellWatchers(this.host, () => this.#outcome());
   }
 
   #end(status: TokenState["status"]): void {

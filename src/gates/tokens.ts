@@ -7,6 +7,7 @@ import { encode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Watch } from "../platform/mail.ts";
 import { ownerOf } from "../platform/owner.ts";
+import { adoption, TOKEN_STEP } from "../tasks/children.ts";
 import { callGate } from "../tasks/protocol.ts";
 import { settings } from "../tasks/settings.ts";
 import { watcherFor } from "../tasks/trigger.ts";
@@ -56,7 +57,12 @@ export const tokenWaits = {
   createToken({ timeout, key }: { timeout?: Duration } & KeyOption = {}): Promise<WaitToken> {
     const scope = currentScope();
     const origin = scope && ownerOf(scope).origin;
-    return journaled("wait.createToken", () => createTokenNow(newId("token", key ?? ""), timeout, origin), { key });
+    const create = () => {
+      const id = newId("token", key ?? "");
+      scope?.caller.remarks.emit(adoption(`gate:${gateOf(id)}`), { repeat: true });
+      return createTokenNow(id, timeout, origin);
+    };
+    return journaled(TOKEN_STEP, create, { key });
   },
 
   /** The first value stands. The status says whether it had already timed out. */

@@ -34,6 +34,8 @@ export interface Start {
     spanId: string;
   };
   watcher?: Watcher;
+  /** It is erased as soon as it ends, having no retention. So are its hooks. */
+  ephemeral?: true;
 }
 
 export interface Watch {

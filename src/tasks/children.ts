@@ -1,8 +1,12 @@
 import { type Effect, SELF } from "../engine/journal.ts";
+import { decode } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
+import { JournalStore } from "../platform/journal-store.ts";
 import type { Command, Start } from "../platform/mail.ts";
 import type { Address } from "../platform/owner.ts";
 import type { Storage } from "../platform/storage.ts";
+
+export const TOKEN_STEP = "wait.createToken";
 
 /** Tells a run or a chat of a child that was not started through its own outbox. */
 export function adoption(child: Address): Effect {
@@ -21,6 +25,15 @@ export function adoptFrom(storage: Storage, effect: Effect): void {
 }
 
 export function eraseChildren({ storage, outbox }: Host, from: Address): void {
-  for (const child of storage.takeAll("child"))
+  for (const child of new Set([...storage.takeAll("child"), ...tokensInJournal(storage)]))
     outbox.post(child, { message: { type: "erase", from } satisfies Command });
+}
+
+/** Version 0.1 did not adopt the tokens that it made. */
+function tokensInJournal(storage: Storage): Address[] {
+  const journal = new JournalStore(storage);
+  return journal
+    .entries()
+    .filter(({ name, state }) => name === TOKEN_STEP && state === "succeeded")
+    .map(({ key }): Address => `gate:token/${Object(decode(journal.value(key))).id}`);
 }

@@ -49,7 +49,10 @@ export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
     { auth, origin, parent: { ...parent, spanId: runSpanId(state.runId) } },
   );
   adopt(host.storage, `run:${runId}`);
-  host.outbox.post(`run:${runId}`, { message, value: encodeTrusted({ ctx, event }) });
+  host.outbox.post(`run:${runId}`, {
+    message: { ...message, ephemeral: state.ephemeral },
+    value: encodeTrusted({ ctx, event }),
+  });
 }
 
 export const hooksTask = ownTask("$hooks", runHooks, 5);

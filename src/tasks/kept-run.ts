@@ -65,8 +65,8 @@ export class KeptRun {
 
   /** When its retention ends. */
   get eraseAt(): number | null {
-    const { finishedAt } = this.run.state;
-    return finishedAt === null ? null : finishedAt + settings.retentionMs;
+    const { finishedAt, ephemeral } = this.run.state;
+    return finishedAt === null ? null : finishedAt + (ephemeral ? 0 : settings.retentionMs);
   }
 
   view(): RunView {
@@ -139,6 +139,8 @@ export class KeptRun {
     const { storage } = this.host;
     // First, so that the hooks for the cancel below still run.
     if (subtasks) eraseChildren(this.host, asOwner(this.run.state).address);
+    // Those hooks are runs, which hold its auth, its clientData and the input of its approvals.
+    this.run.record.update({ ephemeral: true });
     this.cancel();
     storage.takeAll("child");
     new JournalStore(storage).clear();

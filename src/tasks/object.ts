@@ -206,7 +206,9 @@ export class StintRun extends DurableObject implements RunObject {
 
   /** At the end of retention. Subtasks keep their own time. */
   #retire(): void {
-    const until = this.#require().keyHeldUntil;
+    const { run, keyHeldUntil } = this.#require();
+    // One that had no retention may yet be sent its start again.
+    const until = run.state.ephemeral ? clock.now() + TOMBSTONE_MS : keyHeldUntil;
     this.#kept?.erase({ subtasks: false });
     this.#bury({ until, holdsKey: true });
   }

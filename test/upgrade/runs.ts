@@ -194,6 +194,19 @@ export const runs = {
     };
   },
 
+  async "a token's data, which is erased with the run that made it"(app) {
+    const run = await start(app, [["createToken"]]);
+    const [{ id }] = (await run.finished()).output;
+    const complete = () => app.request("POST", `/v1/waitpoints/${id}/complete`, { body: { output: "private" } });
+    await complete();
+
+    return async () => {
+      expect((await complete()).status).toBe(200);
+      await app.request("DELETE", run.path);
+      await expect.poll(async () => (await complete()).status).toBe(404);
+    };
+  },
+
   async "a paused queue, with an override and runs in line"(app) {
     await app.request("PUT", "/v1/queues/limited/override", { body: { concurrency: { total: 2 } } });
     await app.post("/v1/queues/limited/pause");

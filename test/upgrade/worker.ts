@@ -83,6 +83,7 @@ async function perform({ scope, actions }) {
     race: (list) => Promise.race(list.map(one)),
     wait: (duration) => wait.for(duration),
     token: (id) => wait.forToken(id),
+    createToken: () => wait.createToken(),
     approval: (input) => wait.forApproval({ name: "pay", input, approver: ({ auth }) => auth.subject === "boss" }),
     subtask: (actions) => work.triggerAndWait({ scope, actions }).unwrap(),
     batch: async (list) =>
