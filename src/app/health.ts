@@ -1,5 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
+import { quote } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { env } from "../platform/env.ts";
 import { refusalOf, responds } from "../platform/http.ts";
@@ -24,6 +25,10 @@ const healthResource = z
       .describe("In the last 24 hours"),
     lastCronTickAt: z.string().nullable(),
     parkedRuns: z.number().nullable(),
+    stuckChats: z
+      .array(z.string())
+      .nullable()
+      .describe("Whose agent's storage is not taking their changes. The oldest 100"),
   })
   .openapi("Health");
 
@@ -36,7 +41,7 @@ export async function readHealth(): Promise<Health> {
     readCondition().catch(noted),
     callScheduler((scheduler) => scheduler.lastCronTick()).catch(noted),
   ]);
-  const { dropped = null, parkedRuns = null, schemaVersion = null } = store ?? {};
+  const { dropped = null, parkedRuns = null, schemaVersion = null, stuckChats = null } = store ?? {};
 
   if (tickAt !== undefined && (tickAt ?? 0) < clock.now() - CRON_PATIENCE_MS) {
     problems.push(
@@ -53,6 +58,10 @@ export async function readHealth(): Promise<Health> {
     problems.push(
       "Runs are parked, as their version of their task is not deployed. GET /v1/versions says which: deploy it again, or cancel them.",
     );
+  if (stuckChats?.[0] !== undefined)
+    problems.push(
+      `An agent's storage is down, or refuses a change, for chat ${quote(stuckChats[0])}${stuckChats.length > 1 ? " and the others in stuckChats" : ""}. The Worker's log has its error. Stint keeps trying, so fix the storage, or remove the message.`,
+    );
   return {
     status: problems.length > 0 ? "degraded" : "ok",
     problems,
@@ -60,6 +69,7 @@ export async function readHealth(): Promise<Health> {
     dropped,
     lastCronTickAt: iso(tickAt ?? null),
     parkedRuns,
+    stuckChats,
   };
 }
 
@@ -68,7 +78,7 @@ export function addHealthRoute(api: OpenAPIHono<Authenticated>): void {
     createRoute({
       method: "get",
       path: "/v1/health",
-      summary: "Check the trace store, the cron trigger and parked runs",
+      summary: "Check the trace store, the cron trigger, parked runs and stuck chats",
       responses: responds("The report, whatever it says", healthResource),
     }),
     async (c) => c.json(await readHealth(), 200),

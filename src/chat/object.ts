@@ -29,7 +29,7 @@ import { refuse } from "./results.ts";
 import { chatMigrations } from "./schema.ts";
 import { serveFrame } from "./serve.ts";
 import type { ChatDetails } from "./state.ts";
-import { storageCouriers } from "./storage/copying.ts";
+import { Copier } from "./storage/copier.ts";
 
 /** One for each chat. Methods that take no principal are for operators, whom the Worker has checked. */
 export class StintChat extends DurableObject {
@@ -37,7 +37,11 @@ export class StintChat extends DurableObject {
     migrations: { ...chatMigrations, ...approvalMigrations },
     couriers: {
       ...traceCouriers(() => this.#host),
-      ...storageCouriers,
+      ...new Copier(
+        this.ctx.id.name ?? "",
+        () => this.#host,
+        () => this.#home.chat,
+      ).couriers,
       audit: auditCourier,
       feedback: feedbackCourier(() => this.#host),
       hooks: hookCourier(

@@ -1736,6 +1736,10 @@ export interface Health {
   } | null;
   lastCronTickAt: string | null;
   parkedRuns: number | null;
+  /**
+   * Whose agent's storage is not taking their changes. The oldest 100
+   */
+  stuckChats: string[] | null;
 }
 export interface LogLine {
   id: string;

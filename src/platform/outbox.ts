@@ -15,8 +15,8 @@ export interface Courier {
   delayMs: number;
   /** Deliver one letter at a time, so that a failure repeats no other. */
   singly?: boolean;
-  /** May be called again with letters that were already taken. */
-  deliver(lane: string, letters: Letter[]): Promise<void>;
+  /** May be called again with letters that were already taken. `failures` counts the latest calls that threw. */
+  deliver(lane: string, letters: Letter[], failures: number): Promise<void>;
 }
 
 interface Lane {
@@ -121,7 +121,7 @@ export class Outbox {
     try {
       const { letters, bytes } = this.#batch(name);
       const more = lane.head + letters.length < lane.next;
-      await this.courierFor(name).deliver(name, letters);
+      await this.courierFor(name).deliver(name, letters, lane.tries);
       // Under `wrangler dev` a call crosses no network. With no pause, a large fan-out would starve every timer, so no
       // receiver could finish or be put away, and the runtime would run out of open files.
       if (this.#lanes.size > MAX_LANES_AT_ONCE) await new Promise<void>((resolve) => clock.after(0, resolve));

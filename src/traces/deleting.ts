@@ -1,4 +1,4 @@
-import { and, eq, inArray, lt, type SQL, sql } from "drizzle-orm";
+import { and, eq, inArray, isNull, lt, type SQL, sql } from "drizzle-orm";
 import type { SQLiteColumn, SQLiteTable } from "drizzle-orm/sqlite-core";
 import { clock } from "../platform/clock.ts";
 import type { EraseEvent } from "./events.ts";
@@ -15,6 +15,7 @@ import {
   runs,
   scores,
   spans,
+  stuckChats,
   tags,
   turns,
 } from "./schema.ts";
@@ -61,6 +62,7 @@ export function erase({ row }: EraseEvent): Promise<void> {
         own(chats, eq(chats.id, row.chatId)),
         own(chatTags, undefined, chatTags.id),
         own(approvals, eq(approvals.chatId, row.chatId)),
+        [stuckChats, stuckChats.id, eq(stuckChats.id, row.chatId)] satisfies Doomed,
         own(turns, beneath(turns.path, row.path)),
       ];
   const tombstone = sql`INSERT OR IGNORE INTO ${erased} VALUES (${row.source}, ${clock.now()})`;
@@ -82,6 +84,7 @@ export function sweep(retentionMs: number): Promise<void> {
       [failures, ROWID, lt(failures.failedAt, cutoff)],
       [errors, errors.fingerprint, and(inArray(errors.status, ["open", "resolved"]), lt(errors.lastSeenAt, cutoff))],
       [drops, drops.id, lt(drops.droppedAt, cutoff)],
+      [stuckChats, stuckChats.id, isNull(stuckChats.since)],
       [erased, erased.source, lt(erased.erasedAt, buried)],
     ],
     { rounds: MAX_SWEEP_BATCHES },

@@ -1,10 +1,11 @@
 import { integer, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/traces/0001_init.sql";
+import stuck from "../../migrations/traces/0002_stuck_chats.sql";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import type { Migrations } from "../platform/migrations.ts";
 
-export const traceMigrations: Migrations = { "traces/0001_init": init };
+export const traceMigrations: Migrations = { "traces/0001_init": init, "traces/0002_stuck_chats": stuck };
 
 /** A row is replaced only by a higher revision, so a batch that arrives twice or late changes nothing. */
 const revised = () => ({ id: text("id").notNull(), revision: integer("revision").notNull() });
@@ -190,6 +191,9 @@ export const drops = sqliteTable("stint_drops", {
   droppedAt: integer("dropped_at").notNull(),
 });
 
+/** Chats whose agent's storage is not taking their changes, by chat id. `since` is null once it has caught up. */
+export const stuckChats = sqliteTable("stint_stuck_chats", { ...sourced(), since: integer("since") });
+
 /** Tombstones. A row from one of these sources is turned away. */
 export const erased = sqliteTable("stint_erased", {
   source: text("source").notNull(),
@@ -197,7 +201,7 @@ export const erased = sqliteTable("stint_erased", {
 });
 
 /** Those whose rows are written by revision. */
-export const tables = { runs, tags, chats, chatTags, approvals, spans, turns, modelCalls, scores, drops };
+export const tables = { runs, tags, chats, chatTags, approvals, spans, turns, modelCalls, scores, drops, stuckChats };
 
 export type TableName = keyof typeof tables;
 export type Row<Name extends TableName> = Omit<(typeof tables)[Name]["$inferSelect"], "ordinal">;

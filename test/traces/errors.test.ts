@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { traceMigrations } from "../../src/traces/schema.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { httpError } from "../harness/world.ts";
 import { allPages, DRIVERS, traceApp } from "./app.ts";
@@ -96,7 +97,7 @@ describe.each(DRIVERS)("errors in the %s store", (driver) => {
   });
 
   test("health reports the store, the cron trigger and parked runs", async () => {
-    const store = { driver: driver.toLowerCase(), reachable: true, schemaVersion: 1 };
+    const store = { driver: driver.toLowerCase(), reachable: true, schemaVersion: Object.keys(traceMigrations).length };
     expect(await app.get("/v1/health")).toMatchObject({
       status: "degraded",
       problems: [expect.stringContaining("crons =")],
@@ -111,6 +112,7 @@ describe.each(DRIVERS)("errors in the %s store", (driver) => {
       dropped: { content: 0, spans: 0, exports: 0 },
       lastCronTickAt: expect.any(String),
       parkedRuns: 0,
+      stuckChats: [],
     });
 
     const run = await app.work([["wait", "1h"]], { task: "old" });

@@ -12,6 +12,11 @@ export type TranscriptChange =
 
 export const MAX_CHANGES = 10_001;
 
+/** The id of the message that a change names. */
+export function subjectOf(change: TranscriptChange): string | null {
+  return change.op === "put" ? change.message.id : change.op === "remove" ? change.id : change.afterId;
+}
+
 export function unknownMessage(id: string): StintError {
   return new StintError(
     "message_not_found",
@@ -47,7 +52,7 @@ export class Draft {
     if (this.changes.length >= MAX_CHANGES) {
       throw new StintError("too_large", "A transcript takes at most 10,000 changes at once. Make them in parts.");
     }
-    const id = change.op === "put" ? change.message.id : change.op === "remove" ? change.id : change.afterId;
+    const id = subjectOf(change);
     const position = id === null ? undefined : this.#position(id);
     if (change.op !== "put" && id !== null && position === undefined && !this.#added.has(id)) throw unknownMessage(id);
 

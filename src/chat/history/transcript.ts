@@ -3,7 +3,7 @@ import { and, asc, desc, eq, gt, gte, lt } from "drizzle-orm";
 import { StintError } from "../../engine/stint-error.ts";
 import { jsonBytes, parseBytes, type Storage } from "../../platform/storage.ts";
 import { messages } from "../schema.ts";
-import type { TranscriptChange } from "./changes.ts";
+import { subjectOf, type TranscriptChange } from "./changes.ts";
 
 /** The JSON of the AI SDK's version 7 `UIMessage`. */
 const FORMAT = 1;
@@ -105,7 +105,7 @@ export class Transcript {
 
   /** Makes a change that a `Draft` has checked. */
   apply(change: TranscriptChange): void {
-    const id = change.op === "put" ? change.message.id : change.op === "remove" ? change.id : change.afterId;
+    const id = subjectOf(change);
     const position = id === null ? -1 : this.find(id)?.position;
     if (position === undefined) {
       if (change.op === "put") this.putLast(this.end, change.message);

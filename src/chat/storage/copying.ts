@@ -3,7 +3,6 @@ import { quote, StintError } from "../../engine/stint-error.ts";
 import { within } from "../../platform/clock.ts";
 import { report } from "../../platform/env.ts";
 import type { Host } from "../../platform/host.ts";
-import type { Courier } from "../../platform/outbox.ts";
 import { jsonBytes } from "../../platform/storage.ts";
 import { agents } from "../definition.ts";
 import type { TranscriptChange } from "../history/changes.ts";
@@ -11,12 +10,12 @@ import { readMessage } from "../message/given.ts";
 import type { ChatIdentity } from "../state.ts";
 import type { TranscriptPage, TranscriptStorage } from "./port.ts";
 
-const LANE = "storage";
-const SAVE_LIMIT_MS = 30_000;
+export const SAVES = "storage";
+export const ERASURE: TranscriptChange = { op: "truncate", afterId: null };
 /** A load is one commit, so it must fit in memory. Older messages stay in the app's database. */
 const LOAD = { page: 500, messages: 10_000, bytes: 16 * 1024 * 1024, limitMs: 20_000 };
 
-interface SaveLetter {
+export interface SaveLetter {
   chat: { chatId: string; agent: string; owner: string | null; erased: boolean };
   change: TranscriptChange;
 }
@@ -29,28 +28,28 @@ export function saveChange(
   erased = false,
 ): void {
   if (!agents.find(agent)?.storage) return;
-  host.outbox.post(LANE, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveLetter });
+  host.outbox.post(SAVES, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveLetter });
 }
 
 export function eraseCopy(host: Host, chat: ChatIdentity): void {
-  saveChange(host, chat, { op: "truncate", afterId: null }, true);
+  saveChange(host, chat, ERASURE, true);
 }
 
-export const storageCouriers: Record<string, Courier> = {
-  [LANE]: {
-    delayMs: 200,
-    async deliver(_lane, letters) {
-      const saves: Parameters<TranscriptStorage["save"]>[0][] = [];
-      for (const { chat, change } of letters.map(({ message }) => message as SaveLetter)) {
-        const last = saves.at(-1);
-        if (last && !last.erased && !chat.erased) last.changes.push(change);
-        else saves.push({ ...chat, changes: [change] });
-      }
-      for (const save of saves)
-        await within(SAVE_LIMIT_MS, (signal) => agents.get(save.agent).storage?.save({ ...save, signal }));
-    },
-  },
-};
+/** How the copy has fallen behind the transcript. */
+export interface Trouble {
+  /** The next change keeps failing, and the rest wait for it. */
+  blocked: boolean;
+  /** The ids of messages that the storage refused. */
+  unsaved: string[];
+}
+
+export function readTrouble({ storage }: Host): Trouble {
+  return storage.readJson("copy") ?? { blocked: false, unsaved: [] };
+}
+
+export function writeTrouble({ storage }: Host, trouble: Trouble): void {
+  storage.writeJson("copy", trouble);
+}
 
 export type Loaded = Omit<TranscriptPage, "nextCursor">;
 
@@ -59,7 +58,12 @@ export async function loadCopy(host: Host, { id: chatId, agent }: Omit<ChatIdent
   const { storage } = agents.get(agent);
   if (!storage) return { messages: [] };
   return loading(chatId, async (signal) => {
-    await host.outbox.taken(LANE);
+    await host.outbox.taken(SAVES);
+    const [unsaved] = readTrouble(host).unsaved;
+    if (unsaved !== undefined) {
+      const message = `The agent's storage has refused message ${quote(unsaved)}, so loading from it would lose that message. Fix the storage, or remove the message, and try again.`;
+      throw new StintError("chat_conflict", message);
+    }
     return readPages(storage, { chatId, agent, limit: LOAD.page, signal });
   });
 }

@@ -24,7 +24,8 @@ export interface TranscriptStorage {
   }): Promise<TranscriptPage>;
   /**
    * Makes the changes in order. It may be given the same ones again, and must ignore one that names a message which it
-   * does not have. If it throws, it is called again later. `erased` marks the last call for a chat that has been erased.
+   * does not have. If it throws, it is called again later, and a message that it keeps refusing is set aside.
+   * `erased` marks the last call for a chat that has been erased.
    */
   save(request: {
     chatId: string;
