@@ -1,6 +1,7 @@
 import { DevalueError, parse, stringify } from "devalue";
-import { asError, NonRetryableError } from "./errors.ts";
-import { type ErrorCode, StintError } from "./stint-error.ts";
+import { asError } from "./errors.ts";
+import { StintError } from "./stint-error.ts";
+import { reviveError, storeError } from "./stored-errors.ts";
 
 /** A stored value: a format tag, then devalue's text, in UTF-8. Bytes keep its size the same in a row and in a call. */
 export type Encoded = Uint8Array;
@@ -9,8 +10,6 @@ export const MAX_VALUE_BYTES = 16 * 1024 * 1024;
 
 /** devalue's format is not stable between versions. Upgrading it means a new tag, and a reader for this one. */
 const FORMAT = "1";
-const MAX_ERROR_TEXT = 64 * 1024;
-const MAX_CAUSES = 8;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -57,46 +56,6 @@ export function encodeError(thrown: unknown): Encoded {
 /** For Stint's own wrapping of values that have been checked already, which may take them a little past the limit. */
 export function encodeTrusted(value: unknown): Encoded {
   return encoder.encode(FORMAT + stringify(value, reducers));
-}
-
-interface StoredError {
-  name: string;
-  message: string;
-  stack: string | undefined;
-  fields: Record<string, unknown>;
-  cause?: StoredError;
-}
-
-function storeError(error: Error, depth = 0): StoredError {
-  const { cause } = error;
-  const own = Object.entries(cause === undefined ? error : { ...error, cause }).slice(0, 32);
-  return {
-    name: String(error.name),
-    message: String(error.message).slice(0, MAX_ERROR_TEXT),
-    stack: typeof error.stack === "string" ? error.stack.slice(0, MAX_ERROR_TEXT) : undefined,
-    fields: Object.fromEntries(own.filter(([name, value]) => name !== "__proto__" && isSmallData(value))),
-    ...(cause instanceof Error && depth < MAX_CAUSES && { cause: storeError(cause, depth + 1) }),
-  };
-}
-
-function isSmallData(value: unknown): boolean {
-  try {
-    return stringify(value).length <= MAX_ERROR_TEXT / 4;
-  } catch {
-    return false;
-  }
-}
-
-const ERROR_CLASSES = new Map<string, new (message: string) => Error>(
-  Object.entries({ TypeError, RangeError, SyntaxError, ReferenceError, NonRetryableError }),
-);
-
-function reviveError({ name, message, stack, fields, cause }: StoredError): Error {
-  const error =
-    name === "StintError"
-      ? new StintError(fields.code as ErrorCode, message)
-      : new (ERROR_CLASSES.get(name) ?? Error)(message);
-  return Object.assign(error, fields, { name, message, stack }, cause && { cause: reviveError(cause) });
 }
 
 const reducers = {

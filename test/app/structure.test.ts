@@ -52,7 +52,7 @@ test("the engine knows nothing of Cloudflare or the AI SDK", () => {
   const packages = globSync("src/engine/*.ts")
     .flatMap(importsOf)
     .filter((path) => !/^(\.\/|node:)/.test(path));
-  expect(packages).toEqual(["devalue"]);
+  expect(new Set(packages)).toEqual(new Set(["devalue", "zod"]));
 });
 
 test("the client and the hooks import nothing from the server, and the server nothing from them", () => {

@@ -1,3 +1,5 @@
+import { APICallError } from "ai";
+import { z } from "zod";
 import { NonRetryableError, RetryAfterError } from "../../src/engine/errors.ts";
 import { logger } from "../../src/engine/logger.ts";
 import { step } from "../../src/engine/step.ts";
@@ -26,6 +28,37 @@ export const suite = {
       return results;
     },
     expected: [1, 2, 3],
+  },
+
+  "errors come back with their classes and fields, on a replay too": {
+    async run() {
+      const response = new Response("Later.", { status: 429, headers: { "retry-after": "7" } });
+      const thrown = [
+        z.object({ total: z.number() }).safeParse({ total: "lots" }).error,
+        new AggregateError([new RangeError("Far.")], "All failed."),
+        new DOMException("Too slow.", "TimeoutError"),
+        new APICallError({ message: "Refused.", url: "", requestBodyValues: {}, statusCode: 400 }),
+        Object.assign(new Error("Too many."), { response }),
+      ];
+      const fail = (error) =>
+        step("fail", () => Promise.reject(error), { retry: { maxAttempts: 1 } }).catch((back) => back);
+      const [zod, all, dom, api, http] = await Promise.all(thrown.map(fail));
+      await wait.for("5ms");
+      return [
+        [zod instanceof z.ZodError, zod.issues[0].path],
+        [all instanceof AggregateError, all.errors[0] instanceof RangeError],
+        [dom instanceof DOMException, dom.name, dom.code],
+        [APICallError.isInstance(api), api.statusCode],
+        [http.response.status, http.response.headers.get("retry-after")],
+      ];
+    },
+    expected: [
+      [true, ["total"]],
+      [true, true],
+      [true, "TimeoutError", 23],
+      [true, 400],
+      [429, "7"],
+    ],
   },
 
   "parallel steps of one name each get their own result": {
