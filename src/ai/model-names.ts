@@ -25,7 +25,7 @@ export function isSameModel(asked: string, answered: string): boolean {
     wanted.replace(/[-:](latest|0)$/, ""),
     asked.includes("/") && wanted.replace(BILLING_MODE, ""),
   ];
-  return names.includes(got) || names.includes(undated(got));
+  return names.includes(got) || names.includes(undated(got)) || got === undated(wanted);
 }
 
 /** Whether its name asks a gateway for a rate that the name of the answer does not show. */

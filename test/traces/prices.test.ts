@@ -102,6 +102,7 @@ test.each([
   ["openai", "large", "unheard-of", null],
   ["openai", "large", "large-2031-01-01", 90],
   ["openai", "large", "large-mini", null],
+  ["my-proxy", "pinned-2031-01-01", "pinned", 3],
   ["openai", "gpt-4o", "gpt-4o-2024-08-06", 2],
   ["anthropic", "claude-opus-4-1", "gpt-4o-2024-08-06", 2],
   ["openai", "gpt-4o", "gpt-4o-mini-2024-07-18", 0.15],
@@ -113,6 +114,7 @@ test.each([
   setPrices({
     large: { input: 90 },
     small: { input: 1 },
+    "pinned-2031-01-01": { input: 3 },
     "openai:gpt-4o": { input: 2 },
     "ollama:llama3": { input: 0 },
     "anthropic/claude-haiku-4.5": { input: 7 },
