@@ -1,5 +1,5 @@
 import { AISDKError, APICallError } from "ai";
-import { asError, NonRetryableError, RetryAfterError } from "../engine/errors.ts";
+import { asError, NonRetryableError, PublicError, RetryAfterError } from "../engine/errors.ts";
 
 type Headers = Record<string, string>;
 
@@ -21,6 +21,7 @@ export function withoutCookies(headers: Headers | undefined): Headers | undefine
  * `isRetryable` becomes Stint's own verdict.
  */
 export function recordable(thrown: unknown, { streaming }: { streaming: boolean }): Error {
+  if (thrown instanceof PublicError) return thrown;
   const error: ProviderError = asError(thrown);
   const { name, message, stack, statusCode, responseBody, data } = error;
   const cause = error.cause instanceof Error ? recordable(error.cause, { streaming }) : undefined;

@@ -7,12 +7,20 @@ import {
 } from "ai";
 import type { Message } from "./model-spans.ts";
 import { Operations } from "./operations.ts";
+import { guardProviderRequests, refusePlainCall } from "./plain-calls.ts";
 import type { Tokens } from "./prices.ts";
+import { markFromProvider } from "./public-errors.ts";
 
 const operations = new Operations();
 
 /** Traces the model calls that are not steps of their own: those of the plain `ai` functions, in a run or a turn. */
 const integration: Telemetry = {
+  /** Each of the SDK's functions reads this as it begins. What a callback threw, it would swallow. */
+  get onStepStart() {
+    refusePlainCall();
+    return undefined;
+  },
+
   onStart(event) {
     const operation = operations.start(event.callId);
     // These two have no events for the model's own call.
@@ -46,6 +54,7 @@ const integration: Telemetry = {
       return await execute();
     } catch (error) {
       operation?.fail("error", error);
+      markFromProvider(error);
       throw error;
     }
   },
@@ -135,7 +144,9 @@ function registered(): Telemetry[] {
   return (globalThis.AI_SDK_TELEMETRY_INTEGRATIONS ?? []) as unknown[] as Telemetry[];
 }
 
-export function traceModelCalls(): void {
+/** From now on, a plain call in a run or a turn is traced if it is inside a step, and refused if it is not. */
+export function watchPlainCalls(): void {
+  guardProviderRequests();
   if (!registered().includes(integration)) registerTelemetry(integration);
 }
 

@@ -17,7 +17,7 @@ import { applyPrompt, labelled, type Prompted } from "./with-prompt.ts";
 type Context = Record<string, unknown>;
 type Output = sdk.OutputInterface;
 
-interface StintOptions<Tools extends sdk.ToolSet> extends KeyOption {
+export interface StintOptions<Tools extends sdk.ToolSet> extends KeyOption {
   toolPolicy?: ToolPolicies<NoInfer<Tools>>;
 }
 

@@ -9,6 +9,7 @@ import { ownerOf } from "../platform/owner.ts";
 import { redact } from "../platform/secrets.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
 import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
+import { forVisitor } from "./public-errors.ts";
 
 type Options = ToolExecutionOptions<unknown>;
 type Execute = (input: unknown, options: Options) => unknown;
@@ -30,6 +31,8 @@ export function durableTools(tools: ToolSet, loop: Loop, policies: Map<string, T
     const run = (input: unknown, options: Options, onProgress?: (output: unknown) => void) =>
       runTool(loop, { name, tool, policy: policies.get(name), input, options, onProgress }).then(
         waitingTools.get(tool.execute as object)?.output,
+        // It goes to the model and the browser. The journal and the trace have the whole of it.
+        (error) => Promise.reject(forVisitor(error)),
       );
     const execute = isAsyncGenerator(tool.execute)
       ? (input: unknown, options: Options) => withProgress((onProgress) => run(input, options, onProgress))

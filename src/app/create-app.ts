@@ -1,5 +1,5 @@
 import { type ModelPrice, setPrices } from "../ai/prices.ts";
-import { traceModelCalls } from "../ai/telemetry.ts";
+import { watchPlainCalls } from "../ai/telemetry.ts";
 import { configureAudit } from "../audit/log.ts";
 import { ACCESS_OPTIONS, type AccessOptions, configureAccess } from "../auth/settings.ts";
 import { type Agent, agentDefinition } from "../chat/agent.ts";
@@ -105,7 +105,7 @@ export function createApp(options: AppOptions = {}): App {
   configureAudit(options.auditRetention);
   configureTraces(options);
   setPrices(options.prices);
-  traceModelCalls();
+  watchPlainCalls();
   configurePrompts(options);
   configureEvals(options);
   const api = createApi(settings.basePath);

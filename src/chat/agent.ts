@@ -7,6 +7,7 @@ import { checkDefinition, checkSchema, checkSettings } from "../platform/input.t
 import { readScoring, SCORING_OPTIONS } from "../tasks/scoring.ts";
 import { type AskOptions, ask } from "./ask.ts";
 import { type AgentDefinition, type AgentOptions, CHAT_HOOKS } from "./definition.ts";
+import { FixedReply } from "./fixed-reply.ts";
 import { history } from "./history/ambient.ts";
 import type { TurnResult } from "./state.ts";
 import { subagentTool } from "./subagent.ts";
@@ -26,6 +27,7 @@ const settings = z.object({
   description: z.string().optional(),
   steering: z.boolean().optional(),
   onAction: callable.optional(),
+  messageMetadata: callable.optional(),
   storage: z.object({ load: callable, save: callable }).optional(),
   compaction: z
     .strictObject({
@@ -69,7 +71,12 @@ function agent<ClientData = Json | undefined, Action = never>(options: AgentOpti
   return defined;
 }
 
-export const chat = { agent, history };
+/** What `run` returns to say this, and call no model. */
+function reply(text: string): FixedReply {
+  return new FixedReply(text);
+}
+
+export const chat = { agent, history, reply };
 
 export function agentDefinition(agent: Agent): AgentDefinition {
   const definition = definitions.get(agent);

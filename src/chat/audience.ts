@@ -6,6 +6,7 @@ import { accept, closeQuietly } from "../platform/sockets.ts";
 import type { Part } from "./message/parts.ts";
 import type { NewsFrame } from "./news.ts";
 import type { Closing } from "./state.ts";
+import { statusChunk } from "./turn/working.ts";
 
 const MAX_FOLLOWS = 16;
 const NOT_YOURS = "Someone else has created this chat. Use a new chat id.";
@@ -36,6 +37,8 @@ interface Follow {
   /** Of the next chunk. The client requires them to run from 0 with no gaps. */
   sequence: number;
   inStep?: boolean;
+  /** It was told that its message is waiting, and has heard nothing since. */
+  queued?: boolean;
 }
 
 /** What a request gets: chunks now, and then either the rest of a message as it is made, or nothing more. */
@@ -92,7 +95,7 @@ export class Audience {
     this.send(socket, { type: "start", requestId, queued });
     this.#write(socket, follow, chunks);
     if (messageId === undefined) this.send(socket, { type: "end", requestId });
-    else attachment.follows.push({ ...follow, inStep });
+    else attachment.follows.push({ ...follow, inStep, queued });
     socket.serializeAttachment(attachment);
   }
 
@@ -173,8 +176,9 @@ export class Audience {
   }
 
   #write(socket: WebSocket, follow: Follow, chunks: UIMessageChunk[]): void {
-    const { requestId } = follow;
-    for (const chunk of chunks) {
+    const { requestId, queued } = follow;
+    if (queued) follow.queued = false;
+    for (const chunk of queued ? [statusChunk(null), ...chunks] : chunks) {
       if (chunk.type === "start-step" && follow.inStep) follow.inStep = false;
       else this.send(socket, { type: "chunk", requestId, sequence: follow.sequence++, chunk });
     }

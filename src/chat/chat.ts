@@ -78,10 +78,11 @@ export class Chat {
       relayed: this.relayed,
       emit: (messageId, chunks) => host.after(() => audience.broadcast(messageId, chunks)),
       save: () => this.record.update(),
+      announce: () => news.note(),
       takeSteering: (count) => this.#takeSteering(count),
       onClosing: (closing, end) => this.#closing(closing, end),
     };
-    this.turn = turn ? new Turn(this.#context, turn) : undefined;
+    this.turn = turn ? new Turn(this.#context, turn, { restored: true }) : undefined;
   }
 
   get state(): ChatRecord["state"] {
@@ -136,7 +137,7 @@ export class Chat {
 
   wake(): void {
     this.expireApprovals();
-    if (this.turn) this.commit(() => this.turn?.response.wake());
+    if (this.turn) this.commit(() => this.turn?.wake());
   }
 
   /** Also called before taking an answer, since the alarm may be late. */

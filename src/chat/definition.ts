@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { FinishReason, LanguageModel, ModelMessage, UIMessage } from "ai";
+import type { FinishReason, LanguageModel, ModelMessage, TextStreamPart, ToolSet, UIMessage } from "ai";
 import type { streamText } from "../ai/text.ts";
 import type { Usage } from "../ai/usage.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
@@ -10,6 +10,7 @@ import { describeIssues } from "../platform/input.ts";
 import type { Auth } from "../platform/owner.ts";
 import { Registry } from "../platform/registry.ts";
 import type { Scoring, ScoringOptions } from "../tasks/scoring.ts";
+import type { FixedReply } from "./fixed-reply.ts";
 import type { TranscriptStorage } from "./storage/port.ts";
 import type { Writer } from "./turn/writer.ts";
 
@@ -38,6 +39,12 @@ export interface ActionArguments<Action = unknown, ClientData = Json | undefined
   idempotencyKey: string;
   /** Asks for a reply once the changes to `chat.history` are made. It must then end with a user's message. */
   respond(): void;
+}
+
+export interface MetadataArguments<ClientData = Json | undefined> extends Sender<ClientData> {
+  part: TextStreamPart<ToolSet>;
+  /** What the reply has so far, from before an approval too. */
+  metadata: Record<string, Json> | undefined;
 }
 
 type Hook<ClientData, More = unknown> = (
@@ -80,8 +87,8 @@ export interface CompactionOptions {
   instructions?: string;
 }
 
-/** What `streamText` returns, whatever its tools. */
-type AnyStream = { toUIMessageStream: unknown };
+/** What `streamText` returns, whatever its tools, or what `chat.reply` does. */
+type Answer = { toUIMessageStream: unknown } | FixedReply;
 
 export interface AgentOptions<ClientData = Json | undefined, Action = unknown>
   extends ChatHooks<NoInfer<ClientData>>,
@@ -103,8 +110,10 @@ export interface AgentOptions<ClientData = Json | undefined, Action = unknown>
   compaction?: CompactionOptions;
   /** Keeps a copy of each transcript in your own database. */
   storage?: TranscriptStorage;
+  /** Called for each part of the stream, as in the AI SDK. What it returns is merged into the reply's `metadata`. */
+  messageMetadata?(args: MetadataArguments<NoInfer<ClientData>>): object | undefined;
   /** Produces one response. It is replayed after a crash or a wait, so keep I/O inside tools and steps. */
-  run(args: AgentArguments<NoInfer<ClientData>>): AnyStream | Promise<AnyStream>;
+  run(args: AgentArguments<NoInfer<ClientData>>): Answer | Promise<Answer>;
 }
 
 export interface AgentDefinition extends AgentOptions {

@@ -5,6 +5,7 @@ import type { Audience } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { type ChatResource, toChatResource } from "./resources.ts";
+import type { Working } from "./turn/working.ts";
 
 /** Past this many changes in one commit, the newest page is less to send. */
 const MAX_CHANGES = 200;
@@ -21,6 +22,8 @@ interface Standing {
   error: string | null;
   /** The ids of the tool calls whose results are for a client to give. */
   clientCalls: string[];
+  /** Why the response in flight has nothing new to show. */
+  working: Working | null;
 }
 
 export type NewsFrame = Standing &
@@ -87,6 +90,7 @@ export class News {
       responding,
       error: last && "error" in last ? last.error : null,
       clientCalls: chat?.turn?.questions.pendingCalls ?? [],
+      working: chat?.turn?.working ?? null,
     };
   }
 }

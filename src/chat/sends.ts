@@ -13,6 +13,7 @@ import { catchUp } from "./message/diff.ts";
 import { asTool, stageOf } from "./message/parts.ts";
 import type { Copy, Intent } from "./requests.ts";
 import type { Closing } from "./state.ts";
+import { statusChunk } from "./turn/working.ts";
 
 /** For this long after a response ends, a resume still replays it, for the client that dropped just before. */
 const RESUME_WINDOW_MS = 5 * 60_000;
@@ -107,7 +108,9 @@ export function resumable({ turn, state: { last } }: Chat): string | undefined {
 
 /** What to send a client that wants a message, given the copy that it has. */
 export function opening(chat: Chat, messageId: string, copy?: Copy): Opening {
-  if (chat.inbox.awaits(messageId)) return { chunks: [], follow: messageId, queued: true };
+  if (chat.inbox.awaits(messageId)) {
+    return { chunks: [statusChunk({ reason: "queued", tools: [] })], follow: messageId, queued: true };
+  }
   const message = chat.message(messageId);
   if (!message) throw messageNotFound(messageId);
   const chunks = catchUp(message, copy?.parts);
@@ -115,7 +118,8 @@ export function opening(chat: Chat, messageId: string, copy?: Copy): Opening {
   if (turn && turn.state.phase.is !== "paused") {
     // After a crash, a client may have seen a step begin that the server has yet to begin again.
     const inStep = copy?.parts[message.parts.length]?.type === "step-start";
-    return { chunks, follow: messageId, inStep };
+    const { working } = turn;
+    return { chunks: working ? [...chunks, statusChunk(working)] : chunks, follow: messageId, inStep };
   }
 
   const { last } = chat.state;

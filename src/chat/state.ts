@@ -82,8 +82,16 @@ export interface TurnState {
   ignored: number;
   /** Set when the reply is whole, and only a summary is left to write. Whatever happens to that, the reply stands. */
   finished?: FinishReason;
+  /** From the agent's `messageMetadata`. */
+  metadata?: MetadataState;
   /** Of the responses that are over. Counted only if a hook wants it. */
   usage?: Usage;
+}
+
+/** A reply's metadata, and how many milestones of the latest response have had their say in it. */
+export interface MetadataState {
+  value: Record<string, Json>;
+  through: number;
 }
 
 export type TurnPhase =

@@ -12,6 +12,7 @@ import type { HasHistory } from "./history/ambient.ts";
 import { Fold } from "./message/fold.ts";
 import { answerOf, type DataPart } from "./message/parts.ts";
 import { readChunks, runAgent } from "./turn/input.ts";
+import { collectMetadata } from "./turn/metadata.ts";
 import { checkDataPart } from "./turn/writer.ts";
 
 /** Each report is a billed row, and carries the whole message. So they slow down as it grows. */
@@ -48,11 +49,8 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
       const fold = new Fold([], run.id);
       // A replay does not repeat what a tool wrote, so data parts are progress only, and not in the output.
       const data = new Map<unknown, DataPart>();
-      const reporter = new Reporter(scope, () => ({
-        id: run.id,
-        role: "assistant",
-        parts: [...fold.parts, ...data.values()],
-      }));
+      const message: UIMessage = { id: run.id, role: "assistant", parts: fold.parts };
+      const reporter = new Reporter(scope, () => ({ ...message, parts: [...fold.parts, ...data.values()] }));
       const write = (given: unknown) => {
         const { transient, ...part } = checkDataPart(given);
         data.set(part.id === undefined && !transient ? part : `${part.type}/${part.id}`, part);
@@ -65,13 +63,17 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
       const { prompt: text, messages } = payload as { prompt: string; messages?: UIMessage[] };
       const history: UIMessage[] = messages ?? [{ id: "prompt", role: "user", parts: [{ type: "text", text }] }];
       Object.assign(ownerOf(scope), { history: () => history } satisfies HasHistory);
+      const describe = collectMetadata(agent, { chatId, auth, clientData }, undefined, ({ value }) => {
+        message.metadata = value;
+        reporter.changed();
+      });
       try {
         const stream = await runAgent(agent, history, { chatId, auth, clientData, signal, writer: { write } });
-        await readChunks(stream, (chunk) => fold.apply(chunk) !== undefined && reporter.changed());
+        await readChunks(stream, (chunk) => fold.apply(chunk) !== undefined && reporter.changed(), describe);
       } finally {
         reporter.close();
       }
-      return toJson({ id: run.id, role: "assistant", parts: fold.parts }) as unknown as UIMessage;
+      return toJson(message) as unknown as UIMessage;
     },
   };
 }

@@ -11,6 +11,7 @@ export type {
   Schedule,
   Span,
 } from "./api-types.ts";
+export type { Working } from "./chat/frames.ts";
 export { StintChatTransport, type StintChatTransportOptions } from "./chat/transport.ts";
 export { type Client, createClient } from "./client.ts";
 export { StintClientError } from "./error.ts";

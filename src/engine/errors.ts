@@ -5,6 +5,16 @@ export class NonRetryableError extends Error {
   override name = "NonRetryableError";
 }
 
+/** An error whose message is written for the person in the chat, or following the run. It is not retried. */
+export class PublicError extends NonRetryableError {
+  override name = "PublicError";
+
+  /** The AI SDK shows this as a tool's error. */
+  override toString(): string {
+    return this.message;
+  }
+}
+
 /** Thrown from a step or a task: make the next attempt after this delay, or at this time. It still costs an attempt. */
 export class RetryAfterError extends Error {
   override name = "RetryAfterError";

@@ -158,6 +158,11 @@ export class Execution implements Caller {
     this.#schedule();
   }
 
+  fail(error: Error): void {
+    this.#outcome ??= { type: "threw", error, culprit: undefined };
+    this.#schedule();
+  }
+
   /** Fences the function off: it can write nothing more, and its calls never settle. A reason also aborts `signal`. */
   close(reason?: Error): void {
     if (this.closed) return;

@@ -52,7 +52,8 @@ export function createRemarks(
       return (status, attributes) => send({ op: "note", note: { ...note, status, attributes } });
     },
 
-    flag: (key, message) => warn(`${key}!`, message, { step: { key, attempt: attempts(key) } }),
+    flag: (key, message) =>
+      warn(`${key}!`, message, attempts(key) > 0 ? { step: { key, attempt: attempts(key) } } : {}),
 
     tell: (effect) => send({ op: "tell", effect }),
 

@@ -24,6 +24,8 @@ export interface Caller {
   readonly remarks: Remarks;
   /** Starts nothing more, lets running steps commit, and ends the execution so that the host replays it. */
   drain(): void;
+  /** Ends the function as if it had thrown this, for an error that library code would swallow. */
+  fail(error: Error): void;
 }
 
 type EndSpan = (status: SpanStatus, attributes: Attributes) => void;
@@ -32,9 +34,9 @@ type EndSpan = (status: SpanStatus, attributes: Attributes) => void;
 export interface Remarks {
   log(scope: Scope, message: string, attributes: Attributes): void;
   span(scope: Scope, kind: "span" | "tool", name: string, attributes: Attributes): { id: string; end: EndSpan };
-  /** For a call that is not a step. A replay that makes it again pays again, so it is noted every time. */
+  /** For a call inside a step. An attempt that makes it again pays again, so it is noted every time. */
   modelCall(scope: Scope, name: string): EndSpan;
-  /** A warning about an attempt. However often it is made, the trace shows it once. */
+  /** A warning, beneath the attempt of that key if there is one. However often it is made, the trace shows it once. */
   flag(key: string, message: string): void;
   /** With `repeat`, as inside a step, a replay emits it again. */
   emit(effect: Effect, options: { repeat: boolean }): void;

@@ -1,7 +1,7 @@
 import { stringify } from "devalue";
 import { type ZodError, ZodRealError } from "zod";
 import { DetailCopier, namesIn, read, restoreDetail } from "./error-details.ts";
-import { NonRetryableError } from "./errors.ts";
+import { NonRetryableError, PublicError } from "./errors.ts";
 import { type ErrorCode, StintError } from "./stint-error.ts";
 
 const MAX_TEXT = 64 * 1024;
@@ -27,7 +27,16 @@ export interface StoredError {
 
 /** A class comes after the one that it extends. */
 const CLASSES = new Map<string, new (message: string) => Error>(
-  Object.entries({ TypeError, RangeError, SyntaxError, ReferenceError, URIError, EvalError, NonRetryableError }),
+  Object.entries({
+    TypeError,
+    RangeError,
+    SyntaxError,
+    ReferenceError,
+    URIError,
+    EvalError,
+    NonRetryableError,
+    PublicError,
+  }),
 );
 
 export function storeError(error: Error): StoredError {

@@ -1,4 +1,5 @@
 import { and, count, eq, min, sum } from "drizzle-orm";
+import { inScope } from "../engine/scope.ts";
 import type { Encoded } from "../engine/values.ts";
 import { clock } from "./clock.ts";
 import { report } from "./env.ts";
@@ -111,7 +112,8 @@ export class Outbox {
       if (this.#sending.size >= MAX_LANES_AT_ONCE) break;
       if (lane.dueAt > now || this.#sending.has(name)) continue;
       this.#sending.add(name);
-      started.push(this.#deliver(name, lane));
+      // The commit may be a function's, but the courier, which may call the app's code, is no part of that function.
+      started.push(inScope(undefined, () => this.#deliver(name, lane)));
     }
     return started;
   }

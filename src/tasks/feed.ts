@@ -7,7 +7,7 @@ import { closeQuietly } from "../platform/sockets.ts";
 import { jsonBytes, parseBytes } from "../platform/storage.ts";
 import { MAX_METADATA_BYTES } from "./options.ts";
 import type { RunView } from "./protocol.ts";
-import { type RunResource, toResource } from "./resources.ts";
+import { type RunResource, seenBy, toResource } from "./resources.ts";
 import type { RunRecord } from "./run-record.ts";
 import { feed } from "./schema.ts";
 
@@ -63,7 +63,8 @@ export class Feed {
     const { db, large } = this.host.storage;
     const rows = db.select().from(feed).where(gt(feed.position, after)).orderBy(asc(feed.position)).all();
     const missed = rows.map(({ position, body }) => parseBytes<RunEvent>(large.unpack(`feed/${position}`, body)));
-    this.#send([socket], [...missed, ...this.#status()]);
+    this.#send([socket], missed);
+    this.#sendStatus([socket]);
   }
 
   /** Tells subscribers of the run's state, once, when this commit is over. */
@@ -74,7 +75,7 @@ export class Feed {
     queueMicrotask(() => {
       this.#announcing = false;
       const sockets = this.sockets();
-      if (sockets.length > 0 && this.host.storage.exists) this.#send(sockets, this.#status());
+      if (sockets.length > 0 && this.host.storage.exists) this.#sendStatus(sockets);
     });
   }
 
@@ -135,11 +136,15 @@ export class Feed {
     }
   };
 
-  #status(): RunEvent[] {
+  #sendStatus(sockets: WebSocket[]): void {
     const view = this.view();
-    const output = this.host.storage.read("output");
-    const run = toResource(view, output && toJson(decode(output)));
-    return view.run.phase.is === "done" ? [{ type: "run", run }, { type: "end" }] : [{ type: "run", run }];
+    const stored = this.host.storage.read("output");
+    const output = stored && toJson(decode(stored));
+    const end: RunEvent[] = view.run.phase.is === "done" ? [{ type: "end" }] : [];
+    const send = (to: WebSocket[], seen: RunView) =>
+      this.#send(to, [{ type: "run", run: toResource(seen, output) }, ...end]);
+    if (!view.run.publicError) send(sockets, view);
+    else for (const socket of sockets) send([socket], seenBy(socket.deserializeAttachment(), view));
   }
 
   #send(sockets: WebSocket[], events: RunEvent[]): void {

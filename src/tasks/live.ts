@@ -1,3 +1,4 @@
+import { forVisitor } from "../ai/public-errors.ts";
 import { SELF } from "../engine/journal.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
@@ -39,10 +40,16 @@ export const metadata = {
   append: (key: string, value: unknown): void => change("append", key, value),
 };
 
+/** A model's whole stream has a part for its failure, and a public token may be following. */
+function asChunk(chunk: unknown): Json {
+  const { error } = Object(chunk);
+  return toJson(error instanceof Error ? { ...(chunk as object), error: forVisitor(error) } : chunk);
+}
+
 /** The current run's named output streams. */
 export const streams = {
   append(name: string, chunk: unknown): void {
-    emit(inRun("streams.append()", name), { type: "stream", name, source: "append" }, [toJson(chunk)]);
+    emit(inRun("streams.append()", name), { type: "stream", name, source: "append" }, [asChunk(chunk)]);
   },
 
   /**
@@ -68,7 +75,7 @@ export const streams = {
       emit(scope, { ...message, reset: true }, [], true);
       try {
         for await (const chunk of source) {
-          chunks.push(toJson(chunk));
+          chunks.push(asChunk(chunk));
           cancelFlush ??= caller.clock.after(FLUSH_MS, flush);
         }
       } finally {

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { approvalResource } from "../approvals/resources.ts";
+import type { Principal } from "../auth/principal.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
@@ -71,6 +72,12 @@ export function summarize(run: RunState) {
     evalId: siteOf(run).evalId,
     deployment: run.deployment,
   };
+}
+
+/** The run as this reader may see it. */
+export function seenBy({ role }: Principal, view: RunView): RunView {
+  const { error, publicError } = view.run;
+  return role || !error || !publicError ? view : { ...view, run: { ...view.run, error: publicError } };
 }
 
 export function toResource({ run, metadata, pendingApprovals }: RunView, output: unknown): RunResource {

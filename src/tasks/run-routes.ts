@@ -7,10 +7,18 @@ import { toJson } from "../engine/json.ts";
 import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
 import { listRuns } from "../traces/lists.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
-import { cancelRun, deleteRun, findRun, replayRun, rescheduleRun, retryRun, withOutput } from "./control.ts";
+import { deleteRun, findRun, replayRun, rescheduleRun, retryRun, withOutput } from "./control.ts";
 import { delaySchema } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
-import { type RunResource, type RunSummary, runListQuery, runNotFound, runResource, runSummary } from "./resources.ts";
+import {
+  type RunResource,
+  type RunSummary,
+  runListQuery,
+  runNotFound,
+  runResource,
+  runSummary,
+  seenBy,
+} from "./resources.ts";
 
 export const handleResource = z.object({ id: z.string(), publicAccessToken: z.string() });
 
@@ -25,7 +33,7 @@ function onTheWire(run: RunResource): RunResource {
 export async function permittedRun(principal: Principal, action: Action, id: string): Promise<RunView> {
   const view = await findRun(id);
   requireRun(principal, action, { id, task: view?.run.task, tags: view?.run.options.tags });
-  return view ?? runNotFound(id);
+  return seenBy(principal, view ?? runNotFound(id));
 }
 
 export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
@@ -89,7 +97,8 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
     async (c) => {
       const { id } = c.req.valid("param");
       await permittedRun(c.var.principal, "write", id);
-      return c.json(onTheWire(await cancelRun(id)), 200);
+      await callRun(id, (run) => run.cancel());
+      return c.json(onTheWire(await withOutput(await permittedRun(c.var.principal, "write", id))), 200);
     },
   );
 

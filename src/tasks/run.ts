@@ -1,3 +1,4 @@
+import { forVisitor } from "../ai/public-errors.ts";
 import type { Entry, Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import type { Ledger, LedgerObserver } from "../engine/ledger.ts";
@@ -255,10 +256,12 @@ export class Run {
 
   #finish(status: FinalStatus, value: Encoded, culprit?: string): void {
     const error = status === "COMPLETED" ? null : (decode(value) as Error);
-    const summary = error && { name: error.name, message: redact(error.message).slice(0, 4000) };
+    const brief = ({ name, message }: Error) => ({ name, message: redact(message).slice(0, 4000) });
+    const shown = error && forVisitor(error);
+    const publicError = shown && shown !== error ? brief(shown) : undefined;
     this.ledger.close();
     this.#suspend({ is: "done", status, culprit });
-    this.record.update({ finishedAt: clock.now(), expiresAt: null, error: summary });
+    this.record.update({ finishedAt: clock.now(), expiresAt: null, error: error && brief(error), publicError });
     this.listener.onFinish(status, value);
   }
 }

@@ -56,6 +56,8 @@ export interface RunState extends Omit<Start, "type" | "watcher"> {
   startedAt: number | null;
   finishedAt: number | null;
   error: { name: string; message: string } | null;
+  /** What someone outside the team is told in place of `error`, if that differs. */
+  publicError?: { name: string; message: string };
 }
 
 export function newRun({ type, watcher, ...start }: Start, runOn: Place | undefined, now: number): RunState {

@@ -1,6 +1,7 @@
 import type { UIMessageChunk } from "ai";
 import type { Frame } from "../chat/audience.ts";
 import type { NewsFrame } from "../chat/news.ts";
+import type { Working } from "../chat/turn/working.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { type DataPart, DataParts } from "./data-parts.ts";
 import { bearer, request, type Sender } from "./requests.ts";
@@ -12,6 +13,7 @@ export class ChatClient {
   readonly dataParts = new DataParts();
   /** What the person was told, if the latest response failed. */
   error: string | null = null;
+  working: Working | null = null;
   /** By sender. */
   readonly #sockets = new Map<string, Socket>();
   readonly #unacknowledged = new Map<string, PromiseWithResolvers<void>>();
@@ -88,6 +90,7 @@ export class ChatClient {
     if (frame.type === "end" || frame.type === "error") this.#following.delete(requestId);
     if (frame.type !== "snapshot" && frame.type !== "update") return;
     this.error = frame.error;
+    this.working = frame.working;
     const { responding } = frame;
     // By the next turn, a send that began this response has been answered.
     if (responding) this.world.timeline.soon(() => this.#followerOf(responding) || this.#resume());
@@ -111,6 +114,7 @@ export class ChatClient {
 
   #take(requestId: string, chunk: UIMessageChunk): void {
     if (chunk.type === "start" && chunk.messageId) this.#following.set(requestId, chunk.messageId);
+    if (chunk.type === "data-stint-status") return;
     if (chunk.type === "reset-step") this.#catchUp();
     const messageId = this.#following.get(requestId) ?? "";
     if (!chunk.type.startsWith("data-") || this.#followerOf(messageId) !== requestId) return;

@@ -3,6 +3,7 @@ import type { ApprovalResource } from "../approvals/resources.ts";
 import type { Agent } from "../chat/agent.ts";
 import type { MessagePage } from "../chat/api.ts";
 import type { ChatResource } from "../chat/resources.ts";
+import type { Working } from "../chat/turn/working.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/owner.ts";
@@ -33,6 +34,8 @@ export interface Reply {
   pendingApprovals: ApprovalResource[];
   /** What the person was told, if the response failed. */
   error: string | null;
+  /** Why a reply that is in progress has nothing new to show, once its clients have been told. */
+  working: Working | null;
 }
 
 export interface MockChat extends Harness {
@@ -83,7 +86,7 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
     const { data } = await client.call<MessagePage>("operator", "/messages?limit=1");
     const message = data.find(({ role }) => role === "assistant");
     const text = message?.parts.map((part) => (part.type === "text" ? part.text : "")).join("") ?? "";
-    return { status, message, text, pendingApprovals, error: client.error };
+    return { status, message, text, pendingApprovals, error: client.error, working: client.working };
   }
 
   async function act(action: () => unknown): Promise<Reply> {

@@ -11,6 +11,7 @@ const CONTENT = new Set([
   "input",
   "output",
   "fields",
+  "metadata",
   "reason",
   "error",
   "gen_ai.system_instructions",

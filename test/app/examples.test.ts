@@ -68,6 +68,15 @@ test("every example has a check", () => {
   expect(checked.toSorted()).toEqual(examples.map(({ name }) => name).sort());
 });
 
+example("steps: Agents from the AI SDK", async ({ inTask, replies, calls }) => {
+  replies(callTool("refund", { amount: 5 }), "Refunded.");
+  const run = await inTask({ orderId: "1042" });
+  const { id } = await asked(run);
+  await app.post(`${run.path}/approvals/${id}`, { approved: true });
+  await completed(run);
+  expect(calls("refund")).toEqual([[{ amount: 5 }]]);
+});
+
 example("steps: step", async ({ inTask, plan, calls }) => {
   const hung = gate();
   plan("search", hung);

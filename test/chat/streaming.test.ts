@@ -299,7 +299,7 @@ describe("mistakes in an agent", () => {
   };
 
   test("the plain streamText is an error that names the fix", async () => {
-    expect(await errorOf({ agent: "plain" })).toMatch(/must return the result of Stint's streamText/);
+    expect(await errorOf({ agent: "plain" })).toMatch(/import generateText and streamText from "stint"/);
   });
 
   test("a policy for a tool that does not exist stops the turn", async () => {

@@ -134,7 +134,7 @@ test("killed in the sub-agent's answer: its tool and the parent's model call are
 test("its failure is the tool's error", async () => {
   const { chat, tab } = await delegated([[httpError(400, "No such model.")]]);
   await expect.poll(() => tab.text).toBe("All done.");
-  expect(resultIn(chat.prompts()[1])).toMatch(/did not complete: No such model/);
+  expect(resultIn(chat.prompts()[1])).toMatch(/did not complete: A model call failed/);
 });
 
 test("no client can chat with a sub-agent, and one that is not listed is an error that says so", async () => {

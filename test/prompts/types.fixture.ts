@@ -1,7 +1,7 @@
 // Compiled, never run, by types.test.ts.
 import { openai } from "@ai-sdk/openai";
-import { createProviderRegistry, gateway, Output, tool } from "ai";
-import { chat, createApp, generateText, prompts, streamText } from "stint";
+import { createProviderRegistry, gateway, type InferAgentUIMessage, Output, ToolLoopAgent, tool } from "ai";
+import { chat, createApp, durable, generateText, prompts, streamText } from "stint";
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
 
@@ -53,3 +53,27 @@ expectTypeOf(result.output).toEqualTypeOf<{ sum: number }>();
 streamText({ withPrompt, prompt: "Hi", tools, toolPolicy: { other: {} } });
 
 chat.agent({ id: "e", run: ({ messages, streamText }) => streamText({ withPrompt, messages, tools }) });
+
+// A durable agent keeps the types of its tools, call options and output.
+const loop = new ToolLoopAgent({
+  model: "openai/gpt-5",
+  tools: { pay: tool({ inputSchema: z.object({ amount: z.number() }), execute: () => "paid" }) },
+  callOptionsSchema: z.object({ plan: z.string() }),
+  output: Output.object({ schema: z.object({ total: z.number() }) }),
+});
+const clerk = durable(loop, { toolPolicy: { pay: { approver: ({ input }) => input.amount < 5 } } });
+const settled = await clerk.generate({ prompt: "Pay", options: { plan: "pro" }, key: "pay" });
+expectTypeOf(settled.output).toEqualTypeOf<{ total: number }>();
+expectTypeOf<InferAgentUIMessage<typeof clerk>>().toEqualTypeOf<InferAgentUIMessage<typeof loop>>();
+// @ts-expect-error its call options are required
+clerk.generate({ prompt: "Pay" });
+// @ts-expect-error there is no such tool
+clerk.generate({ prompt: "Pay", options: { plan: "pro" }, toolPolicy: { play: {} } });
+chat.agent({
+  id: "clerk",
+  clientDataSchema: z.object({ plan: z.string() }),
+  messageMetadata: ({ part, clientData }) => (part.type === "finish" ? { plan: clientData.plan } : undefined),
+  run: ({ messages, clientData }) =>
+    clientData.plan ? clerk.stream({ messages, options: clientData }) : chat.reply("No."),
+});
+durable(new ToolLoopAgent({ model: "openai/gpt-5" })).generate({ prompt: "Hi" });

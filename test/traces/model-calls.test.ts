@@ -215,7 +215,7 @@ describe.each(DRIVERS)("model calls in the %s store", (driver) => {
     const run = await app.work([["step", "ask", [["plainGenerate"]]]], { replies: [house(slow, "Late")] });
     await slow.reached;
     await app.advance(2 * 3_600_000);
-    await (await app.work([["plainGenerate"]], { replies: ["Hi"] })).finished();
+    await (await app.work([["step", "ask", [["plainGenerate"]]]], { replies: ["Hi"] })).finished();
     slow.open();
     await run.finished();
     await expect.poll(async () => (await app.get(`${run.path}/cost`)).total.cost).toBeCloseTo(HOUSE, 8);

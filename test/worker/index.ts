@@ -12,6 +12,7 @@ import { deepest, expireTimers, probe, probed } from "./probes.ts";
 import { product } from "./product-agents.ts";
 import { providerAgents } from "./provider-agents.ts";
 import { callObjectsAt, serveObjects } from "./remote-objects.ts";
+import { replies } from "./reply-agents.ts";
 import { appHooks, passes, scripts } from "./scripts.ts";
 import { tasks as others, unlisted } from "./tasks.ts";
 
@@ -24,10 +25,10 @@ export const StintSettings = probed(objects.StintSettings);
 
 clock.skew = env.SKEW ?? 0;
 const runningNow = clock.now;
-const tasks = [...scripts, ...others, ...product.tasks];
+const tasks = [...scripts, ...others, ...product.tasks, ...replies.tasks];
 const app = stint.createApp({
   ...appHooks,
-  agents: [...agents, ...product.agents, ...(env.PROVIDERS ? providerAgents : [])],
+  agents: [...agents, ...product.agents, ...replies.agents, ...(env.PROVIDERS ? providerAgents : [])],
   subagents: product.subagents,
   tasks,
   prompts: [stint.prompts.define({ id: "greeting", content: "Hi {{name}}" })],

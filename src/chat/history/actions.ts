@@ -1,5 +1,6 @@
 import type { UIMessage } from "ai";
 import { z } from "zod";
+import { forVisitor } from "../../ai/public-errors.ts";
 import type { Principal } from "../../auth/principal.ts";
 import { NonRetryableError } from "../../engine/errors.ts";
 import { deriveId, randomId } from "../../engine/ids.ts";
@@ -215,7 +216,7 @@ async function planCustom(
     });
   } catch (error) {
     if (error instanceof StintError) throw error;
-    if (error instanceof NonRetryableError) throw new StintError("invalid_action", redact(error.message));
+    if (error instanceof NonRetryableError) throw new StintError("invalid_action", redact(forVisitor(error).message));
     // It may hold details that a browser must not see.
     report(`an action of agent ${agent} failed`, error);
     throw new StintError(

@@ -30,7 +30,7 @@ export function diffPart(from: Part | undefined, to: Part, index: number): UIMes
 export function catchUp(message: UIMessage, copy: Part[] = []): UIMessageChunk[] {
   const kept = committedLength(copy);
   return [
-    { type: "start", messageId: message.id },
+    { type: "start", messageId: message.id, messageMetadata: message.metadata },
     ...(kept < copy.length ? [{ type: "reset-step" } as const] : []),
     ...message.parts.flatMap((part, index) => {
       const theirs = index < kept && copy[index]?.type === part.type ? copy[index] : undefined;

@@ -23,6 +23,8 @@ export interface TurnContext {
   emit(messageId: string, chunks: UIMessageChunk[]): void;
   /** The turn's state has changed. */
   save(): void;
+  /** What the chat's watchers are told has changed, and nothing that is stored. */
+  announce(): void;
   /** Takes messages out of the inbox, as parts of the reply. */
   takeSteering(count: number): Part[];
   /** A response has ended, and no other follows at once. With `end`, the turn has too. */

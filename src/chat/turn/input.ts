@@ -1,19 +1,32 @@
-import { type FinishReason, toUIMessageChunk, type UIMessage, type UIMessageChunk } from "ai";
+import {
+  type FinishReason,
+  type TextStreamPart,
+  type ToolSet,
+  toUIMessageChunk,
+  type UIMessage,
+  type UIMessageChunk,
+} from "ai";
 import type { Grant, ToolPolicy } from "../../ai/policy.ts";
+import { forVisitor } from "../../ai/public-errors.ts";
 import { asDurableStream, type DurableStream, streamText } from "../../ai/text.ts";
 import type { Ledger } from "../../engine/ledger.ts";
+import { logger } from "../../engine/logger.ts";
 import { DEFAULT_RETRY, type RetryPolicy } from "../../engine/retry.ts";
 import { currentScope, type Scope } from "../../engine/scope.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import type { Owner } from "../../platform/owner.ts";
 import { recall } from "../../platform/recall.ts";
 import { type AgentArguments, type AgentDefinition, agents } from "../definition.ts";
+import { FixedReply, fixedStream } from "../fixed-reply.ts";
 import type { HasHistory } from "../history/ambient.ts";
 import { Window } from "../history/compaction.ts";
 import type { Transcript } from "../history/transcript.ts";
 import { toModelMessages } from "../message/model-view.ts";
 import { type ChatIdentity, chatOwner, journalId, type TurnState } from "../state.ts";
 import { createWriter } from "./writer.ts";
+
+/** `fixed` if it comes from `chat.reply()`. */
+export type AgentStream = DurableStream & { fixed?: true };
 
 /** Everything that one response is a function of. It is the same on every replay. */
 export class ResponseInput {
@@ -39,7 +52,7 @@ export class ResponseInput {
   }
 
   /** Calls the agent, up to the stream that it returns. */
-  start(signal: AbortSignal): Promise<DurableStream> {
+  start(signal: AbortSignal): Promise<AgentStream> {
     const { auth, clientData } = this.turn;
     const writer = createWriter((currentScope() as Scope).caller);
     const args = { ...structuredClone({ auth, clientData }), chatId: this.chat.id, signal, writer };
@@ -63,24 +76,44 @@ export async function runAgent(
   agent: AgentDefinition,
   history: UIMessage[],
   args: Omit<AgentArguments, "messages" | "streamText">,
-): Promise<DurableStream> {
-  const stream = asDurableStream(await agent.run({ ...args, messages: await toModelMessages(history), streamText }));
+): Promise<AgentStream> {
+  const answer = await agent.run({ ...args, messages: await toModelMessages(history), streamText });
+  if (answer instanceof FixedReply) {
+    logger.info("Replied without a model", { text: answer.text });
+    return fixedStream(answer);
+  }
+  const stream = asDurableStream(answer);
   if (stream) return stream;
   throw new StintError(
     "invalid_definition",
-    `Agent ${quote(agent.id)} must return the result of Stint's streamText. Use the one that run() is given, or import it from "stint" rather than "ai".`,
+    `Agent ${quote(agent.id)} must return the result of Stint's streamText, of durable(agent).stream() or of chat.reply(). Use the streamText that run() is given, or import it from "stint" rather than "ai".`,
   );
 }
 
 /** Passes on a stream's chunks. Rejects with the provider's own error if it fails. */
-export async function readChunks(stream: DurableStream, take: (chunk: UIMessageChunk) => void): Promise<FinishReason> {
+export async function readChunks(
+  stream: DurableStream,
+  take: (chunk: UIMessageChunk) => void,
+  onPart?: (part: TextStreamPart<ToolSet>) => void,
+): Promise<FinishReason> {
   let finishReason: FinishReason = "other";
+  const invalid = new Set<string>();
   await stream.follow((part) => {
     if (part.type === "error") throw part.error;
     if (part.type === "abort") throw new Error(`The agent's stream was aborted: ${part.reason ?? "no reason given"}`);
     if (part.type === "finish") finishReason = part.finishReason;
-    const chunk = toUIMessageChunk(part, { tools: stream.tools, sendSources: true });
+    // An invalid call has said what was wrong, and its error follows only as text, which cannot be made safe.
+    const repeated = part.type === "tool-error" && invalid.delete(part.toolCallId);
+    if (part.type === "tool-call" && part.invalid) invalid.add(part.toolCallId);
+    const chunk = !repeated && toUIMessageChunk(withSafeError(part), { tools: stream.tools, sendSources: true });
     if (chunk) take(chunk);
+    onPart?.(part);
   });
   return finishReason;
+}
+
+/** `repairToolCall` may have asked a model, and failed. */
+function withSafeError(part: TextStreamPart<ToolSet>): TextStreamPart<ToolSet> {
+  if (part.type !== "tool-call" || !part.invalid || !(part.error instanceof Error)) return part;
+  return { ...part, error: forVisitor(part.error) };
 }

@@ -18,6 +18,7 @@ import {
  */
 export class Reply {
   readonly parts: Part[];
+  metadata: unknown;
   /** Where each part of the model's own stream is, among those that were added beside it. */
   #places: number[];
 
@@ -31,7 +32,15 @@ export class Reply {
   }
 
   get message(): UIMessage {
-    return { id: this.id, role: "assistant", parts: [...this.parts] };
+    const { id, metadata } = this;
+    return { id, role: "assistant", parts: [...this.parts], ...(metadata !== undefined && { metadata }) };
+  }
+
+  describe(messageMetadata: unknown): void {
+    this.metadata = messageMetadata;
+    // Only with a `start` does the client go on showing that the reply has yet to begin.
+    if (this.parts.length === 0) this.emit([{ type: "start", messageId: this.id, messageMetadata }]);
+    else this.emit([{ type: "message-metadata", messageMetadata }]);
   }
 
   call(toolCallId: string): ToolPart | undefined {

@@ -1,4 +1,4 @@
-import type { FinishReason, UIMessage } from "ai";
+import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
 import type { ToolPolicy } from "../../ai/policy.ts";
 import { addUsage, NO_USAGE } from "../../ai/usage.ts";
 import type { Effect } from "../../engine/journal.ts";
@@ -13,11 +13,12 @@ import { journalTracing } from "../../traces/spans.ts";
 import { agents } from "../definition.ts";
 import type { Summary } from "../history/transcript.ts";
 import { Fold } from "../message/fold.ts";
-import { type DataPart, type Part, withOutput } from "../message/parts.ts";
+import { asTool, type DataPart, lastStepStart, type Part, withOutput } from "../message/parts.ts";
 import { journalId, turnSpanId } from "../state.ts";
 import type { TurnContext, TurnParts } from "./context.ts";
 import { ResponseInput, readChunks } from "./input.ts";
 import { takeChunk } from "./intake.ts";
+import { collectMetadata } from "./metadata.ts";
 import { type Keying, openCalls, settleReply } from "./settle.ts";
 import { type Steered, takeSteering } from "./steering.ts";
 
@@ -38,7 +39,7 @@ export class AgentResponse {
     private readonly turn: TurnParts,
     /** The message as it stood when this response began. */
     private readonly base: UIMessage | undefined,
-    private readonly listener: { onFinish(finish: Finish): void; onFailure(error: Error): void },
+    private readonly listener: { onRest(): void; onFinish(finish: Finish): void; onFailure(error: Error): void },
   ) {
     const { host, tracer, chat } = context;
     const root = { journalId: journalId(turn.state), site: turn.state.site, rootId: turnSpanId(turn.reply.id) };
@@ -49,6 +50,11 @@ export class AgentResponse {
   /** Whether a letter that names this journal is for work that is still wanted. */
   awaits(journalId: string | undefined): boolean {
     return journalId === this.#runner.journalId && this.turn.state.phase.is !== "paused";
+  }
+
+  /** Whether a step is waiting for its next attempt. */
+  get backingOff(): boolean {
+    return this.#runner.ledger.snapshot().entries.some(({ state }) => state === "backoff");
   }
 
   dueAt(): number | null {
@@ -88,6 +94,7 @@ export class AgentResponse {
         onRest(cursor) {
           turn.saveMessage();
           turn.update({ phase: { is: "resting", cursor } });
+          listener.onRest();
         },
         onEnd: (ending) => {
           if (ending.type === "drained") this.start();
@@ -140,12 +147,16 @@ export class AgentResponse {
     const live = () => this.#fold === fold;
     // The request that began the turn is not following it yet, and would miss a transient part.
     await new Promise<void>((resolve) => clock.after(0, resolve));
+    const describe = this.#describer(live);
     const stream = await input.start(signal);
+    if (stream.fixed) fold.parts.splice(0, fold.parts.length, ...new Fold(stepsTaken(turn.reply.parts), "").parts);
     if (live()) this.#policies = stream.policies;
     if (agents.get(chat.agent).steering) stream.steerWith(() => takeSteering(inbox, turn.state.auth));
 
-    const finishReason = await readChunks(stream, (chunk) => live() && takeChunk(host, turn, { fold, stream }, chunk));
-    if (!live() || turn.questions.callIds.length > 0) return { finishReason };
+    const take = (chunk: UIMessageChunk) => live() && takeChunk(host, turn, { fold, stream }, chunk);
+    const finishReason = await readChunks(stream, take, describe);
+    // A summary needs the agent's tools, which a fixed reply does not name.
+    if (!live() || stream.fixed || turn.questions.callIds.length > 0) return { finishReason };
     const older = input.window.due({ ...turn.reply.message, parts: fold.parts });
     if (older.length === 0) return { finishReason };
     host.commit(() => {
@@ -153,6 +164,17 @@ export class AgentResponse {
       turn.saveMessage();
     });
     return { finishReason, summary: await input.window.summarize(older, chat.id, stream.tools) };
+  }
+
+  #describer(live: () => boolean) {
+    const { turn } = this;
+    const { id: chatId, agent } = this.context.chat;
+    const { auth, clientData, metadata: stored } = turn.state;
+    return collectMetadata(agents.get(agent), { chatId, auth, clientData }, stored, (metadata) => {
+      if (!live()) return;
+      if (metadata.value !== turn.reply.metadata) turn.reply.describe(metadata.value);
+      turn.note({ metadata });
+    });
   }
 
   #effect(effect: Effect): void {
@@ -181,4 +203,10 @@ export class AgentResponse {
       grants: this.turn.questions.grants,
     });
   }
+}
+
+/** A fixed reply comes after the steps that called tools, as it may when a replay finds that the shop has closed. */
+function stepsTaken(parts: Part[]): Part[] {
+  const last = Math.max(lastStepStart(parts), 0);
+  return parts.slice(last).some(asTool) ? parts : parts.slice(0, last);
 }

@@ -1,4 +1,5 @@
 import { approvedToolKey, toolKey } from "../../ai/loop.ts";
+import { forVisitor } from "../../ai/public-errors.ts";
 import { toJson } from "../../engine/json.ts";
 import type { Ledger } from "../../engine/ledger.ts";
 import { decode } from "../../engine/values.ts";
@@ -72,7 +73,8 @@ function trueResult(part: ToolPart, key: string, ledger: Ledger | undefined): To
     const value = decode(ledger.read(key));
     return withOutput(part, toJson(entry.kind === "subtask" ? (value as SubtaskReply).output : value));
   }
-  if (ledger && entry?.state === "failed") return withError(part, (decode(ledger.read(key)) as Error).message);
+  if (ledger && entry?.state === "failed")
+    return withError(part, forVisitor(decode(ledger.read(key)) as Error).message);
   if (part.approval?.approved === false) return { ...part, state: "output-denied" };
   return (part.providerExecuted || stageOf(part) === STAGE.streaming ? cutOffCall : withError)(
     part,

@@ -1,7 +1,8 @@
 import type { UIMessage } from "ai";
+import { forVisitor, publicErrorIn } from "../../ai/public-errors.ts";
 import type { Relay } from "../../approvals/answering.ts";
 import type { Attributes } from "../../engine/journal.ts";
-import { previewError } from "../../engine/json.ts";
+import { preview, previewError } from "../../engine/json.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { clock, earliest } from "../../platform/clock.ts";
 import { deployment, report } from "../../platform/env.ts";
@@ -12,6 +13,7 @@ import type { TurnContext, TurnEnd, TurnParts } from "./context.ts";
 import { Questions } from "./questions.ts";
 import { Reply } from "./reply.ts";
 import { AgentResponse, type Finish } from "./response.ts";
+import { Silence, statusChunk, type Working } from "./working.ts";
 
 /** A model that asks again whenever an approval expires would otherwise be paid to do so for ever. */
 const MAX_IGNORED = 3;
@@ -31,6 +33,7 @@ export function newTurn(
 export class Turn implements TurnParts {
   readonly reply: Reply;
   readonly questions: Questions;
+  readonly #silence: Silence;
   #state: TurnState;
   #response: AgentResponse;
   #noted = false;
@@ -38,13 +41,21 @@ export class Turn implements TurnParts {
   constructor(
     private readonly context: TurnContext,
     state: TurnState,
+    { restored } = { restored: false },
   ) {
     const { transcript, approvals, host } = context;
     const { messageId, position, response } = state;
     this.#state = state;
-    this.reply = new Reply(messageId, transcript.at(position)?.parts ?? [], (chunks) =>
-      context.emit(messageId, chunks),
-    );
+    this.reply = new Reply(messageId, transcript.at(position)?.parts ?? [], (chunks) => {
+      if (chunks.length > 0) this.#silence.break();
+      context.emit(messageId, chunks);
+    });
+    this.reply.metadata = state.metadata?.value;
+    const tell = (working: Working | null) => {
+      context.emit(messageId, [statusChunk(working)]);
+      context.announce();
+    };
+    this.#silence = new Silence(this, tell, { restored: restored && state.phase.is !== "paused" });
     this.questions = new Questions(approvals, this.reply, () => this.#state);
     this.#response = this.#newResponse(response > 0 ? host.storage.readJson("base") : undefined);
   }
@@ -58,6 +69,10 @@ export class Turn implements TurnParts {
     return this.#response;
   }
 
+  get working(): Working | null {
+    return this.#silence.working;
+  }
+
   begin(): void {
     this.#span("running", {});
     this.context.emit(this.reply.id, [{ type: "start", messageId: this.reply.id }]);
@@ -67,6 +82,11 @@ export class Turn implements TurnParts {
 
   dueAt(): number | null {
     return earliest(this.#response.dueAt(), this.questions.expiresAt);
+  }
+
+  wake(): void {
+    this.#silence.check();
+    this.#response.wake();
   }
 
   /** Shows a sub-agent's approval, or its outcome. The stock client sees it as a data part. */
@@ -79,12 +99,14 @@ export class Turn implements TurnParts {
     this.update({ relayed: status === "pending" ? [...others, id] : others });
     this.reply.add({ type: "data-stint-approval", id, data: approval });
     this.saveMessage();
+    this.#silence.rest();
     if (status === "pending") relayed.supersede([id], inbox.senders());
   }
 
   /** Call after changing `questions`. Once none is open and the response is over, exactly one continuation starts. */
   answered({ superseded = false } = {}): void {
     this.saveMessage();
+    this.#silence.rest();
     if (this.#state.phase.is !== "paused" || this.questions.open) return;
 
     const { asked } = this.questions;
@@ -101,6 +123,8 @@ export class Turn implements TurnParts {
     const base = this.reply.message;
     this.context.host.storage.writeJson("base", base);
     this.update({ response: this.#state.response + 1, streamKey: null, granted, asked: [], clientCalls: [], ignored });
+    if (this.#state.metadata) this.update({ metadata: { ...this.#state.metadata, through: 0 } });
+    this.#silence.break();
     this.#response = this.#newResponse(base);
     this.#response.start();
   }
@@ -136,6 +160,7 @@ export class Turn implements TurnParts {
 
   #newResponse(base: UIMessage | undefined): AgentResponse {
     return new AgentResponse(this.context, this, base, {
+      onRest: () => this.#silence.rest(),
       onFinish: (finish) => this.#finishResponse(finish),
       onFailure: (error) => this.#fail(error),
     });
@@ -157,7 +182,8 @@ export class Turn implements TurnParts {
   }
 
   #fail(error: Error): void {
-    report(`a turn of agent ${this.context.chat.agent} failed`, error);
+    const isPublic = publicErrorIn(error) !== undefined;
+    if (!isPublic) report(`a turn of agent ${this.context.chat.agent} failed`, error);
     if (this.#state.finished) {
       this.stop(null);
       return;
@@ -165,8 +191,8 @@ export class Turn implements TurnParts {
     this.reply.rewind();
     this.#abandon(new StintError("canceled", "The response failed."), null);
     // Stint's own errors say what to fix in the agent. Anything else may hold details that a browser must not see.
-    const shown = error instanceof StintError ? redact(error.message) : SAFE_ERROR;
-    this.#close({ error: shown }, { status: "failed", error });
+    const shown = (isPublic || error instanceof StintError) && redact(forVisitor(error).message);
+    this.#close({ error: shown || SAFE_ERROR }, { status: "failed", error });
   }
 
   #abandon(reason: StintError, actor: string | null): void {
@@ -183,13 +209,18 @@ export class Turn implements TurnParts {
       this.relay({ type: "relay", approval: this.context.relayed.denied(id, "The response ended.", actor) });
     }
     this.#response.settle(questions, { finished });
+    this.#silence.end();
   }
 
   #close(closing: Closing, end: TurnEnd): void {
     this.context.transcript.putLast(this.#state.position, this.reply.message);
     this.#response.clearJournal();
     if (this.#state.response > 0) this.context.host.storage.delete("base");
-    this.#span(SPAN_STATUS[end.status], end.error ? { error: previewError(end.error) } : closing);
+    const { metadata } = this.#state;
+    this.#span(SPAN_STATUS[end.status], {
+      ...(end.error ? { error: previewError(end.error) } : closing),
+      ...(metadata && { metadata: preview(metadata.value) }),
+    });
     this.context.onClosing(closing, end);
   }
 

@@ -8,6 +8,13 @@ export type Change =
   | { op: "queue"; message: UIMessage }
   | { op: "unqueue"; id: string };
 
+/** Why a reply that is in progress has nothing new to show. It is also the `data` of a `data-stint-status` part. */
+export interface Working {
+  reason: "thinking" | "tool" | "retry" | "waiting" | "queued";
+  /** The tools that are running. */
+  tools: string[];
+}
+
 /** What every frame of a watch says afresh. */
 export interface Standing {
   /** Null until the chat's first message. */
@@ -18,6 +25,7 @@ export interface Standing {
   error: string | null;
   /** The ids of the tool calls whose results are for a client to give. */
   clientCalls: string[];
+  working: Working | null;
 }
 
 export type Snapshot = Standing & { messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] };

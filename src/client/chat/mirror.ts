@@ -9,6 +9,7 @@ export const EMPTY: Mirror = {
   responding: null,
   error: null,
   clientCalls: [],
+  working: null,
   messages: [],
   nextCursor: null,
   queued: [],
@@ -17,9 +18,9 @@ export const EMPTY: Mirror = {
 /** Undefined if the update reaches back past what is held, so that only a new snapshot will do. */
 export function applyUpdate(
   mirror: Mirror,
-  { chat, responding, error, clientCalls, changes }: Update,
+  { chat, responding, error, clientCalls, working, changes }: Update,
 ): Mirror | undefined {
-  let next: Mirror | undefined = { ...mirror, chat, responding, error, clientCalls };
+  let next: Mirror | undefined = { ...mirror, chat, responding, error, clientCalls, working };
   for (const change of changes) next &&= applyChange(next, change);
   return next?.messages.length === 0 && next.nextCursor !== null ? undefined : next;
 }

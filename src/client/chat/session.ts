@@ -62,7 +62,8 @@ export class ChatSession<Chat extends Builder = Builder> {
       transport: this.#follower.transport,
       dataPartSchemas: settings().dataPartSchemas,
       messageMetadataSchema: settings().messageMetadataSchema,
-      onData: (part) => settings().onData?.(part),
+      // The view has the status, as `working`.
+      onData: (part) => part.type === "data-stint-status" || settings().onData?.(part),
       onFinish: (ending) => ending.isAbort || settings().onFinish?.({ ...ending, messages: this.view.messages }),
       // A failed response is reported from the mirror. Anything else is this page's: a schema, or a callback.
       onError: (error) => this.#follower.isFromServer(error) || this.#report(error),

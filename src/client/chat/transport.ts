@@ -96,7 +96,8 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
                 return done(false);
               }
               for (const chunk of splice?.take(frame.chunk) ?? [frame.chunk]) {
-                received.push(structuredClone(chunk)); // the SDK keeps data chunks as parts, and changes them
+                // A copy, since the SDK keeps data chunks as parts, and changes them. A status may come before any message.
+                if (chunk.type !== "data-stint-status") received.push(structuredClone(chunk));
                 output.enqueue(chunk);
               }
             },

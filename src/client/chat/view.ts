@@ -1,5 +1,6 @@
 import type { ChatStatus, UIMessage } from "ai";
 import type { Approval, Chat } from "../api-types.ts";
+import type { Working } from "./frames.ts";
 import { type Mirror, put } from "./mirror.ts";
 import { commitsStep, stageOf } from "./parts.ts";
 
@@ -30,6 +31,8 @@ export interface ChatView<Message extends UIMessage = UIMessage> {
   pendingApprovals: Approval[];
   /** As in `useChat`, whichever tab began the turn. */
   status: ChatStatus;
+  /** Set while the reply in progress has nothing new to show, with the reason. */
+  working: Working | null;
   error: Error | undefined;
   /** Null until its first message. */
   chat: Chat | null;
@@ -59,6 +62,7 @@ export function viewOf(state: SessionState, streamed: UIMessage | undefined): Ch
     pendingApprovals: chat?.pendingApprovals.filter(({ id }) => !answered.includes(id)) ?? [],
     // A refusal in mid-reply does not hide that there is a reply to stop.
     status: live?.parts.length ? "streaming" : busy ? "submitted" : error ? "error" : "ready",
+    working: (responding !== null && mirror.working) || null,
     hasOlder: mirror.nextCursor !== null,
     ...{ unsent, error, chat, connection, loaded, loadingOlder },
   };

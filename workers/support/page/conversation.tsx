@@ -8,9 +8,17 @@ import { SubtaskApproval } from "./tool-call.tsx";
 
 const SUGGESTIONS = ["Please refund order 1042", "Redirect order 1043 to my office", "Research the returns policy"];
 
+const WORKING = {
+  thinking: "Thinking…",
+  tool: "Still working on it…",
+  retry: "That did not work. Trying again…",
+  waiting: "Still working on it…",
+  queued: "Waiting for the reply before this one…",
+};
+
 export function Conversation({ chatId }: { chatId: string }) {
   const chat = useStintChat({ agent: "support", chatId, token, pageSize: 20 });
-  const { messages, queued, unsent, pendingApprovals, status, error, connection } = chat;
+  const { messages, queued, unsent, pendingApprovals, status, working, error, connection } = chat;
   const ratingOf = useRatings(chatId, Boolean(chat.chat));
 
   if (connection === "closed") {
@@ -53,7 +61,11 @@ export function Conversation({ chatId }: { chatId: string }) {
             .map((approval) => (
               <SubtaskApproval key={approval.id} approval={approval} chat={chat} />
             ))}
-          {status === "submitted" && <p className="notice">Thinking…</p>}
+          {(working || status === "submitted") && (
+            <p className="notice" role="status">
+              {WORKING[working?.reason ?? "thinking"]}
+            </p>
+          )}
           {idle && messages.length > 0 && (
             <div className="actions">
               <button type="button" className="link" onClick={chat.regenerate}>

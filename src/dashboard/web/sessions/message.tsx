@@ -19,7 +19,8 @@ interface MessageProps {
   state?: "queued" | "replying";
 }
 
-export const Message = memo(function Message({ chatId, message: { id, role, parts }, turn, state }: MessageProps) {
+export const Message = memo(function Message({ chatId, message, turn, state }: MessageProps) {
+  const { id, role, parts, metadata } = message;
   return (
     <article className="message" data-role={role} aria-label={sentence(role)}>
       {role === "system" && <Badge>System</Badge>}
@@ -27,6 +28,12 @@ export const Message = memo(function Message({ chatId, message: { id, role, part
         // biome-ignore lint/suspicious/noArrayIndexKey: parts are only ever added at the end
         <Part key={index} part={part} plain={role !== "assistant"} />
       ))}
+      {metadata !== undefined && (
+        <details>
+          <summary>Metadata</summary>
+          <Value label="Metadata" value={metadata} />
+        </details>
+      )}
       {state === "queued" && <Status of="queued" />}
       {state === "replying" && <Status of="running" />}
       {role === "assistant" && !state && (

@@ -14,6 +14,14 @@ export const CHAT_OPTIONS = { pageSize: 200, throttle: 50 };
 const LOAD_WITHIN = 30;
 const TYPICAL_PX = 90;
 
+const WORKING = {
+  thinking: "The agent is thinking.",
+  tool: "Running:",
+  retry: "An attempt failed, and will be retried.",
+  waiting: "The agent is waiting.",
+  queued: "Queued.",
+};
+
 const isFailedTurn = (error: Error) => error instanceof StintClientError && error.code === "turn_failed";
 
 interface TranscriptProps {
@@ -23,7 +31,7 @@ interface TranscriptProps {
 }
 
 export function Transcript({ chat, chatId, empty }: TranscriptProps) {
-  const { error, connection, loaded, messages, pendingApprovals } = chat;
+  const { error, connection, loaded, messages, pendingApprovals, working } = chat;
   return (
     <>
       {connection === "reconnecting" && <Notice tone="warn">The connection was lost. Reconnecting…</Notice>}
@@ -31,6 +39,11 @@ export function Transcript({ chat, chatId, empty }: TranscriptProps) {
         <Messages chat={chat} chatId={chatId} />
       ) : (
         <div className="transcript">{loaded ? empty : !error && <Loading />}</div>
+      )}
+      {working && (
+        <Notice tone="info">
+          {WORKING[working.reason]} {working.tools.join(", ")}
+        </Notice>
       )}
       {error && (
         <Notice tone="bad">{isFailedTurn(error) ? "The last turn failed. Its trace says why." : error.message}</Notice>

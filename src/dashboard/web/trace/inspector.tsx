@@ -9,7 +9,7 @@ import { Value } from "../ui/value.tsx";
 import { KindIcon } from "./kinds.tsx";
 import { ModelMessages, modelFacts } from "./model-call.tsx";
 
-const CONTENT = ["payload", "input", "output", "fields"];
+const CONTENT = ["payload", "input", "output", "fields", "metadata"];
 
 const text = (value: unknown) => (typeof value === "string" ? value : undefined);
 
