@@ -4,3 +4,5 @@ CREATE TABLE stint_stuck_chats (
   source TEXT NOT NULL,
   since INTEGER
 ) WITHOUT ROWID;
+
+CREATE INDEX stint_stuck_chats_since ON stint_stuck_chats (since);
