@@ -20,7 +20,8 @@ const FIXED = new Set(["id", "source", "path", "position", "kind", "task"]);
 /** Harmless to repeat. Erasures go first: their tombstones turn away what came before, and an id may be used again. */
 export async function writeEvents(events: TraceEvent[]): Promise<void> {
   for (const event of events) if (event.table === "erased") await erase(event);
-  const added = events.filter((event) => event.table !== "erased");
+  // After a rollback, an event may be for a table that this code lacks. It must not block the rest for good.
+  const added = events.filter((event): event is Added => event.table in tables);
   if (added.length > 0) await add(added);
 }
 

@@ -1,10 +1,11 @@
 import { tool } from "ai";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { chat, chats, logger, metadata, runs, step, streams, task, wait } from "../../src/index.ts";
+import { chat, chats, logger, metadata, runs, step, streams, task, traces, wait } from "../../src/index.ts";
 import { mockChatAgent, mockTask } from "../../src/testing/index.ts";
 import { MemoryObject } from "../../src/testing/runtime/object.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
+import { writeEvents } from "../../src/traces/writing.ts";
 
 const PRIVATE = "dana-was-here";
 const auth = { subject: PRIVATE, claims: { name: PRIVATE } };
@@ -114,4 +115,14 @@ test("a token outlasts a run that only waited for it, and the retention of the r
   await expect(runs.retrieve(id)).rejects.toMatchObject({ code: "run_not_found" });
   await kept.completeToken("done");
   expect(await kept.result()).toEqual({ ok: true, output: "done" });
+});
+
+test("an event from a newer version, left by a rollback, blocks no other", async () => {
+  const app = mockTask(maker);
+  const drop = { id: "drop", revision: 0, content: 1, spans: 0, exports: 0, droppedAt: app.now().getTime() };
+  await writeEvents([
+    { table: "unheardOf", row: { id: "x" } },
+    { table: "drops", row: drop },
+  ]);
+  expect((await traces.health()).dropped.content).toBe(1);
 });
