@@ -1,5 +1,6 @@
 import type { Call, Decision } from "../engine/call.ts";
 import { inScope, type Scope } from "../engine/scope.ts";
+import type { RepairStore } from "./ladder/repairs.ts";
 import type { Recorded } from "./model-spans.ts";
 
 /** The key of a tool's step: beneath the call, and the model step that asked for it. */
@@ -22,6 +23,10 @@ export class Loop {
   modelStep = -1;
   /** The keys of the tool steps that a person approved while this loop waited. */
   readonly approved = new Set<string>();
+  /** By model: which of it and its fallbacks answered last. That one is asked first for the rest of the loop. */
+  readonly answering = new Map<string, number>();
+  /** A chat keeps these from turn to turn. */
+  readonly repairs: RepairStore;
   /** Set by a chat: the decision that takes the user's messages that are waiting, if any are. */
   steer: (() => Decision | undefined) | undefined;
 
@@ -31,6 +36,7 @@ export class Loop {
     /** What the spans of its model calls hold. */
     readonly recorded: Recorded,
   ) {
+    this.repairs = (caller.owner as { repairs?: RepairStore }).repairs ?? new Map();
     const activity = caller.open();
     // Made from a hook of another loop, this one counts as that loop's outstanding call.
     const leave = outer?.enter();

@@ -1,34 +1,29 @@
 import { createHash } from "node:crypto";
-import { gateway, type LanguageModel, wrapLanguageModel } from "ai";
+import { type LanguageModel, wrapLanguageModel } from "ai";
 import type { StepCall } from "../engine/call.ts";
 import { digest } from "../engine/ids.ts";
-import type { RetryPolicy } from "../engine/retry.ts";
+import { firstPlan, type Plan } from "./attempts.ts";
+import { ATTEMPT_MS } from "./deadlines.ts";
+import { modelKey, resolveModel } from "./fallback.ts";
+import type { Repairs } from "./ladder/repairs.ts";
 import type { Loop } from "./loop.ts";
-import { describeModelCall } from "./model-spans.ts";
-import { judge, recordable, revive, withoutCookies } from "./provider-errors.ts";
+import { type Ask, type CallSettings, ModelAttempt, type ModelCall } from "./model-attempt.ts";
+import { revive, withoutCookies } from "./provider-errors.ts";
 import type { GenerateResult, Model, ModelParams, StreamPart, StreamResult } from "./provider-types.ts";
 import { distinctCallIds, type Recording, record } from "./recording.ts";
-import { responseOf } from "./responses.ts";
-
-/** So that a provider which stalls for ever does not hold a chat, or bill for its object, for ever. */
-const MODEL_TIMEOUT_MS = 15 * 60_000;
-
-/** Set only by `stint/test`, to put another model in the place of the app's. */
-export const models: { substitute?(model: LanguageModel): LanguageModel } = {};
 
 export type ModelStepCall = StepCall & Pick<ModelParams, "prompt"> & { streams: boolean };
 
 /** Makes each call of a model a step of `loop`. */
-export function durableModel(given: LanguageModel, loop: Loop, retry: RetryPolicy): Model {
-  const model = models.substitute?.(given) ?? given;
-  const resolved =
-    typeof model === "string" ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(model) : model;
+export function durableModel(given: LanguageModel, loop: Loop, settings: CallSettings): Model {
+  const model = resolveModel(given);
+  const call = { ...settings, loop, models: [model, ...settings.fallbacks] };
   return wrapLanguageModel({
-    model: resolved,
+    model,
     middleware: {
       transformParams: async ({ params }) => ({ ...params, prompt: inCallOrder(params.prompt) }),
-      wrapGenerate: ({ model, params }) => generate({ loop, model, params, retry }),
-      wrapStream: ({ model, params }) => stream({ loop, model, params, retry }),
+      wrapGenerate: ({ params }) => generate({ ...call, params, streams: false }),
+      wrapStream: ({ params }) => stream({ ...call, params, streams: true }),
     },
   });
 }
@@ -45,21 +40,12 @@ function inCallOrder(prompt: ModelParams["prompt"]): ModelParams["prompt"] {
   });
 }
 
-interface ModelCall {
-  loop: Loop;
-  model: Model;
-  params: ModelParams;
-  retry: RetryPolicy;
-}
-
 function generate(call: ModelCall): Promise<GenerateResult> {
-  return modelStep(call, {
-    async run(params) {
-      const { request, response, content, ...result } = await call.model.doGenerate(params);
-      const { body, headers, ...metadata } = response ?? {};
-      const kept = { ...metadata, headers: withoutCookies(headers) };
-      return { ...result, content: distinctCallIds(content), response: kept };
-    },
+  return modelStep(call, async (model, params) => {
+    const { request, response, content, ...result } = await model.doGenerate(params);
+    const { body, headers, ...metadata } = response ?? {};
+    const kept = { ...metadata, headers: withoutCookies(headers) };
+    return { ...result, content: distinctCallIds(content), response: kept };
   });
 }
 
@@ -69,6 +55,7 @@ function generate(call: ModelCall): Promise<GenerateResult> {
  */
 function stream(call: ModelCall): Promise<StreamResult> {
   const { caller } = call.loop.scope;
+  const { clock } = caller;
   const opened = Promise.withResolvers<StreamResult>();
   let output: Output | undefined;
   const open = (response: StreamResult["response"]) => {
@@ -77,22 +64,17 @@ function stream(call: ModelCall): Promise<StreamResult> {
     return created;
   };
 
-  modelStep<Recording & Pick<StreamResult, "response">>(call, {
-    async run(params, signal) {
-      const startedAt = caller.clock.now();
-      const result = await call.model.doStream(params);
-      signal.throwIfAborted();
-      const response = { headers: withoutCookies(result.response?.headers) };
-      output = open(response);
-      const recording = await record(result.stream, call.loop.bind(output.write), {
-        clock: caller.clock,
-        signal,
-        startedAt,
-      });
-      return { ...recording, response };
-    },
-    streaming: () => output !== undefined,
-  }).then(({ shown, held, response }) => {
+  const ask: Ask<Recording & Pick<StreamResult, "response">> = async (model, params, hear) => {
+    const { abortSignal: signal } = params;
+    const startedAt = clock.now();
+    const result = await model.doStream(params);
+    signal.throwIfAborted();
+    const response = { headers: withoutCookies(result.response?.headers) };
+    output = open(response);
+    const recording = await record(result.stream, call.loop.bind(output.write), { clock, signal, startedAt, hear });
+    return { ...recording, response };
+  };
+  modelStep(call, ask, () => output && caller.drain()).then(({ shown, held, response }) => {
     const { write, close } = output ?? open(response);
     for (const part of output ? held : [...shown, ...held]) write(part);
     close();
@@ -100,57 +82,56 @@ function stream(call: ModelCall): Promise<StreamResult> {
   return opened.promise;
 }
 
-interface ModelWork<Result> {
-  run(params: ModelParams, signal: AbortSignal): Promise<Result>;
-  streaming?(): boolean;
+interface Stored<Result> {
+  result: Result;
+  /** A hash. */
+  prompt: string;
+  /** Which model answered, among the call's own and its fallbacks, and what its history needed. */
+  turn?: number;
+  repairs?: Repairs;
 }
 
 async function modelStep<Result extends GenerateResult | Recording>(
-  { loop, model, params, retry }: ModelCall,
-  work: ModelWork<Result>,
+  call: ModelCall,
+  ask: Ask<Result>,
+  onFailure?: () => void,
 ): Promise<Result> {
-  type Stored = { result: Result; prompt: string };
+  const { loop, models, params, streams, retry } = call;
   const { caller } = loop.scope;
+  const first = models[0] as Model;
   const key = loop.nextModelKey();
-  const streaming = () => work.streaming?.() ?? false;
   const once = carriesApproval(params);
-  const request = {
-    ...params,
-    operation: "chat",
-    provider: model.provider,
-    modelId: model.modelId,
-    messages: params.prompt,
-  };
-  let replayed = true;
+  let attempt: ModelAttempt | undefined;
+  // A deploy may have changed the list of models since the plan was made.
+  const planFrom = (memo?: Plan) =>
+    memo?.models.length === models.length
+      ? memo
+      : firstPlan(models.length, loop.answering.get(modelKey(first)) ?? 0, caller.clock.now());
 
   const stored = await loop
-    .call<Stored>({
+    .call<Stored<Result>>({
       kind: "llm",
-      name: model.modelId,
+      name: first.modelId,
       key,
       prompt: params.prompt,
-      streams: work.streaming !== undefined,
-      retry: once ? { ...retry, maxAttempts: 1 } : retry,
-      timeoutMs: MODEL_TIMEOUT_MS,
+      streams,
+      retry,
+      timeoutMs: ATTEMPT_MS,
       onInterrupt: once ? "fail" : "retry",
-      async body(step): Promise<Stored> {
-        replayed = false;
-        const signal = params.abortSignal ? AbortSignal.any([step.signal, params.abortSignal]) : step.signal;
-        try {
-          return { result: await work.run({ ...params, abortSignal: signal }, signal), prompt: hashPrompt(params) };
-        } catch (error) {
-          const calledOff = params.abortSignal?.aborted && { isRetryable: false };
-          throw Object.assign(recordable(error, { streaming: streaming() }), calledOff);
-        }
+      async body({ signal, memo }): Promise<Stored<Result>> {
+        attempt = new ModelAttempt(call, planFrom(memo as Plan | undefined));
+        return { ...(await attempt.run(ask, signal)), turn: attempt.plan.turn, prompt: hashPrompt(params) };
       },
-      describe: (stored) =>
-        describeModelCall(request, stored ? responseOf((stored as Stored).result) : undefined, loop.recorded),
-      judge: (error) => judge(error, caller.clock.now()),
-      onFailure: () => streaming() && caller.drain(),
+      describe: () => (attempt ?? new ModelAttempt(call, planFrom())).describe(),
+      planRetry: (error) => attempt?.planRetry(error, { once }) ?? null,
+      onFailure,
     } satisfies ModelStepCall as StepCall)
     .catch((error) => Promise.reject(revive(error)));
 
-  if (replayed && stored.prompt !== hashPrompt(params)) {
+  const answered = models[stored.turn ?? 0];
+  if (answered) loop.answering.set(modelKey(first), stored.turn ?? 0);
+  if (answered && stored.repairs) loop.repairs.set(modelKey(answered), stored.repairs);
+  if (!attempt && stored.prompt !== hashPrompt(params)) {
     caller.remarks.flag(
       key,
       "This model call was replayed with another prompt. Build the prompt only from steps' results.",

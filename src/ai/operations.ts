@@ -68,7 +68,7 @@ class Operation {
     this.#attempts.delete(id);
     attempt?.end(status, {
       ...describeModelCall(attempt.request, response, { ...attempt.request, labels: this.#labels }),
-      ...(error !== undefined && { error: previewError(recordable(error, { streaming: false })) }),
+      ...(error !== undefined && { error: previewError(recordable(error)) }),
     });
   }
 }

@@ -24,11 +24,13 @@ export type ApproverFunction<Input = unknown> = (request: {
   input: Input;
 }) => boolean | Promise<boolean>;
 
-export interface ToolPolicy<Input = unknown> extends Pick<StepOptions, "timeout"> {
+export interface ToolPolicy<Input = unknown> {
   /** Who may answer its approvals: whoever may write to the chat or run (the default), only an operator, or a function. */
   approver?: "participant" | "operator" | ApproverFunction<Input>;
   /** An approval that is unanswered for this long expires, and the tool does not run. By default it never does. */
   approvalTimeout?: Duration;
+  /** For each attempt. Default 5 minutes in a chat, and 15 elsewhere. A task's or an agent's tool has no default. */
+  timeout?: Duration;
   /** Without this, a tool gets one attempt. */
   retry?: StepOptions["retry"];
   /** After a crash or deploy cut the tool off. Defaults to "fail" if a person approved it, else "retry". */

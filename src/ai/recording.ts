@@ -46,7 +46,12 @@ export interface Recording {
 export async function record(
   stream: ReadableStream<StreamPart>,
   show: (part: StreamPart) => void,
-  { clock, signal, startedAt }: { clock: Clock; signal: AbortSignal; startedAt: number },
+  {
+    clock,
+    signal,
+    startedAt,
+    hear,
+  }: { clock: Clock; signal: AbortSignal; startedAt: number; hear(part: StreamPart): void },
 ): Promise<Recording> {
   const shown: StreamPart[] = [];
   const held: StreamPart[] = [];
@@ -73,6 +78,7 @@ export async function record(
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
       const part = next.value;
       if (part.type === "error") throw part.error;
+      hear(part);
       if (isDelta(part) || part.type === "tool-call") firstChunkMs ??= clock.now() - startedAt;
       if (mustWait(part)) {
         held.push(part);

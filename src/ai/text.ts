@@ -2,12 +2,17 @@ import * as sdk from "ai";
 import { retryPolicy } from "../engine/retry.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
+import { isWatched, ownerOf } from "../platform/owner.ts";
+import { withToolDeadlines } from "./deadlines.ts";
+import { type FallbackOption, readFallbacks, withFallbacks } from "./fallback.ts";
 import { Loop } from "./loop.ts";
-import { durableModel, models } from "./model-steps.ts";
+import type { CallSettings } from "./model-attempt.ts";
+import { durableModel } from "./model-steps.ts";
 import { namedModel } from "./named-models.ts";
 import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
+import { failWith } from "./stream-failure.ts";
 import { withoutOurs } from "./telemetry.ts";
 import { durableTools } from "./tool-steps.ts";
 import { underTrial } from "./trials.ts";
@@ -17,7 +22,10 @@ import { applyPrompt, labelled, type Prompted } from "./with-prompt.ts";
 type Context = Record<string, unknown>;
 type Output = sdk.OutputInterface;
 
-export interface StintOptions<Tools extends sdk.ToolSet> extends KeyOption {
+/** For Stint's own calls in a chat: fail rather than cut the prompt to fit. */
+export const VERBATIM = Symbol();
+
+export interface StintOptions<Tools extends sdk.ToolSet> extends KeyOption, FallbackOption {
   toolPolicy?: ToolPolicies<NoInfer<Tools>>;
 }
 
@@ -74,6 +82,7 @@ export function streamText(given: object): unknown {
   const parts: Part[] = [];
   let listen = (part: Part): void => void parts.push(part);
   let result: ReturnType<typeof sdk.streamText>;
+  let modelFailure: { error: unknown } | undefined;
   try {
     result = sdk.streamText({
       // The SDK's default prints the error with its whole request. The trace has it instead.
@@ -81,6 +90,7 @@ export function streamText(given: object): unknown {
       ...durable,
       streamRetries: undefined,
       onChunk(event) {
+        if (event.chunk.type === "error") modelFailure ??= event.chunk;
         listen(event.chunk);
         return durable.onChunk?.(event);
       },
@@ -96,6 +106,7 @@ export function streamText(given: object): unknown {
     failure ??= { error };
   };
   const ended = result.consumeStream({ onError }).then(loop.scope.activity.close);
+  failWith(result, () => modelFailure);
   durableStreams.set(result, {
     key: loop.key,
     tools: options.tools,
@@ -148,33 +159,50 @@ export async function generateText(given: object): Promise<unknown> {
   return sdk.generateText(durable as GenerateOptions).finally(loop.scope.activity.close);
 }
 
-function plain({ key, toolPolicy, ...options }: Options): Options {
+/** The options that the SDK knows. */
+function own({ key, toolPolicy, fallback, ...options }: Options): Options {
+  return options as Options;
+}
+
+function plain(options: Options): Options {
   const { model, prepareStep } = options;
+  const fallbacks = readFallbacks(options);
   const naming: typeof prepareStep = async (step) => {
     const prepared = await prepareStep?.(step);
-    return prepared?.model ? { ...prepared, model: namedModel(prepared.model) } : prepared;
+    return prepared?.model ? { ...prepared, model: withFallbacks(namedModel(prepared.model), fallbacks) } : prepared;
   };
   return {
-    ...options,
-    model: models.substitute?.(model) ?? model,
+    ...own(options),
+    model: withFallbacks(model, fallbacks),
     ...(prepareStep && { prepareStep: naming }),
   } as Options;
 }
 
 function prepare(name: string, scope: Scope, options: Options, labels: Scope["labels"]) {
   const { caller } = scope;
-  const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep } = options;
+  const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep, output, timeout } = options;
   const policies = readPolicies(options.toolPolicy, tools);
   const retry = retryPolicy({ maxAttempts: maxRetries === undefined ? undefined : maxRetries + 1 }, caller.retry);
+  // The SDK would end the whole call on a stall. Stint makes another attempt.
+  const { firstChunkMs, chunkMs, ...timeouts } = typeof timeout === "number" ? { totalMs: timeout } : (timeout ?? {});
+  const settings: CallSettings = {
+    retry,
+    output,
+    fallbacks: readFallbacks(options),
+    timeouts: { firstChunkMs, chunkMs },
+    verbatim: VERBATIM in options || !ownerOf(scope).address.startsWith("chat:"),
+  };
+  const timed = withToolDeadlines(policies, tools ?? {}, { watched: isWatched(ownerOf(scope)), given: timeouts });
   const telemetry = options.telemetry ?? options.experimental_telemetry;
   const loop = new Loop(scope, keyFor(scope, name, options), { ...telemetry, labels });
   try {
     const callbacks = Object.entries(options).filter(([, value]) => typeof value === "function");
     const durable = {
-      ...plain(options),
+      ...own(options),
       ...Object.fromEntries(callbacks.map(([option, callback]) => [option, loop.bind(callback as () => unknown)])),
-      model: durableModel(model, loop, retry),
-      tools: tools && durableTools(tools, loop, policies),
+      model: durableModel(model, loop, settings),
+      timeout: timeout && timeouts,
+      tools: tools && durableTools(tools, loop, timed),
       toolApproval: tools && durableApproval(toolApproval, loop, { streaming: name === "streamText", policies }),
       maxRetries: 0,
       telemetry: withoutOurs(telemetry),
@@ -188,7 +216,7 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
         const history = converting || joining.length > 0 ? { messages: [...earlier, ...joining] } : {};
         // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
         const prepared = await prepareStep?.({ ...step, ...history, model });
-        const chosen = prepared?.model && { model: durableModel(namedModel(prepared.model), loop, retry) };
+        const chosen = prepared?.model && { model: durableModel(namedModel(prepared.model), loop, settings) };
         return { ...prepared, ...(!prepared?.messages && history), ...chosen };
       }),
     } as Options;

@@ -11,6 +11,7 @@ import { Tracer } from "../traces/tracer.ts";
 import type { Audience } from "./audience.ts";
 import { agents } from "./definition.ts";
 import type { TranscriptChange } from "./history/changes.ts";
+import { StoredRepairs } from "./history/repair-store.ts";
 import { Transcript } from "./history/transcript.ts";
 import { fireHook } from "./hooks.ts";
 import { Inbox, type Incoming, type TurnRequest } from "./inbox.ts";
@@ -73,6 +74,7 @@ export class Chat {
       host,
       tracer,
       transcript: this.transcript,
+      repairs: new StoredRepairs(host),
       inbox: this.inbox,
       approvals: this.approvals,
       relayed: this.relayed,

@@ -1,7 +1,7 @@
 import type { Clock } from "./clock.ts";
 import { asError } from "./errors.ts";
 import type { Attributes, Consequences, Entry, Identity, Write } from "./journal.ts";
-import { preview, previewError } from "./json.ts";
+import { type Json, preview, previewError } from "./json.ts";
 import { nextAttemptAt, type RetryPolicy } from "./retry.ts";
 import type { StepScope } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
@@ -15,8 +15,8 @@ export interface StepCall extends Identity {
   onInterrupt: "retry" | "fail";
   /** The span's attributes, given the result if the attempt succeeded. By default, the result itself. */
   describe?(result?: unknown): Attributes;
-  /** Stands in for the error when deciding whether and when to retry. The original is what is recorded. */
-  judge?(error: Error): Error;
+  /** Decides in place of `retry` whether there is another attempt, and when. That attempt is given the `memo`. */
+  planRetry?(error: Error): { wakeAt: number; memo?: Json } | null;
   /** Called when an attempt fails, before that is committed. */
   onFailure?(): void;
 }
@@ -56,9 +56,11 @@ export async function attempt(
   } catch (thrown) {
     const error = asError(thrown);
     call.onFailure?.();
-    const wakeAt = nextAttemptAt(call.judge?.(error) ?? error, failures + 1, call.retry, clock);
-    if (wakeAt === null) return failure(call, error);
-    return { op: "backoff", key: call.key, wakeAt, attributes: describeFailure(call, error) };
+    const next = call.planRetry
+      ? call.planRetry(error)
+      : { wakeAt: nextAttemptAt(error, failures + 1, call.retry, clock) };
+    if (!next || next.wakeAt === null) return failure(call, error);
+    return { op: "backoff", key: call.key, ...next, wakeAt: next.wakeAt, attributes: describeFailure(call, error) };
   } finally {
     cancelTimeout?.();
   }

@@ -21,6 +21,7 @@ export interface ExecutionOptions {
   snapshot: Snapshot;
   clock: Clock;
   retry: RetryPolicy;
+  stepTimeoutMs?: number;
   /**
    * Only waits are outstanding. The host may drop the execution now, or keep it and `poll`. Idleness is `certain`
    * unless the last thing that happened was a delivery, after which the function may be awaiting anything.
@@ -118,6 +119,10 @@ export class Execution implements Caller {
 
   get retry(): RetryPolicy {
     return this.options.retry;
+  }
+
+  get stepTimeoutMs(): number | undefined {
+    return this.options.stepTimeoutMs;
   }
 
   get signal(): AbortSignal {
@@ -345,6 +350,7 @@ export class Execution implements Caller {
       key,
       attempt,
       signal,
+      memo: this.#entries.get(key)?.memo,
       count: counter(),
       // Most steps never ask, and a hash is a twentieth of a step's cost.
       get idempotencyKey() {

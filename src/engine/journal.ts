@@ -45,6 +45,8 @@ export interface Entry extends Identity {
   position: number;
   /** Bytes in its value. */
   size: number;
+  /** What a step's failed attempt left for its next one. */
+  memo?: Json;
 }
 
 export type Attributes = Record<string, Json>;
@@ -96,7 +98,7 @@ export interface Mark {
 /** Every write is idempotent, since a remote journal may be sent one twice. */
 export type Write =
   | ({ op: "attempt"; attempt: number } & Identity)
-  | { op: "backoff"; key: string; wakeAt: number; attributes: Attributes }
+  | { op: "backoff"; key: string; wakeAt: number; memo?: Json; attributes: Attributes }
   | ({ op: "wait"; wakeAt: number | null } & Identity & Consequences)
   | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes } & Identity & Consequences)
   | { op: "note"; note: Note; ordinal?: number }

@@ -123,6 +123,8 @@ export class Ledger {
   commit(writes: Write[]): void {
     this.#fireTimers();
     for (const write of writes) this.#apply(write);
+    // A retry with no delay needs no alarm.
+    if (writes.some(({ op }) => op === "backoff")) this.#fireTimers();
     this.#saveCounters();
   }
 
@@ -171,7 +173,7 @@ export class Ledger {
     const { logged, emitted } =
       this.#counters.atFailures?.find(({ key }) => reopened.some((entry) => entry.key === key)) ?? this.#counters;
     for (const entry of reopened)
-      this.#put({ ...entry, state: "ready", failures: 0, wakeAt: null, seq: null, size: 0 });
+      this.#put({ ...entry, state: "ready", failures: 0, wakeAt: null, seq: null, size: 0, memo: undefined });
     this.#urgent = this.#lastUrgent();
     this.#count({ interruptions: 0, logged, emitted, atFailures: [], lastNote: undefined });
     this.#saveCounters();
@@ -211,13 +213,15 @@ export class Ledger {
           failures: entry?.failures ?? 0,
           attempts: write.attempt,
           seq: entry?.seq ?? null,
+          memo: entry?.memo,
         });
         return;
       }
       case "backoff": {
         if (entry?.state !== "running") return;
-        this.#put({ ...entry, state: "backoff", failures: entry.failures + 1, wakeAt: write.wakeAt });
-        this.observer.span(entry, "error", { ...write.attributes, retryInMs: write.wakeAt - this.clock.now() });
+        const { wakeAt, memo, attributes } = write;
+        this.#put({ ...entry, state: "backoff", failures: entry.failures + 1, wakeAt, memo });
+        this.observer.span(entry, "error", { ...attributes, retryInMs: Math.max(wakeAt - this.clock.now(), 0) });
         return;
       }
       case "wait":
@@ -264,7 +268,10 @@ export class Ledger {
 
   #settle(entry: Entry, ok: boolean, value: Encoded | undefined, attributes: Attributes): void {
     const state = ok ? "succeeded" : "failed";
-    this.#put({ ...entry, state, wakeAt: null, seq: this.cursor + 1, size: value?.length ?? 0 }, value);
+    this.#put(
+      { ...entry, state, wakeAt: null, seq: this.cursor + 1, size: value?.length ?? 0, memo: undefined },
+      value,
+    );
     const { logged, emitted, atFailures = [] } = this.#counters;
     if (!ok && entry.kind !== "tool")
       this.#count({ atFailures: [...atFailures, { key: entry.key, logged, emitted }].slice(-MAX_FAILURES_NOTED) });

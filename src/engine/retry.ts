@@ -28,8 +28,10 @@ export const DEFAULT_RETRY: RetryPolicy = {
 
 const MAX_ATTEMPTS = 1000;
 
+/** With no options it is `defaults` itself, so a policy that nobody chose can be told from one that they did. */
 export function retryPolicy(options: RetryOptions = {}, defaults: RetryPolicy = DEFAULT_RETRY): RetryPolicy {
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  if (given.length === 0) return defaults;
   const policy: RetryPolicy = { ...defaults, ...Object.fromEntries(given) };
   const { maxAttempts, minTimeoutInMs, maxTimeoutInMs, factor } = policy;
   const valid =

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { Call } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { Attributes, Effect, SpanStatus } from "./journal.ts";
+import type { Json } from "./json.ts";
 import type { RetryPolicy } from "./retry.ts";
 
 /** The running function's side of its execution. */
@@ -11,8 +12,9 @@ export interface Caller {
   /** What the host wants durable calls to know about it. */
   readonly owner: unknown;
   readonly clock: Clock;
-  /** The default for its steps. */
+  /** The defaults for its steps. */
   readonly retry: RetryPolicy;
+  readonly stepTimeoutMs?: number;
   /** Aborted when the function is over, stopped or cancelled. */
   readonly signal: AbortSignal;
   /** Takes the explicit key, or the next one for this name. */
@@ -56,6 +58,8 @@ export interface StepScope {
   attempt: number;
   idempotencyKey: string;
   signal: AbortSignal;
+  /** What the attempt before this one left for it. */
+  memo?: Json;
   /** Counts uses of a name within this attempt, from 0. */
   count(name: string): number;
 }

@@ -12,7 +12,7 @@ export interface KeyOption {
 export interface StepOptions extends KeyOption {
   /** Defaults to the task's. */
   retry?: RetryOptions;
-  /** For each attempt. */
+  /** For each attempt. Default 5 minutes in a chat, and none in a task. */
   timeout?: Duration;
   /** After a crash or deploy cut the step off: run it again (the default), or fail with `outcome_unknown`. */
   onInterrupt?: "retry" | "fail";
@@ -53,8 +53,9 @@ export function step<T>(
       const idempotencyKey = `${outer.idempotencyKey}/${options.key ?? `${name}#${outer.count(name)}`}`;
       return Promise.resolve(run({ ...outer, idempotencyKey }));
     }
-    const policy = stepPolicy(options, caller.retry);
-    return caller.call({ kind: "step", name, key: keyFor({ caller }, name, options), body: run, ...policy }, activity);
+    const { timeoutMs = caller.stepTimeoutMs, ...policy } = stepPolicy(options, caller.retry);
+    const key = keyFor({ caller }, name, options);
+    return caller.call({ kind: "step", name, key, body: run, timeoutMs, ...policy }, activity);
   });
 }
 

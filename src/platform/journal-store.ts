@@ -3,14 +3,15 @@ import type { Entry } from "../engine/journal.ts";
 import type { Counters, LedgerStore } from "../engine/ledger.ts";
 import type { Encoded } from "../engine/values.ts";
 import { entries } from "./schema.ts";
-import type { Storage } from "./storage.ts";
+import { jsonBytes, parseBytes, type Storage } from "./storage.ts";
 
 const { value: _value, ...withoutValue } = getTableColumns(entries);
-const FIELDS = Object.keys(withoutValue) as (keyof Entry)[];
+const FIELDS = Object.keys(withoutValue) as Exclude<keyof Entry, "memo">[];
 const NAMES = Object.values(withoutValue).map(({ name }) => name);
 const COLUMNS = [...NAMES, "value"];
 const CHANGING = COLUMNS.filter((column) => !["key", "kind", "name", "ref"].includes(column));
-const LIST = `SELECT ${NAMES} FROM entries`;
+/** Until an entry has a value, that column holds its memo. */
+const LIST = `SELECT ${NAMES}, CASE size WHEN 0 THEN value END FROM entries`;
 const PUT = `INSERT INTO entries (${COLUMNS}) VALUES (${COLUMNS.map(() => "?")})
   ON CONFLICT (key) DO UPDATE SET ${CHANGING.map((column) => `${column} = excluded.${column}`)}`;
 
@@ -19,12 +20,16 @@ export class JournalStore implements LedgerStore {
   constructor(private readonly storage: Storage) {}
 
   entries(): Entry[] {
-    const toEntry = (row: unknown[]) => Object.fromEntries(FIELDS.map((field, index) => [field, row[index]]));
-    return this.storage.exec(LIST).map(toEntry) as unknown as Entry[];
+    return this.storage.exec(LIST).map((row) => {
+      const entry = Object.fromEntries(FIELDS.map((field, index) => [field, row[index]])) as unknown as Entry;
+      const memo = row[FIELDS.length] as ArrayBuffer | null;
+      return memo ? { ...entry, memo: parseBytes(new Uint8Array(memo)) } : entry;
+    });
   }
 
   put(entry: Entry, value?: Encoded): void {
-    const packed = value ? this.storage.large.pack(`entry/${entry.key}`, value) : null;
+    const memo = entry.memo === undefined ? null : jsonBytes(entry.memo);
+    const packed = value ? this.storage.large.pack(`entry/${entry.key}`, value) : memo;
     this.storage.exec(PUT, ...FIELDS.map((field) => entry[field] ?? null), packed);
   }
 

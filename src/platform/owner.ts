@@ -81,6 +81,11 @@ export function ownerOf({ caller }: Scope): Owner {
   return caller.owner as Owner;
 }
 
+/** Whether a person in a chat is waiting for this work. */
+export function isWatched({ address, shownIn }: Owner): boolean {
+  return address.startsWith("chat:") || shownIn !== undefined;
+}
+
 export function parseAddress(address: string): { kind: AddressKind; id: string } {
   const colon = address.indexOf(":");
   return { kind: address.slice(0, colon) as AddressKind, id: address.slice(colon + 1) };

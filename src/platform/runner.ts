@@ -16,6 +16,7 @@ export const PATIENCE_MS = 1000;
 export interface Job {
   owner: Owner;
   retry: RetryPolicy;
+  stepTimeoutMs?: number;
   main(signal: AbortSignal): unknown;
   /** Drop the execution when it rests, rather than keep it: it may go on only when the host says so. */
   dropAtRest?: boolean;
@@ -78,6 +79,7 @@ export class Runner {
       id: this.journalId,
       owner: job.owner,
       retry: job.retry,
+      stepTimeoutMs: job.stepTimeoutMs,
       snapshot: ledger.snapshot(),
       clock,
       journal: {

@@ -1,6 +1,6 @@
 import type { LanguageModel } from "ai";
 import { env, exports } from "#workers";
-import { models } from "../ai/model-steps.ts";
+import { models } from "../ai/fallback.ts";
 import { type App, type AppOptions, createApp } from "../app/create-app.ts";
 import type { Call } from "../engine/call.ts";
 import { probes } from "../engine/execution.ts";

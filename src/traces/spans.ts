@@ -21,7 +21,8 @@ export function journalTracing(
         id: entrySpanId(journalId, { key, attempt: attempts }),
         parentId: within ? noteId(within) : rootId,
         kind: kind === "item" ? "subtask" : kind,
-        name,
+        // An attempt at a model call may have gone to a fallback.
+        name: kind === "llm" ? String(attributes["gen_ai.request.model"] ?? name) : name,
         status,
         position,
         startedAt,

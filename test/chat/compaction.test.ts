@@ -96,10 +96,10 @@ test("a summary is dropped when a message that it covers is removed, and kept ot
 
 test("an exchange that is too large to keep is summarised at once, with its question", async () => {
   const chat = await compacting([["S1"]], [[callTool("lookup")], ["a0"], ["a1"]]);
-  chat.plan("lookup", { result: "row ".repeat(5000) });
+  chat.plan("lookup", { result: "row ".repeat(800) });
   await chat.turns(2);
   expect(chat.seen()).toEqual(["S1", "u1"]);
-  expect(chat.summarised()[0][1].content).toMatch(/"u0".*row row.{0,1000}"a0"/);
+  expect(chat.summarised()[0][1].content).toMatch(/"u0".*(row ){800}.*"a0"/);
 });
 
 test.each([

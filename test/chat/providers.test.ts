@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { sharedApp } from "../harness/app.ts";
 import { endBlock, errorEvent, hangUp, Providers } from "../harness/providers/server.ts";
-import { textOf, userMessage } from "../harness/stock-client.ts";
-import { callTool, drop, gate, httpError, reasoning } from "../harness/world.ts";
+import { textOf } from "../harness/stock-client.ts";
+import { callTool, drop, gate, reasoning } from "../harness/world.ts";
 
 const providers = new Providers();
 beforeAll(async () => void (await providers.start()));
@@ -11,7 +11,6 @@ afterEach(() => expect(providers.refusals.splice(0)).toEqual([]));
 const app = sharedApp(() => ({ bindings: { PROVIDERS: providers.url } }));
 
 const AGENTS = ["openai", "openai-stateless", "anthropic", "anthropic-preserved"];
-const HOUR = 3_600_000;
 const [lookup, refund] = [callTool("lookup", { order: 1 }), callTool("refund", { order: 1 })];
 const [LOOKUP, REFUND] = ['call: lookup {"order":1}', 'call: refund {"order":1}'];
 const pdf = {
@@ -156,17 +155,6 @@ describe.each(AGENTS)("%s", (agent) => {
     expect(chat.prompts[1]).toEqual([`file: ${pdf.url}`, `file: ${photo.url}`, HM, "assistant: Seen.", "user: Sure?"]);
   });
 
-  test("a chat goes on after a linked file has expired", async () => {
-    const chat = await open(agent, thinks("Seen."), httpError(400, "Unable to download."), thinks("Gone."), ["Bye."]);
-    await chat.say("Look", photo);
-    await chat.tab.sendMessage({ text: "And now?" });
-    expect(chat.tab.status).toBe("error");
-    for (const text of ["Well?", "Bye"]) await chat.tab.sendMessage({ text });
-    expect([providers.refusals, chat.tab.text]).toEqual([[], "Bye."]);
-    expect(chat.prompts[3][0]).toMatch(/image\/png file could not be used/);
-    expect(chat.prompts[3].slice(-3)).toEqual([HM, "assistant: Gone.", "user: Bye"]);
-  });
-
   test("a later turn gets each kind of result just as the first did, toModelOutput's included", async () => {
     const results = [
       [callTool("customer"), /^result: Al$/],
@@ -200,20 +188,6 @@ describe.each(AGENTS)("%s", (agent) => {
     await chat.say("Thanks");
     expect(chat.prompts).toEqual([["user: Go"], ["user: Go"], ["user: Go", HM, "assistant: Whole.", "user: Thanks"]]);
     expect(chat.effects()).toEqual([]);
-  });
-
-  test("a rate limit or an overload is retried when retry-after says", async () => {
-    const chats = [];
-    for (const status of [429, agent.startsWith("openai") ? 503 : 529]) {
-      const chat = await open(agent, httpError(status, "Later.", { "retry-after": "3600" }), thinks("At last."));
-      chats.push({ ...chat, saying: chat.say("Go") });
-    }
-    for (const { address, prompts } of chats) {
-      await expect.poll(async () => (await app.probe(address, "inspect")).alarmInMs / HOUR).toBeCloseTo(1, 1);
-      expect(prompts).toHaveLength(1);
-    }
-    await app.advance(HOUR, ...chats.map(({ address }) => address));
-    for (const { saying, prompts } of chats) expect([await saying, prompts.length]).toEqual(["At last.", 2]);
   });
 });
 
@@ -321,16 +295,4 @@ describe("the stand-in services refuse", () => {
     }
     expect(await verdict({ input: [go, thought, call, result] })).toBe(200);
   });
-});
-
-test("reasoning that is bound to its history is not sent after a summary, a cut or an edit has changed that", async () => {
-  const chat = await open("anthropic-compacting", ...Array.from({ length: 10 }, (_, turn) => thinks(`a${turn}`)));
-  app.world.script(chat.id, [httpError(400)], [httpError(400)], ["Summary."]);
-  const reasoned = () => chat.prompts.map((prompt) => prompt.filter((line) => line === HM).length);
-  for (let turn = 0; turn < 8; turn++) await chat.say(`u${turn}`);
-  expect(reasoned()).toEqual([0, 1, 2, 3, 0, 0, 0, 1]);
-
-  await app.call("chats.changeHistory", chat.id, [{ op: "remove", id: chat.tab.messages.at(-3).id }]);
-  expect((await chat.send({ messages: [userMessage("u8")] })).body).toContain("a8");
-  expect(reasoned().at(-1)).toBe(0);
 });

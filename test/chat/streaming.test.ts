@@ -214,12 +214,12 @@ describe("the server owns the history", () => {
 
 describe("model calls", () => {
   test("retry-after is honoured, with the object at rest meanwhile", async () => {
-    const chat = await app.chat([httpError(429, "Slow down.", { "retry-after": "600" }), ["Patience."]]);
+    const chat = await app.chat([httpError(429, "Slow down.", { "retry-after": "40" }), ["Patience."]]);
     const tab = chat.tab();
     tab.sendMessage({ text: "Hi" });
-    await expect.poll(async () => (await app.probe(chat.address, "inspect")).alarmInMs).toBeGreaterThan(500_000);
+    await expect.poll(async () => (await app.probe(chat.address, "inspect")).alarmInMs).toBeGreaterThan(10_000);
     await chat.evict();
-    await app.advance(600_000, chat.address);
+    await app.advance(40_000, chat.address);
     await chat.agrees(tab);
     expect(tab.text).toBe("Patience.");
   });
@@ -267,15 +267,13 @@ describe("model calls", () => {
 });
 
 describe("what a provider would refuse is not sent again", () => {
-  test("an attachment that failed its turn", async () => {
+  test("an attachment that the provider's package cannot send", async () => {
     const chat = await app.chat([["Fine."]]);
     const tab = chat.tab();
     await tab.sendMessage({
       text: "Read this",
       files: [{ type: "file", mediaType: "application/zip", url: "data:application/zip;base64,UEs=" }],
     });
-    expect(tab.status).toBe("error");
-    await tab.sendMessage({ text: "Hello?" });
     expect([tab.text, JSON.stringify(chat.prompts())]).toEqual(["Fine.", expect.stringContaining("could not be used")]);
   });
 

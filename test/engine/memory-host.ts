@@ -97,7 +97,7 @@ export class MemoryHost {
     ledger.commit([]);
     const execution = new Execution({
       id: "memory",
-      owner: { auth: { subject: null, claims: {} } },
+      owner: { address: "run:memory", auth: { subject: null, claims: {} } },
       retry: DEFAULT_RETRY,
       snapshot: ledger.snapshot(),
       clock,

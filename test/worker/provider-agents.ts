@@ -5,7 +5,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { isStepCount, tool } from "ai";
 import { chat } from "stint";
 import { z } from "zod";
-import { effect, model as scripted } from "./outside.ts";
+import { effect } from "./outside.ts";
 
 const setups = {
   openai: [createOpenAI, "gpt-5-mini", { openai: { reasoningSummary: "auto" } }],
@@ -17,10 +17,6 @@ const setups = {
   ],
   "anthropic-preserved": [createAnthropic, "claude-opus-5-5", { anthropic: { thinking: { type: "adaptive" } } }],
 };
-setups["anthropic-compacting"] = [
-  ...setups["anthropic-preserved"],
-  { model: ({ chatId }) => scripted(chatId), maxMessages: 8 },
-];
 
 function toolsFor(scope) {
   const inputSchema = z.object({ order: z.number().optional() });
@@ -35,10 +31,9 @@ function toolsFor(scope) {
   };
 }
 
-export const providerAgents = Object.entries(setups).map(([id, [create, model, providerOptions, compaction]]) =>
+export const providerAgents = Object.entries(setups).map(([id, [create, model, providerOptions]]) =>
   chat.agent({
     id,
-    compaction,
     retry: { minTimeoutInMs: 10 },
     run: ({ messages, streamText, chatId }) =>
       streamText({

@@ -24,13 +24,6 @@ export interface Summary {
   through: number;
 }
 
-/** How the past differs, for a model, from what it was when each message was written. */
-interface Past {
-  summary: Summary | null;
-  /** The messages before this position were written after a history that has since changed. */
-  changedBefore: number;
-}
-
 const PUT = `INSERT INTO messages (position, id, role, format, size, body) VALUES (?, ?, ?, ?, ?, ?)
   ON CONFLICT (position) DO UPDATE SET role = excluded.role, size = excluded.size, body = excluded.body`;
 
@@ -39,7 +32,7 @@ export class Transcript {
   #end: number | undefined;
   /** The end of the transcript, kept between turns because reading it is much of the wait for a first token. */
   #recent: Stored[] | undefined;
-  #past: Past | undefined;
+  #summary: Summary | null | undefined;
 
   constructor(
     private readonly storage: Storage,
@@ -52,14 +45,15 @@ export class Transcript {
     return this.#end;
   }
 
-  get past(): Past {
-    this.#past ??= this.storage.readJson<Past>("past") ?? { summary: null, changedBefore: 0 };
-    return this.#past;
+  get summary(): Summary | null {
+    if (this.#summary === undefined)
+      this.#summary = this.storage.readJson<{ summary: Summary | null }>("past")?.summary ?? null;
+    return this.#summary;
   }
 
-  /** `next` is the position of the first message that will be written after it. */
-  summarize(summary: Summary, next: number): void {
-    this.#setPast({ summary, changedBefore: next });
+  set summary(summary: Summary | null) {
+    this.#summary = summary;
+    this.storage.writeJson("past", { summary });
   }
 
   find(id: string): { position: number; role: string } | undefined {
@@ -139,6 +133,12 @@ export class Transcript {
     return window;
   }
 
+  /** Reads one at a time, so that a transcript of any length fits in memory. */
+  *oldestFirst(start: number, end: number): Generator<Stored> {
+    for (let next = this.after(start - 1); next && next.position < end; next = this.after(next.position))
+      yield* this.#read(next.position, next.position + 1);
+  }
+
   newest(end: number): UIMessage[] {
     return this.#newest(0, end, HISTORY.messages, HISTORY.bytes).map(({ message }) => message);
   }
@@ -174,17 +174,7 @@ export class Transcript {
   #forgetFrom(position: number): void {
     this.#end = undefined;
     this.#recent = undefined;
-    const { summary, changedBefore } = this.past;
-    const covered = position <= (summary?.through ?? -1);
-    // Cutting the end off changes nothing for the messages that are left.
-    const changed = covered || position < this.end - 1 ? this.end : Math.min(changedBefore, this.end);
-    if (covered || changed !== changedBefore)
-      this.#setPast({ summary: covered ? null : summary, changedBefore: changed });
-  }
-
-  #setPast(past: Past): void {
-    this.#past = past;
-    this.storage.writeJson("past", past);
+    if (position <= (this.summary?.through ?? -1)) this.summary = null;
   }
 
   #newest(start: number, end: number, limit: number, bytes: number): Stored[] {

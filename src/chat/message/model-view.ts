@@ -1,60 +1,29 @@
 import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
 import { refusalForModel } from "../../ai/approval-wait.ts";
 import { markStoredResults } from "../../ai/stored-results.ts";
-import { asTool, isAdded, isCutOff, isData, isText, type Part, toolName } from "./parts.ts";
-
-/** Of a message whose turn failed at once. It may be what the model could not take. */
-export const MAX_UNANSWERED_CHARACTERS = 20_000;
+import { asTool, isCutOff, isData, isText, type Part, toolName } from "./parts.ts";
 
 /**
- * The transcript as a model should see it. Whatever a provider would refuse is left out: it would be sent again with
- * every later message, and the chat would never work again.
+ * The transcript as a model should see it: without what only a page can use, or what a stop left half written. If a
+ * provider refuses the rest, the model call repairs it.
  */
 export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessage[]> {
-  const lastSilence = messages.findLastIndex(isSilent);
-  const visible = messages.map((message, index): UIMessage => {
-    const parts = (index < lastSilence ? unbound(message) : message).parts.flatMap(readable);
+  const visible = messages.map((message): UIMessage => {
+    const parts = message.parts.flatMap(readable);
     if (message.role === "assistant") return { ...message, parts: stepsOf(parts).flatMap(step) };
     // The SDK refuses a system message among the others, and so do some providers.
     const note: Part[] = message.role === "system" ? [{ type: "text", text: "[A note from the application]" }] : [];
-    const own = parts.flatMap((part) => userPart(part, isSilent(messages[index + 1]), index < lastSilence));
+    const own = parts.filter((part) => part.type !== "text" || part.text.trim() !== "");
     return { ...message, role: "user", parts: [...note, ...own] };
   });
   return markStoredResults(await convertToModelMessages(visible.filter(({ parts }) => parts.length > 0)));
 }
 
-/**
- * Anthropic refuses reasoning if anything before it has changed, as it has after a summary or an edit, and may have
- * after a failed turn. It does allow reasoning to be dropped from the start of the history.
- */
-export function unbound(message: UIMessage): UIMessage {
-  const isBound = (part: Part) => part.type === "reasoning" && part.providerMetadata?.anthropic !== undefined;
-  return message.parts.some(isBound) ? { ...message, parts: message.parts.filter((part) => !isBound(part)) } : message;
-}
-
-/** The app's own code may attach a file by a link that only its page can follow. */
+/** The SDK throws on a link that only the app's own page can follow, and on a data URL that has no data. */
 function readable(part: Part): Part[] {
-  if (part.type === "file" && !URL.canParse(part.url))
-    return [{ type: "text", text: `[An attached file: ${part.url}]` }];
+  if (part.type === "file" && (!URL.canParse(part.url) || /^\s*data:[^,]*$/i.test(part.url)))
+    return [{ type: "text", text: `[An attached file: ${part.url.slice(0, 2000)}]` }];
   return isData(part) ? [] : [part];
-}
-
-/** A turn that ended before the model said anything. */
-function isSilent(message: UIMessage | undefined): boolean {
-  return message?.role === "assistant" && message.parts.every((part) => part.type === "step-start" || isAdded(part));
-}
-
-/** A file may be of a type that the model refuses, and a link that once worked may have expired. */
-function userPart(part: Part, unanswered: boolean, beforeSilence: boolean): Part[] {
-  if (part.type === "file" && (unanswered || (beforeSilence && !part.url.startsWith("data:")))) {
-    return [
-      { type: "text", text: `[An attached ${part.mediaType} file could not be used. Ask for it again if it matters.]` },
-    ];
-  }
-  if (part.type !== "text") return [part];
-  if (part.text.trim() === "") return [];
-  const tooLong = unanswered && part.text.length > MAX_UNANSWERED_CHARACTERS;
-  return [tooLong ? { ...part, text: `${part.text.slice(0, MAX_UNANSWERED_CHARACTERS).toWellFormed()} [cut]` } : part];
 }
 
 function stepsOf(parts: Part[]): Part[][] {

@@ -1,4 +1,5 @@
 import type { UIMessageChunk } from "ai";
+import type { RepairStore } from "../../ai/ladder/repairs.ts";
 import type { Approvals } from "../../approvals/store.ts";
 import type { Host } from "../../platform/host.ts";
 import type { Tracer } from "../../traces/tracer.ts";
@@ -17,6 +18,7 @@ export interface TurnContext {
   host: Host;
   tracer: Tracer;
   transcript: Transcript;
+  repairs: RepairStore;
   inbox: Inbox;
   approvals: Approvals;
   relayed: Relayed;

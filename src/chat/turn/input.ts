@@ -20,9 +20,9 @@ import { type AgentArguments, type AgentDefinition, agents } from "../definition
 import { FixedReply, fixedStream } from "../fixed-reply.ts";
 import type { HasHistory } from "../history/ambient.ts";
 import { Window } from "../history/compaction.ts";
-import type { Transcript } from "../history/transcript.ts";
 import { toModelMessages } from "../message/model-view.ts";
 import { type ChatIdentity, chatOwner, journalId, type TurnState } from "../state.ts";
+import type { TurnContext } from "./context.ts";
 import { createWriter } from "./writer.ts";
 
 /** `fixed` if it comes from `chat.reply()`. */
@@ -30,24 +30,25 @@ export type AgentStream = DurableStream & { fixed?: true };
 
 /** Everything that one response is a function of. It is the same on every replay. */
 export class ResponseInput {
-  readonly owner: Owner & HasHistory & { grants: Grant[] };
+  readonly owner: Owner & HasHistory & { grants: Grant[] } & Pick<TurnContext, "repairs">;
   readonly retry: RetryPolicy;
   #window: Window | undefined;
 
   constructor(
     private readonly chat: ChatIdentity,
     private readonly turn: TurnState,
-    private readonly transcript: Transcript,
+    private readonly stored: Pick<TurnContext, "transcript" | "repairs">,
     /** The message that it continues, and the approvals in it that it carries out. */
     private readonly continuing: { base: UIMessage | undefined; grants: Grant[] },
   ) {
-    this.owner = { ...chatOwner(chat.id, turn), grants: continuing.grants, history: () => this.#history() };
+    const { grants } = continuing;
+    this.owner = { ...chatOwner(chat.id, turn), grants, repairs: stored.repairs, history: () => this.#history() };
     this.retry = agents.find(chat.agent)?.retry ?? DEFAULT_RETRY;
   }
 
   /** Read by the execution, so that a transcript which cannot be read fails the turn rather than the object. */
   get window(): Window {
-    this.#window ??= new Window(this.transcript, this.turn.position, agents.get(this.chat.agent).compaction);
+    this.#window ??= new Window(this.stored.transcript, this.turn.position, agents.get(this.chat.agent).compaction);
     return this.#window;
   }
 

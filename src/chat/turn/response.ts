@@ -1,7 +1,9 @@
 import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
+import { WATCHED_WORK_MS } from "../../ai/deadlines.ts";
 import type { ToolPolicy } from "../../ai/policy.ts";
 import { addUsage, NO_USAGE } from "../../ai/usage.ts";
-import type { Effect } from "../../engine/journal.ts";
+import { type Effect, isSettled } from "../../engine/journal.ts";
+import { StintError } from "../../engine/stint-error.ts";
 import { decode, type Encoded } from "../../engine/values.ts";
 import { clock } from "../../platform/clock.ts";
 import { JournalStore } from "../../platform/journal-store.ts";
@@ -22,6 +24,9 @@ import { collectMetadata } from "./metadata.ts";
 import { type Keying, openCalls, settleReply } from "./settle.ts";
 import { type Steered, takeSteering } from "./steering.ts";
 
+const STUCK =
+  "The agent did nothing for 5 minutes, so Stint stopped waiting. Its code awaits something that never finished: put that in a step.";
+
 export interface Finish {
   finishReason: FinishReason;
   summary?: Summary;
@@ -33,6 +38,8 @@ export class AgentResponse {
   /** The current execution's own version of the message. An abandoned one may still produce chunks. */
   #fold: Fold | undefined;
   #policies: Map<string, ToolPolicy> | undefined;
+  /** When the watchdog first saw the journal stand at this completion. */
+  #moved: { cursor: number; at: number } | undefined;
 
   constructor(
     private readonly context: TurnContext,
@@ -63,6 +70,10 @@ export class AgentResponse {
   }
 
   wake(): void {
+    if (this.#runner.live && this.#isStuck()) {
+      this.listener.onFailure(new StintError("timed_out", STUCK));
+      return;
+    }
     if ((this.dueAt() ?? Number.POSITIVE_INFINITY) > clock.now()) return;
     if (this.#runner.live) {
       this.#runner.poll();
@@ -81,10 +92,12 @@ export class AgentResponse {
     const input = this.#input();
     const fold = new Fold(this.base?.parts ?? [], turn.reply.id);
     this.#fold = fold;
+    this.#moved = undefined;
     this.#runner.start(
       {
         owner: input.owner,
         retry: input.retry,
+        stepTimeoutMs: WATCHED_WORK_MS,
         main: (signal) => this.#main(input, fold, signal),
         onWrite() {
           // A tool's call is stored with its first attempt, so its result can always be found a place in the message.
@@ -157,13 +170,20 @@ export class AgentResponse {
     const finishReason = await readChunks(stream, take, describe);
     // A summary needs the agent's tools, which a fixed reply does not name.
     if (!live() || stream.fixed || turn.questions.callIds.length > 0) return { finishReason };
-    const older = input.window.due({ ...turn.reply.message, parts: fold.parts });
-    if (older.length === 0) return { finishReason };
+    const summaryEnd = input.window.due({ ...turn.reply.message, parts: fold.parts });
+    if (summaryEnd === undefined) return { finishReason };
     host.commit(() => {
       turn.update({ finished: finishReason });
       turn.saveMessage();
     });
-    return { finishReason, summary: await input.window.summarize(older, chat.id, stream.tools) };
+    return { finishReason, summary: await input.window.summarize(summaryEnd, chat.id, stream.tools) };
+  }
+
+  /** A step has a timeout of its own. Code outside any step has only this. */
+  #isStuck(): boolean {
+    const { ledger } = this.#runner;
+    if (this.#moved?.cursor !== ledger.cursor) this.#moved = { cursor: ledger.cursor, at: clock.now() };
+    return clock.now() - this.#moved.at >= WATCHED_WORK_MS && ledger.snapshot().entries.every(isSettled);
   }
 
   #describer(live: () => boolean) {
@@ -197,11 +217,9 @@ export class AgentResponse {
   }
 
   #input(): ResponseInput {
-    const { chat, transcript } = this.context;
-    return new ResponseInput(chat, this.turn.state, transcript, {
-      base: this.base,
-      grants: this.turn.questions.grants,
-    });
+    const { chat, transcript, repairs } = this.context;
+    const { grants } = this.turn.questions;
+    return new ResponseInput(chat, this.turn.state, { transcript, repairs }, { base: this.base, grants });
   }
 }
 

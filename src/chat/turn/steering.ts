@@ -3,7 +3,8 @@ import type { Decision } from "../../engine/call.ts";
 import { SELF } from "../../engine/journal.ts";
 import type { Auth } from "../../platform/owner.ts";
 import type { Inbox, Incoming } from "../inbox.ts";
-import { MAX_UNANSWERED_CHARACTERS } from "../message/model-view.ts";
+
+const MAX_CHARACTERS = 20_000;
 
 /** The effect that moves messages from the inbox to the reply, in the commit that journals them. */
 export interface Steered {
@@ -24,9 +25,9 @@ export function takeSteering(inbox: Inbox, auth: Auth): Decision | undefined {
 
 /**
  * A turn's tools act with the `auth` that began it, so nobody else may steer it. A file or a long text waits for a turn
- * of its own, which can be left out of later ones if the model refuses it.
+ * of its own, since a steering message is stored inside the reply.
  */
 function canJoin({ message: { parts }, replyId, sender, waiter }: Incoming, auth: Auth): boolean {
   const length = parts.reduce((total, part) => total + (part.type === "text" ? part.text.length : Number.NaN), 0);
-  return replyId !== null && !waiter && isDeepEqualData(sender.auth, auth) && length <= MAX_UNANSWERED_CHARACTERS;
+  return replyId !== null && !waiter && isDeepEqualData(sender.auth, auth) && length <= MAX_CHARACTERS;
 }

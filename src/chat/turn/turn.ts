@@ -167,7 +167,7 @@ export class Turn implements TurnParts {
   }
 
   #finishResponse({ finishReason, summary }: Finish): void {
-    if (summary) this.context.transcript.summarize(summary, this.#state.position + 1);
+    if (summary) this.context.transcript.summary = summary;
     const { callIds } = this.questions;
     this.#settle(callIds, { finished: true });
     if (callIds.length === 0) {
