@@ -1,6 +1,7 @@
 import { APICallError } from "ai";
 import { asError, NonRetryableError, PublicError } from "../engine/errors.ts";
 import { StintError } from "../engine/stint-error.ts";
+import { markFromProvider } from "./public-errors.ts";
 
 type Headers = Record<string, string>;
 
@@ -63,7 +64,8 @@ export function recordable(thrown: unknown): ProviderError {
   const cause = error.cause instanceof Error ? recordable(error.cause) : undefined;
   // The SDK's `isInstance` goes by these.
   const brands = Object.getOwnPropertySymbols(error).filter((symbol) => Reflect.get(error, symbol) === true);
-  return Object.assign(new Error(message, { cause }), Object.fromEntries(brands.map((brand) => [brand, true])), {
+  const copy = markFromProvider(new Error(message, { cause }));
+  return Object.assign(copy, Object.fromEntries(brands.map((brand) => [brand, true])), {
     name,
     stack,
     statusCode,

@@ -1,9 +1,12 @@
 import { PublicError } from "../engine/errors.ts";
+import { StintError } from "../engine/stint-error.ts";
 import { redact } from "../platform/secrets.ts";
 
 const MODEL_FAILED = "A model call failed. Please try again.";
 const MAX_CHARACTERS = 4000;
 const MAX_CAUSES = 16;
+/** A registered symbol outlasts the journal, and stays out of the trace. */
+const FROM_PROVIDER = Symbol.for("stint.fromProvider");
 
 /** The `PublicError` that was thrown, here or in a subtask at any depth. */
 export function publicErrorIn(error: unknown): PublicError | undefined {
@@ -35,16 +38,12 @@ function causesOf(error: unknown, depth = 0): Error[] {
   return [error, ...causesOf(error.cause, depth + 1)];
 }
 
-/** By name and field, which outlast the journal where a class may not. Each failed model step has `isRetryable`. */
 function isFromProvider(error: Error): boolean {
-  return (
-    /^(AI_(?!NoSuchTool|ToolCallRepair)|Gateway\w+Error)/.test(error.name) ||
-    "isRetryable" in error ||
-    "fromProvider" in error
-  );
+  return /^(AI_(?!NoSuchTool|ToolCallRepair)|Gateway\w+Error)/.test(error.name) || FROM_PROVIDER in error;
 }
 
 /** For a provider that throws errors of its own kind, as a binding does. */
-export function markFromProvider(error: unknown): void {
-  if (error instanceof Error && !isFromProvider(error)) Reflect.set(error, "fromProvider", true);
+export function markFromProvider<Thrown>(error: Thrown): Thrown {
+  if (error instanceof Error && !(error instanceof StintError)) Reflect.set(error, FROM_PROVIDER, true);
+  return error;
 }

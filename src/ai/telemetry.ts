@@ -54,8 +54,7 @@ const integration: Telemetry = {
       return await execute();
     } catch (error) {
       operation?.fail("error", error);
-      markFromProvider(error);
-      throw error;
+      throw markFromProvider(error);
     }
   },
   onLanguageModelCallEnd({ callId, content, usage, performance, ...event }) {

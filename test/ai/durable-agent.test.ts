@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { APICallError, Output, ToolLoopAgent, tool } from "ai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { chat, durable, step, task, wait } from "../../src/index.ts";
+import { chat, durable, evals, PublicError, scorers, step, task, wait } from "../../src/index.ts";
 import { mockChatAgent, mockTask, scriptedModel } from "../../src/testing/index.ts";
 
 const calling = (name, input = {}) => ({ toolCalls: [{ name, input }] });
@@ -66,6 +66,17 @@ describe.each(["generate", "stream"])("durable(agent).%s", (method) => {
     expect(onError.mock.calls[0][0].error.message).toBe("No.");
   });
 
+  test("falls back, to the call's own fallback if it has one", async () => {
+    const model = scriptedModel(() => failure(529));
+    const agent = durable(new ToolLoopAgent({ model }), { fallback: [scriptedModel(["Usual."])] });
+    const fallback = [scriptedModel(["Other."])];
+    const ask = (more) => textOf(agent, method, { prompt: "Go", ...more });
+    expect(await (await runOf(async () => [await ask(), await ask({ fallback })])).result()).toEqual([
+      "Usual.",
+      "Other.",
+    ]);
+  });
+
   test("a call's toolPolicy adds to the agent's, and prepareCall cannot drop either", async () => {
     const flaky = vi.fn().mockRejectedValueOnce(new Error("Once.")).mockResolvedValue("ok");
     const plain = new ToolLoopAgent({
@@ -118,6 +129,37 @@ test("a chat and a sub-agent may return its stream, with a step in prepareCall a
   expect(await app.send("Refund it")).toMatchObject({ status: "waiting" });
   expect(await app.crash({ after: "refund" }, () => app.approve())).toMatchObject({ status: "idle", text: "Done." });
   expect([refund.mock.calls.length, profile.mock.calls.length]).toEqual([1, 1]);
+});
+
+test("an eval mocks its tools, and grades its reply, a fixed one and a refusal alike", async () => {
+  const refund = vi.fn();
+  const model = scriptedModel(({ prompt }) => prompt.at(-1).content[0].output?.value ?? calling("refund"));
+  const agent = durable(new ToolLoopAgent({ model, tools: { refund: toolOf(refund) } }));
+  const target = chat.agent({
+    id: "desk",
+    run({ messages, clientData }) {
+      if (clientData === "blocked") throw new PublicError("On hold.");
+      return clientData ? chat.reply("Closed.") : agent.stream({ messages });
+    },
+  });
+  const dataset = [undefined, "closed", "blocked"].map((clientData) => ({
+    input: "Refund",
+    clientData,
+    expected: ".",
+  }));
+  const graded = evals.define({
+    id: "desk",
+    target,
+    dataset,
+    scorers: [scorers.contains()],
+    mocks: { refund: "Mocked." },
+  });
+  const app = mockChatAgent(target, { evals: [graded] });
+  const { id } = await evals.start({ eval: "desk" });
+  await app.advance("2m");
+  const { data } = await evals.results(id);
+  expect(JSON.stringify(data)).toMatch(/"Mocked\.".*"Closed\.".*"On hold\."/);
+  expect(refund).not.toHaveBeenCalled();
 });
 
 test("what it could not honour is refused", () => {

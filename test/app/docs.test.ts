@@ -28,7 +28,7 @@ test("every link between pages leads somewhere", () => {
 const ELSEWHERE = ["testing", "client", "react", "vite"];
 
 /** An example may leave out its imports from "stint", and the few others that every page would repeat. */
-const AMBIENT = { stint: Object.keys(stint), ai: ["isStepCount", "tool"], zod: ["z"] };
+const AMBIENT = { stint: Object.keys(stint), ai: ["isStepCount", "tool", "ToolLoopAgent"], zod: ["z"] };
 
 function withImports(code) {
   const isFree = (name) => !new RegExp(`^(import|const) [^=;]*\\b${name}\\b`, "m").test(code);

@@ -68,12 +68,13 @@ test("every example has a check", () => {
   expect(checked.toSorted()).toEqual(examples.map(({ name }) => name).sort());
 });
 
-example("steps: Agents from the AI SDK", async ({ inTask, replies, calls }) => {
+example("steps: Agents from the AI SDK", async ({ deploy, trigger, replies, calls }) => {
   replies(callTool("refund", { amount: 5 }), "Refunded.");
-  const run = await inTask({ orderId: "1042" });
+  await deploy();
+  const run = await trigger("settle", "1042");
   const { id } = await asked(run);
   await app.post(`${run.path}/approvals/${id}`, { approved: true });
-  await completed(run);
+  expect(await completed(run)).toBe("Refunded.");
   expect(calls("refund")).toEqual([[{ amount: 5 }]]);
 });
 

@@ -150,7 +150,7 @@ describe.skipIf(!executablePath)("the reference app, under wrangler dev, in Chro
     await sees("Order 1043 is now on its way to the new address.");
 
     await press("Research the returns policy");
-    await sees("Reading Returns");
+    await Promise.all([sees("Reading Returns"), sees("Still working on it…")]);
     await sees(/Here is what I found.*60 days/);
     await expect.poll(async () => (await trace()).map(({ kind, name }) => `${kind} ${name}`)).toContain("run research");
 

@@ -182,7 +182,9 @@ describe.each([true, false])("replay: %s", (replay) => {
     });
 
     test("a tool's own error, and what was wrong with a call, are shown as they are", async () => {
-      const own = await throughTool(toolOf(() => Promise.reject(new Error("No such order."))));
+      const own = await throughTool(
+        toolOf(() => Promise.reject(Object.assign(new Error("No such order."), { isRetryable: false }))),
+      );
       expect(toolPart(own.reply).errorText).toBe("Error: No such order.");
       const invalid = await throughTool(ai.tool({ inputSchema: z.object({ id: z.number() }), execute: () => "ok" }));
       expect(toolPart(invalid.reply).errorText).toMatch(/Invalid input for tool use[\s\S]*expected number/);

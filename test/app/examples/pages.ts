@@ -4,8 +4,8 @@ import { bundle } from "../../harness/bundle.ts";
 const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules", "live-runs"];
 
 const GIVEN = "test/app/examples/given.d.ts";
-const IMPORTS = `import { isStepCount } from "ai"; import { z } from "zod";
-  import { approvals, createApp, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
+const IMPORTS = `import { isStepCount, ToolLoopAgent } from "ai"; import { z } from "zod";
+  import { approvals, createApp, durable, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
     schedules, step, streams, streamText, task, wait } from "stint";`;
 
 /** The `ts` blocks of a page. Each is named by its page and heading, and numbered if it is not the first there. */
