@@ -14,6 +14,7 @@ import { causeOf, recordable } from "./provider-errors.ts";
 import type { GenerateResult, Model, ModelParams, StreamPart } from "./provider-types.ts";
 import type { Recording } from "./recording.ts";
 import { responseOf } from "./responses.ts";
+import { withImagesVisibleTo } from "./tool-images.ts";
 
 /** What holds for every model call of one `streamText` or `generateText`. */
 export interface CallSettings {
@@ -69,7 +70,10 @@ export class ModelAttempt {
     const model = this.#model;
     const { prompt, leftOut, repairs } = this.#ladder.at((this.plan.models[turn] as Plan["models"][number]).height);
     const told = correction ? [{ role: "user" as const, content: [{ type: "text" as const, text: correction }] }] : [];
-    const params = { ...paramsFor(model, models[0] as Model, asked), prompt: [...prompt, ...told] };
+    const params = {
+      ...paramsFor(model, models[0] as Model, asked),
+      prompt: [...withImagesVisibleTo(model, prompt), ...told],
+    };
     this.#sent = { params, leftOut };
 
     const deadlines = deadlinesFor(this.plan, { watched: this.#watched, streams, now: clock.now(), given: timeouts });

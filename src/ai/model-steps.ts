@@ -40,13 +40,17 @@ function inCallOrder(prompt: ModelParams["prompt"]): ModelParams["prompt"] {
   });
 }
 
-function generate(call: ModelCall): Promise<GenerateResult> {
-  return modelStep(call, async (model, params) => {
+async function generate(call: ModelCall): Promise<GenerateResult> {
+  // For the SDK's `include` option. They would make the journal grow with the square of the loop's length.
+  let live: Pick<GenerateResult, "request" | "response"> = {};
+  const stored = await modelStep<GenerateResult>(call, async (model, params) => {
     const { request, response, content, ...result } = await model.doGenerate(params);
     const { body, headers, ...metadata } = response ?? {};
     const kept = { ...metadata, headers: withoutCookies(headers) };
+    live = { request, response: { ...kept, body } };
     return { ...result, content: distinctCallIds(content), response: kept };
   });
+  return { ...stored, ...live };
 }
 
 /**
@@ -58,9 +62,9 @@ function stream(call: ModelCall): Promise<StreamResult> {
   const { clock } = caller;
   const opened = Promise.withResolvers<StreamResult>();
   let output: Output | undefined;
-  const open = (response: StreamResult["response"]) => {
+  const open = (response: StreamResult["response"], request?: StreamResult["request"]) => {
     const created = createOutput();
-    opened.resolve({ stream: created.stream, response });
+    opened.resolve({ stream: created.stream, request, response });
     return created;
   };
 
@@ -70,7 +74,7 @@ function stream(call: ModelCall): Promise<StreamResult> {
     const result = await model.doStream(params);
     signal.throwIfAborted();
     const response = { headers: withoutCookies(result.response?.headers) };
-    output = open(response);
+    output = open(response, result.request);
     const recording = await record(result.stream, call.loop.bind(output.write), { clock, signal, startedAt, hear });
     return { ...recording, response };
   };

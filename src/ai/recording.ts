@@ -56,6 +56,7 @@ export async function record(
   const shown: StreamPart[] = [];
   const held: StreamPart[] = [];
   const merging: StreamPart[] = [];
+  const marks = new CallMarks();
   let firstChunkMs: number | undefined;
   let cancelWindow: (() => void) | undefined;
 
@@ -83,6 +84,7 @@ export async function record(
       if (mustWait(part)) {
         held.push(part);
       } else if (!isDelta(part) || part.delta !== "" || part.providerMetadata) {
+        if (!isDelta(part)) merging.push(...marks.before(part, held));
         append(merging, part);
         if (isDelta(part) && cancelWindow) continue;
         if (isDelta(part)) cancelWindow = openWindow();
@@ -99,6 +101,29 @@ export async function record(
     cancelWindow?.();
     signal.removeEventListener("abort", cancel);
     cancel();
+  }
+}
+
+/**
+ * A held call keeps its place by the start and end of its input, which are shown. Where a provider sends neither, they
+ * are made up, but only if something follows the call.
+ */
+class CallMarks {
+  readonly #sent = new Set<string>();
+
+  before(part: StreamPart, held: StreamPart[]): StreamPart[] {
+    if (part.type === "tool-input-start" || part.type === "tool-input-end") this.#sent.add(`${part.type} ${part.id}`);
+    if (["raw", "ping", "response-metadata"].includes(part.type) || part.type.endsWith("-end")) return [];
+    const marks = held.flatMap((call): StreamPart[] => {
+      if (call.type !== "tool-call") return [];
+      const { toolCallId: id, toolName, dynamic } = call;
+      return [
+        { type: "tool-input-start", id, toolName, dynamic },
+        { type: "tool-input-end", id },
+      ].filter(({ type }) => !this.#sent.has(`${type} ${id}`)) as StreamPart[];
+    });
+    for (const { type, id } of marks as { type: string; id: string }[]) this.#sent.add(`${type} ${id}`);
+    return marks;
   }
 }
 

@@ -3,17 +3,21 @@ import { retryPolicy } from "../engine/retry.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
 import { isWatched, ownerOf } from "../platform/owner.ts";
+import { CallOrder } from "./call-order.ts";
 import { withToolDeadlines } from "./deadlines.ts";
-import { type FallbackOption, readFallbacks, withFallbacks } from "./fallback.ts";
+import { durableDownload } from "./downloads.ts";
+import { type FallbackOption, readFallbacks, resolveModel, withFallbacks } from "./fallback.ts";
 import { Loop } from "./loop.ts";
 import type { CallSettings } from "./model-attempt.ts";
 import { durableModel } from "./model-steps.ts";
 import { namedModel } from "./named-models.ts";
-import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
+import { nestedTools } from "./nested-tools.ts";
+import { grantsOf, readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
 import { failWith } from "./stream-failure.ts";
 import { withoutOurs } from "./telemetry.ts";
+import { ToolProgress } from "./tool-progress.ts";
 import { durableTools } from "./tool-steps.ts";
 import { underTrial } from "./trials.ts";
 import { durableApproval } from "./verdicts.ts";
@@ -78,7 +82,7 @@ export function streamText(given: object): unknown {
   const { options, labels } = applyPrompt(underTrial(given as Options, scope));
   if (!scope || scope.step) return labelled(scope, labels, () => sdk.streamText(plain(options)));
 
-  const { loop, policies, durable } = prepare("streamText", scope, options, labels);
+  const { loop, policies, durable, order } = prepare("streamText", scope, options, labels);
   const parts: Part[] = [];
   let listen = (part: Part): void => void parts.push(part);
   let result: ReturnType<typeof sdk.streamText>;
@@ -91,8 +95,13 @@ export function streamText(given: object): unknown {
       streamRetries: undefined,
       onChunk(event) {
         if (event.chunk.type === "error") modelFailure ??= event.chunk;
+        order.see(event.chunk);
         listen(event.chunk);
         return durable.onChunk?.(event);
+      },
+      onStepEnd(step) {
+        order.restoreStep(step);
+        return (durable.onStepEnd ?? durable.onStepFinish)?.(step);
       },
     });
   } catch (error) {
@@ -168,13 +177,16 @@ function plain(options: Options): Options {
   const { model, prepareStep } = options;
   const fallbacks = readFallbacks(options);
   const naming: typeof prepareStep = async (step) => {
-    const prepared = await prepareStep?.(step);
-    return prepared?.model ? { ...prepared, model: withFallbacks(namedModel(prepared.model), fallbacks) } : prepared;
+    // A step in a chat may pass on the transcript.
+    const messages = step.stepNumber === 0 ? await withModelOutputs(step.messages, options.tools) : step.messages;
+    const prepared = await prepareStep?.({ ...step, messages });
+    const chosen = prepared?.model && { model: withFallbacks(namedModel(prepared.model), fallbacks) };
+    return { ...prepared, messages: prepared?.messages ?? messages, ...chosen };
   };
   return {
     ...own(options),
     model: withFallbacks(model, fallbacks),
-    ...(prepareStep && { prepareStep: naming }),
+    prepareStep: naming,
   } as Options;
 }
 
@@ -197,30 +209,43 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
   const loop = new Loop(scope, keyFor(scope, name, options), { ...telemetry, labels });
   try {
     const callbacks = Object.entries(options).filter(([, value]) => typeof value === "function");
+    const streaming = name === "streamText";
+    const [order, progress] = [new CallOrder(), streaming ? new ToolProgress() : undefined];
+    const nested = (names: string[]) => nestedTools(names, options);
+    const steps = tools && durableTools(tools, loop, { policies: timed, progress, nested });
     const durable = {
       ...own(options),
       ...Object.fromEntries(callbacks.map(([option, callback]) => [option, loop.bind(callback as () => unknown)])),
       model: durableModel(model, loop, settings),
       timeout: timeout && timeouts,
-      tools: tools && durableTools(tools, loop, timed),
-      toolApproval: tools && durableApproval(toolApproval, loop, { streaming: name === "streamText", policies }),
+      tools: steps,
+      experimental_transform: [progress?.transforms ?? [], options.experimental_transform ?? []].flat(),
+      experimental_download: durableDownload(options.experimental_download, loop, {
+        leaveFailed: streaming && grantsOf(caller) !== undefined,
+      }),
+      toolApproval: tools && durableApproval(toolApproval, loop, { streaming, policies }),
       maxRetries: 0,
       telemetry: withoutOurs(telemetry),
       abortSignal: abortSignal ? AbortSignal.any([abortSignal, caller.signal]) : caller.signal,
       // The server's own record is the proof of an approval, and its ids are not the ones that the SDK would sign.
       experimental_toolApprovalSecret: undefined,
       prepareStep: loop.bind(async (step: Parameters<NonNullable<typeof prepareStep>>[0]) => {
-        const converting = step.stepNumber === 0 && Object.values(tools ?? {}).some((tool) => tool.toModelOutput);
-        const earlier = tools && converting ? await withModelOutputs(step.messages, tools) : step.messages;
+        order.restoreMessages(step.messages);
+        const converting = step.stepNumber === 0;
+        const earlier = converting ? await withModelOutputs(step.messages, tools) : step.messages;
         const joining = await steeringMessages(loop, earlier);
         const history = converting || joining.length > 0 ? { messages: [...earlier, ...joining] } : {};
         // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
-        const prepared = await prepareStep?.({ ...step, ...history, model });
+        const prepared = await prepareStep?.({
+          ...step,
+          ...history,
+          model: typeof model === "string" ? resolveModel(model) : model,
+        });
         const chosen = prepared?.model && { model: durableModel(namedModel(prepared.model), loop, settings) };
         return { ...prepared, ...(!prepared?.messages && history), ...chosen };
       }),
     } as Options;
-    return { loop, policies, durable };
+    return { loop, policies, durable, order };
   } catch (error) {
     loop.scope.activity.close();
     throw error;

@@ -1,4 +1,10 @@
-import { isDeepEqualData, type Tool, type ToolExecutionOptions, type ToolSet } from "ai";
+import {
+  type Experimental_ToolCallerTool,
+  isDeepEqualData,
+  type Tool,
+  type ToolExecutionOptions,
+  type ToolSet,
+} from "ai";
 import type { Call } from "../engine/call.ts";
 import { asError } from "../engine/errors.ts";
 import { preview, toJson } from "../engine/json.ts";
@@ -10,6 +16,8 @@ import { redact } from "../platform/secrets.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
 import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
 import { forVisitor } from "./public-errors.ts";
+import { defaultModelOutput } from "./tool-images.ts";
+import type { ToolProgress } from "./tool-progress.ts";
 
 type Options = ToolExecutionOptions<unknown>;
 type Execute = (input: unknown, options: Options) => unknown;
@@ -24,20 +32,47 @@ export const waitingTools = new WeakMap<
   }
 >();
 
+interface ToolSettings {
+  policies: Map<string, ToolPolicy>;
+  /** In a stream. */
+  progress: ToolProgress | undefined;
+  /** For the tools that another tool calls. */
+  nested(names: string[]): ToolSet;
+}
+
+/** The SDK's hooks on a tool. */
+const HOOKS = ["onInputStart", "onInputDelta", "onInputAvailable", "toModelOutput"] as const;
+
 /** Makes each execution of these tools a step of `loop`. */
-export function durableTools(tools: ToolSet, loop: Loop, policies: Map<string, ToolPolicy>): ToolSet {
+export function durableTools(tools: ToolSet, loop: Loop, { policies, progress, nested }: ToolSettings): ToolSet {
   const wrap = (name: string, tool: Tool): Tool => {
-    if (!tool.execute) return tool;
-    const run = (input: unknown, options: Options, onProgress?: (output: unknown) => void) =>
-      runTool(loop, { name, tool, policy: policies.get(name), input, options, onProgress }).then(
-        waitingTools.get(tool.execute as object)?.output,
-        // It goes to the model and the browser. The journal and the trace have the whole of it.
-        (error) => Promise.reject(forVisitor(error)),
-      );
-    const execute = isAsyncGenerator(tool.execute)
-      ? (input: unknown, options: Options) => withProgress((onProgress) => run(input, options, onProgress))
-      : run;
-    return { ...tool, execute, toModelOutput: tool.toModelOutput ?? toModelOutput } as Tool;
+    const changes: Record<string, unknown> = {};
+    for (const hook of HOOKS) if (tool[hook]) changes[hook] = loop.bind(tool[hook].bind(tool) as () => unknown);
+    if (tool.execute) {
+      const waiting = waitingTools.get(tool.execute);
+      const run = (input: unknown, options: Options, onProgress?: (output: unknown) => void) =>
+        runTool(loop, { name, tool, policy: policies.get(name), input, options, onProgress }).then(
+          waiting?.output,
+          // It goes to the model and the browser. The journal and the trace have the whole of it.
+          (error) => Promise.reject(forVisitor(error)),
+        );
+      changes.execute =
+        !waiting && progress?.follows(tool)
+          ? (input: unknown, options: Options) => progress.of(options.toolCallId, (hear) => run(input, options, hear))
+          : run;
+      changes.toModelOutput ??= tool.type === "provider" ? asJson : withImages;
+    }
+
+    // The SDK runs the tool that `bind` gives in this one's place. The property is hidden from a spread.
+    const caller = (tool as Partial<Experimental_ToolCallerTool>).experimental_toolCaller;
+    if (caller?.type === "local") {
+      progress?.expect();
+      const bind = (given: ToolSet) => wrap(name, caller.bind(nested(Object.keys(given))));
+      changes.experimental_toolCaller = { ...caller, bind };
+    } else if (caller) {
+      changes.experimental_toolCaller = caller;
+    }
+    return Object.assign(Object.create(Object.getPrototypeOf(tool)), tool, changes);
   };
   return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, wrap(name, tool)]));
 }
@@ -93,18 +128,23 @@ function toolStep(loop: Loop, call: ToolCall, key: string, approved: boolean): C
       const { auth } = ownerOf(loop.scope);
       try {
         const result = execute.call(tool, input, { ...options, abortSignal, idempotencyKey, auth });
-        if (!isAsyncIterable(result)) return storable(await result);
-        let last: unknown;
-        for await (last of result) call.onProgress?.(last);
-        return storable(last);
+        return storable(await finalOutput(result, call.onProgress));
       } catch (thrown) {
         // Its message goes to the model and the browser.
-        const error = asError(thrown);
+        const error = toolError(thrown);
         const message = redact(String(error.message));
         throw message === error.message ? error : Object.defineProperty(error, "message", { value: message });
       }
     },
   };
+}
+
+/** From what `execute` returned. */
+export async function finalOutput(result: unknown, onProgress?: (output: unknown) => void): Promise<unknown> {
+  if (!isAsyncIterable(result)) return result;
+  let last: unknown;
+  for await (last of result) onProgress?.(last);
+  return last;
 }
 
 /** Tools often return a library's class instance. By now the side effect has happened, so keep its JSON rather than fail. */
@@ -121,25 +161,16 @@ function storable(output: unknown): unknown {
 }
 
 /** The model sees the same JSON that the transcript stores, on this turn and on later ones. */
-const toModelOutput: Tool["toModelOutput"] = ({ output }) =>
+const asJson: Tool["toModelOutput"] = ({ output }) =>
   typeof output === "string" ? { type: "text", value: output } : { type: "json", value: toJson(output) };
 
-/** Yields the latest progress while `run` is live, and then its result, which the SDK takes as final. */
-async function* withProgress(
-  run: (onProgress: (output: unknown) => void) => Promise<unknown>,
-): AsyncGenerator<unknown> {
-  let next = Promise.withResolvers<{ progress: unknown }>();
-  const result = run((progress) => next.resolve({ progress })).then((output) => ({ output }));
-  for (;;) {
-    const event = await Promise.race([result, next.promise]);
-    if ("output" in event) return yield event.output;
-    next = Promise.withResolvers();
-    yield event.progress;
-  }
-}
+const withImages: Tool["toModelOutput"] = ({ output }) => defaultModelOutput(output);
 
-function isAsyncGenerator(execute: object): boolean {
-  return Object.prototype.toString.call(execute) === "[object AsyncGeneratorFunction]";
+/** The journal keeps only errors. One with no name reads as the SDK would word the value itself. */
+function toolError(thrown: unknown): Error {
+  if (thrown instanceof Error) return thrown;
+  const message = typeof thrown === "string" ? thrown : JSON.stringify(toJson(thrown));
+  return Object.assign(asError(thrown), { name: "", message: thrown == null ? "unknown error" : message });
 }
 
 function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {

@@ -1,9 +1,11 @@
 import {
+  asSchema,
   type GenericToolApprovalFunction,
   isDeepEqualData,
   type ToolApprovalConfiguration,
   type ToolApprovalStatus,
   type ToolSet,
+  TypeValidationError,
 } from "ai";
 import { approvalKey } from "../engine/journal.ts";
 import { toJson } from "../engine/json.ts";
@@ -73,17 +75,25 @@ export function ruleFor(
 
   const { toolCall, tools, messages, runtimeContext } = request;
   const { toolName, toolCallId, input } = toolCall;
-  const context = (request.toolsContext as Record<string, never> | undefined)?.[toolName] as never;
+  const contextOf = () => toolContext(tools?.[toolName], (request.toolsContext as Context | undefined)?.[toolName]);
   const entry = configuration && Object.hasOwn(configuration, toolName) ? configuration[toolName] : undefined;
   if (typeof entry === "function") {
-    return () => entry(input as never, { toolCallId, messages, toolContext: context, runtimeContext });
+    return async () => entry(input as never, { toolCallId, messages, toolContext: await contextOf(), runtimeContext });
   }
   if (entry) return () => entry;
 
   const needsApproval = tools?.[toolName]?.needsApproval;
   if (!needsApproval) return undefined;
   return async () =>
-    needsApproval === true || (await needsApproval(input as never, { toolCallId, messages, context }))
+    needsApproval === true ||
+    (await needsApproval(input as never, { toolCallId, messages, context: await contextOf() }))
       ? "user-approval"
       : "not-applicable";
+}
+
+/** As the tool's `execute` will get it, with its schema's defaults. */
+async function toolContext(tool: ToolSet[string] | undefined, value: unknown): Promise<never> {
+  const result = tool?.contextSchema && (await asSchema(tool.contextSchema).validate?.(value));
+  if (result && !result.success) throw TypeValidationError.wrap({ value, cause: result.error });
+  return (result ? result.value : value) as never;
 }

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { DevalueError, parse, stringify } from "devalue";
 import { asError } from "./errors.ts";
 import { StintError } from "./stint-error.ts";
@@ -63,6 +64,8 @@ const reducers = {
   Entries: (value: unknown) =>
     typeof value === "object" && value !== null && Object.hasOwn(value, "__proto__") && Object.entries(value),
   Error: (value: unknown) => value instanceof Error && storeError(value),
+  // As plain bytes, its `toString("base64")` would give a list of numbers.
+  Buffer: (value: unknown) => value instanceof Buffer && new Uint8Array(value as Buffer).buffer,
   // devalue would store the whole buffer behind a view, which may be huge or hold someone else's bytes.
   Bytes: (value: unknown) =>
     value instanceof Uint8Array && value.byteLength < value.buffer.byteLength && new Uint8Array(value).buffer,
@@ -71,5 +74,6 @@ const reducers = {
 const revivers = {
   Entries: (entries: [string, unknown][]) => Object.fromEntries(entries),
   Error: reviveError,
+  Buffer: (buffer: ArrayBuffer) => Buffer.from(buffer),
   Bytes: (buffer: ArrayBuffer) => new Uint8Array(buffer),
 };

@@ -1,4 +1,5 @@
 import type { UIMessageChunk } from "ai";
+import { withBytesNoted } from "../../ai/stored-results.ts";
 import { deriveId } from "../../engine/ids.ts";
 import { toJson } from "../../engine/json.ts";
 import {
@@ -107,8 +108,9 @@ function call(earlier: ToolPart | undefined, chunk: CallChunk): ToolPart {
   };
   if (chunk.type === "tool-input-start")
     return { ...part, state: "input-streaming", inputEncoding: chunk.inputEncoding };
-  const called = { ...part, input: toJson(chunk.input) };
-  return chunk.type === "tool-input-error" ? withError(called, chunk.errorText) : called;
+  if (chunk.type === "tool-input-available") return { ...part, input: toJson(chunk.input) };
+  // As the SDK gives it to the model's next step, so that later turns do not change it. The error quotes the text.
+  return withError({ ...part, input: typeof chunk.input === "object" ? toJson(chunk.input) : {} }, chunk.errorText);
 }
 
 function advance(part: ToolPart, chunk: Exclude<ToolChunk, CallChunk>): ToolPart {
@@ -129,8 +131,8 @@ function advance(part: ToolPart, chunk: Exclude<ToolChunk, CallChunk>): ToolPart
     case "tool-output-denied":
       return { ...part, state: "output-denied" };
     case "tool-output-available": {
-      const result = withOutput(part, toJson(chunk.output));
-      return { ...result, preliminary: chunk.preliminary, resultProviderMetadata: chunk.providerMetadata };
+      const resultProviderMetadata = withBytesNoted(chunk.providerMetadata, chunk.output);
+      return { ...withOutput(part, toJson(chunk.output)), preliminary: chunk.preliminary, resultProviderMetadata };
     }
     case "tool-output-error":
       return { ...withError(part, chunk.errorText), resultProviderMetadata: chunk.providerMetadata };

@@ -16,7 +16,7 @@ export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessa
     const own = parts.filter((part) => part.type !== "text" || part.text.trim() !== "");
     return { ...message, role: "user", parts: [...note, ...own] };
   });
-  return markStoredResults(await convertToModelMessages(visible.filter(({ parts }) => parts.length > 0)));
+  return markStoredResults(await convertToModelMessages(visible.filter(({ parts }) => parts.length > 0)), visible);
 }
 
 /** The SDK throws on a link that only the app's own page can follow, and on a data URL that has no data. */

@@ -1,5 +1,6 @@
 import { approvedToolKey, toolKey } from "../../ai/loop.ts";
 import { forVisitor } from "../../ai/public-errors.ts";
+import { withBytesNoted } from "../../ai/stored-results.ts";
 import { toJson } from "../../engine/json.ts";
 import type { Ledger } from "../../engine/ledger.ts";
 import { decode } from "../../engine/values.ts";
@@ -71,7 +72,8 @@ function trueResult(part: ToolPart, key: string, ledger: Ledger | undefined): To
   const entry = ledger?.get(key);
   if (ledger && entry?.state === "succeeded") {
     const value = decode(ledger.read(key));
-    return withOutput(part, toJson(entry.kind === "subtask" ? (value as SubtaskReply).output : value));
+    const output = entry.kind === "subtask" ? (value as SubtaskReply).output : value;
+    return { ...withOutput(part, toJson(output)), resultProviderMetadata: withBytesNoted(undefined, output) };
   }
   if (ledger && entry?.state === "failed")
     return withError(part, forVisitor(decode(ledger.read(key)) as Error).message);

@@ -122,7 +122,12 @@ export class AnthropicMessages {
       ...[role, type, text, id, name, tool_use_id, source],
       ...[!this.#malformed.has(id) && input, type === "tool_result" && content],
     ];
-    const prefix = [system, tools, before.filter((block) => !isThinking(block)).map(essence)];
+    // The provider package moves a response's calls after its text, so that much must be allowed.
+    const { calls, others } = Object.groupBy(
+      before.filter((block) => !isThinking(block)),
+      ({ type }) => (type === "tool_use" ? "calls" : "others"),
+    );
+    const prefix = [system, tools, calls?.map(essence), others?.map(essence)];
     return {
       prefix: JSON.stringify(prefix, (key, value) => (key === "cache_control" ? undefined : value)),
       previous: before.findLast(isThinking)?.signature,

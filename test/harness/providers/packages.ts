@@ -12,7 +12,7 @@ const SETUPS = {
 export const PACKAGES = Object.keys(SETUPS);
 
 /** A real provider package, pointed at a scope of `Providers`: `{ model, providerOptions }`, to spread into a call. */
-export function connect(name, baseURL) {
+export function connect(name, baseURL, fetch) {
   const [create, modelId, providerOptions] = SETUPS[name];
-  return { model: create({ baseURL, apiKey: "key" })(modelId), providerOptions };
+  return { model: create({ baseURL, apiKey: "key", fetch })(modelId), providerOptions };
 }

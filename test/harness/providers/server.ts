@@ -71,10 +71,38 @@ export class Providers {
     return this.#scopes.get(scope);
   }
 
-  async #handle(request, response) {
+  /** The same services without a socket, for `stint/test`, which waits for as long as any connection is open. */
+  fetch = (url, { body, headers }) =>
+    new Promise((resolve, reject) => {
+      let output;
+      const stream = new ReadableStream({
+        start(controller) {
+          output = controller;
+        },
+        cancel() {
+          output = undefined;
+        },
+      });
+      const response = {
+        writeHead(status, headers) {
+          resolve(new Response(stream, { status, headers }));
+          return response;
+        },
+        write: (text) => output?.enqueue(Buffer.from(text)),
+        end(text) {
+          if (text) response.write(text);
+          output?.close();
+        },
+        destroy: () => [reject, (error) => output?.error(error)].map((fail) => fail(new TypeError("fetch failed"))),
+      };
+      const request = { url: new URL(url).pathname, headers: Object.fromEntries(new Headers(headers)) };
+      this.#handle(request, response, body).catch(reject);
+    });
+
+  async #handle(request, response, given) {
     const [, name, path, method] = request.url.split("/");
     const scope = this.#scopes.get(name);
-    const [api, raw] = [scope.apis[path], await readText(request)];
+    const [api, raw] = [scope.apis[path], given ?? (await readText(request))];
     // Gemini has these two in its URL.
     const inUrl = method && { model: method.split(":")[0], stream: method.includes(":stream") };
     const body = { ...inUrl, ...JSON.parse(raw) };

@@ -1,0 +1,107 @@
+import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
+import { createDownload, DownloadError, type Experimental_DownloadFunction } from "ai";
+import { digest } from "../engine/ids.ts";
+import { nextAttemptAt } from "../engine/retry.ts";
+import { counter } from "../engine/scope.ts";
+import type { Loop } from "./loop.ts";
+
+type Download = Experimental_DownloadFunction;
+type Request = Parameters<Download>[0][number];
+type File = Awaited<ReturnType<Download>>[number];
+
+/** More than this would not fit in an isolate beside its copies in the request. */
+const MAX_DOWNLOAD_BYTES = 32 * 1024 * 1024;
+/** What one journal entry can hold, once it is encoded. */
+const PIECE_BYTES = 8 * 1024 * 1024;
+const TIMEOUT_MS = 60_000;
+
+interface Piece {
+  data: Uint8Array;
+  mediaType: string | undefined;
+  /** Of the whole file. */
+  size: number;
+  hash: string;
+}
+
+/**
+ * Makes each download a step of `loop`, once however many model calls need it, since a link may have expired by the
+ * time of a replay. With `leaveFailed`, a link that cannot be fetched goes to the provider as it is, like one that the
+ * provider fetches itself: it would otherwise fail every later turn of a chat, before any model was asked.
+ */
+export function durableDownload(
+  own: Download | undefined,
+  loop: Loop,
+  { leaveFailed }: { leaveFailed: boolean },
+): Download {
+  const files = new Map<string, Promise<File>>();
+  const count = counter();
+  const start = (request: Request) => {
+    // Without the query, which may hold a secret, or a signature that a replay makes afresh.
+    const address = request.url.origin + request.url.pathname;
+    const key = `${loop.key}/download/${digest(address).slice(0, 12)}/${count(address)}`;
+    const download = own ?? createDownload({ maxBytes: MAX_DOWNLOAD_BYTES });
+    return journaled(
+      loop,
+      { key, address },
+      async (abortSignal) => (await download([{ ...request, abortSignal }]))[0] ?? null,
+    );
+  };
+  const fetchOnce = (request: Request) => {
+    if (request.isUrlSupportedByModel && !own) return null;
+    const id = `${request.isUrlSupportedByModel} ${request.url}`;
+    const file = files.get(id) ?? start(request).catch((error) => (leaveFailed ? null : Promise.reject(error)));
+    files.set(id, file);
+    return file;
+  };
+  return (requests) => Promise.all(requests.map(fetchOnce));
+}
+
+async function journaled(
+  loop: Loop,
+  { key, address }: { key: string; address: string },
+  download: (signal: AbortSignal) => Promise<File>,
+): Promise<File> {
+  const { retry, clock } = loop.scope.caller;
+  let fetched: File | undefined;
+  let attempts = 0;
+  const pieceAt = (start: number) =>
+    loop.call<Piece | null>({
+      kind: "step",
+      name: "download",
+      key: `${key}/${start}`,
+      retry,
+      timeoutMs: TIMEOUT_MS,
+      onInterrupt: "retry",
+      async body({ signal, attempt }): Promise<Piece | null> {
+        attempts = attempt;
+        fetched ??= await download(signal);
+        if (!fetched) return null;
+        const { data, mediaType } = fetched;
+        const hash = createHash("sha256").update(data).digest("hex");
+        return { data: data.subarray(start, start + PIECE_BYTES), mediaType, size: data.length, hash };
+      },
+      describe: (piece) => ({ input: address, ...(piece ? { output: { bytes: (piece as Piece).data.length } } : {}) }),
+      planRetry(error) {
+        const wakeAt = isFinal(error) ? null : nextAttemptAt(error, attempts, retry, clock);
+        return wakeAt === null ? null : { wakeAt };
+      },
+    });
+
+  const first = await pieceAt(0);
+  if (!first) return null;
+  const pieces = [first.data];
+  for (let start = PIECE_BYTES; start < first.size; start += PIECE_BYTES) {
+    const piece = await pieceAt(start);
+    if (piece?.hash !== first.hash) throw new DownloadError({ url: address, cause: "It changed while it was read." });
+    pieces.push(piece.data);
+  }
+  return { data: pieces.length > 1 ? new Uint8Array(Buffer.concat(pieces)) : first.data, mediaType: first.mediaType };
+}
+
+/** A refusal, by the server or by the SDK's own checks, rather than an outage. */
+function isFinal(error: Error): boolean {
+  if (!DownloadError.isInstance(error)) return false;
+  const { statusCode, cause } = error;
+  return statusCode === undefined ? cause === undefined : statusCode < 500 && statusCode !== 408 && statusCode !== 429;
+}
