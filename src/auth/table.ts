@@ -56,6 +56,7 @@ export const RULES: Record<string, Rule> = {
   "GET /v1/runs/{id}": { role: "viewer", scope: "read" },
   "GET /v1/runs/{id}/events": { role: "viewer", scope: "read" },
   "GET /v1/runs/{id}/ws": { role: "viewer", scope: "read" },
+  "GET /v1/runs/{id}/journal": { role: "admin", audit: ["run.journal"] },
   "DELETE /v1/runs/{id}": { role: "admin", audit: ["run.erase"] },
   "POST /v1/runs/{id}/cancel": { role: "operator", scope: "write", audit: ["run.cancel"] },
   "POST /v1/runs/{id}/retry": { role: "operator", audit: ["run.retry"] },

@@ -495,6 +495,13 @@ export interface Routes {
       after?: number | null;
     };
   };
+  "GET /v1/runs/{id}/journal": {
+    query: {
+      limit?: number;
+      cursor?: string;
+    };
+    response: Journal;
+  };
   "GET /v1/runs/{id}/trace": {
     query: {
       limit?: number;
@@ -1835,6 +1842,44 @@ export interface Run {
    */
   runOn: "object" | "consumer";
   pendingApprovals: Approval[];
+}
+export interface Journal {
+  /**
+   * If it differs between two pages, the run moved on: read it again from the start
+   */
+  revision: string;
+  /**
+   * The rest of what a replay needs. On the first page only
+   */
+  start: {
+    state: {
+      [k: string]: unknown;
+    };
+    /**
+     * As it is stored: a format number, then devalue's text
+     */
+    payload: string;
+    snapshot: {
+      [k: string]: unknown;
+    };
+  } | null;
+  data: {
+    key: string;
+    kind: string;
+    name: string;
+    state: string;
+    attempts: number;
+    /**
+     * Its place in the order of completions
+     */
+    seq: number | null;
+    /**
+     * As it is stored: a format number, then devalue's text
+     */
+    value: string | null;
+    [k: string]: unknown;
+  }[];
+  nextCursor: string | null;
 }
 export interface Schedule {
   id: string;

@@ -66,6 +66,10 @@ export function runsApi(http: Http) {
     trace: (id: string, query: Query<"GET /v1/runs/{id}/trace"> = {}, call?: CallOptions) =>
       http.pages("GET /v1/runs/{id}/trace", [id], query, call),
 
+    /** A page of its journal, with the payload and every recorded value. For admins, and audited. */
+    journal: (id: string, query: Query<"GET /v1/runs/{id}/journal"> = {}, call?: CallOptions) =>
+      http.json("GET /v1/runs/{id}/journal", [id], { ...call, query }),
+
     cost: (id: string, call?: CallOptions) => http.json("GET /v1/runs/{id}/cost", [id], call),
 
     cancel: (id: string, call?: CallOptions) =>

@@ -9,6 +9,7 @@ import { readTrace } from "../traces/reading.ts";
 import { type SpanResource, traceQuery } from "../traces/resources.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
 import { cancelRun, deleteRun, replayRun, requireRunView, rescheduleRun, retrieveRun, retryRun } from "./control.ts";
+import { type JournalResource, journalQuery, readJournal } from "./journal-api.ts";
 import { type RunResource, type RunSummary, runListQuery } from "./resources.ts";
 import type { RunHandle } from "./starting.ts";
 import { siteOf } from "./state.ts";
@@ -34,6 +35,10 @@ export const runs = {
   /** Its spans and its subtasks'. */
   trace: (id: string, paging: Partial<Paging> = {}): Promise<Page<SpanResource>> =>
     journaled("runs.trace", async () => readTrace(await pathOf(id), checkInput(traceQuery, paging))),
+
+  /** A page of its journal, with the payload and every recorded value. */
+  journal: (id: string, paging: Partial<Paging> = {}): Promise<JournalResource> =>
+    journaled("runs.journal", () => readJournal(id, checkInput(journalQuery, paging))),
 
   /** What its model calls used, with its subtasks' and without. */
   cost: (id: string): Promise<RunCost> => journaled("runs.cost", async () => readRunCost(await pathOf(id))),

@@ -14,6 +14,7 @@ import type { Watcher } from "../platform/owner.ts";
 import { accept, acceptOwn, closeQuietly, visitorOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
+import { journalPage } from "./journal-pages.ts";
 import { KeptRun, subtaskError } from "./kept-run.ts";
 import { type Claimant, RunSockets } from "./presence.ts";
 import type { Report, RunObject, StartLetter } from "./protocol.ts";
@@ -71,6 +72,10 @@ export class StintRun extends DurableObject implements RunObject {
 
   content(name: "payload" | "output") {
     return answer(() => this.#host.storage.read(name));
+  }
+
+  journal(offset: number | undefined, limit: number) {
+    return answer(() => journalPage(this.#require().run, offset, limit));
   }
 
   cancel() {

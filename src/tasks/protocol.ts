@@ -6,6 +6,7 @@ import type { Json } from "../engine/json.ts";
 import type { Encoded } from "../engine/values.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import type { Start } from "../platform/mail.ts";
+import type { JournalPage } from "./journal-pages.ts";
 import type { RunState } from "./state.ts";
 
 /** A 10 s lease, and 1 s for another consumer to claim the slice, fit the promise to resume within 15 s. */
@@ -58,6 +59,7 @@ export interface RunObject {
   begin(letter: StartLetter): Promise<Answer<void>>;
   read(): Promise<Answer<RunView | undefined>>;
   content(name: "payload" | "output"): Promise<Answer<Encoded | undefined>>;
+  journal(offset: number | undefined, limit: number): Promise<Answer<JournalPage>>;
   cancel(): Promise<Answer<void>>;
   retry(): Promise<Answer<void>>;
   reschedule(time: number): Promise<Answer<void>>;

@@ -8,6 +8,7 @@ import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
 import { listRuns } from "../traces/lists.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
 import { deleteRun, findRun, replayRun, rescheduleRun, retryRun, withOutput } from "./control.ts";
+import { journalQuery, journalResource, readJournal } from "./journal-api.ts";
 import { delaySchema } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
 import {
@@ -69,6 +70,17 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
     }),
     async (c) =>
       c.json(onTheWire(await withOutput(await permittedRun(c.var.principal, "read", c.req.valid("param").id))), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/runs/{id}/journal",
+      summary: "Read a run's journal, with its payload and every recorded value",
+      request: { params, query: journalQuery },
+      responses: responds("A page of the journal", journalResource),
+    }),
+    async (c) => c.json(await readJournal(c.req.valid("param").id, c.req.valid("query")), 200),
   );
 
   api.openapi(

@@ -1,0 +1,36 @@
+import type { Entry, Snapshot } from "../engine/journal.ts";
+import type { Encoded } from "../engine/values.ts";
+import type { Run } from "./run.ts";
+import type { RunState } from "./state.ts";
+
+/** A page stops short of this, unless one value alone is larger. So it always fits in a call. */
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+
+/** Part of a run's journal, in the order in which its calls were first made. */
+export interface JournalPage {
+  /** Changes when the journal gains a call or a completion, or starts anew. */
+  revision: string;
+  /** The rest of what a replay needs. On the first page only. */
+  start?: { state: RunState; payload: Encoded; snapshot: Omit<Snapshot, "entries"> };
+  entries: (Entry & { value?: Encoded })[];
+  /** The offset of the next page, if there is one. */
+  next?: number;
+}
+
+/** With no `offset`, the first page. It has no entries if the payload leaves no room. */
+export function journalPage(run: Run, offset: number | undefined, limit: number): JournalPage {
+  const { ledger, state } = run;
+  const { entries: all, ...snapshot } = ledger.snapshot();
+  const start = offset === undefined ? { state, payload: run.payload, snapshot } : undefined;
+  const from = offset ?? 0;
+  const entries: JournalPage["entries"] = [];
+  let room = MAX_PAGE_BYTES - (start?.payload.length ?? 0);
+  for (const entry of all.slice(from, from + limit)) {
+    room -= entry.size;
+    if (room < 0 && (start || entries.length > 0)) break;
+    entries.push({ ...entry, value: entry.size > 0 ? ledger.read(entry.key) : undefined });
+  }
+  const next = from + entries.length;
+  const revision = [state.revivals, all.length, ledger.cursor].join(".");
+  return { revision, start, entries, next: next < all.length ? next : undefined };
+}
