@@ -9,6 +9,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { type Page, pageQuery, readCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { NOBODY, ownerOf } from "../platform/owner.ts";
+import { describeErasure, type ErasureResource } from "../tasks/erasure.ts";
 import { type ChatCost, readChatCost } from "../traces/costs.ts";
 import { listChats } from "../traces/lists.ts";
 import { readChatTrace } from "../traces/reading.ts";
@@ -60,6 +61,10 @@ export interface AppendOptions extends NewMessage {
   clientData?: unknown;
   /** Creates the chat with this agent, if it does not exist. */
   agent?: string;
+}
+
+export async function deleteChat(id: string): Promise<ErasureResource> {
+  return describeErasure(id, await callChat(id, (chat) => chat.erase()));
 }
 
 export function createChat(given: z.infer<typeof createChatBody>): Promise<ChatResource> {
@@ -141,8 +146,8 @@ export const chats = {
   /** Stops it for good. It can still be read. */
   close: (id: string): Promise<ChatResource> => journaled("chats.close", () => callChat(id, (chat) => chat.close())),
 
-  /** Stops it, and removes it with its subtasks and traces. */
-  delete: (id: string): Promise<void> => journaled("chats.delete", () => callChat(id, (chat) => chat.erase())),
+  /** Stops it, and removes it with its subtasks and traces. Names those that it did not await, which finish first. */
+  delete: (id: string): Promise<ErasureResource> => journaled("chats.delete", () => deleteChat(id)),
 
   /** Newest first, from the trace store, which may lag by a second or two. */
   list: (query: Paging & { owner?: string; agent?: string; tag?: string } = {}): Promise<Page<ChatSummary>> =>

@@ -6,6 +6,7 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, earliest } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { eraseChildren } from "../tasks/children.ts";
+import type { Erasure } from "../tasks/erasure.ts";
 import { startScoring } from "../tasks/scoring.ts";
 import { Tracer } from "../traces/tracer.ts";
 import type { Audience } from "./audience.ts";
@@ -235,15 +236,16 @@ export class Chat {
     this.turn?.stop(actor);
   }
 
-  erase(): void {
+  erase(by?: number): Erasure {
     const { host, state } = this;
+    const erasure = eraseChildren(host, `chat:${state.id}`, by);
     this.record.erase(() => {
-      eraseChildren(host, `chat:${state.id}`);
       this.close(null);
       this.transcript.reset([]);
       this.approvals.clear();
     });
     eraseCopy(host, state);
+    return erasure;
   }
 
   #admit({ message, replyId, ...request }: Incoming): void {

@@ -3,6 +3,8 @@ import { randomId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
+import { childrenOf } from "../tasks/children.ts";
+import type { Child, Erasure } from "../tasks/erasure.ts";
 import { settings } from "../tasks/settings.ts";
 import type { Audience } from "./audience.ts";
 import { Chat, chatErased } from "./chat.ts";
@@ -15,7 +17,7 @@ export class Home {
   readonly news: News;
   #chat: Chat | undefined;
   /** For as long as it stands, a client that is still open cannot start the chat again by accident. */
-  #tombstone: { until: number } | undefined;
+  #tombstone: { until: number; erasure?: Erasure } | undefined;
 
   constructor(
     private readonly host: Host,
@@ -36,6 +38,11 @@ export class Home {
   /** When the object has nothing left to keep. */
   get emptyAt(): number | null {
     return this.#chat ? null : (this.#tombstone?.until ?? 0);
+  }
+
+  /** The runs and chats that it started, even once it is erased. */
+  get children(): Child[] {
+    return this.#chat ? childrenOf(this.host.storage) : (this.#tombstone?.erasure?.children ?? []);
   }
 
   forget(): void {
@@ -106,27 +113,28 @@ export class Home {
     return this.#chat ?? this.#create({ id: this.id, agent, owner: known.owner }, details, loaded);
   }
 
-  erase(): void {
+  erase(by?: number): void {
     const chat = this.#chat;
     if (!chat) return;
     this.host.commit(() => {
       // First, so that its followers hear why, rather than that the reply was stopped.
       this.host.after(() => this.audience.dismiss(chatErased(this.id)));
-      chat.erase();
+      const erasure = chat.erase(by);
       this.#chat = undefined;
-      this.#tombstone = { until: clock.now() + settings.retentionMs };
+      this.#tombstone = { until: clock.now() + settings.retentionMs, erasure };
       this.host.storage.writeJson("tombstone", this.#tombstone);
     });
   }
 
   /** Erasing it again is fine. A chat that only a storage has is erased there, or the next message would bring it back. */
-  async delete(): Promise<void> {
+  async delete(): Promise<Erasure | undefined> {
     const copies = this.#chat || this.#tombstone ? [] : await findCopies(this.id);
     const [first, ...others] = copies;
     if (first && !this.#chat) this.#create(first, {});
     if (!this.#tombstone && !this.#chat) this.require(OPERATOR, "read");
     for (const copy of others) this.host.commit(() => eraseCopy(this.host, copy));
     this.erase();
+    return this.#tombstone?.erasure;
   }
 
   #requireAgent(chat: { agent: string }, agent: string): void {

@@ -87,7 +87,7 @@ export class StintChat extends DurableObject {
         if (message.type === "result" && turn)
           this.#host.receive(() => turn.response.receive(letter as Letter<Result>));
         if (message.type === "relay" && turn) this.#host.receive(() => turn.relay(message));
-        if (message.type === "erase") this.#home.erase();
+        if (message.type === "erase") this.#home.erase(message.by);
         if (message.type === "append") await this.#appendForRun(message);
       }
     });
@@ -115,6 +115,10 @@ export class StintChat extends DurableObject {
 
   erase() {
     return answer(() => this.#home.delete());
+  }
+
+  fate() {
+    return answer(() => ({ children: this.#home.children }));
   }
 
   /** A stream of JSON, since a page can be larger than a call may return. */

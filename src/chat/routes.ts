@@ -3,7 +3,8 @@ import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
 import { requireRole } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
-import { createChat, findChats } from "./api.ts";
+import { erasureResource } from "../tasks/erasure.ts";
+import { createChat, deleteChat, findChats } from "./api.ts";
 import { answerChatApproval, callChat } from "./calls.ts";
 import { identifier } from "./requests.ts";
 import { chatListQuery, chatResource, chatSummary, createChatBody, readDetails, updateChatBody } from "./resources.ts";
@@ -68,13 +69,9 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       path: "/v1/chats/{chatId}",
       summary: "Stop a chat, and erase it with its subtasks and traces",
       request: { params },
-      responses: responds("It is gone", z.object({ id: z.string() })),
+      responses: responds("It is gone", erasureResource),
     }),
-    async (c) => {
-      const { chatId } = c.req.valid("param");
-      await callChat(chatId, (chat) => chat.erase());
-      return c.json({ id: chatId }, 200);
-    },
+    async (c) => c.json(await deleteChat(c.req.valid("param").chatId), 200),
   );
 
   api.openapi(

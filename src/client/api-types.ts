@@ -12,9 +12,7 @@ export interface Routes {
     };
   };
   "DELETE /v1/chats/{chatId}": {
-    response: {
-      id: string;
-    };
+    response: Erasure;
   };
   "DELETE /v1/chats/{chatId}/messages/{messageId}/feedback": {
     response: Feedback;
@@ -46,9 +44,7 @@ export interface Routes {
     response: Queue;
   };
   "DELETE /v1/runs/{id}": {
-    response: {
-      id: string;
-    };
+    response: Erasure;
   };
   "DELETE /v1/schedules/{id}": {
     response: {
@@ -1315,6 +1311,21 @@ export interface Routes {
     response: Queue;
   };
 }
+export interface Erasure {
+  id: string;
+  /**
+   * Runs that it started and did not await. Each is erased when it ends, or at eraseBy
+   */
+  finishing: {
+    id: string;
+    taskIdentifier: string;
+    eraseBy: string;
+  }[];
+  /**
+   * Subtasks past the first 500. They get the same time, but are not named
+   */
+  unchecked: number;
+}
 export interface Feedback {
   messageId: string;
   /**
@@ -1837,6 +1848,10 @@ export interface Run {
   priority: number;
   concurrencyKey: string | null;
   delayedUntil: string | null;
+  /**
+   * What started it was erased. It goes when it ends, or at this time
+   */
+  eraseBy: string | null;
   /**
    * Where its steps execute now, or last did
    */

@@ -5,6 +5,7 @@ export type {
   AuditEntry,
   Caller,
   Chat,
+  Erasure,
   Eval,
   EvalResult,
   Queue,

@@ -47,6 +47,8 @@ export interface Watch {
 export interface Command {
   type: "cancel" | "retry" | "erase";
   from: Address;
+  /** For an erasure: until when a run that has not ended may go on. */
+  by?: number;
 }
 
 /** To a limit's gate. A run numbers its tickets, so a letter that comes late is recognised. */

@@ -15,6 +15,10 @@ export function parseBytes<T>(bytes: Uint8Array): T {
   return JSON.parse(decoder.decode(bytes));
 }
 
+function inside(folder: string) {
+  return and(gte(records.name, `${folder}/`), lt(records.name, `${folder}0`));
+}
+
 /** An object's SQLite. Its tables are made on the first write, so asking about an unknown id stores nothing. */
 export class Storage {
   readonly db: DrizzleSqliteDODatabase;
@@ -77,11 +81,17 @@ export class Storage {
     this.exec("DELETE FROM records WHERE name = ?", name);
   }
 
-  /** Deletes the records whose names start with `folder/`, and returns the rest of each name. */
-  takeAll(folder: string): string[] {
-    const inside = and(gte(records.name, `${folder}/`), lt(records.name, `${folder}0`));
-    const rows = this.db.delete(records).where(inside).returning({ name: records.name }).all();
+  /** The rest of each record's name that starts with `folder/`. */
+  list(folder: string): string[] {
+    const rows = this.db.select({ name: records.name }).from(records).where(inside(folder)).all();
     return rows.map(({ name }) => name.slice(folder.length + 1));
+  }
+
+  /** Like `list`, and deletes them. */
+  takeAll(folder: string): string[] {
+    const names = this.list(folder);
+    this.db.delete(records).where(inside(folder)).run();
+    return names;
   }
 
   clearRecords(): void {

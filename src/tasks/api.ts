@@ -9,6 +9,7 @@ import { readTrace } from "../traces/reading.ts";
 import { type SpanResource, traceQuery } from "../traces/resources.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
 import { cancelRun, deleteRun, replayRun, requireRunView, rescheduleRun, retrieveRun, retryRun } from "./control.ts";
+import type { ErasureResource } from "./erasure.ts";
 import { type JournalResource, journalQuery, readJournal } from "./journal-api.ts";
 import { type RunResource, type RunSummary, runListQuery } from "./resources.ts";
 import type { RunHandle } from "./starting.ts";
@@ -56,8 +57,8 @@ export const runs = {
   reschedule: (id: string, { delay }: { delay: Duration | Date }): Promise<RunResource> =>
     journaled("runs.reschedule", () => rescheduleRun(id, delay)),
 
-  /** Stops it, and removes it with its subtasks and traces. */
-  delete: (id: string): Promise<void> => journaled("runs.delete", () => deleteRun(id)),
+  /** Stops it, and removes it with its subtasks and traces. Names those that it did not await, which finish first. */
+  delete: (id: string): Promise<ErasureResource> => journaled("runs.delete", () => deleteRun(id)),
 
   /** Acts on every run that matches. Returns the run that is doing so. */
   bulk: (action: "cancel" | "retry" | "replay", filter: RunFilter | { ids: string[] }): Promise<RunHandle> =>

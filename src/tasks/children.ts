@@ -5,6 +5,7 @@ import { JournalStore } from "../platform/journal-store.ts";
 import type { Command, Start } from "../platform/mail.ts";
 import type { Address } from "../platform/owner.ts";
 import type { Storage } from "../platform/storage.ts";
+import { type Child, type Erasure, graceEnd } from "./erasure.ts";
 
 export const TOKEN_STEP = "wait.createToken";
 
@@ -24,9 +25,21 @@ export function adoptFrom(storage: Storage, effect: Effect): void {
   if (message.type === "adopt") adopt(storage, message.child);
 }
 
-export function eraseChildren({ storage, outbox }: Host, from: Address): void {
+/** The runs and chats that it started. */
+export function childrenOf(storage: Storage): Child[] {
+  const waiting = new JournalStore(storage).entries().filter(({ state }) => state === "waiting");
+  const awaited = new Set(waiting.map(({ ref }) => `run:${ref}`));
+  return (storage.list("child") as Address[])
+    .filter((address) => !address.startsWith("gate:"))
+    .map((address) => ({ address, awaited: awaited.has(address) }));
+}
+
+/** A run that has yet to end has until `by` to do so. Those that are awaited get a cancel next, and so end at once. */
+export function eraseChildren({ storage, outbox }: Host, from: Address, by = graceEnd()): Erasure {
+  const children = childrenOf(storage);
   for (const child of new Set([...storage.takeAll("child"), ...tokensInJournal(storage)]))
-    outbox.post(child, { message: { type: "erase", from } satisfies Command });
+    outbox.post(child, { message: { type: "erase", from, by } satisfies Command });
+  return { by, children };
 }
 
 /** Version 0.1 did not adopt the tokens that it made. */

@@ -3,6 +3,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { tasks } from "./definition.ts";
+import { describeErasure, type ErasureResource } from "./erasure.ts";
 import { timeAfter } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
 import { type RunResource, runNotFound, toResource } from "./resources.ts";
@@ -49,9 +50,9 @@ export function rescheduleRun(id: string, delay: Duration | Date): Promise<RunRe
   return act(id, (run) => run.reschedule(time));
 }
 
-export async function deleteRun(id: string): Promise<void> {
+export async function deleteRun(id: string): Promise<ErasureResource> {
   await requireRunView(id);
-  await callRun(id, (run) => run.erase());
+  return describeErasure(id, await callRun(id, (run) => run.erase()));
 }
 
 /** A new run, on the newest version, with the same payload, auth, tags, priority and concurrency key. */

@@ -3,6 +3,7 @@ import { deriveId } from "../engine/ids.ts";
 import { step } from "../engine/step.ts";
 import { decode, encodeTrusted } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
+import type { Address } from "../platform/owner.ts";
 import { adopt } from "./children.ts";
 import { ownTask, tasks } from "./definition.ts";
 import type { Hooks, RunContext } from "./hook-types.ts";
@@ -35,9 +36,9 @@ function hooksFor({ id, version }: RunContext["task"], event: HookEvent) {
 }
 
 /** Starts a run for the event's hooks, if it has any. The letter commits with the event, so they cannot be missed. */
-export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
+export function fireHooks(host: Host, state: RunState, event: HookEvent): Address | undefined {
   const ctx = contextOf(state);
-  if (state.parent?.trial || hooksFor(ctx.task, event).length === 0) return;
+  if (state.parent?.trial || hooksFor(ctx.task, event).length === 0) return undefined;
 
   const { auth, origin, tags, shownIn, ...parent } = asOwner(state);
   const about = "approval" in event ? `${event.approval.id} ${event.approval.status}` : "end";
@@ -53,6 +54,7 @@ export function fireHooks(host: Host, state: RunState, event: HookEvent): void {
     message: { ...message, ephemeral: state.ephemeral },
     value: encodeTrusted({ ctx, event }),
   });
+  return `run:${runId}`;
 }
 
 export const hooksTask = ownTask("$hooks", runHooks, 5);

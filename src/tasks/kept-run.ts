@@ -6,12 +6,15 @@ import { decode, type Encoded, encodeError, encodeTrusted } from "../engine/valu
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { JournalStore } from "../platform/journal-store.ts";
+import type { Result, Watch } from "../platform/mail.ts";
+import type { Letter } from "../platform/outbox.ts";
 import type { Watcher } from "../platform/owner.ts";
 import { redact } from "../platform/secrets.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
 import { Tracer } from "../traces/tracer.ts";
 import { adoptFrom, eraseChildren } from "./children.ts";
 import { tasks } from "./definition.ts";
+import type { Erasure } from "./erasure.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
 import type { RunSockets } from "./presence.ts";
@@ -63,9 +66,10 @@ export class KeptRun {
     return kept;
   }
 
-  /** When its retention ends. */
+  /** When its retention ends, or its grace. */
   get eraseAt(): number | null {
-    const { finishedAt, ephemeral } = this.run.state;
+    const { finishedAt, ephemeral, grace } = this.run.state;
+    if (grace) return grace.awaitsHooks ? grace.by : (finishedAt ?? grace.by);
     return finishedAt === null ? null : finishedAt + (ephemeral ? 0 : settings.retentionMs);
   }
 
@@ -75,6 +79,12 @@ export class KeptRun {
 
   watch(watcher: Watcher): void {
     watch(this.host, watcher, this.run.state.phase.is === "done" ? this.#outcome() : undefined);
+  }
+
+  receive(result: Letter<Result>): void {
+    const { grace } = this.run.state;
+    if (grace && result.message.journalId === hooksTask.id) this.run.record.update({ grace: { by: grace.by } });
+    else this.run.receive(result);
   }
 
   cancel(): void {
@@ -135,12 +145,12 @@ export class KeptRun {
   }
 
   /** Stops the run, and removes what it stored and traced. At the end of retention, subtasks keep their own time. */
-  erase({ subtasks }: { subtasks: boolean }): void {
+  erase({ subtasks, by }: { subtasks: boolean; by?: number }): Erasure | undefined {
     const { storage } = this.host;
     // First, so that the hooks for the cancel below still run.
-    if (subtasks) eraseChildren(this.host, asOwner(this.run.state).address);
+    const erasure = subtasks ? eraseChildren(this.host, asOwner(this.run.state).address, by) : undefined;
     // Those hooks are runs, which hold its auth, its clientData and the input of its approvals.
-    this.run.record.update({ ephemeral: true });
+    this.run.record.update({ ephemeral: true, grace: undefined });
     this.cancel();
     storage.takeAll("child");
     new JournalStore(storage).clear();
@@ -148,6 +158,7 @@ export class KeptRun {
     this.approvals.store.clear();
     this.feed.erase();
     this.run.record.erase();
+    return erasure;
   }
 
   #effect(effect: Effect): void {
@@ -166,9 +177,15 @@ export class KeptRun {
     this.#span(describe(ok, value));
     if (ok && this.run.state.task === hooksTask.id) this.host.storage.delete("payload");
     tellWatchers(this.host, () => this.#outcome());
-    fireHooks(this.host, this.run.state, { status, error: ok ? undefined : (decode(value) as Error) });
     const { task, state, record } = this.run;
-    if (ok && !state.parent?.trial)
+    const hooks = fireHooks(this.host, state, { status, error: ok ? undefined : (decode(value) as Error) });
+    if (hooks && state.grace) {
+      // They read its payload and output, so it stays until they have ended.
+      const watcher = { address: asOwner(state).address, journalId: hooksTask.id, key: "" };
+      this.host.outbox.post(hooks, { message: { type: "watch", watcher } satisfies Watch });
+      record.update({ grace: { ...state.grace, awaitsHooks: true } });
+    }
+    if (ok && !state.parent?.trial && !state.grace)
       startScoring(this.host, task?.scoring, record.site, () => ({ version: state.version, task: state.task }));
   }
 

@@ -14,6 +14,8 @@ import type { Watcher } from "../platform/owner.ts";
 import { accept, acceptOwn, closeQuietly, visitorOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
+import { childrenOf } from "./children.ts";
+import { type Erasure, type Fate, graceEnd, mayFinish } from "./erasure.ts";
 import { journalPage } from "./journal-pages.ts";
 import { KeptRun, subtaskError } from "./kept-run.ts";
 import { type Claimant, RunSockets } from "./presence.ts";
@@ -29,6 +31,7 @@ const TOMBSTONE_MS = 86_400_000;
 interface Tombstone {
   until: number;
   holdsKey?: boolean;
+  erasure?: Erasure;
 }
 
 /** One for each run. It holds the run's state, journal and timers, wherever its steps execute. */
@@ -100,7 +103,20 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   erase() {
-    return answer(() => this.#change(() => this.#delete()));
+    return answer(() => {
+      this.#change(() => this.#delete());
+      return this.#tombstone?.erasure;
+    });
+  }
+
+  fate(by: number, awaited: boolean) {
+    return answer((): Fate => {
+      const state = this.#kept?.run.state;
+      if (!state || state.shared) return { children: this.#tombstone?.erasure?.children ?? [] };
+      return !awaited && mayFinish(state, by)
+        ? { finishing: state.task }
+        : { children: childrenOf(this.#host.storage) };
+    });
   }
 
   answerApproval(principal: Principal, given: ApprovalAnswer) {
@@ -171,13 +187,16 @@ export class StintRun extends DurableObject implements RunObject {
     if ((message.type === "start" || message.type === "watch") && message.watcher) this.#watch(message.watcher);
     const kept = this.#kept;
     if (!kept) return;
-    if (message.type === "result") kept.run.receive(letter as Letter<Result>);
+    if (message.type === "result") kept.receive(letter as Letter<Result>);
     if (message.type === "retry") kept.retry();
     if (message.type !== "cancel" && message.type !== "erase") return;
     unwatch(this.#host, message.from);
     if (kept.run.state.shared) return;
+    const { by = graceEnd() } = message;
     if (message.type === "cancel") kept.cancel();
-    else this.#delete();
+    else if (kept.run.state.grace) return;
+    else if (mayFinish(kept.run.state, by)) kept.run.record.update({ ephemeral: true, grace: { by } });
+    else this.#delete(by);
   }
 
   #watch(watcher: Watcher): void {
@@ -204,14 +223,19 @@ export class StintRun extends DurableObject implements RunObject {
     return this.#kept;
   }
 
-  #delete(): void {
-    this.#kept?.erase({ subtasks: true });
-    this.#bury({ until: clock.now() + TOMBSTONE_MS });
+  #delete(by = this.#kept?.run.state.grace?.by, keyHeldUntil = 0): void {
+    const erasure = this.#kept?.erase({ subtasks: true, by });
+    this.#bury({ until: Math.max(clock.now() + TOMBSTONE_MS, keyHeldUntil), holdsKey: keyHeldUntil > 0, erasure });
   }
 
-  /** At the end of retention. Subtasks keep their own time. */
+  /** At the end of retention, when subtasks keep their own time, or of its grace, when they do not. */
   #retire(): void {
     const { run, keyHeldUntil } = this.#require();
+    if (run.state.grace) {
+      // A payment that was allowed to finish must not be made again under its key.
+      this.#delete(run.state.grace.by, statusOf(run.state) === "COMPLETED" ? keyHeldUntil : 0);
+      return;
+    }
     // One that had no retention may yet be sent its start again.
     const until = run.state.ephemeral ? clock.now() + TOMBSTONE_MS : keyHeldUntil;
     this.#kept?.erase({ subtasks: false });

@@ -6,6 +6,7 @@ import type { Json } from "../engine/json.ts";
 import type { Encoded } from "../engine/values.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import type { Start } from "../platform/mail.ts";
+import type { Erasable, Erasure } from "./erasure.ts";
 import type { JournalPage } from "./journal-pages.ts";
 import type { RunState } from "./state.ts";
 
@@ -55,7 +56,7 @@ export interface StartLetter {
   value: Encoded;
 }
 
-export interface RunObject {
+export interface RunObject extends Erasable {
   begin(letter: StartLetter): Promise<Answer<void>>;
   read(): Promise<Answer<RunView | undefined>>;
   content(name: "payload" | "output"): Promise<Answer<Encoded | undefined>>;
@@ -63,7 +64,7 @@ export interface RunObject {
   cancel(): Promise<Answer<void>>;
   retry(): Promise<Answer<void>>;
   reschedule(time: number): Promise<Answer<void>>;
-  erase(): Promise<Answer<void>>;
+  erase(): Promise<Answer<Erasure | undefined>>;
   answerApproval(principal: Principal, answer: ApprovalAnswer): Promise<Answer<ApprovalResource>>;
 
   /** From a key's gate: whether this run stands for another trigger with its key. */

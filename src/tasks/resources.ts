@@ -38,6 +38,7 @@ export const runResource = runSummary
     priority: z.number(),
     concurrencyKey: z.string().nullable(),
     delayedUntil: z.string().nullable(),
+    eraseBy: z.string().nullable().describe("What started it was erased. It goes when it ends, or at this time"),
     runOn: z.enum(["object", "consumer"]).describe("Where its steps execute now, or last did"),
     pendingApprovals: z.array(approvalResource),
   })
@@ -90,6 +91,7 @@ export function toResource({ run, metadata, pendingApprovals }: RunView, output:
     priority: run.options.priority ?? 0,
     concurrencyKey: run.options.concurrencyKey ?? null,
     delayedUntil: iso(run.options.startAt ?? null),
+    eraseBy: iso(run.grace?.by ?? null),
     runOn: run.place,
     pendingApprovals,
     createdAt: iso(run.createdAt),

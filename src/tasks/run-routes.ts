@@ -8,6 +8,7 @@ import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
 import { listRuns } from "../traces/lists.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
 import { deleteRun, findRun, replayRun, rescheduleRun, retryRun, withOutput } from "./control.ts";
+import { erasureResource } from "./erasure.ts";
 import { journalQuery, journalResource, readJournal } from "./journal-api.ts";
 import { delaySchema } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
@@ -89,13 +90,9 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       path: "/v1/runs/{id}",
       summary: "Stop a run, and erase it with its subtasks and traces",
       request: { params },
-      responses: responds("It is gone", params),
+      responses: responds("It is gone", erasureResource),
     }),
-    async (c) => {
-      const { id } = c.req.valid("param");
-      await deleteRun(id);
-      return c.json({ id }, 200);
-    },
+    async (c) => c.json(await deleteRun(c.req.valid("param").id), 200),
   );
 
   api.openapi(

@@ -42,6 +42,8 @@ export interface RunState extends Omit<Start, "type" | "watcher"> {
   underWay: boolean;
   /** Another trigger has joined it by its key, so it is no longer its parent's alone to cancel or erase. */
   shared: boolean;
+  /** What started it was erased. It goes when it and its hooks have ended, or at `by`. */
+  grace?: { by: number; awaitsHooks?: boolean };
   attempt: number;
   /** How often it has been retried after it had ended. */
   revivals: number;

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { stint } from "../connection.ts";
+import { printErasure } from "../erasure.ts";
 import { state, when } from "../format.ts";
 import { json } from "../input.ts";
 import { allSpans, printTree } from "../trace.ts";
@@ -27,7 +28,7 @@ export function addChats(program: Command): void {
       await converse({ agent, message, ...options });
     });
 
-  const chats = program.command("chats").description("list chats, and show their messages and traces");
+  const chats = program.command("chats").description("list and delete chats, and show their messages and traces");
 
   chats
     .command("list", { isDefault: true })
@@ -63,4 +64,9 @@ export function addChats(program: Command): void {
     .command("trace <id>")
     .description("its turns, model calls and tools, as a tree")
     .action((id) => show(allSpans(stint().chats.trace(id)), printTree));
+
+  chats
+    .command("delete <id>")
+    .description("stop it, and erase it with its subtasks and traces")
+    .action((id) => show(stint().chats.delete(id), printErasure));
 }

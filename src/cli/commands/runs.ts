@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Run } from "../../client/index.ts";
 import { stint } from "../connection.ts";
+import { printErasure } from "../erasure.ts";
 import { Failure } from "../failure.ts";
 import { follow, howToAnswer, started, timeoutOption, waitOption } from "../follow.ts";
 import { elapsed, plain, state, when } from "../format.ts";
@@ -10,7 +11,7 @@ import { allSpans, printTree } from "../trace.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
 
 export function addRuns(program: Command): void {
-  const runs = program.command("runs").description("list, show, follow, cancel, retry and replay runs");
+  const runs = program.command("runs").description("list, show, follow, cancel, retry, replay and delete runs");
 
   runs
     .command("list", { isDefault: true })
@@ -65,6 +66,11 @@ export function addRuns(program: Command): void {
       await show(run, () => stdout.line(`Canceled ${id}.`));
     });
 
+  runs
+    .command("delete <id>")
+    .description("stop it, and erase it with its subtasks and traces")
+    .action((id) => show(stint().runs.delete(id), printErasure));
+
   for (const [action, description] of [
     ["retry", "continue a failed run from where it failed"],
     ["replay", "start a new run with the same payload"],
@@ -86,6 +92,7 @@ function describe(run: Run): void {
     Attempt: run.attempt > 1 ? run.attempt : null,
     Created: run.createdAt,
     Starts: run.status === "DELAYED" ? run.delayedUntil : null,
+    "Erased by": run.eraseBy,
     Took: elapsed(run.startedAt, run.finishedAt),
     Tags: run.tags.join(", "),
     Parent: run.parentRunId,

@@ -6,6 +6,7 @@ import { SaveCase } from "../evals/save-case.tsx";
 import { path } from "../lib/url.ts";
 import { Action, FormAction } from "../ui/actions.tsx";
 import { Input } from "../ui/fields.tsx";
+import { announceErasure, UNAWAITED } from "./erased.tsx";
 import { canRetry, isLive } from "./statuses.ts";
 
 export function RunActions({ run: { id, status } }: { run: Run }) {
@@ -21,10 +22,13 @@ export function RunActions({ run: { id, status } }: { run: Run }) {
         title="Delete this run?"
         submit="Delete run"
         danger
-        done="Deleted the run"
-        run={() => api.runs.delete(id).then(() => navigate("/runs"))}
+        run={async () => {
+          announceErasure("Deleted the run", await api.runs.delete(id));
+          navigate("/runs");
+        }}
       >
         <p>It is stopped, and erased with its subtasks and traces. This cannot be undone.</p>
+        <p>{UNAWAITED}</p>
       </FormAction>
       {status === "COMPLETED" && <SaveCase from={{ runId: id }} />}
       {status === "DELAYED" && (

@@ -73,6 +73,11 @@ function Details({ run, readAt }: { run: Run; readAt: number }) {
           <strong>{error.name}</strong> {error.message}
         </Notice>
       )}
+      {run.eraseBy && (
+        <Notice tone="warn">
+          What started this run was erased. It is erased too when it ends, or <Time at={run.eraseBy} /> at the latest.
+        </Notice>
+      )}
       {run.pendingApprovals.length > 0 && (
         <div className="asking">
           {run.pendingApprovals.map((approval) => (

@@ -8,6 +8,7 @@ import type { Chat } from "../api/types.ts";
 import { shortId, spent } from "../lib/format.ts";
 import { path, useId, useParams } from "../lib/url.ts";
 import { LogList } from "../logs/list.tsx";
+import { announceErasure, UNAWAITED } from "../runs/erased.tsx";
 import { Trace } from "../trace/trace.tsx";
 import { Action, FormAction } from "../ui/actions.tsx";
 import { Button } from "../ui/button.tsx";
@@ -104,10 +105,13 @@ function Controls({ chat: { id, status } }: { chat: Chat }) {
         title="Erase this session?"
         submit="Erase session"
         danger
-        done="Erased the session"
-        run={() => api.chats.delete(id).then(() => navigate("/sessions"))}
+        run={async () => {
+          announceErasure("Erased the session", await api.chats.delete(id));
+          navigate("/sessions");
+        }}
       >
         <p>Its messages, subtasks and traces are erased. This cannot be undone.</p>
+        <p>{UNAWAITED}</p>
       </FormAction>
       {status !== "closed" && (
         <FormAction

@@ -1,25 +1,28 @@
 import { CircleAlert, CircleCheck, X } from "lucide-react";
-import { useEffect, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 
 const SHOWN_MS = 4000;
 
 interface Toast {
-  text: string;
-  failed: boolean;
+  text: ReactNode;
+  failed?: boolean;
+  /** Until it is dismissed. */
+  stays?: boolean;
 }
 
 let show: (toast: Toast) => void = () => {};
 
-export const toast = (text: string) => show({ text, failed: false });
+export const toast = (text: string) => show({ text });
 
-/** It stays until it is dismissed. */
-export const toastFailure = (error: Error) => show({ text: error.message, failed: true });
+export const toastNotice = (text: ReactNode) => show({ text, stays: true });
+
+export const toastFailure = (error: Error) => show({ text: error.message, failed: true, stays: true });
 
 export function Toasts() {
   const [current, setCurrent] = useState<Toast>();
   useEffect(() => {
     show = setCurrent;
-    if (!current || current.failed) return;
+    if (!current || current.stays) return;
     const timer = setTimeout(setCurrent, SHOWN_MS);
     return () => clearTimeout(timer);
   }, [current]);
