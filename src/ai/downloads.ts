@@ -14,7 +14,8 @@ type File = Awaited<ReturnType<Download>>[number];
 const MAX_DOWNLOAD_BYTES = 32 * 1024 * 1024;
 /** What one journal entry can hold, once it is encoded. */
 const PIECE_BYTES = 8 * 1024 * 1024;
-const TIMEOUT_MS = 60_000;
+/** For each attempt. In a chat, all of them must end within the minute that a person may be kept waiting. */
+const TIMEOUT_MS = { chat: 15_000, other: 120_000 };
 
 interface Piece {
   data: Uint8Array;
@@ -26,14 +27,10 @@ interface Piece {
 
 /**
  * Makes each download a step of `loop`, once however many model calls need it, since a link may have expired by the
- * time of a replay. With `leaveFailed`, a link that cannot be fetched goes to the provider as it is, like one that the
- * provider fetches itself: it would otherwise fail every later turn of a chat, before any model was asked.
+ * time of a replay. In a chat, a link that cannot be fetched goes to the provider as it is, like one that the
+ * provider fetches itself: it would otherwise fail every later turn, before any model was asked.
  */
-export function durableDownload(
-  own: Download | undefined,
-  loop: Loop,
-  { leaveFailed }: { leaveFailed: boolean },
-): Download {
+export function durableDownload(own: Download | undefined, loop: Loop, { inChat }: { inChat: boolean }): Download {
   const files = new Map<string, Promise<File>>();
   const count = counter();
   const start = (request: Request) => {
@@ -43,14 +40,14 @@ export function durableDownload(
     const download = own ?? createDownload({ maxBytes: MAX_DOWNLOAD_BYTES });
     return journaled(
       loop,
-      { key, address },
+      { key, address, timeoutMs: inChat ? TIMEOUT_MS.chat : TIMEOUT_MS.other },
       async (abortSignal) => (await download([{ ...request, abortSignal }]))[0] ?? null,
     );
   };
   const fetchOnce = (request: Request) => {
     if (request.isUrlSupportedByModel && !own) return null;
     const id = `${request.isUrlSupportedByModel} ${request.url}`;
-    const file = files.get(id) ?? start(request).catch((error) => (leaveFailed ? null : Promise.reject(error)));
+    const file = files.get(id) ?? start(request).catch((error) => (inChat ? null : Promise.reject(error)));
     files.set(id, file);
     return file;
   };
@@ -59,7 +56,7 @@ export function durableDownload(
 
 async function journaled(
   loop: Loop,
-  { key, address }: { key: string; address: string },
+  { key, address, timeoutMs }: { key: string; address: string; timeoutMs: number },
   download: (signal: AbortSignal) => Promise<File>,
 ): Promise<File> {
   const { retry, clock } = loop.scope.caller;
@@ -71,11 +68,11 @@ async function journaled(
       name: "download",
       key: `${key}/${start}`,
       retry,
-      timeoutMs: TIMEOUT_MS,
+      timeoutMs,
       onInterrupt: "retry",
       async body({ signal, attempt }): Promise<Piece | null> {
         attempts = attempt;
-        fetched ??= await download(signal);
+        fetched ??= await download(signal).catch((error) => Promise.reject(withAddress(error, address)));
         if (!fetched) return null;
         const { data, mediaType } = fetched;
         const hash = createHash("sha256").update(data).digest("hex");
@@ -97,6 +94,19 @@ async function journaled(
     pieces.push(piece.data);
   }
   return { data: pieces.length > 1 ? new Uint8Array(Buffer.concat(pieces)) : first.data, mediaType: first.mediaType };
+}
+
+/** The error goes to the trace, and must not take the link's query there. */
+function withAddress(error: unknown, address: string): unknown {
+  if (!DownloadError.isInstance(error)) return error;
+  const { url, statusCode, statusText, cause, message } = error;
+  return new DownloadError({
+    url: address,
+    statusCode,
+    statusText,
+    cause,
+    message: message.replaceAll(url, () => address),
+  });
 }
 
 /** A refusal, by the server or by the SDK's own checks, rather than an outage. */

@@ -221,7 +221,7 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
       tools: steps,
       experimental_transform: [progress?.transforms ?? [], options.experimental_transform ?? []].flat(),
       experimental_download: durableDownload(options.experimental_download, loop, {
-        leaveFailed: streaming && grantsOf(caller) !== undefined,
+        inChat: streaming && grantsOf(caller) !== undefined,
       }),
       toolApproval: tools && durableApproval(toolApproval, loop, { streaming, policies }),
       maxRetries: 0,

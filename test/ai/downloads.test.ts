@@ -1,4 +1,4 @@
-import { DownloadError } from "ai";
+import { DownloadError, UnsupportedFunctionalityError } from "ai";
 import { generateText, streamText, wait } from "stint";
 import { scriptedModel } from "stint/test";
 import { afterEach, expect, test, vi } from "vitest";
@@ -74,20 +74,26 @@ test("a file too large for one journal entry is kept whole", async () => {
   expect([bytesOf(model.calls[0].prompt[0].content[0]).equals(large), fetch.mock.calls.length]).toEqual([true, 1]);
 });
 
-test("an outage is retried, and a refusal is the SDK's own error, on a replay too", async () => {
+test("an outage is retried, and a refusal is the SDK's own error, without the link's query", async () => {
   const fetch = serve(503, 404);
   const output = await inTask(async () => {
     const error = await generateText({ model: modelOf(), messages: showing(link()) }).catch((thrown) => thrown);
     await wait.for("1h");
-    return [DownloadError.isInstance(error), error.statusCode];
+    return [DownloadError.isInstance(error), error.statusCode, `${error.url} ${error.stack}`.includes("secret")];
   });
-  expect([output, fetch.mock.calls.length]).toEqual([[true, 404], 2]);
+  expect([output, fetch.mock.calls.length]).toEqual([[true, 404, false], 2]);
 });
 
 test("a link that has expired does not stop a chat's later turns", async () => {
   serve(IMAGE);
-  const model = modelOf("A cat.", "Still here.");
+  // As a provider's package does with a link that it cannot send.
+  const answer = ({ prompt }) =>
+    prompt[0].content[0].data?.type === "url" ? new UnsupportedFunctionalityError({ functionality: "URLs" }) : "Here.";
+  const model = Object.assign(scriptedModel(answer), { supportedUrls: {} });
   const chat = chatWith(() => ({ model }));
   await chat.send([{ type: "file", mediaType: "image/png", url: LINK }]);
-  expect((await chat.send("And now?")).text).toBe("Still here.");
+  await chat.send("And now?");
+  await chat.advance("10s");
+  expect((await chat.reply()).text).toBe("Here.");
+  expect(model.calls.at(-1).prompt[0].content[0].text).toMatch(/could not be used/);
 });

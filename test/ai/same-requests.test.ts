@@ -40,6 +40,7 @@ const inputSchema = z.object({ order: z.number() });
 const tool = (execute, more) => sdk.tool({ inputSchema, execute, ...more });
 const TOOLS = {
   lookup: tool(({ order }) => ({ order, status: "shipped 📦", note: null })),
+  remote: sdk.dynamicTool({ inputSchema, execute: async () => ({ content: [] }), metadata: { server: "a" } }),
   silent: tool(async () => {}),
   fails: tool(async ({ order }) => Promise.reject([new RangeError("No such order."), "Busy.", { code: 7 }][order % 3])),
   upload: tool(async function* () {
@@ -181,7 +182,7 @@ describe.each(PACKAGES)("%s", (name) => {
       const lost = crash?.during ? 1 : 0;
       const ours = open(name, [...replies.slice(0, lost), ...replies], { nap: nap.asTool() });
       const start = (app, action) => (crash ? app.crash(crash, action) : action());
-      await play(ours.settings, { tasks: [nap], replay: seed % 2 === 1 }, start);
+      await play(ours.settings, { tasks: [nap], replay: (seed + PACKAGES.indexOf(name)) % 2 === 1 }, start);
 
       expect(ours.prompts.slice(lost)).toEqual(plain.prompts);
       expect(bodiesOf(ours.requests.slice(lost))).toEqual(bodiesOf(plain.requests));

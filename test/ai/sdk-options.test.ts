@@ -1,9 +1,11 @@
 // Each of the SDK's options gives, in a task, what it gives in the plain SDK.
 import * as sdk from "ai";
 import * as stint from "stint";
-import { scriptedModel } from "stint/test";
+import { mockChatAgent, scriptedModel } from "stint/test";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
+import { connect } from "../harness/providers/packages.ts";
+import { Providers } from "../harness/providers/server.ts";
 import { gate } from "../harness/world.ts";
 import { calling, chatWith, inTask, LOOP, said, streaming, tool } from "./setups.ts";
 
@@ -122,6 +124,34 @@ describe.each(["generateText", "streamText"])("%s", (method) => {
     expect(plain).toContain("Done.");
     expect(await inTask(() => run(stint), { replay: false })).toBe(plain);
   });
+});
+
+test.each(Object.entries({ generateText: stint.generateText, streamText: stint.streamText }))(
+  "%s includes the request's body when asked",
+  async (_, call) => {
+    const providers = new Providers();
+    providers.script("job", [["Done."]]);
+    const options = {
+      ...connect("openai", "https://providers.test/job", providers.fetch),
+      include: { requestBody: true },
+    };
+    const run = async () => (await (await call({ ...LOOP, ...options })).finalStep).request.body;
+    expect(await inTask(run, { replay: false })).toMatchObject({ model: "gpt-5-mini" });
+  },
+);
+
+test("a call inside a chat's step is given what toModelOutput shows, and no more", async () => {
+  const model = scriptedModel([calling("card"), "Seen.", "Billing.", "Welcome."]);
+  const tools = { card: tool(() => "4111", { toModelOutput: () => ({ type: "text", value: "A card." }) }) };
+  const run = async ({ messages, streamText }) => {
+    if (messages.length > 1)
+      await stint.step("topic", async () => (await stint.generateText({ model, messages, tools })).text);
+    return streamText({ model, messages, tools, stopWhen: LOOP.stopWhen });
+  };
+  const chat = mockChatAgent(stint.chat.agent({ id: "agent", run }));
+  await chat.send("Go");
+  expect((await chat.send("Thanks")).text).toBe("Welcome.");
+  expect(model.calls[2].prompt[2].content[0].output.value).toBe("A card.");
 });
 
 test("a function that returns a generator shows its progress in a chat", async () => {

@@ -214,6 +214,28 @@ test("killed in mid-turn: each tool has run once, and the reasoning before it is
   }
 });
 
+test("reasoning, call, reasoning, call goes back in that order, before and after a kill", async () => {
+  const chats = [];
+  for (const agent of [...AGENTS, "google"]) {
+    const first = [...thinks(lookup), reasoning("And."), callTool("customer")];
+    const chat = await open(agent, first, ["Lost.", gate()], ["Shipped."], ["Welcome."]);
+    chat.plan("customer", { result: { name: "Al" } });
+    const sending = chat.tab.sendMessage({ text: "Where?" });
+    await chat.shows("Lost.");
+    chats.push({ ...chat, sending });
+  }
+  await app.crash();
+
+  const step = [HM, LOOKUP, "reasoning: And.", "call: customer {}", "result: lookup done", "result: Al"];
+  for (const chat of chats) {
+    await chat.sending;
+    await app.probe(chat.address, "ring");
+    await chat.tab.resumeStream();
+    await chat.say("Thanks");
+    expect(chat.prompts.slice(1).map((lines) => lines.slice(1, 7))).toEqual([step, step, step]);
+  }
+});
+
 test("the results of approved tools keep their order on a later turn", async () => {
   const slow = gate();
   const other = callTool("refund", { order: 2 }, "call_other");

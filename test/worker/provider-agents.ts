@@ -1,6 +1,7 @@
 // One agent for each way of using a real provider package, against `test/harness/providers`.
 import { env } from "cloudflare:workers";
 import { createAnthropic } from "@ai-sdk/anthropic";
+import { createGoogle } from "@ai-sdk/google";
 import { createOpenAI } from "@ai-sdk/openai";
 import { isStepCount, tool } from "ai";
 import { chat } from "stint";
@@ -15,6 +16,7 @@ const setups = {
     "claude-haiku-4-5",
     { anthropic: { thinking: { type: "enabled", budgetTokens: 1024 } } },
   ],
+  google: [createGoogle, "gemini-3.5-flash"],
   "anthropic-preserved": [createAnthropic, "claude-opus-5-5", { anthropic: { thinking: { type: "adaptive" } } }],
 };
 
