@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { sharedApp } from "../harness/app.ts";
 import { endBlock, errorEvent, hangUp, Providers } from "../harness/providers/server.ts";
 import { textOf } from "../harness/stock-client.ts";
-import { callTool, drop, gate, reasoning } from "../harness/world.ts";
+import { callTool, drop, gate, httpError, reasoning } from "../harness/world.ts";
 
 const providers = new Providers();
 beforeAll(async () => void (await providers.start()));
