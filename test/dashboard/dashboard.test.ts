@@ -238,6 +238,8 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await page.getByLabel("Message").fill("Where is order 1043?");
     await page.keyboard.press("Enter");
     await see(page, "Order 1043 was delivered");
+    await page.locator("summary", { hasText: "Metadata" }).click();
+    await see(page, "stoppedBy");
     await button(page, "Save as a case").click();
     await page.getByLabel("Dataset").fill("from-chats");
     await page.getByLabel("Expected").fill("delivered");

@@ -108,6 +108,7 @@ const support = chat.agent({
   description: "Answers questions about orders and returns",
   retry: { maxAttempts: 1 },
   scorers: [concise],
+  messageMetadata: ({ part }) => (part.type === "finish" ? { stoppedBy: part.finishReason } : undefined),
   run: async ({ messages, streamText }) =>
     streamText({
       withPrompt: await supportPrompt.resolve({ shop: "an outdoor shop" }),
