@@ -198,7 +198,7 @@ describe.concurrent("chat", () => {
 
   test("text that a retry takes back is marked, and a turn that fails or is stuck fails the command", async () => {
     const seen = gate();
-    app.world.script("rough", ["Wrong", seen, drop], "Right.", httpError(400, "No credit."), callTool("locate"));
+    app.world.script("rough", ["Wrong", seen, drop], "Right.", httpError(402, "No credit."), callTool("locate"));
     const { printed, ended } = begin("chat --id rough", { input: "One\nTwo\n" });
     await eventually(() => expect(printed.stdout).toBe("Wrong"));
     seen.open();
