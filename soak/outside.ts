@@ -6,7 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 const USAGE = { prompt_tokens: 11, completion_tokens: 7 };
 
 /** The prompt for a turn: the model calls each group of tools in `script` in turn, and then answers. */
-export const promptFor = (scope, script) => JSON.stringify({ scope, script });
+export const promptFor = (scope, script, remark = "") =>
+  JSON.stringify({ scope, script, remark: "" }).replace('"remark":""', `"remark":"${remark}"`);
+
+/** The model refuses any history that holds this, as real ones do. */
+export const HALF_AN_EMOJI = "\ud83d";
 
 /** The model and the side effects that the Worker calls. Both write in the ledger, and take long enough to be hit. */
 export class Outside {
@@ -58,6 +62,10 @@ export class Outside {
   }
 
   async #model({ model: address, messages, stream }, response) {
+    if (messages.some(({ content }) => content?.includes(HALF_AN_EMOJI))) {
+      this.#ledger.count("histories refused");
+      return response.writeHead(400, { connection: "close" }).end('{"error":{"message":"Not valid JSON."}}');
+    }
     const asked = messages.findLastIndex(({ role }) => role === "user");
     const { scope, script } = JSON.parse(messages[asked].content);
     const round = messages.slice(asked).filter((message) => message.tool_calls).length;

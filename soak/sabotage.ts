@@ -37,6 +37,8 @@ export const SABOTAGES = {
     "courier(writeEvents)",
     "courier((events) => writeEvents(events).catch(() => {}))",
   ],
+  /** 10: a history that the model refuses is not repaired. */
+  "jam-chats": ["src/ai/attempts.ts", "isRefusal && rules.climb(", "false && rules.climb("],
   "exceed-limits": ["src/gates/limit.ts", "this.#lines.totals.held <", "this.#lines.totals.held - 1 <"],
   /** The last run to leave a queue keeps its slot. */
   "leak-slots": [

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { stockTransport, TRANSPORTS, userMessage } from "../../test/harness/stock-client.ts";
 import { checkRefund, checkReply } from "../checks/replies.ts";
-import { promptFor } from "../outside.ts";
+import { HALF_AN_EMOJI, promptFor } from "../outside.ts";
 import { ANSWERS, answerLate } from "./answers.ts";
 import { Person } from "./person.ts";
 
@@ -23,7 +23,7 @@ export async function chat(soak, id, dice) {
   await person.leave();
 }
 
-const messageFor = (scope, script) => userMessage(promptFor(scope, script), scope);
+const messageFor = (scope, script, remark) => userMessage(promptFor(scope, script, remark), scope);
 
 function pendingIn({ tab, gaveUp }) {
   const part = gaveUp ? undefined : tab.lastMessage.parts.find(({ state }) => state === "approval-requested");
@@ -33,7 +33,7 @@ function pendingIn({ tab, gaveUp }) {
 async function converse(soak, person, scope, dice) {
   const { ledger } = soak;
   const script = dice.pick([...UNASKED, ...ASKING, ...ASKING]);
-  await person.say(messageFor(scope, script));
+  await person.say(messageFor(scope, script, dice.pick(["", "", "", HALF_AN_EMOJI])));
   await person.agree();
 
   const answered = new Map();

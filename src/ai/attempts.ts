@@ -79,7 +79,8 @@ export function nextPlan(plan: Plan, failure: Failure, rules: Rules): { wakeAt: 
 
   // Some providers, and their packages, simply crash on a history that they cannot take.
   const isMute = !spoke && (cause === "broken" || error.statusCode === 500);
-  const lastResort = isMute && rules.watched && rules.climb(current.height, "unexplained");
+  const complaint = error.name === "TypeError" ? "refused" : "unexplained";
+  const lastResort = isMute && rules.watched && rules.climb(current.height, complaint);
   return lastResort ? next({ failures, readyAt, height: lastResort }) : null;
 }
 

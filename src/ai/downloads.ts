@@ -5,6 +5,7 @@ import { digest } from "../engine/ids.ts";
 import { nextAttemptAt } from "../engine/retry.ts";
 import { counter } from "../engine/scope.ts";
 import type { Loop } from "./loop.ts";
+import type { Model, Prompt, PromptPart } from "./provider-types.ts";
 
 type Download = Experimental_DownloadFunction;
 type Request = Parameters<Download>[0][number];
@@ -52,6 +53,30 @@ export function durableDownload(own: Download | undefined, loop: Loop, { inChat 
     return file;
   };
   return (requests) => Promise.all(requests.map(fetchOnce));
+}
+
+/**
+ * The SDK leaves a link in the prompt if the call's own model can follow it. For a fallback that cannot, this fetches
+ * it, inside the model's step. One that fails stays a link, for the fallback to refuse.
+ */
+export async function withLinksFetched(model: Model, prompt: Prompt, abortSignal: AbortSignal): Promise<Prompt> {
+  const supported = Object.entries(await model.supportedUrls);
+  const download = createDownload({ maxBytes: MAX_DOWNLOAD_BYTES });
+  const fetched = async (part: PromptPart) => {
+    if (part.type !== "file" || part.data.type !== "url") return part;
+    const { url } = part.data;
+    const follows = supported.some(
+      ([type, patterns]) =>
+        `${part.mediaType}/`.startsWith(type.replace(/\*(\/\*)?$/, "")) &&
+        patterns.some((pattern) => url.href.search(pattern) !== -1),
+    );
+    const file = follows ? undefined : await download({ url, abortSignal }).catch(() => undefined);
+    return file ? { ...part, data: { type: "data", data: file.data } } : part;
+  };
+  const messages = prompt.map(async (message) =>
+    message.role === "user" ? { ...message, content: await Promise.all(message.content.map(fetched)) } : message,
+  );
+  return Promise.all(messages) as Promise<Prompt>;
 }
 
 async function journaled(

@@ -6,6 +6,7 @@ import { isWatched, ownerOf } from "../platform/owner.ts";
 import { findUnfit, requireFinished } from "./answers.ts";
 import { type Failure, nextPlan, type Plan } from "./attempts.ts";
 import { type ChunkTimeouts, deadlinesFor, Watchdog } from "./deadlines.ts";
+import { withLinksFetched } from "./downloads.ts";
 import { modelKey, paramsFor } from "./fallback.ts";
 import { Ladder } from "./ladder/climb.ts";
 import type { Loop } from "./loop.ts";
@@ -89,12 +90,16 @@ export class ModelAttempt {
     abortSignal.addEventListener("abort", () => aborted.reject(abortSignal.reason));
     let result: Result;
     try {
-      const asking = ask(model, { ...params, abortSignal }, (part) => watchdog.hear(part));
-      result = await Promise.race([aborted.promise, asking]);
+      const asking = async () => {
+        const prompt = turn > 0 ? await withLinksFetched(model, params.prompt, abortSignal) : params.prompt;
+        return ask(model, { ...params, prompt, abortSignal }, (part) => watchdog.hear(part));
+      };
+      result = await Promise.race([aborted.promise, asking()]);
       this.#response = responseOf(result);
       requireFinished(this.#response);
     } catch (error) {
-      this.#failure = { cause: asked.abortSignal?.aborted ? "final" : causeOf(asError(error)) };
+      const spoke = watchdog.spokeAt !== undefined;
+      this.#failure = { cause: asked.abortSignal?.aborted ? "final" : causeOf(asError(error), { spoke }) };
       throw recordable(error);
     } finally {
       watchdog.stop();

@@ -34,20 +34,21 @@ const TOO_LONG =
   /context.?(length|window|limit|size)|(prompt|input|string).{0,20}too.long|too many (input )?tokens|token count|request.{0,10}too.large/i;
 /** A provider's package refuses what it cannot put in a request. */
 const UNSENDABLE =
-  /^AI_(Unsupported(Func|Media)|Invalid(Prompt|DataContent|Argument)|NoSuchProviderReference|Download)/;
+  /^AI_(Unsupported(Func|Media)|Invalid(Prompt|DataContent|Argument)|NoSuchProviderReference|TypeValidation|Download)/;
 
 export function withoutCookies(headers: Headers | undefined): Headers | undefined {
   return headers && Object.fromEntries(Object.entries(headers).filter(([name]) => name.toLowerCase() !== "set-cookie"));
 }
 
-export function causeOf(error: ProviderError): Cause {
+/** `spoke`: the model had begun its answer. */
+export function causeOf(error: ProviderError, { spoke = false } = {}): Cause {
   const { name, message, statusCode: status = 0, isRetryable } = error;
   if (error instanceof StintError) return error.code === "timed_out" ? "stalled" : "final";
   if (error instanceof NonRetryableError) return "final";
   // Waiting does not help a request that is larger than a whole minute's allowance.
   if (status === 429) return /request too large/i.test(message) ? "too-long" : isRetryable ? "outage" : "locked-out";
   if (status === 413 || (status <= 500 && TOO_LONG.test(message.slice(0, 2000)))) return "too-long";
-  if (UNSENDABLE.test(name) && status < 500) return "refused";
+  if (UNSENDABLE.test(name) && !spoke) return "refused";
   if (status === 401 || status === 402 || name.startsWith("AI_Load")) return "locked-out";
   if (status === 408 || status === 409 || status >= 500) return isRetryable === false ? "locked-out" : "outage";
   if (status >= 400) return isRetryable ? "outage" : "refused";

@@ -12,7 +12,7 @@ import type { CallSettings } from "./model-attempt.ts";
 import { durableModel } from "./model-steps.ts";
 import { namedModel } from "./named-models.ts";
 import { nestedTools } from "./nested-tools.ts";
-import { grantsOf, readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
+import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
 import { failWith } from "./stream-failure.ts";
@@ -221,7 +221,7 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
       tools: steps,
       experimental_transform: [progress?.transforms ?? [], options.experimental_transform ?? []].flat(),
       experimental_download: durableDownload(options.experimental_download, loop, {
-        inChat: streaming && grantsOf(caller) !== undefined,
+        inChat: !settings.verbatim,
       }),
       toolApproval: tools && durableApproval(toolApproval, loop, { streaming, policies }),
       maxRetries: 0,

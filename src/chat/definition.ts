@@ -79,7 +79,7 @@ export const CHAT_HOOKS = [
 export interface CompactionOptions {
   /** Writes the summaries. */
   model: LanguageModel | ((args: { chatId: string }) => LanguageModel);
-  /** The most history that the agent is given, at four characters to a token. Default 60,000. */
+  /** The most history that the agent is given, in estimated tokens. Default 60,000. */
   maxTokens?: number;
   /** The same, in messages. Default 200. */
   maxMessages?: number;

@@ -236,6 +236,25 @@ test("reasoning, call, reasoning, call goes back in that order, before and after
   }
 });
 
+test("a fallback takes over in mid-stream, and is still the one that is asked after a kill", async () => {
+  const [cut, killed] = [gate(), gate()];
+  const chat = await app.chat([], { agent: "openai" });
+  const first = providers.script(chat.id, [thinks(lookup), ["Your refund of $1", cut, hangUp]]);
+  const second = providers.script(`${chat.id}-fallback`, [["Lost.", killed], thinks("Your refund of $120.")]);
+  const tab = chat.tab("websocket", { body: { clientData: { fallback: "anthropic-preserved" } } });
+  const sending = tab.sendMessage({ text: "Well?" });
+  await expect.poll(() => tab.text).toBe("Your refund of $1");
+  cut.open();
+  await expect.poll(() => tab.text).toBe("Lost.");
+  await app.crash();
+  await sending;
+  await app.probe(chat.address, "ring");
+  await tab.resumeStream();
+  await chat.agrees(tab);
+  expect([tab.text, first.length, second.length, chat.effects().length]).toEqual(["Your refund of $120.", 2, 2, 1]);
+  expect(second[1]).toEqual(["user: Well?", LOOKUP, "result: lookup done"]);
+});
+
 test("the results of approved tools keep their order on a later turn", async () => {
   const slow = gate();
   const other = callTool("refund", { order: 2 }, "call_other");

@@ -103,12 +103,12 @@ test("regenerating keeps what the person added, as a message of its own", async 
   expect((await chat.messages()).map(textOf)).toEqual(["Find Paris", "In Texas", "Paris, Texas."]);
 });
 
-test("a long message gets a turn of its own, so that if the model refuses it the chat still works", async () => {
-  const { chat, tool, say } = await working([["Paris."], [httpError(400)], ["Hello."]]);
+test("a long message gets a turn of its own, and is shortened if the model refuses it", async () => {
+  const { chat, tool, say } = await working([["Paris."], [httpError(400, "prompt is too long")], ["Hello."]]);
   await say(userMessage("x".repeat(500_000)));
   tool.open();
-  await expect.poll(() => chat.prompts()).toHaveLength(3);
+  await expect.poll(() => chat.prompts()).toHaveLength(4);
   await chat.until("idle");
-  await chat.send({ messages: [userMessage("Hello?")] });
-  expect(JSON.stringify(chat.prompts()[3]).length).toBeLessThan(25_000);
+  expect(JSON.stringify(chat.prompts()[3]).length).toBeLessThan(260_000);
+  expect((await chat.messages()).map(({ role }) => role)).toEqual(["user", "assistant", "user", "assistant"]);
 });

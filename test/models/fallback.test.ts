@@ -1,7 +1,7 @@
 import { createProviderRegistry, customProvider, isStepCount, tool } from "ai";
 import { generateText, step, streamText, task } from "stint";
 import { mockChatAgent, mockTask, scriptedModel } from "stint/test";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { agentWith, apiError, named, spansOf } from "./support.ts";
 
@@ -85,6 +85,21 @@ test("by name, priced as the model that answered, and without the first provider
   await chat.send("Hi");
   expect((await spansOf(chat)).at(-1).attributes["gen_ai.usage.cost"]).toBe(2);
   expect([model.calls[0].headers.authorization, backup.calls[0].headers]).toEqual(["Bearer first", undefined]);
+});
+
+test("it is given the bytes of a link that only the first model can follow", async ({ onTestFinished }) => {
+  const fetching = vi.spyOn(globalThis, "fetch").mockResolvedValue(new Response("pixels"));
+  onTestFinished(() => fetching.mockRestore());
+  const [model, backup] = pair([apiError(529)], ["Seen."]);
+  backup.supportedUrls = { "application/pdf": [/^https:/] };
+  const files = ["image/png", "application/pdf"].map((mediaType) => ({
+    type: "file",
+    mediaType,
+    url: "https://files.example/a",
+  }));
+  expect((await mockChatAgent(agentWith({ model, fallback: [backup] })).send(files)).text).toBe("Seen.");
+  const kinds = [model, backup].map(({ calls }) => calls[0].prompt[0].content.map(({ data }) => data.type).join());
+  expect(kinds).toEqual(["url,url", "data,url"]);
 });
 
 test("inside a step, where the call is not durable", async () => {

@@ -27,7 +27,7 @@ test("an order number survives a turn of many large results, and so does the end
 
 async function imported(count, compaction, words = "word ".repeat(40)) {
   const model = scriptedModel(() => "Yes.");
-  const chat = mockChatAgent(agentWith({ model }, { compaction }));
+  const chat = mockChatAgent(agentWith({ model }, { compaction }), { replay: false });
   await chat.send("Hi");
   const changes = Array.from({ length: count }, (_, index) => {
     const text = index % 20 === 0 ? `fact-${index}-` : words;

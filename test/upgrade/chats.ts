@@ -37,11 +37,41 @@ const throughProvider = (agent) => async (app) => {
       ...["assistant: Refunded.", "user: Thanks"],
     ]);
     expect([prompts.length, chat.effects().map(({ name }) => name)]).toEqual([5, ["lookup", "refund"]]);
-    expect(app.providers.refusals).toEqual([]);
+    expect(app.providers.scope(chat.id).refusals).toEqual([]);
   };
 };
 
+/** A chat whose every turn the release got refused, once `spoil` had had its effect. */
+const jammed =
+  (agent, replies, { spoil = () => {}, contextWindow, result } = {}) =>
+  async (app) => {
+    const chat = await app.chat([], { agent });
+    app.providers.script(chat.id, replies, { contextWindow });
+    const scope = app.providers.scope(chat.id);
+    chat.plan("lookup", { result });
+    await say(chat, "Where?");
+    spoil(scope);
+    for (const text of ["Hello?", "Anyone?"]) expect((await say(chat, text)).body).toContain("could not finish");
+    const messages = await chat.messages();
+
+    return async () => {
+      scope.replies.push(["Here."]);
+      await say(chat, "Please");
+      expect((await chat.messages()).slice(0, -2)).toEqual(messages);
+      expect([(await texts(chat)).at(-1), scope.prompts.at(-1)[0]]).toEqual(["Here.", "user: Where?"]);
+    };
+  };
+
 export const chats = {
+  "a chat jammed by items that OpenAI has forgotten": jammed("openai", [[reasoning("Hm."), "Found."]], {
+    spoil: (scope) => scope.forget(),
+  }),
+  "a chat jammed by a tool's name": jammed("anthropic", [[callTool("orders.look up", {}, "call_1")]]),
+  "a chat jammed by half an emoji": jammed("anthropic", [[callTool("lookup")]], { result: "Great 🔥".slice(0, 7) }),
+  "a chat jammed by a large result": jammed("openai", [[callTool("lookup")]], {
+    result: "word ".repeat(120_000),
+    contextWindow: 128_000,
+  }),
   "a transcript and a pending approval, through OpenAI's package": throughProvider("openai"),
   "a transcript and a pending approval, through Anthropic's package": throughProvider("anthropic"),
 

@@ -33,13 +33,19 @@ function toolsFor(scope) {
   };
 }
 
-export const providerAgents = Object.entries(setups).map(([id, [create, model, providerOptions]]) =>
+function connect(id, scope) {
+  const [create, model] = setups[id];
+  return create({ baseURL: `${env.PROVIDERS}/${scope}`, apiKey: env.PROVIDER_API_KEY })(model);
+}
+
+export const providerAgents = Object.entries(setups).map(([id, [, , providerOptions]]) =>
   chat.agent({
     id,
     retry: { minTimeoutInMs: 10 },
-    run: ({ messages, streamText, chatId }) =>
+    run: ({ messages, streamText, chatId, clientData }) =>
       streamText({
-        model: create({ baseURL: `${env.PROVIDERS}/${chatId}`, apiKey: env.PROVIDER_API_KEY })(model),
+        model: connect(id, chatId),
+        fallback: clientData?.fallback && connect(clientData.fallback, `${chatId}-fallback`),
         providerOptions,
         messages,
         stopWhen: isStepCount(10),

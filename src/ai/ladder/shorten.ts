@@ -15,8 +15,10 @@ import {
 /** No part is cut to less than this many tokens, apart from old tool calls and results. */
 const LEAST = 500;
 const LEAST_OF_OLD_TOOLS = 100;
-/** Of the room, what the newest request and step may take even though older messages must go for it. */
-const NEWEST_SHARE = 0.75;
+/** Of the room, what the newest request and step may take from older messages: to stay whole, and if cut anyway. */
+const NEWEST_SHARE = { whole: 0.75, cut: 0.5 };
+/** Set aside in a part that is cut, for the note that says so. */
+const NOTE_TOKENS = 40;
 const GAP = "[Some earlier messages are left out here, because the conversation is too long.]";
 const FILE_GAP = "is left out, because the conversation is too long for it.";
 
@@ -45,7 +47,8 @@ export function shorten(given: Message[], tokens: number, { verbatim }: { verbat
   };
 
   const newestParts = newest.flatMap((index) => partsOf(at(index)).map(weighPart));
-  const cap = Math.max(capFor(newestParts, Math.max(tokens * NEWEST_SHARE, sum(newestParts) - excess)), LEAST);
+  const share = sum(newestParts) <= tokens * NEWEST_SHARE.whole ? NEWEST_SHARE.whole : NEWEST_SHARE.cut;
+  const cap = Math.max(capFor(newestParts, Math.max(tokens * share, sum(newestParts) - excess)), LEAST);
   for (const index of newest) change(index, (part) => cut(part, cap));
 
   for (const tools of [true, false]) {
@@ -102,9 +105,9 @@ function cut(part: PromptPart, tokens: number): PromptPart {
   return { ...part, output: { type: part.output.type.startsWith("error") ? "error-text" : "text", value } };
 }
 
-/** Keeps the end too: that is where a long message has its question, and a log its outcome. */
+/** Keeps the end too: that is where a long message has its question, and a log its outcome. It errs on the short side. */
 function cutText(whole: string, tokens: number): string {
-  const length = charactersFor(tokens, whole);
+  const length = charactersFor(tokens * 0.98 - NOTE_TOKENS, whole);
   if (length >= whole.length) return whole;
   const [head, tail] = [whole.slice(0, Math.ceil(length * 0.75)), whole.slice(whole.length - Math.floor(length / 4))];
   const gap = `\n[${whole.length - length} characters are left out here, because the conversation is too long.]\n`;

@@ -1,5 +1,5 @@
 import type { UIMessage } from "ai";
-import { and, asc, desc, eq, gt, gte, lt } from "drizzle-orm";
+import { and, asc, desc, eq, gt, gte, lt, type SQL } from "drizzle-orm";
 import { StintError } from "../../engine/stint-error.ts";
 import { jsonBytes, parseBytes, type Storage } from "../../platform/storage.ts";
 import { messages } from "../schema.ts";
@@ -133,10 +133,14 @@ export class Transcript {
     return window;
   }
 
-  /** Reads one at a time, so that a transcript of any length fits in memory. */
+  /** Reads a page at a time, so that a transcript of any length fits in memory. */
   *oldestFirst(start: number, end: number): Generator<Stored> {
-    for (let next = this.after(start - 1); next && next.position < end; next = this.after(next.position))
-      yield* this.#read(next.position, next.position + 1);
+    for (let from = start; ; ) {
+      const last = this.#farthest(between(from, end), asc, 100, MAX_PAGE_BYTES);
+      if (last === undefined) return;
+      yield* this.#read(from, last + 1);
+      from = last + 1;
+    }
   }
 
   newest(end: number): UIMessage[] {
@@ -178,11 +182,16 @@ export class Transcript {
   }
 
   #newest(start: number, end: number, limit: number, bytes: number): Stored[] {
+    const first = this.#farthest(between(start, end), desc, limit, bytes);
+    return first === undefined ? [] : this.#read(first, end);
+  }
+
+  /** The position of the last message that fits, going through a range in this order. */
+  #farthest(range: SQL | undefined, order: typeof asc, limit: number, bytes: number): number | undefined {
     const { position, size } = messages;
-    const query = this.storage.db.select({ position, size }).from(messages).where(between(start, end));
-    const sizes = query.orderBy(desc(position)).limit(limit).all();
-    const first = sizes[fitting(sizes, limit, bytes) - 1];
-    return first ? this.#read(first.position, end) : [];
+    const query = this.storage.db.select({ position, size }).from(messages).where(range);
+    const sizes = query.orderBy(order(position)).limit(limit).all();
+    return sizes[fitting(sizes, limit, bytes) - 1]?.position;
   }
 
   #read(start: number, end: number): Stored[] {
