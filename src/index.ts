@@ -24,6 +24,7 @@ export type { FixedReply } from "./chat/fixed-reply.ts";
 export type { TranscriptChange } from "./chat/history/changes.ts";
 export type { TranscriptPage, TranscriptStorage } from "./chat/storage/port.ts";
 export type { Writer } from "./chat/turn/writer.ts";
+export { changed } from "./engine/changed.ts";
 export type { Duration } from "./engine/duration.ts";
 export { NonRetryableError, PublicError, RetryAfterError } from "./engine/errors.ts";
 export { logger } from "./engine/logger.ts";

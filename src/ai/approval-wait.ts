@@ -1,5 +1,6 @@
 import type { Call, RecordCall } from "../engine/call.ts";
 import { toMilliseconds } from "../engine/duration.ts";
+import { digestOfValue } from "../engine/ids.ts";
 import { SELF } from "../engine/journal.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import type { Caller } from "../engine/scope.ts";
@@ -27,24 +28,28 @@ export type ApprovalCall = RecordCall & Pick<ToolPolicy, "approver">;
 
 /** In a run: asks a person, and suspends until they answer. `shown` is the input as they saw it, if they answered. */
 export function waitForApproval(
-  { clock }: Caller,
+  { clock, path }: Caller,
   make: (call: Call) => Promise<unknown>,
-  { key, name, input, policy = {} }: { key: string; name: string; input: unknown; policy?: ToolPolicy },
+  { key: given, name, input, policy = {} }: { key: string; name: string; input: unknown; policy?: ToolPolicy },
 ): Promise<ApprovalOutcome & { shown?: Json }> {
   const { approver, approvalTimeout } = policy;
   const timeoutMs = approvalTimeout === undefined ? null : toMilliseconds(approvalTimeout);
   const kind = approverKind(approver);
+  const key = path.current(given);
+  const shown = toJson(input);
   const call: ApprovalCall = {
     kind: "approval",
     name,
     key,
     approver,
+    digestOf: () => digestOfValue(shown),
+    digestIn: (outcome) => digestOfValue((outcome as { shown?: Json }).shown),
     decide() {
       const expiresAt = timeoutMs === null ? null : clock.now() + timeoutMs;
       const message: ApprovalRequest = { type: "approval", key, toolName: name, approver: kind, expiresAt };
       return {
         wakeAt: expiresAt,
-        effects: [{ to: SELF, message, value: encode(toJson(input), "An approval's input") }],
+        effects: [{ to: SELF, message, value: encode(shown, "An approval's input") }],
       };
     },
   };

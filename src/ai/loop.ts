@@ -52,7 +52,7 @@ export class Loop {
   }
 
   toolKey(toolCallId: string): string {
-    return toolKey(this.key, this.modelStep, toolCallId);
+    return this.scope.caller.path.current(toolKey(this.key, this.modelStep, toolCallId));
   }
 
   call<T>(call: Call): Promise<T> {

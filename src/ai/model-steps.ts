@@ -106,6 +106,8 @@ async function modelStep<Result extends GenerateResult | Recording>(
   const key = loop.nextModelKey();
   const once = carriesApproval(params);
   let attempt: ModelAttempt | undefined;
+  let hash: string | undefined;
+  const promptHash = () => (hash ??= hashPrompt(params));
   // A deploy may have changed the list of models since the plan was made.
   const planFrom = (memo?: Plan) =>
     memo?.models.length === models.length
@@ -119,12 +121,13 @@ async function modelStep<Result extends GenerateResult | Recording>(
       key,
       prompt: params.prompt,
       streams,
+      ...(loop.modelStep === 0 && { digestOf: promptHash, digestIn: (stored) => (stored as Stored<Result>).prompt }),
       retry,
       timeoutMs: ATTEMPT_MS,
       onInterrupt: once ? "fail" : "retry",
       async body({ signal, memo }): Promise<Stored<Result>> {
         attempt = new ModelAttempt(call, planFrom(memo as Plan | undefined));
-        return { ...(await attempt.run(ask, signal)), turn: attempt.plan.turn, prompt: hashPrompt(params) };
+        return { ...(await attempt.run(ask, signal)), turn: attempt.plan.turn, prompt: promptHash() };
       },
       describe: () => (attempt ?? new ModelAttempt(call, planFrom())).describe(),
       planRetry: (error) => attempt?.planRetry(error, { once }) ?? null,
@@ -135,7 +138,7 @@ async function modelStep<Result extends GenerateResult | Recording>(
   const answered = models[stored.turn ?? 0];
   if (answered) loop.answering.set(modelKey(first), stored.turn ?? 0);
   if (answered && stored.repairs) loop.repairs.set(modelKey(answered), stored.repairs);
-  if (!attempt && stored.prompt !== hashPrompt(params)) {
+  if (!attempt && stored.prompt !== promptHash()) {
     caller.remarks.flag(
       key,
       "This model call was replayed with another prompt. Build the prompt only from steps' results.",

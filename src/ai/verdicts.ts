@@ -1,14 +1,12 @@
 import {
   asSchema,
   type GenericToolApprovalFunction,
-  isDeepEqualData,
   type ToolApprovalConfiguration,
   type ToolApprovalStatus,
   type ToolSet,
   TypeValidationError,
 } from "ai";
 import { approvalKey } from "../engine/journal.ts";
-import { toJson } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { refusalForModel, waitForApproval } from "./approval-wait.ts";
 import type { Loop } from "./loop.ts";
@@ -57,11 +55,8 @@ async function askInRun(
   const { toolName: name, toolCallId, input } = toolCall;
   const toolKey = loop.toolKey(toolCallId);
   const asking = { key: approvalKey(toolKey), name, input, policy };
-  const { approved, reason, shown } = await waitForApproval(loop.scope.caller, (call) => loop.call(call), asking);
+  const { approved, reason } = await waitForApproval(loop.scope.caller, (call) => loop.call(call), asking);
   if (!approved) return { type: "denied", reason: refusalForModel(reason) };
-  // A deploy can change how the recorded call is parsed.
-  if (!isDeepEqualData(shown, toJson(input)))
-    return { type: "denied", reason: refusalForModel("Its input has changed.") };
   loop.approved.add(toolKey);
   return "approved";
 }

@@ -60,6 +60,7 @@ export const RULES: Record<string, Rule> = {
   "DELETE /v1/runs/{id}": { role: "admin", audit: ["run.erase"] },
   "POST /v1/runs/{id}/cancel": { role: "operator", scope: "write", audit: ["run.cancel"] },
   "POST /v1/runs/{id}/retry": { role: "operator", audit: ["run.retry"] },
+  "POST /v1/runs/{id}/resume": { role: "operator", audit: ["run.resume"] },
   "POST /v1/runs/{id}/replay": { role: "operator", audit: ["run.replay"] },
   "POST /v1/runs/{id}/reschedule": { role: "operator", audit: ["run.reschedule", "delay"] },
   "POST /v1/waitpoints": { role: "operator" },

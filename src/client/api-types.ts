@@ -429,6 +429,7 @@ export interface Routes {
         | "EXECUTING"
         | "WAITING"
         | "PENDING_VERSION"
+        | "DIVERGED"
         | "COMPLETED"
         | "FAILED"
         | "CANCELED"
@@ -448,6 +449,7 @@ export interface Routes {
           | "EXECUTING"
           | "WAITING"
           | "PENDING_VERSION"
+          | "DIVERGED"
           | "COMPLETED"
           | "FAILED"
           | "CANCELED"
@@ -596,6 +598,7 @@ export interface Routes {
       to?: string | string[];
       events?: (
         | "run.failed"
+        | "run.diverged"
         | "turn.failed"
         | "error.new"
         | "error.returned"
@@ -669,6 +672,7 @@ export interface Routes {
       to?: string | string[];
       events?: (
         | "run.failed"
+        | "run.diverged"
         | "turn.failed"
         | "error.new"
         | "error.returned"
@@ -692,6 +696,7 @@ export interface Routes {
       to: string[];
       events: (
         | "run.failed"
+        | "run.diverged"
         | "turn.failed"
         | "error.new"
         | "error.returned"
@@ -738,6 +743,7 @@ export interface Routes {
       to: string[];
       events: (
         | "run.failed"
+        | "run.diverged"
         | "turn.failed"
         | "error.new"
         | "error.returned"
@@ -1127,6 +1133,7 @@ export interface Routes {
           | "EXECUTING"
           | "WAITING"
           | "PENDING_VERSION"
+          | "DIVERGED"
           | "COMPLETED"
           | "FAILED"
           | "CANCELED"
@@ -1167,6 +1174,9 @@ export interface Routes {
             [k: string]: number;
           };
     };
+    response: Run;
+  };
+  "POST /v1/runs/{id}/resume": {
     response: Run;
   };
   "POST /v1/runs/{id}/retry": {
@@ -1435,6 +1445,7 @@ export interface AlertDestination {
   to: string[];
   events: (
     | "run.failed"
+    | "run.diverged"
     | "turn.failed"
     | "error.new"
     | "error.returned"
@@ -1818,6 +1829,7 @@ export interface Run {
     | "EXECUTING"
     | "WAITING"
     | "PENDING_VERSION"
+    | "DIVERGED"
     | "COMPLETED"
     | "FAILED"
     | "CANCELED"
@@ -1857,6 +1869,14 @@ export interface Run {
    */
   runOn: "object" | "consumer";
   pendingApprovals: Approval[];
+  /**
+   * While it is DIVERGED: the call in its journal, and what the code now asks for in its place
+   */
+  divergence: {
+    message: string;
+    recorded: string;
+    asked: string;
+  } | null;
 }
 export interface Journal {
   /**

@@ -77,6 +77,8 @@ export function runsApi(http: Http) {
 
     /** Continues a run from where it failed. */
     retry: (id: string, call?: CallOptions) => asRun(http.json("POST /v1/runs/{id}/retry", [id], call)),
+    /** Lets a `DIVERGED` run take its code's new path. */
+    resume: (id: string, call?: CallOptions) => asRun(http.json("POST /v1/runs/{id}/resume", [id], call)),
 
     /** Starts a new run with the same payload. */
     replay: (id: string, call?: CallOptions): Promise<RunHandle> => http.json("POST /v1/runs/{id}/replay", [id], call),

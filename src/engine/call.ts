@@ -7,8 +7,17 @@ import type { StepScope } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
 import { encode, encodeError } from "./values.ts";
 
+interface Question extends Identity {
+  /** Gives `digest`. It is asked as late as can be, so that a model's first chunk does not wait for it. */
+  digestOf?(): string;
+  /** The digest that goes with a recorded value, for an entry that has none. */
+  digestIn?(value: unknown): string | undefined;
+  /** Whether the function hears from it before it completes. */
+  streams?: boolean;
+}
+
 /** Work with side effects. Each attempt is counted in storage before it starts. */
-export interface StepCall extends Identity {
+export interface StepCall extends Question {
   body(step: StepScope): unknown;
   retry: RetryPolicy;
   timeoutMs?: number;
@@ -22,7 +31,7 @@ export interface StepCall extends Identity {
 }
 
 /** A decision that is harmless to make twice: a value to remember, or something to wait for. */
-export interface RecordCall extends Identity {
+export interface RecordCall extends Question {
   decide(): Decision | Promise<Decision>;
 }
 
@@ -30,8 +39,8 @@ export type Decision = ({ value: unknown } | { wakeAt: number | null }) & Conseq
 
 export type Call = StepCall | RecordCall;
 
-export function identityOf({ key, kind, name, within }: Identity): Identity {
-  return { key, kind, name, within };
+export function identityOf({ key, kind, name, within, askedAfter }: Identity): Identity {
+  return { key, kind, name, within, askedAfter };
 }
 
 /** Runs one attempt at a step, and says what to write. Never throws. */
@@ -73,7 +82,7 @@ export async function decide(call: RecordCall): Promise<Write> {
     const { ref, effects, opens } = decision;
     return "value" in decision
       ? { ...success(call, decision.value, {}), ref, effects, opens }
-      : { op: "wait", ...identityOf(call), wakeAt: decision.wakeAt, ref, effects, opens };
+      : { op: "wait", ...identityOf(call), digest: call.digestOf?.(), wakeAt: decision.wakeAt, ref, effects, opens };
   } catch (thrown) {
     // An outage is no decision. The execution ends, and a later one asks again.
     if (thrown instanceof StintError && thrown.code === "unavailable") throw thrown;
@@ -90,7 +99,7 @@ export function refuseRerun(call: StepCall, entry: Entry | undefined): Write | u
 
 function success(call: Call, result: unknown, attributes: Attributes): Write & { op: "settle" } {
   const value = encode(result, `The result of "${call.name}"`);
-  return { op: "settle", ...identityOf(call), ok: true, value, attributes };
+  return { op: "settle", ...identityOf(call), digest: call.digestOf?.(), ok: true, value, attributes };
 }
 
 function failure(call: Call, error: Error): Write {

@@ -2,44 +2,23 @@ import { Activities } from "./activities.ts";
 import { attempt, type Call, decide, identityOf, refuseRerun, type StepCall } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import { Completions } from "./completions.ts";
+import { Doubt } from "./doubt.ts";
 import { asError } from "./errors.ts";
+import type { Ending, ExecutionOptions } from "./hosting.ts";
 import { deriveId } from "./ids.ts";
-import { type Entry, isSettled, type Journal, type Snapshot, type Write } from "./journal.ts";
+import { type Entry, isSettled, type Write } from "./journal.ts";
+import { Keys } from "./keys.ts";
+import { Path } from "./path.ts";
 import { createRemarks } from "./remarks.ts";
 import type { RetryPolicy } from "./retry.ts";
 import { type Activity, type Caller, counter, currentScope, inScope, type Remarks, type StepScope } from "./scope.ts";
-import { quote, StintError } from "./stint-error.ts";
+import { StintError } from "./stint-error.ts";
 import { decode, type Encoded } from "./values.ts";
 import { Writer } from "./writer.ts";
 
 export const MAX_ENTRIES = 50_000;
 
-export interface ExecutionOptions {
-  id: string;
-  owner: unknown;
-  journal: Journal;
-  snapshot: Snapshot;
-  clock: Clock;
-  retry: RetryPolicy;
-  stepTimeoutMs?: number;
-  /**
-   * Only waits are outstanding. The host may drop the execution now, or keep it and `poll`. Idleness is `certain`
-   * unless the last thing that happened was a delivery, after which the function may be awaiting anything.
-   */
-  onIdle(certain: boolean): void;
-  /** For a host that will drop the execution: how long uncertain idleness must last before it is reported. */
-  patienceMs?: number;
-  /** For a host that is short of time: whether to start nothing new for now. It is asked again after each commit. */
-  holdsBack?(): boolean;
-  onCall?(call: Call): void;
-}
-
-export type Ending =
-  | { type: "returned"; value: unknown }
-  /** `culprit` is the entry that the error came from, if any: a replay would only throw it again. */
-  | { type: "threw"; error: Error; culprit: string | undefined }
-  | { type: "drained" }
-  | { type: "lost"; error: Error };
+export type { Ending, ExecutionOptions };
 
 /** Stands between one execution and its host. What it returns is used in place of what it was given. */
 export interface Probe extends Pick<ExecutionOptions, "journal" | "snapshot"> {
@@ -67,8 +46,11 @@ interface Asked {
 export class Execution implements Caller {
   readonly remarks: Remarks;
   readonly #entries: Map<string, Entry>;
-  readonly #keys = new Set<string>();
-  readonly #count = counter();
+  readonly path: Path;
+  readonly doubt: Doubt;
+  readonly #keys: Keys;
+  /** What the function has said on a path that may yet prove to be the wrong one. */
+  #withheld: Write[] | undefined;
   readonly #asked = new Map<string, Asked>();
   readonly #ready = new Completions();
   #toStart: Asked[] = [];
@@ -91,6 +73,10 @@ export class Execution implements Caller {
     const { snapshot, journal } = this.#probe ?? options;
     const { clock } = options;
     this.#entries = new Map(snapshot.entries.map((entry) => [entry.key, entry]));
+    this.path = new Path(snapshot);
+    this.doubt = new Doubt(clock, () => this.#schedule());
+    this.#keys = new Keys(this.#entries, this.path);
+    if (this.path.replaying) this.#withheld = [];
     this.#activities = new Activities(clock, () => this.#schedule());
     this.#writer = new Writer(
       journal,
@@ -100,7 +86,7 @@ export class Execution implements Caller {
     );
     this.remarks = createRemarks(snapshot, {
       clock,
-      send: (write) => void this.#writer.send(write),
+      send: (write) => void (this.#withheld ? this.#withheld.push(write) : this.#writer.send(write)),
       attempts: (key) => this.#entries.get(key)?.attempts ?? 0,
     });
   }
@@ -173,18 +159,14 @@ export class Execution implements Caller {
     if (this.closed) return;
     this.#state = "closed";
     this.#writer.close();
+    this.doubt.clear();
     this.#activities.release();
     for (const controller of this.#running.keys()) controller.abort(reason);
     if (reason) this.#controller.abort(reason);
   }
 
-  takeKey(name: string, explicit?: string): string {
-    // Half of a surrogate pair would not come back from storage as it went in.
-    const key = explicit?.toWellFormed() ?? `${name.toWellFormed()}#${this.#count(name.toWellFormed())}`;
-    const taken = this.#keys.has(key);
-    this.#keys.add(key);
-    if (!taken) return key;
-    throw new StintError("invalid_call", `The key ${quote(key)} is used twice. Give each durable call its own key.`);
+  takeKey(name: string, explicit?: string, was?: string[]): string {
+    return this.#keys.take(name, explicit, was);
   }
 
   has(key: string): boolean {
@@ -196,9 +178,11 @@ export class Execution implements Caller {
   }
 
   call<T>(given: Call, activity?: Activity): Promise<T> {
-    const call = { within: currentScope()?.within, ...given };
-    const refusal = this.#refuse(call);
-    if (refusal) return Promise.reject(refusal);
+    const call = { within: currentScope()?.within, ...given, askedAfter: this.path.point };
+    if (!this.#entries.has(call.key) && this.#keys.size > MAX_ENTRIES) {
+      const message = `A run makes at most ${MAX_ENTRIES} durable calls. Split it into subtasks.`;
+      return Promise.reject(new StintError("limit_exceeded", message));
+    }
 
     const { promise, resolve, reject } = Promise.withResolvers<T>();
     promise.catch(() => {}); // a failure that nobody awaits is not a crash
@@ -209,24 +193,12 @@ export class Execution implements Caller {
     };
     this.#asked.set(call.key, { call: this.#probe?.onCall(call) ?? call, settle });
     this.#askedLast = true;
+    this.path.ask(call);
     this.#route(call.key);
+    this.doubt.clear();
+    this.#schedule();
     this.options.onCall?.(call);
     return promise;
-  }
-
-  #refuse({ key, kind }: Call): StintError | undefined {
-    const entry = this.#entries.get(key);
-    if (entry && entry.kind !== kind) {
-      const message = `The journal holds a ${entry.kind} under the key ${quote(key)}, but the code now asks for a ${kind}. Give the new call another name or key.`;
-      return new StintError("journal_mismatch", message);
-    }
-    if (!entry && this.#keys.size > MAX_ENTRIES) {
-      return new StintError(
-        "limit_exceeded",
-        `A run makes at most ${MAX_ENTRIES} durable calls. Split it into subtasks.`,
-      );
-    }
-    return undefined;
   }
 
   #culprit(error: unknown): string | undefined {
@@ -245,7 +217,7 @@ export class Execution implements Caller {
   #route(key: string): void {
     const asked = this.#asked.get(key);
     const entry = this.#entries.get(key);
-    if (!asked) return;
+    if (!asked || this.path.refused(key)) return;
     if (entry && isSettled(entry)) {
       this.#ready.push(entry);
     } else if (entry?.state !== "waiting" && entry?.state !== "backoff") {
@@ -274,6 +246,7 @@ export class Execution implements Caller {
     if (this.closed) return false;
 
     const [ok, value] = this.#open(entry, bytes);
+    if (!this.path.deliver(entry, asked.call, value)) return true;
     if (!ok) this.#recordedErrors.set(value as object, entry.key);
     this.#asked.delete(entry.key);
     this.#askedLast = false;
@@ -292,6 +265,12 @@ export class Execution implements Caller {
 
   /** With nothing to deliver, the replay has caught up: starts new work, or notices that there is none. */
   #advance(): void {
+    if (!this.#isOnPath()) return;
+    if (this.options.dry) {
+      if (this.#outcome || !(this.#activities.working || this.#asked.size === 0))
+        this.#end(this.#outcome ?? { type: "drained" });
+      return;
+    }
     if (this.#outcome) {
       // A trigger that was not awaited still counts. Everything else outstanding is a race's loser.
       this.#start(this.#toStart.filter(({ call }) => call.kind === "trigger"));
@@ -309,6 +288,27 @@ export class Execution implements Caller {
       if (this.#askedLast || !patienceMs) onIdle(this.#askedLast);
       else this.#cancelPatience = this.clock.after(patienceMs, () => this.#writer.busy || onIdle(false));
     }
+  }
+
+  /** If it seems not to be, nothing starts, and the execution ends unless the replay moves on. */
+  #isOnPath(): boolean {
+    const instead = this.#outcome;
+    const { working } = this.#activities;
+    const end = instead && (instead.type === "threw" ? `an error (${instead.error.name})` : "its end");
+    const divergence = this.options.unchecked ? undefined : this.path.judge(end);
+    if (divergence) {
+      if (this.#state === "draining" && !instead) return true;
+      const quiet = this.#running.size === 0 && !this.#writer.busy;
+      if (instead || (quiet && this.doubt.isOver({ working }))) this.#end({ type: "diverged", divergence, instead });
+      return false;
+    }
+    this.doubt.clear();
+    if (working && !instead && this.#toStart.length === 0) return true;
+    const amendments = this.path.proceed();
+    if (amendments) void this.#writer.send({ op: "amend", amendments });
+    for (const write of this.#withheld ?? []) void this.#writer.send(write);
+    this.#withheld = undefined;
+    return true;
   }
 
   #start(batch: Asked[]): void {

@@ -1,3 +1,4 @@
+import type { Amendments } from "./amendments.ts";
 import type { Json } from "./json.ts";
 import type { Encoded } from "./values.ts";
 
@@ -22,6 +23,10 @@ export interface Identity {
   name: string;
   /** The span of `logger.trace` that it was called inside. */
   within?: string | null;
+  /** The highest completion that the function had heard of when it first asked. Journals from 0.1 lack it. */
+  askedAfter?: number;
+  /** A hash of its question: a prompt, a payload or an approval's input. */
+  digest?: string;
 }
 
 /**
@@ -101,6 +106,7 @@ export type Write =
   | { op: "backoff"; key: string; wakeAt: number; memo?: Json; attributes: Attributes }
   | ({ op: "wait"; wakeAt: number | null } & Identity & Consequences)
   | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes } & Identity & Consequences)
+  | { op: "amend"; amendments: Amendments }
   | { op: "note"; note: Note; ordinal?: number }
   | ({ op: "emit"; effect: Effect } & Mark)
   /** Keeps its place among the others, but nothing is recorded, so it may come twice. */
@@ -113,6 +119,7 @@ export interface Snapshot {
   logged: number;
   /** The same, for emitted effects. */
   emitted: number;
+  amendments?: Amendments;
 }
 
 /** All that the engine knows of its host. The truth is a `Ledger`, in this object or across a call. */

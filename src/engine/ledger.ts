@@ -1,3 +1,4 @@
+import { type Amendments, amend, setAside } from "./amendments.ts";
 import type { Clock } from "./clock.ts";
 import {
   type Attributes,
@@ -14,7 +15,7 @@ import {
 } from "./journal.ts";
 import { previewError } from "./json.ts";
 import { Notebook, type PlacedNote } from "./notebook.ts";
-import { toReopen } from "./reopen.ts";
+import { toReopen, toSetAside } from "./reopen.ts";
 import { StintError } from "./stint-error.ts";
 import { type Encoded, encodeError } from "./values.ts";
 
@@ -33,6 +34,7 @@ export interface Counters {
   /** The cursor at the latest note, and how many had been made before the journal got that far. */
   lastNote?: { cursor: number; before: number };
   openNotes?: PlacedNote[];
+  amendments?: Amendments;
 }
 
 /** Synchronous storage. The host wraps each call to the ledger in one transaction. */
@@ -103,8 +105,8 @@ export class Ledger {
   }
 
   snapshot(): Snapshot {
-    const { logged, emitted } = this.#counters;
-    return { entries: [...this.#entries.values()], logged, emitted };
+    const { logged, emitted, amendments } = this.#counters;
+    return { entries: [...this.#entries.values()], logged, emitted, amendments };
   }
 
   get(key: string): Entry | undefined {
@@ -169,6 +171,7 @@ export class Ledger {
   /** Lets a function that has ended go on from where it failed. `culprit` is the entry whose error ended it, if one did. */
   reopen(culprit: string | undefined): void {
     const reopened = toReopen(this.snapshot().entries, culprit);
+    this.#apply({ op: "amend", amendments: setAside(toSetAside(this.snapshot().entries, reopened)) });
     // What it said after the first of those failures belongs to a path that it may not take again.
     const { logged, emitted } =
       this.#counters.atFailures?.find(({ key }) => reopened.some((entry) => entry.key === key)) ?? this.#counters;
@@ -180,6 +183,10 @@ export class Ledger {
   }
 
   #apply(write: Write): void {
+    if (write.op === "amend") {
+      this.#count({ amendments: amend(this.#counters.amendments, write.amendments) });
+      return;
+    }
     if (write.op === "note") {
       const { logged, lastNote } = this.#counters;
       const before = lastNote?.cursor === this.cursor ? lastNote.before : logged;
@@ -210,6 +217,7 @@ export class Ledger {
         if (entry) this.#notebook.cutOff("interrupted", entry.key);
         this.#put({
           ...this.#blank(write),
+          ...(entry && { askedAfter: entry.askedAfter }),
           failures: entry?.failures ?? 0,
           attempts: write.attempt,
           seq: entry?.seq ?? null,
@@ -231,13 +239,15 @@ export class Ledger {
         break;
       case "settle":
         this.#settle(
-          entry ?? { ...this.#blank(write), ref: write.ref ?? null },
+          entry ? { ...entry, digest: write.digest } : { ...this.#blank(write), ref: write.ref ?? null },
           write.ok,
           write.value,
           write.attributes,
         );
     }
-    for (const opened of write.opens ?? []) this.#open({ ...opened, within: write.within }, null);
+    // They will be asked for once this completion is delivered.
+    for (const opened of write.opens ?? [])
+      this.#open({ ...opened, within: write.within, askedAfter: this.cursor }, null);
     for (const effect of write.effects ?? []) this.observer.effect(effect);
   }
 
@@ -279,13 +289,15 @@ export class Ledger {
     this.observer.span(entry, ok ? "ok" : "error", attributes);
   }
 
-  #blank({ key, kind, name, within = null }: Identity): Entry {
+  #blank({ key, kind, name, within = null, askedAfter, digest }: Identity): Entry {
     const startedAt = this.clock.now();
     return {
       key,
       kind,
       name,
       within,
+      askedAfter,
+      digest,
       position: this.observer.position(),
       state: "running",
       attempts: 0,

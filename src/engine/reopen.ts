@@ -17,6 +17,14 @@ export function toReopen(entries: Entry[], culprit: string | undefined): Entry[]
   return [...lastWords(settled, culprit, settled.length < entries.length).filter(mayRunAgain), ...abandoned];
 }
 
+/** What a retry need not ask for: the calls that it reopens, which a fix may drop, and what their failure led to. */
+export function toSetAside(entries: Entry[], reopened: Entry[]): Entry[] {
+  const [failure] = reopened.filter(isSettled);
+  const answered = ({ askedAfter, position }: Entry) =>
+    failure && (askedAfter === undefined ? position > failure.position : askedAfter >= Number(failure.seq));
+  return [...reopened, ...entries.filter(answered)];
+}
+
 /** The completions that the function ended on. */
 function lastWords(settled: Entry[], culprit: string | undefined, movedOn: boolean): Entry[] {
   const thrown = settled.findIndex(({ key }) => key === culprit);

@@ -3,6 +3,7 @@ import type { Call } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { Attributes, Effect, SpanStatus } from "./journal.ts";
 import type { Json } from "./json.ts";
+import type { Path } from "./path.ts";
 import type { RetryPolicy } from "./retry.ts";
 
 /** The running function's side of its execution. */
@@ -18,7 +19,8 @@ export interface Caller {
   /** Aborted when the function is over, stopped or cancelled. */
   readonly signal: AbortSignal;
   /** Takes the explicit key, or the next one for this name. */
-  takeKey(name: string, explicit?: string): string;
+  takeKey(name: string, explicit?: string, was?: string[]): string;
+  readonly path: Pick<Path, "changed" | "current" | "leave">;
   /** Whether an earlier execution journaled this key. */
   has(key: string): boolean;
   call<T>(call: Call, activity?: Activity): Promise<T>;

@@ -16,6 +16,8 @@ export interface StepOptions extends KeyOption {
   timeout?: Duration;
   /** After a crash or deploy cut the step off: run it again (the default), or fail with `outcome_unknown`. */
   onInterrupt?: "retry" | "fail";
+  /** What it was called before a rename. Work in flight keeps that step's record and idempotency key. */
+  was?: string | string[];
 }
 
 export interface StepContext {
@@ -49,12 +51,14 @@ export function step<T>(
           return context.idempotencyKey;
         },
       });
+    const was = [options.was ?? []].flat();
     if (outer) {
-      const idempotencyKey = `${outer.idempotencyKey}/${options.key ?? `${name}#${outer.count(name)}`}`;
+      const [first = name] = was;
+      const idempotencyKey = `${outer.idempotencyKey}/${options.key ?? `${first}#${outer.count(first)}`}`;
       return Promise.resolve(run({ ...outer, idempotencyKey }));
     }
     const { timeoutMs = caller.stepTimeoutMs, ...policy } = stepPolicy(options, caller.retry);
-    const key = keyFor({ caller }, name, options);
+    const key = keyFor({ caller }, name, options, was);
     return caller.call({ kind: "step", name, key, body: run, timeoutMs, ...policy }, activity);
   });
 }
@@ -67,14 +71,14 @@ export function stepPolicy({ retry, timeout, onInterrupt = "retry" }: StepOption
   return { retry: retryPolicy(retry, defaults), timeoutMs, onInterrupt };
 }
 
-export function keyFor({ caller }: Scope, name: string, { key }: KeyOption): string {
-  for (const text of key === undefined ? [name] : [name, key]) {
+export function keyFor({ caller }: Scope, name: string, { key }: KeyOption, was: string[] = []): string {
+  for (const text of [name, ...(key === undefined ? [] : [key]), ...was]) {
     if (typeof text !== "string" || text.length === 0 || text.length > MAX_NAME_LENGTH) {
       const message = `A step's name or key must be a string of 1 to ${MAX_NAME_LENGTH} characters, not ${quote(String(text))}.`;
       throw new StintError("invalid_call", message);
     }
   }
-  return caller.takeKey(name, key);
+  return caller.takeKey(name, key, was);
 }
 
 /** Makes a durable call synchronously, so that keys follow the order of the calls. A mistake becomes a rejection. */

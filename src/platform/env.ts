@@ -42,6 +42,14 @@ export function deployment(): string | null {
   return env.STINT_VERSION?.id ?? null;
 }
 
+let isolate: string | undefined;
+
+/** Changes whenever the code may have. With no version to go by, that is in each new isolate. */
+export function codeId(): string {
+  isolate ??= crypto.randomUUID();
+  return deployment() ?? isolate;
+}
+
 export function report(what: string, error: unknown): void {
   console.error(redact(`stint: ${what}: ${error instanceof Error ? (error.stack ?? error.message) : String(error)}`));
 }

@@ -6,7 +6,7 @@ import { entries } from "./schema.ts";
 import { jsonBytes, parseBytes, type Storage } from "./storage.ts";
 
 const { value: _value, ...withoutValue } = getTableColumns(entries);
-const FIELDS = Object.keys(withoutValue) as Exclude<keyof Entry, "memo">[];
+const FIELDS = Object.keys(withoutValue) as (keyof typeof withoutValue)[];
 const NAMES = Object.values(withoutValue).map(({ name }) => name);
 const COLUMNS = [...NAMES, "value"];
 const CHANGING = COLUMNS.filter((column) => !["key", "kind", "name", "ref"].includes(column));
@@ -15,13 +15,23 @@ const LIST = `SELECT ${NAMES}, CASE size WHEN 0 THEN value END FROM entries`;
 const PUT = `INSERT INTO entries (${COLUMNS}) VALUES (${COLUMNS.map(() => "?")})
   ON CONFLICT (key) DO UPDATE SET ${CHANGING.map((column) => `${column} = excluded.${column}`)}`;
 
+/**
+ * The column `within` holds where a call was made: its span, `askedAfter` and `digest`. Columns of their own would cost
+ * every new object a migration. A row from 0.1 has only the span's id there, which ends in a digit.
+ */
+function unpack(entry: Entry): Entry {
+  if (!entry.within?.endsWith("]")) return entry;
+  const [within, askedAfter, digest] = JSON.parse(entry.within);
+  return { ...entry, within, askedAfter: askedAfter ?? undefined, digest: digest ?? undefined };
+}
+
 /** The one journal that an object holds at a time, in its SQLite. */
 export class JournalStore implements LedgerStore {
   constructor(private readonly storage: Storage) {}
 
   entries(): Entry[] {
     return this.storage.exec(LIST).map((row) => {
-      const entry = Object.fromEntries(FIELDS.map((field, index) => [field, row[index]])) as unknown as Entry;
+      const entry = unpack(Object.fromEntries(FIELDS.map((field, index) => [field, row[index]])) as unknown as Entry);
       const memo = row[FIELDS.length] as ArrayBuffer | null;
       return memo ? { ...entry, memo: parseBytes(new Uint8Array(memo)) } : entry;
     });
@@ -30,7 +40,8 @@ export class JournalStore implements LedgerStore {
   put(entry: Entry, value?: Encoded): void {
     const memo = entry.memo === undefined ? null : jsonBytes(entry.memo);
     const packed = value ? this.storage.large.pack(`entry/${entry.key}`, value) : memo;
-    this.storage.exec(PUT, ...FIELDS.map((field) => entry[field] ?? null), packed);
+    const row = { ...entry, within: JSON.stringify([entry.within, entry.askedAfter, entry.digest]) };
+    this.storage.exec(PUT, ...FIELDS.map((field) => row[field] ?? null), packed);
   }
 
   value(key: string): Encoded {

@@ -1,5 +1,6 @@
 import type { Call } from "../engine/call.ts";
-import { Execution, type ExecutionOptions } from "../engine/execution.ts";
+import { dryExecution } from "../engine/dry-run.ts";
+import type { Execution, ExecutionOptions } from "../engine/execution.ts";
 import type { Ledger } from "../engine/ledger.ts";
 import { clock, within } from "./clock.ts";
 
@@ -26,12 +27,11 @@ export function recall<T>(
   });
   const notFound = () =>
     reject(new Error("A replay no longer gets that far. Has a deploy changed the code before it?"));
-  const execution: Execution = new Execution({
+  const execution: Execution = dryExecution({
     ...identity,
     snapshot: ledger.snapshot(),
     clock,
-    journal: { read: async (key) => ledger.read(key), commit: () => new Promise(() => {}) },
-    onIdle: notFound,
+    read: async (key) => ledger.read(key),
     onCall,
   });
   void execution.run(() => main(execution.signal)).then(notFound);

@@ -4,6 +4,7 @@ export const RUN_STATUSES = [
   "EXECUTING",
   "WAITING",
   "PENDING_VERSION",
+  "DIVERGED",
   "COMPLETED",
   "FAILED",
   "CANCELED",

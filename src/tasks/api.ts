@@ -8,7 +8,7 @@ import { listRuns, type Paging } from "../traces/lists.ts";
 import { readTrace } from "../traces/reading.ts";
 import { type SpanResource, traceQuery } from "../traces/resources.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
-import { cancelRun, deleteRun, replayRun, requireRunView, rescheduleRun, retrieveRun, retryRun } from "./control.ts";
+import { cancelRun, deleteRun, replayRun, requireRunView, rescheduleRun, resumeRun, retrieveRun, retryRun } from "./control.ts";
 import type { ErasureResource } from "./erasure.ts";
 import { type JournalResource, journalQuery, readJournal } from "./journal-api.ts";
 import { type RunResource, type RunSummary, runListQuery } from "./resources.ts";
@@ -49,6 +49,9 @@ export const runs = {
 
   /** Continues a run that failed or was cancelled, from where it stopped. */
   retry: (id: string): Promise<RunResource> => journaled("runs.retry", () => retryRun(id)),
+
+  /** Lets a `DIVERGED` run take its code's new path. Work that was renamed or moved is done again. */
+  resume: (id: string): Promise<RunResource> => journaled("runs.resume", () => resumeRun(id)),
 
   /** Starts a new run from nothing, with the same payload. */
   replay: (id: string): Promise<RunHandle> => journaled("runs.replay", () => replayRun(id, newId("run", id))),

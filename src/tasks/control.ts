@@ -45,6 +45,11 @@ export async function retryRun(id: string): Promise<RunResource> {
   return act(id, (run) => run.retry());
 }
 
+export async function resumeRun(id: string): Promise<RunResource> {
+  refuseInTrial("resume a run");
+  return act(id, (run) => run.resume());
+}
+
 export function rescheduleRun(id: string, delay: Duration | Date): Promise<RunResource> {
   const time = timeAfter(delay, clock.now());
   return act(id, (run) => run.reschedule(time));

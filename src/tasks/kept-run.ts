@@ -113,6 +113,16 @@ export class KeptRun {
     this.#span({});
   }
 
+  /** Accepts the path that a held run's code now takes. */
+  resume(): void {
+    const { record, ledger, state } = this.run;
+    if (state.phase.is !== "held") return;
+    const { amendments } = state.phase.divergence;
+    ledger.commit([{ op: "amend", amendments }]);
+    for (const key of amendments.replaced ?? []) this.approvals.withdraw(key);
+    record.update({ phase: { is: "ready" }, heldFor: undefined });
+  }
+
   reschedule(time: number): void {
     const { record, state } = this.run;
     record.update({

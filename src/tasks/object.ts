@@ -16,6 +16,7 @@ import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
 import { childrenOf } from "./children.ts";
 import { type Erasure, type Fate, graceEnd, mayFinish } from "./erasure.ts";
+import { mayBeFreed } from "./holding.ts";
 import { journalPage } from "./journal-pages.ts";
 import { KeptRun, subtaskError } from "./kept-run.ts";
 import { type Claimant, RunSockets } from "./presence.ts";
@@ -70,7 +71,12 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   read() {
-    return answer(() => this.#kept?.view());
+    return answer(() => {
+      // Whoever asks after a held run should not have to wait for the cron trigger to try it again.
+      if (this.#kept && mayBeFreed(this.#kept.run.state.phase))
+        this.#change(({ run }) => run.record.update({ phase: { is: "ready" } }));
+      return this.#kept?.view();
+    });
   }
 
   content(name: "payload" | "output") {
@@ -91,6 +97,14 @@ export class StintRun extends DurableObject implements RunObject {
       if (!kept.retryable)
         throw conflict(kept.run, "retried. Only one that failed or was canceled can: replay it instead");
       this.#host.commit(() => kept.retry());
+    });
+  }
+
+  resume() {
+    return answer(() => {
+      const kept = this.#require();
+      if (kept.run.state.phase.is !== "held") throw conflict(kept.run, "resumed. Only a DIVERGED one can");
+      this.#host.commit(() => kept.resume());
     });
   }
 

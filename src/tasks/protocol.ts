@@ -1,6 +1,7 @@
 import type { ApprovalAnswer } from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
 import type { Principal } from "../auth/principal.ts";
+import type { Divergence } from "../engine/divergence.ts";
 import type { Entry, Snapshot, Write } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import type { Encoded } from "../engine/values.ts";
@@ -36,7 +37,8 @@ export interface Lease {
 /** How a slice of a run ended, wherever it executed. */
 export type Report =
   | { type: "returned"; output: Encoded }
-  | { type: "threw"; error: Encoded; retryAt: number | null; culprit?: string }
+  | { type: "threw"; error: Encoded; retryAt: number | null; culprit?: string; readAttempt?: boolean }
+  | { type: "diverged"; divergence: Divergence; deployment: string | null }
   /** There is more to do: replay it. */
   | { type: "drained" }
   | { type: "rested"; cursor: number }
@@ -63,6 +65,7 @@ export interface RunObject extends Erasable {
   journal(offset: number | undefined, limit: number): Promise<Answer<JournalPage>>;
   cancel(): Promise<Answer<void>>;
   retry(): Promise<Answer<void>>;
+  resume(): Promise<Answer<void>>;
   reschedule(time: number): Promise<Answer<void>>;
   erase(): Promise<Answer<Erasure | undefined>>;
   answerApproval(principal: Principal, answer: ApprovalAnswer): Promise<Answer<ApprovalResource>>;

@@ -41,6 +41,10 @@ export const runResource = runSummary
     eraseBy: z.string().nullable().describe("What started it was erased. It goes when it ends, or at this time"),
     runOn: z.enum(["object", "consumer"]).describe("Where its steps execute now, or last did"),
     pendingApprovals: z.array(approvalResource),
+    divergence: z
+      .object({ message: z.string(), recorded: z.string(), asked: z.string() })
+      .nullable()
+      .describe("While it is DIVERGED: the call in its journal, and what the code now asks for in its place"),
   })
   .openapi("Run");
 
@@ -82,6 +86,7 @@ export function seenBy({ role }: Principal, view: RunView): RunView {
 }
 
 export function toResource({ run, metadata, pendingApprovals }: RunView, output: unknown): RunResource {
+  const held = run.phase.is === "held" ? run.phase.divergence : null;
   return {
     ...summarize(run),
     taskIdentifier: run.task,
@@ -94,6 +99,7 @@ export function toResource({ run, metadata, pendingApprovals }: RunView, output:
     eraseBy: iso(run.grace?.by ?? null),
     runOn: run.place,
     pendingApprovals,
+    divergence: held && { message: held.message, recorded: held.recorded, asked: held.asked },
     createdAt: iso(run.createdAt),
     startedAt: iso(run.startedAt),
     finishedAt: iso(run.finishedAt),

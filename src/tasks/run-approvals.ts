@@ -78,6 +78,13 @@ export class RunApprovals {
     if (approval?.status === "pending") this.store.resolve(approval, resolution);
   }
 
+  /** The code no longer asks this question. */
+  withdraw(key: string): void {
+    const approval = this.store.get(deriveId("apr", this.run.state.runId, key));
+    const reason = "The run was resumed on code that asks something else.";
+    if (approval?.status === "pending") this.#resolve(approval, { status: "superseded", reason });
+  }
+
   async answer(principal: Principal, answer: ApprovalAnswer): Promise<ApprovalResource> {
     const asked = this.#stillPending(answer);
     if (asked) await requireApprover(asked, principal, () => this.#recallApprover(asked.callId));

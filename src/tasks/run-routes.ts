@@ -7,7 +7,7 @@ import { toJson } from "../engine/json.ts";
 import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
 import { listRuns } from "../traces/lists.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
-import { deleteRun, findRun, replayRun, rescheduleRun, retryRun, withOutput } from "./control.ts";
+import { deleteRun, findRun, replayRun, rescheduleRun, resumeRun, retryRun, withOutput } from "./control.ts";
 import { erasureResource } from "./erasure.ts";
 import { journalQuery, journalResource, readJournal } from "./journal-api.ts";
 import { delaySchema } from "./options.ts";
@@ -120,6 +120,17 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       responses: theRun,
     }),
     async (c) => c.json(onTheWire(await retryRun(c.req.valid("param").id)), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/resume",
+      summary: "Let a diverged run take its code's new path",
+      request: { params },
+      responses: theRun,
+    }),
+    async (c) => c.json(onTheWire(await resumeRun(c.req.valid("param").id)), 200),
   );
 
   api.openapi(

@@ -1,4 +1,5 @@
 import { forVisitor } from "../ai/public-errors.ts";
+import { setAside } from "../engine/amendments.ts";
 import type { Entry, Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import type { Ledger, LedgerObserver } from "../engine/ledger.ts";
@@ -14,6 +15,7 @@ import { redact } from "../platform/secrets.ts";
 import { journalTracing } from "../traces/spans.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
+import { hold, mayBeFreed } from "./holding.ts";
 import { type Hint, LEASE_MS, type Lease, LONGEST_SILENCE_MS, type Report } from "./protocol.ts";
 import { RunRecord, runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
@@ -144,7 +146,13 @@ export class Run {
   }
 
   conclude(report: Report): void {
-    if (report.type === "returned") {
+    if (report.type !== "diverged" && this.state.heldFor) this.record.update({ heldFor: undefined });
+    // A function that knows which attempt it is may take another path in the next.
+    if (report.type === "threw" && report.readAttempt)
+      this.ledger.commit([{ op: "amend", amendments: setAside(this.ledger.snapshot().entries) }]);
+    if (report.type === "diverged") {
+      this.#suspend(hold(this.record, report));
+    } else if (report.type === "returned") {
       this.#finish("COMPLETED", report.output);
     } else if (report.type === "rested") {
       this.#suspend({ is: "resting", cursor: report.cursor });
@@ -191,6 +199,7 @@ export class Run {
     const { phase } = this.state;
     if ("until" in phase) return phase.until;
     if (phase.is === "done" || phase.is === "gated") return null;
+    if (phase.is === "held") return mayBeFreed(phase) ? 0 : null;
     if (phase.is === "ready" || phase.is === "parked") return phase.is === "ready" || this.task ? 0 : null;
     return this.#runner.dueAt(phase.is === "resting" ? phase.cursor : null);
   }

@@ -5,6 +5,7 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { quote } from "../engine/stint-error.ts";
 import { decode, type Encoded, encode, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
+import { deployment } from "../platform/env.ts";
 import type { Owner } from "../platform/owner.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { progressIn } from "./progress.ts";
@@ -21,23 +22,37 @@ export interface Slice {
 /** What it means to execute a run, in its object or in a consumer alike. */
 export function sliceOf(task: TaskDefinition, run: RunState, payload: Encoded): Slice {
   const { retry } = task;
+  let readAttempt = false;
+  const context = () => ({
+    ...contextOf(run),
+    attempt: {
+      get number() {
+        readAttempt = true;
+        return run.attempt;
+      },
+    },
+  });
   const retrying = (error: Error): Report => {
-    return { type: "threw", error: encodeError(error), retryAt: nextAttemptAt(error, run.attempt, retry, clock) };
+    const retryAt = nextAttemptAt(error, run.attempt, retry, clock);
+    return { type: "threw", error: encodeError(error), retryAt, readAttempt };
   };
   const failed = (error: Error, culprit?: string): Report => ({
     type: "threw",
     error: encodeError(error),
     retryAt: null,
     culprit,
+    readAttempt,
   });
 
   return {
     owner: asOwner(run),
     retry,
     main: (signal) =>
-      task.run(decode(payload), { ctx: contextOf(run), signal, progress: progressIn(currentScope() as Scope) }),
+      task.run(decode(payload), { ctx: context(), signal, progress: progressIn(currentScope() as Scope) }),
     report(ending) {
       if (ending.type === "drained") return ending;
+      if (ending.type === "diverged")
+        return { type: "diverged", divergence: ending.divergence, deployment: deployment() };
       // A step that has used up its attempts fails the run, so the two kinds of retry never multiply.
       if (ending.type === "threw" && ending.culprit !== undefined) return failed(ending.error, ending.culprit);
       if (ending.type !== "returned") return retrying(ending.error);

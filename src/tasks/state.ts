@@ -1,3 +1,4 @@
+import type { Divergence } from "../engine/divergence.ts";
 import { digest } from "../engine/ids.ts";
 import type { Start } from "../platform/mail.ts";
 import type { Owner, Place, Site } from "../platform/owner.ts";
@@ -13,6 +14,8 @@ export type Phase =
   | { is: "ready" }
   /** Its version of the task is not deployed. */
   | { is: "parked" }
+  /** A replay left its journal's path. It is tried again on any other `code`. */
+  | { is: "held"; divergence: Divergence; code: string }
   /** Waiting for a slot behind a limit. */
   | { is: "gated" }
   /** A hint is on the queue. If no consumer has claimed the slice by `until`, the object acts. */
@@ -45,6 +48,8 @@ export interface RunState extends Omit<Start, "type" | "watcher"> {
   /** What started it was erased. It goes when it and its hooks have ended, or at `by`. */
   grace?: { by: number; awaitsHooks?: boolean };
   attempt: number;
+  /** A hash of why it was held, until it next gets anywhere. */
+  heldFor?: string;
   /** How often it has been retried after it had ended. */
   revivals: number;
   /** Time spent executing, not counting the slice that began at `activeSince`. */
@@ -106,6 +111,7 @@ const STATUSES = {
   delayed: "DELAYED",
   ready: "QUEUED",
   parked: "PENDING_VERSION",
+  held: "DIVERGED",
   gated: "QUEUED",
   offered: "QUEUED",
   leased: "EXECUTING",

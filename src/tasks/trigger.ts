@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Decision, RecordCall } from "../engine/call.ts";
-import { deriveId, randomId } from "../engine/ids.ts";
+import { deriveId, digestOfValue, randomId } from "../engine/ids.ts";
 import { currentScope, type Scope, type StepScope } from "../engine/scope.ts";
 import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { clock } from "../platform/clock.ts";
@@ -60,7 +60,8 @@ export async function trigger(
     const { id: ref, effects } = await arrange(await letter());
     return { effects, ref, value: await handleFor(ref) };
   };
-  return caller.call({ kind: "trigger", name: id, key, decide }, activity);
+  const digest = digestOfValue(payload);
+  return caller.call({ kind: "trigger", name: id, key, decide, digestOf: () => digest }, activity);
 }
 
 /**
@@ -77,7 +78,8 @@ export function triggerAndWait<Output>(id: string, payload: unknown, { key: expl
   const reply = suspending<Reply<Output>>(`${id}.triggerAndWait()`, (scope) => {
     const key = keyFor(scope, `subtask:${id}`, { key: explicit });
     const letter = atCall(scope, key, () => childLetter(scope, key, tasks.get(id), payload, options));
-    return scope.caller.call(awaitedCall(scope, id, key, letter), scope.activity);
+    const digest = digestOfValue(payload);
+    return scope.caller.call({ ...awaitedCall(scope, id, key, letter), digestOf: () => digest }, scope.activity);
   });
   const result = toResult(id, reply);
   result.catch(() => {}); // whoever uses unwrap() hears of it there

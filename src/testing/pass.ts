@@ -44,6 +44,11 @@ export class Pass implements Probe {
     return !this.#cutOff && !this.execution.closed;
   }
 
+  /** Whether it is waiting a moment to be sure that it has diverged. */
+  get doubting(): boolean {
+    return this.live && this.execution.doubt.pending;
+  }
+
   get lateMs(): number {
     return (this.live && this.#checker?.lateMs) || 0;
   }
@@ -71,7 +76,7 @@ export class Pass implements Probe {
   onEnd(given: Ending): Ending {
     this.#ended = true;
     const ending = this.#check((checker) => checker.onEnd(given)) ?? given;
-    if (ending.type === "returned" || ending.type === "threw") this.stage.onOver();
+    if (ending.type === "returned" || ending.type === "threw" || ending.type === "diverged") this.stage.onOver();
     return ending;
   }
 

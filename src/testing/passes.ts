@@ -26,8 +26,8 @@ export class Passes {
   constructor(private readonly options: Options) {}
 
   attach(execution: Execution, given: ExecutionOptions): Pass | undefined {
-    // Only `recall` listens to calls. It looks something up in the function, and goes no further than it must.
-    if ("onCall" in given) return undefined;
+    // It only looks something up in the function, and goes no further than it must.
+    if (given.dry) return undefined;
     const { replay, timeline, crashes, fail } = this.options;
     const pass = new Pass(execution, given, {
       checker: (outstanding) =>
@@ -53,6 +53,10 @@ export class Passes {
   get lateMs(): number {
     const scope = currentScope();
     return scope && !scope.step ? (this.#byCaller.get(scope.caller)?.lateMs ?? 0) : 0;
+  }
+
+  get doubting(): boolean {
+    return [...this.#latest.values()].some((pass) => pass.doubting);
   }
 
   onQuiet(): void {

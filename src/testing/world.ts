@@ -166,6 +166,7 @@ export class World {
       await timeline.drained();
       this.#requireSound();
       if (passes.realWork.pending(() => runtime.busy)) await timeline.pause();
+      else if (passes.doubting) timeline.step();
       else if (timeline.now() < this.#recoveredAt) timeline.step(this.#recoveredAt);
       else if (timeline.now() < moment && runtime.chatsHaveLetters) timeline.step(moment);
       else break;

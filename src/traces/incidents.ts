@@ -3,6 +3,7 @@ import { errorOf, isRoot, type SpanEvent } from "./events.ts";
 
 export const INCIDENT_TYPES = [
   "run.failed",
+  "run.diverged",
   "turn.failed",
   "error.new",
   "error.returned",
@@ -46,6 +47,7 @@ export function incidentTypeOf(span: Traced): Incident["type"] | undefined {
   const { kind, status, attributes } = span;
   if (span.evalId !== null) return undefined;
   if (isRoot(span)) return status === "error" ? (kind === "run" ? "run.failed" : "turn.failed") : undefined;
+  if (kind === "log" && status === "error" && attributes.diverged) return "run.diverged";
   if (kind === "approval") return status === "running" ? "approval.pending" : undefined;
 
   const { code } = errorOf(span);

@@ -156,6 +156,16 @@ export function countLiveRuns(): Promise<{ task: string; version: number; count:
   );
 }
 
+/** A sample of the runs that other code held. With no `deployment` to go by, of all that are held. */
+export async function findHeld(deployment: string | null): Promise<Address[]> {
+  const elsewhere = deployment === null ? undefined : sql`${runs.deployment} IS NOT ${deployment}`;
+  const query = db
+    .select({ id: runs.id })
+    .from(runs)
+    .where(and(eq(runs.status, "DIVERGED"), elsewhere));
+  return (await unwrapped(query.orderBy(sql`random()`).limit(MAX_PARKED))).map(({ id }): Address => `run:${id}`);
+}
+
 /** Parked runs whose version is one of these. */
 export async function findParked(deployed: { id: string; version: number }[]): Promise<Address[]> {
   const names = JSON.stringify(deployed.map(({ id, version }) => `${id}@${version}`));

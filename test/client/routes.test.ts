@@ -74,6 +74,7 @@ async function useRuns({ tasks, runs, approvals }) {
   expect(await runs.reschedule(delayed.id, { delay: "2h" })).toMatchObject({ status: "DELAYED" });
   expect(await runs.cancel(delayed.id)).toMatchObject({ status: "CANCELED" });
   await runs.retry(delayed.id);
+  await expect(runs.resume(delayed.id)).rejects.toMatchObject({ code: "run_conflict" });
   expect((await runs.journal(delayed.id)).data).toEqual([]);
   expect(await runs.wait(await runs.replay(delayed.id))).toMatchObject({ output: "late" });
 

@@ -110,20 +110,20 @@ describe("code that changes while a run waits", () => {
   }
   const say = (name, text) => step(name, () => text);
 
-  test("steps can be added, moved and removed", async () => {
+  test("earlier steps can be moved and removed, and others added ahead", async () => {
     const result = await deploy(
       async () => [await say("a", "old"), await say("b", "old"), await say("c", "old"), await wait.for("1d")],
-      async () => [await say("new", "new"), await say("c", "new"), await say("a", "new"), await wait.for("1d")],
+      async () => [await say("c", "new"), await say("a", "new"), await say("new", "new"), await wait.for("1d")],
     );
-    expect(result).toEqual(["new", "old", "old", undefined]);
+    expect(result).toEqual(["old", "old", "new", undefined]);
   });
 
-  test("another kind of entry under a key is a clear error", async () => {
+  test("another kind of entry under a key diverges", async () => {
     const changed = deploy(
       () => wait.for("1d", { key: "pause" }),
       () => step("pause", () => 1, { key: "pause" }),
     );
-    await expect(changed).rejects.toThrow(/holds a wait under the key "pause".*asks for a step/);
+    await expect(changed).rejects.toThrow(/asks for step "pause" where the journal has timer "pause"/);
   });
 });
 

@@ -41,6 +41,7 @@ export class MemoryHost {
   #entries = new Map();
   #values = new Map();
   #counters;
+  #position = 0;
 
   /**
    * `hibernate` drops the execution whenever it is idle. `crash(write, number)` may return "before" or "after".
@@ -70,7 +71,7 @@ export class MemoryHost {
       revive() {},
       span: ({ key, kind }, status, attributes) => this.spans.push({ key, kind, status, attributes }),
       note: (note) => this.logs.push(note),
-      position: () => 0,
+      position: () => ++this.#position,
     });
   }
 
@@ -80,6 +81,7 @@ export class MemoryHost {
       const ending = await this.#execute(main, until);
       if (ending.type === "returned") return ending.value;
       if (ending.type === "threw") throw ending.error;
+      if (ending.type === "diverged") throw Object.assign(new Error(ending.divergence.message), ending);
       if (ending.type === "suspended") return "suspended";
       if (ending.type !== "lost") continue;
       this.ledger = this.#load();

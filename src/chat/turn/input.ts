@@ -80,6 +80,8 @@ export async function runAgent(
 ): Promise<AgentStream> {
   const answer = await agent.run({ ...args, messages: await toModelMessages(history), streamText });
   if (answer instanceof FixedReply) {
+    // A replay may find that the shop has closed since the model was called.
+    currentScope()?.caller.path.leave();
     logger.info("Replied without a model", { text: answer.text });
     return fixedStream(answer);
   }

@@ -2,6 +2,7 @@ import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
 import { WATCHED_WORK_MS } from "../../ai/deadlines.ts";
 import type { ToolPolicy } from "../../ai/policy.ts";
 import { addUsage, NO_USAGE } from "../../ai/usage.ts";
+import type { Ending } from "../../engine/execution.ts";
 import { type Effect, isSettled } from "../../engine/journal.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { decode, type Encoded } from "../../engine/values.ts";
@@ -112,7 +113,7 @@ export class AgentResponse {
         onEnd: (ending) => {
           if (ending.type === "drained") this.start();
           else if (ending.type === "returned") listener.onFinish(ending.value as Finish);
-          else listener.onFailure(ending.error);
+          else listener.onFailure(ending.type === "diverged" ? failureOf(ending) : ending.error);
         },
       },
       options,
@@ -221,6 +222,13 @@ export class AgentResponse {
     const { grants } = this.turn.questions;
     return new ResponseInput(chat, this.turn.state, { transcript, repairs }, { base: this.base, grants });
   }
+}
+
+/** A person is waiting, so a response cannot be held as a run is. */
+function failureOf({ divergence, instead }: Ending & { type: "diverged" }): Error {
+  if (instead?.type === "threw") return instead.error;
+  const message = `The agent's code changed while it was replying, so the reply was ended. ${divergence.message}`;
+  return new StintError("journal_mismatch", message);
 }
 
 /** A fixed reply comes after the steps that called tools, as it may when a replay finds that the shop has closed. */

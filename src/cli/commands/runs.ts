@@ -11,7 +11,7 @@ import { allSpans, printTree } from "../trace.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
 
 export function addRuns(program: Command): void {
-  const runs = program.command("runs").description("list, show, follow, cancel, retry, replay and delete runs");
+  const runs = program.command("runs").description("list, show, follow, cancel, retry, resume, replay and delete runs");
 
   runs
     .command("list", { isDefault: true })
@@ -73,6 +73,7 @@ export function addRuns(program: Command): void {
 
   for (const [action, description] of [
     ["retry", "continue a failed run from where it failed"],
+    ["resume", "let a diverged run take its code's new path"],
     ["replay", "start a new run with the same payload"],
   ] as const) {
     runs

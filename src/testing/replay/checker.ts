@@ -75,8 +75,14 @@ export class Checker {
   /** Returns the ending for the host. The first return is held back, for one more replay. */
   onEnd(ending: Ending): Ending {
     const { history } = this;
+    if (ending.type === "diverged") {
+      const { instead } = ending;
+      this.#requireCaughtUp(
+        !instead ? "stopped" : instead.type === "threw" ? describeThrow(instead.error) : "returned",
+      );
+    }
     if (ending.type === "threw") {
-      const thrown = `threw "${ending.error.name}: ${ending.error.message}"`;
+      const thrown = describeThrow(ending.error);
       this.#requireCaughtUp(thrown);
       if (this.#last) throw divergence(history.subject, `${thrown} where it had returned before.`);
     }
@@ -115,6 +121,10 @@ export class Checker {
     // The wait that led here was under way before the other call was made, so it might as well have ended first.
     if (now.chain.since < earlier.callback) throw unorderedCalls(this.history.subject, name);
   }
+}
+
+function describeThrow({ name, message }: Error): string {
+  return `threw "${name}: ${message}"`;
 }
 
 function isStream(call: Call): boolean {
