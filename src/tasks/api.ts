@@ -8,7 +8,16 @@ import { listRuns, type Paging } from "../traces/lists.ts";
 import { readTrace } from "../traces/reading.ts";
 import { type SpanResource, traceQuery } from "../traces/resources.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
-import { cancelRun, deleteRun, replayRun, requireRunView, rescheduleRun, resumeRun, retrieveRun, retryRun } from "./control.ts";
+import {
+  cancelRun,
+  deleteRun,
+  replayRun,
+  requireRunView,
+  rescheduleRun,
+  resumeRun,
+  retrieveRun,
+  retryRun,
+} from "./control.ts";
 import type { ErasureResource } from "./erasure.ts";
 import { type JournalResource, journalQuery, readJournal } from "./journal-api.ts";
 import { type RunResource, type RunSummary, runListQuery } from "./resources.ts";
