@@ -3,6 +3,7 @@ import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import type { Courier } from "../platform/outbox.ts";
 import type { Incident, IncidentSink } from "../traces/incidents.ts";
+import { backstopFor } from "../traces/wakes.ts";
 import { senderFor } from "./calls.ts";
 import { Destinations } from "./destinations.ts";
 import { digestsOf } from "./digest.ts";
@@ -36,6 +37,7 @@ export class AlertHub implements IncidentSink {
     this.#host = new Host(ctx, {
       migrations: alertMigrations,
       couriers: { [LANE]: courier },
+      backstop: backstopFor(`settings:${ctx.id.name}`, () => this.#inbox.dueAt(this.#restUntil)),
       dueAt: () => this.#inbox.dueAt(this.#restUntil),
       wake: () => this.#handOut(),
     });

@@ -2,6 +2,7 @@ import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import { Host } from "../platform/host.ts";
 import type { SettingsPart } from "../platform/settings.ts";
+import { backstopFor } from "../traces/wakes.ts";
 import {
   type Backlog,
   conclude,
@@ -54,6 +55,7 @@ export class Sender implements SettingsPart {
           this.#state = blank();
         },
       },
+      backstop: backstopFor(`settings:${ctx.id.name}`, () => dueAt(this.#state)),
       dueAt: () => (this.#sending ? this.#host.watchdog() : dueAt(this.#state)),
       wake: () => this.#sendNext(),
     });

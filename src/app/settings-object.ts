@@ -27,6 +27,10 @@ export class StintSettings extends DurableObject implements SettingsObject {
     this.#part.alarm();
   }
 
+  wake() {
+    return answer(() => this.#part.alarm());
+  }
+
   call(method: string, args: unknown[]) {
     return answer(() => Reflect.apply(Reflect.get(this.#part, method), this.#part, args));
   }

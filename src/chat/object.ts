@@ -13,6 +13,7 @@ import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import { visitorOf, wiring } from "../platform/sockets.ts";
 import { traceCouriers } from "../traces/tracer.ts";
+import { backstopFor } from "../traces/wakes.ts";
 import { applyAnswers, supersede } from "./answers.ts";
 import { type Append, append } from "./append.ts";
 import { Audience, type Visitor } from "./audience.ts";
@@ -49,6 +50,7 @@ export class StintChat extends DurableObject {
         () => this.#home.chat?.state,
       ),
     },
+    backstop: backstopFor(`chat:${this.ctx.id.name}`),
     dueAt: () => {
       const { chat } = this.#home;
       const reviewAt = this.#commands.busy ? this.#host.watchdog() : 0;

@@ -3,6 +3,7 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
+import { backstopFor } from "../traces/wakes.ts";
 import { type Case, checkDatasetSize } from "./cases.ts";
 import { reportOf } from "./report.ts";
 import type { DatasetResource, EvalStatus } from "./resources.ts";
@@ -20,7 +21,8 @@ export class Catalog implements SettingsPart {
   constructor(ctx: DurableObjectState) {
     const deliver = (lane: string) => reportOf(lane.slice("erase:".length)).erase();
     const couriers = { erase: { delayMs: 0, deliver } };
-    this.#host = new Host(ctx, { migrations: evalMigrations, couriers, dueAt: () => null, wake() {} });
+    const backstop = backstopFor(`settings:${ctx.id.name}`);
+    this.#host = new Host(ctx, { migrations: evalMigrations, couriers, backstop, dueAt: () => null, wake() {} });
     this.#host.storage.create();
   }
 

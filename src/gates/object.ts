@@ -7,6 +7,7 @@ import type { Mail } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import { watcherMigrations } from "../platform/watchers.ts";
 import type { StartingGate, StartLetter } from "../tasks/protocol.ts";
+import { backstopFor } from "../traces/wakes.ts";
 import { Key } from "./key.ts";
 import { type Controls, Limit } from "./limit.ts";
 import { limitMigrations } from "./schema.ts";
@@ -29,6 +30,7 @@ export class StintGate extends DurableObject implements StartingGate {
         deliver: (lane, letters) => this.#limit.deliverGrant(lane, letters.at(-1)?.message as number),
       },
     },
+    backstop: backstopFor(`gate:${this.ctx.id.name}`, () => this.#timed?.dueAt() ?? null),
     dueAt: () => this.#timed?.dueAt() ?? null,
     wake: () => this.#host.commit(() => this.#timed?.wake()),
     expiry: {

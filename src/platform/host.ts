@@ -1,3 +1,4 @@
+import { Backstop, type BackstopOptions, SLOW_MS } from "./backstop.ts";
 import { clock, earliest } from "./clock.ts";
 import { report } from "./env.ts";
 import { mailCourier } from "./mail.ts";
@@ -16,6 +17,8 @@ export interface HostOptions {
   couriers?: Record<string, Courier>;
   /** When the object has nothing left worth keeping. Once its letters have gone too, its storage is deleted. */
   expiry?: { at(): number | null; forget(): void };
+  /** How the cron trigger hears that the object must be woken, should its alarm be lost. */
+  backstop?: BackstopOptions;
   /** When the object next has something to do, from its stored state alone. 0 means now. */
   dueAt(): number | null;
   /** Does what is due. Starts work, but does not wait for it. */
@@ -26,6 +29,7 @@ export interface HostOptions {
 export class Host {
   readonly storage: Storage;
   readonly outbox: Outbox;
+  readonly #backstop: Backstop | undefined;
   #transaction: { last: Set<() => void>; after: (() => void)[] } | undefined;
   /** What the alarm is set to. Unknown after a wake. */
   #armed: number | null | undefined;
@@ -43,7 +47,11 @@ export class Host {
       this.storage,
       (lane) => options.couriers?.[lane.split(":", 1)[0] as string] ?? mailCourier,
       (change) => this.commit(change),
+      () => this.#listIfStuck(),
     );
+    this.#backstop =
+      options.backstop &&
+      new Backstop(options.backstop, { background: (work) => this.background(work), rearm: () => this.#settle() });
   }
 
   /**
@@ -119,6 +127,7 @@ export class Host {
   /** The alarm handler. It never throws: after six throws, the runtime would stop calling it for good. */
   alarm(): void {
     this.#holdingLetters = false;
+    this.#backstop?.expectAlarm(null);
     if (!this.storage.exists) return;
     this.#armed = undefined;
     if ((this.#expiresAt() ?? Number.POSITIVE_INFINITY) <= clock.now()) {
@@ -132,7 +141,12 @@ export class Host {
       report("an alarm failed", error);
       this.#pausedUntil = clock.now() + PAUSE_AFTER_FAULT_MS;
     }
+    this.#listIfStuck();
     this.#settle();
+  }
+
+  #listIfStuck(): void {
+    if (this.outbox.isStuck(clock.now() - SLOW_MS)) this.#backstop?.list();
   }
 
   #expiresAt(): number | null {
@@ -143,15 +157,18 @@ export class Host {
     if (!this.storage.exists) return;
     if (!this.#holdingLetters) for (const delivery of this.outbox.flush()) this.background(delivery);
 
+    this.#backstop?.review();
     const work = this.options.dueAt();
     const next = earliest(
       work === null ? null : Math.max(work, this.#pausedUntil),
       this.#lettersDueAt(),
       this.#expiresAt(),
+      this.#backstop?.retryAt,
     );
     const due = next !== null && next <= clock.now() ? 0 : next;
     if (due === this.#armed) return;
     this.#armed = due;
+    this.#backstop?.expectAlarm(due);
     // Not awaited: with no await since the writes, the alarm commits with them.
     if (due === null) void this.ctx.storage.deleteAlarm();
     else void this.ctx.storage.setAlarm(Math.max(due - clock.skew, Date.now()));

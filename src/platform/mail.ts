@@ -89,7 +89,13 @@ interface Receiver {
   wake(): Promise<Answer<void>>;
 }
 
-const CLASSES = { run: "StintRun", chat: "StintChat", gate: "StintGate", scheduler: "StintScheduler" } as const;
+const CLASSES = {
+  run: "StintRun",
+  chat: "StintChat",
+  gate: "StintGate",
+  scheduler: "StintScheduler",
+  settings: "StintSettings",
+} as const;
 
 function callAddress(address: string, invoke: (stub: Receiver) => Promise<Answer<void>>): Promise<void> {
   const { kind, id } = parseAddress(address);

@@ -14,6 +14,8 @@ export interface Letter<Message = unknown> {
 export interface Courier {
   /** How long a letter waits for others to travel with. */
   delayMs: number;
+  /** It delivers to where the backstop's list is kept, so while it fails there is no use in being listed. */
+  holdsBackstop?: boolean;
   /** Deliver one letter at a time, so that a failure repeats no other. */
   singly?: boolean;
   /** May be called again with letters that were already taken. `failures` counts the latest calls that threw. */
@@ -51,6 +53,7 @@ export class Outbox {
     private readonly storage: Storage,
     private readonly courierFor: (lane: string) => Courier,
     private readonly commit: (change: () => void) => void,
+    private readonly onFailure: () => void,
   ) {
     if (!storage.exists) return;
     // Beside a lone min(), SQLite takes the plain columns from the row that has the minimum.
@@ -79,6 +82,13 @@ export class Outbox {
 
   get empty(): boolean {
     return this.#lanes.size === 0;
+  }
+
+  /** Whether a lane has failed, or has been due since before that time. */
+  isStuck(since: number): boolean {
+    for (const [name, { tries, dueAt }] of this.#lanes)
+      if ((tries > 0 || dueAt < since) && !this.courierFor(name).holdsBackstop) return true;
+    return false;
   }
 
   /** Resolves when nothing is left in this lane, or in any. */
@@ -134,6 +144,7 @@ export class Outbox {
     }
     this.#sending.delete(name);
     this.commit(conclude);
+    if (lane.tries > 0) this.onFailure();
   }
 
   #batch(name: string): { letters: Letter[]; bytes: number } {

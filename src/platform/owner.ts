@@ -9,7 +9,7 @@ export interface Auth {
 
 export const NOBODY: Auth = { subject: null, claims: {} };
 
-export type AddressKind = "run" | "chat" | "gate" | "scheduler";
+export type AddressKind = "run" | "chat" | "gate" | "scheduler" | "settings";
 export type Address = `${AddressKind}:${string}`;
 
 /** Where a run's steps execute. */

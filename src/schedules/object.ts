@@ -5,6 +5,7 @@ import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import type { Mail } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
+import { backstopFor } from "../traces/wakes.ts";
 import { Book, blankSchedule, changed } from "./book.ts";
 import type { ScheduleChange, ScheduleOptions } from "./resources.ts";
 import { type Schedule, schedulerMigrations } from "./schema.ts";
@@ -13,6 +14,7 @@ import { type Schedule, schedulerMigrations } from "./schema.ts";
 export class StintScheduler extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: schedulerMigrations,
+    backstop: backstopFor("scheduler:scheduler"),
     dueAt: () => this.#book.dueAt(),
     wake: () => this.#tick(0),
   });
@@ -20,6 +22,10 @@ export class StintScheduler extends DurableObject {
 
   override alarm(): void {
     this.#host.alarm();
+  }
+
+  wake() {
+    return answer(() => this.#host.alarm());
   }
 
   /** `cronTime` is given only by the cron trigger. */

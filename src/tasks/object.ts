@@ -14,6 +14,7 @@ import type { Watcher } from "../platform/owner.ts";
 import { accept, acceptOwn, closeQuietly, visitorOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";
+import { backstopFor } from "../traces/wakes.ts";
 import { childrenOf } from "./children.ts";
 import { type Erasure, type Fate, graceEnd, mayFinish } from "./erasure.ts";
 import { mayBeFreed } from "./holding.ts";
@@ -40,6 +41,7 @@ export class StintRun extends DurableObject implements RunObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: { ...runMigrations, ...approvalMigrations, ...watcherMigrations },
     couriers: traceCouriers(() => this.#host),
+    backstop: backstopFor(`run:${this.#id}`, () => this.#kept?.run.state.grace?.by ?? null),
     dueAt: () => earliest(this.#kept?.run.dueAt(), this.#kept?.eraseAt),
     wake: () =>
       this.#change(({ run, eraseAt }) => (eraseAt !== null && eraseAt <= clock.now() ? this.#retire() : run.wake())),

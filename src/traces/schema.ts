@@ -1,11 +1,17 @@
 import { integer, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/traces/0001_init.sql";
 import stuck from "../../migrations/traces/0002_stuck_chats.sql";
+import wakeList from "../../migrations/traces/0003_wakes.sql";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import type { Migrations } from "../platform/migrations.ts";
+import type { Address } from "../platform/owner.ts";
 
-export const traceMigrations: Migrations = { "traces/0001_init": init, "traces/0002_stuck_chats": stuck };
+export const traceMigrations: Migrations = {
+  "traces/0001_init": init,
+  "traces/0002_stuck_chats": stuck,
+  "traces/0003_wakes": wakeList,
+};
 
 /** A row is replaced only by a higher revision, so a batch that arrives twice or late changes nothing. */
 const revised = () => ({ id: text("id").notNull(), revision: integer("revision").notNull() });
@@ -193,6 +199,13 @@ export const drops = sqliteTable("stint_drops", {
 
 /** Chats whose agent's storage is not taking their changes, by chat id. `since` is null once it has caught up. */
 export const stuckChats = sqliteTable("stint_stuck_chats", { ...sourced(), since: integer("since") });
+
+/** Objects for the cron trigger to wake, beside the runs and chats whose own rows show them as due. */
+export const wakes = sqliteTable("stint_wakes", {
+  address: text("address").$type<Address>().notNull(),
+  id: text("id").notNull(),
+  dueAt: integer("due_at").notNull(),
+});
 
 /** Tombstones. A row from one of these sources is turned away. */
 export const erased = sqliteTable("stint_erased", {

@@ -32,7 +32,7 @@ export function traceCouriers(host: () => Host): Record<string, Courier> {
       )),
   });
   return {
-    traces: courier(writeEvents),
+    traces: { ...courier(writeEvents), holdsBackstop: true },
     alerts: courier((incidents: Incident[]) => incidentSink.report(incidents)),
     otlp: courier(async (spans: SpanEvent["row"][], lane) => {
       const exports = await exportSpans(lane, spans);
