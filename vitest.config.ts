@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
-const INSTALL = "test/app/package.test.ts";
+const INSTALL = "test/install/*.test.ts";
 
 export default defineConfig({
   test: {
@@ -15,7 +15,17 @@ export default defineConfig({
     // `npm test` runs the first, and `npm run test:slow` the others.
     projects: [
       { extends: true, test: { name: "all", include: ["test/**/*.test.ts"], exclude: [INSTALL] } },
-      { extends: true, test: { name: "install", include: [INSTALL] } },
+      {
+        extends: true,
+        test: {
+          name: "install",
+          include: [INSTALL],
+          globalSetup: "test/install/setup.ts",
+          // npm may have everything to download.
+          testTimeout: 600_000,
+          hookTimeout: 600_000,
+        },
+      },
       {
         extends: true,
         test: {

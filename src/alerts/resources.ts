@@ -5,7 +5,7 @@ import { INCIDENT_TYPES, type Incident } from "../traces/incidents.ts";
 import { type Backlog, dueAt, waiting } from "./backlog.ts";
 import type { Destination } from "./schema.ts";
 
-interface DestinationSettings {
+export interface DestinationSettings {
   name: string;
   /** Default: all of them. */
   events?: Incident["type"][];

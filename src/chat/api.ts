@@ -36,7 +36,7 @@ import {
 
 export const messagesQuery = pageQuery(100, 1000);
 
-interface Paging {
+export interface Paging {
   limit?: number;
   cursor?: string;
 }

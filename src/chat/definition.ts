@@ -14,7 +14,7 @@ import type { FixedReply } from "./fixed-reply.ts";
 import type { TranscriptStorage } from "./storage/port.ts";
 import type { Writer } from "./turn/writer.ts";
 
-interface Sender<ClientData> {
+export interface Sender<ClientData> {
   chatId: string;
   /** Whoever sent the message or the action. */
   auth: Auth;

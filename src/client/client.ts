@@ -8,11 +8,15 @@ import { promptsApi } from "./prompts.ts";
 import { approvalsApi, runsApi, tasksApi } from "./runs.ts";
 import { errorsApi, tracesApi } from "./traces.ts";
 
-export type Client = ReturnType<typeof createClient>;
+/** An interface, so that a declaration names it rather than spell out every method. */
+export interface Client extends ReturnType<typeof apiOver> {}
 
 /** The HTTP API, under the names that it has in process. Making one sends nothing. */
-export function createClient(options: ClientOptions = {}) {
-  const http = new Http(options);
+export function createClient(options: ClientOptions = {}): Client {
+  return apiOver(new Http(options));
+}
+
+function apiOver(http: Http) {
   return {
     agents: agentsApi(http),
     tasks: tasksApi(http),

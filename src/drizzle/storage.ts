@@ -14,7 +14,9 @@ const PAGE_CHARACTERS = 2_000_000;
 
 type Statement = BatchItem<"sqlite">;
 
-/** What `drizzle()` returns for D1 or libSQL, with any schema. */
+/** What `drizzle()` returns for D1 or libSQL. It is loose because no two versions of drizzle have types that agree. */
+type AnyDatabase = Record<keyof Database, (...args: never[]) => unknown>;
+
 type Database = Pick<BaseSQLiteDatabase<"async", unknown>, "select" | "insert" | "delete" | "run"> & {
   batch(statements: [Statement, ...Statement[]]): Promise<unknown>;
 };
@@ -23,10 +25,10 @@ type Database = Pick<BaseSQLiteDatabase<"async", unknown>, "select" | "insert" |
  * Keeps transcripts in D1 or libSQL, and creates its tables on first use. It takes a function because a client belongs
  * to the request or object that made it.
  */
-export function drizzleStorage(connect: () => Database): TranscriptStorage {
+export function drizzleStorage(connect: () => AnyDatabase): TranscriptStorage {
   let created = false;
   async function use<T>(work: (db: Database) => Promise<T>): Promise<T> {
-    const db = connect();
+    const db = connect() as Database;
     try {
       if (!created) for (const statement of statementsOf(init)) await db.run(sql.raw(statement));
       created = true;

@@ -24,7 +24,7 @@ import { type RunResource, type RunSummary, runListQuery } from "./resources.ts"
 import type { RunHandle } from "./starting.ts";
 import { siteOf } from "./state.ts";
 
-interface RunFilter {
+export interface RunFilter {
   task?: string;
   status?: RunStatus;
   tag?: string;

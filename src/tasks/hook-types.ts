@@ -15,7 +15,7 @@ export interface RunContext {
 
 export type FailureStatus = "FAILED" | "CRASHED" | "TIMED_OUT" | "EXPIRED";
 
-interface HookArguments<Payload> {
+export interface HookArguments<Payload> {
   ctx: RunContext;
   /** Undefined if the run has been deleted. */
   payload: Payload;

@@ -357,6 +357,12 @@ describe.concurrent("doctor", () => {
     expect(await output("doctor", { cwd })).toMatch(/stint has 1 agent and 5 tasks.\n\nAll is well.\n$/);
   });
 
+  test("finds the app on Vite's port, when Vite serves it", async () => {
+    const vite = `import "@cloudflare/vite-plugin"; export default { server: { port: ${new URL(app.url).port} } };`;
+    const cwd = project({ port: await freePort(), "vite.config.ts": vite });
+    expect((await stint("doctor", { cwd })).stdout).toContain("stint has 1 agent");
+  });
+
   test("gives each fault with its fix", async () => {
     const config = CONFIG.replace(/^(StintGate|consumers|triggers).*/gm, "").replace("2026-12-01", "2026-09-01");
     const cwd = project({ config, ".dev.vars": "OTHER=1", "src/index.ts": '// export * from "stint/objects";' });

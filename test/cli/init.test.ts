@@ -1,4 +1,4 @@
-// What `stint init` does to files. test/app/package.test.ts installs and runs the project that it makes.
+// What `stint init` does to files. test/install installs and runs the project that it makes.
 import { globSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";

@@ -1,20 +1,18 @@
 // The package as a user gets it: installed by npm, outside this checkout, from the tarball and from a git URL.
-import { exec } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { cpSync, existsSync, globSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { beforeAll, expect, test, vi } from "vitest";
+import { beforeAll, expect, inject, test } from "vitest";
 import { folders } from "../cli/command.ts";
 import { SECRET } from "../harness/app.ts";
-import { DevServer } from "../harness/dev-server.ts";
 import { eventually } from "../harness/eventually.ts";
-import { freePort, Runtime } from "../harness/runtime.ts";
-
-vi.setConfig({ testTimeout: 600_000 }); // npm may have everything to download
+import { Runtime } from "../harness/runtime.ts";
+import { codeIn, filesIn, run, writerIn } from "./shell.ts";
+import { expectStarterWorks, whileServing } from "./starter.ts";
 
 const folder = folders();
-const [packed, repository] = [folder(), folder()];
-const tarball = join(packed, `stint-${JSON.parse(readFileSync("package.json", "utf8")).version}.tgz`);
+const repository = folder();
+const tarball = inject("tarball");
 const gitUrl = `git+${pathToFileURL(repository)}`;
 const TSCONFIG = JSON.stringify({
   compilerOptions: {
@@ -27,33 +25,6 @@ const TSCONFIG = JSON.stringify({
   },
 });
 
-/** A user's shell has none of this checkout's tools, or keys. Packages come from npm's cache where they can. */
-const env = {
-  ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^(STINT|VITEST|NODE_ENV|FORCE_COLOR)/.test(name)),
-  ),
-  PATH: process.env.PATH.split(":")
-    .filter((path) => !path.includes("node_modules"))
-    .join(":"),
-  NO_COLOR: "1",
-  npm_config_prefer_offline: "true",
-  npm_config_audit: "false",
-};
-
-function run(cwd, command, input = "") {
-  return new Promise((resolve, reject) => {
-    const done = (error, stdout) => (error ? reject(new Error(`${error.message}\n${stdout}`)) : resolve(stdout));
-    exec(command, { cwd, env }, done).stdin.end(input);
-  });
-}
-
-const writerIn = (root) => (path, text) => {
-  mkdirSync(dirname(join(root, path)), { recursive: true });
-  writeFileSync(join(root, path), text);
-};
-const codeIn = (page, language) => readFileSync(page, "utf8").match(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``))[1];
-
-let packing;
 let committing;
 let fromTarball;
 let fromGit;
@@ -73,9 +44,8 @@ async function newProject(origin) {
 }
 
 beforeAll(() => {
-  packing = run(".", `npm pack --pack-destination ${packed}`);
   committing = commitWorkingTree();
-  fromTarball = packing.then(() => newProject(tarball));
+  fromTarball = newProject(tarball);
   fromGit = committing.then(() => newProject(gitUrl));
   for (const making of [fromTarball, fromGit]) making.catch(() => {}); // each is awaited later
 });
@@ -100,17 +70,7 @@ test.concurrent.for([
   }
   expect(statSync(join(project, ".dev.vars")).mode & 0o077).toBe(0);
 
-  const server = Object.assign(new DevServer({ project }), { port: await freePort() });
-  const config = JSON.parse(readFileSync(join(project, "wrangler.jsonc"), "utf8"));
-  writerIn(project)("wrangler.jsonc", JSON.stringify({ ...config, dev: { ip: "127.0.0.1", port: server.port } }));
-  await server.start();
-  try {
-    const said = await run(project, "node_modules/.bin/stint chat", "Remind me to stretch\nyes\n");
-    expect(said).toMatch(/^I will, once you approve.\n.*stretch.*\n.*sentAt.*\nI have sent your reminder.\n$/);
-    expect(await run(project, "node_modules/.bin/stint doctor")).toContain("All is well.");
-  } finally {
-    await server.stop();
-  }
+  await whileServing(project, () => expectStarterWorks(project));
 
   await run(project, "npm run deploy -- --dry-run --outdir .wrangler/out");
   const bundle = readFileSync(join(project, ".wrangler/out/index.js"), "utf8");
@@ -124,9 +84,17 @@ test.concurrent("the new project type-checks, and its own tests pass", async () 
 });
 
 test.concurrent("its exports and types pass publint and arethetypeswrong", async () => {
-  await packing;
   expect(await run(".", `node_modules/.bin/publint run ${tarball} --strict`)).toContain("All good");
   await run(".", `node_modules/.bin/attw ${tarball} --profile esm-only`);
+});
+
+test.concurrent("it has the licence of each package that is bundled into it", async () => {
+  const dist = join(await fromTarball, "node_modules/stint/dist");
+  const code = globSync("**/*.js", { cwd: dist }).map((file) => readFileSync(join(dist, file), "utf8"));
+  const bundled = code.join("\n").match(/(?<=^\/\/ node_modules\/)(@[^/]+\/)?[^/]+/gm);
+  const notices = readFileSync(join(dist, "NOTICES.txt"), "utf8").split(/^-{80}$/m);
+  for (const name of new Set(bundled))
+    expect(notices).toContainEqual(expect.stringMatching(`^\\s*${name} [^]*(Copyright|Author)`));
 });
 
 test.concurrent("the reference app would deploy", async () => {
@@ -138,7 +106,7 @@ test.concurrent("the reference app would deploy", async () => {
 
 test.concurrent("the README's example type-checks against the tarball, and its types catch a mistake", async () => {
   const root = await beside();
-  writerIn(root)("index.ts", codeIn("README.md", "ts"));
+  writerIn(root)("index.ts", codeIn("README.md", "ts")[0]);
   writerIn(root)(
     "mistake.ts",
     'import { task } from "stint"; task({ id: "a", run: (n: number) => n }).trigger("one");',
@@ -151,8 +119,8 @@ test.concurrent("the README's example type-checks against the tarball, and its t
 
 test.concurrent("wrangler bundles it with the documented configuration, and the bundle runs", async () => {
   const project = await beside();
-  writerIn(project)("src/index.ts", codeIn("README.md", "ts"));
-  writerIn(project)("wrangler.toml", codeIn("docs/deploying.md", "toml"));
+  writerIn(project)("src/index.ts", codeIn("README.md", "ts")[0]);
+  writerIn(project)("wrangler.toml", codeIn("docs/deploying.md", "toml")[0]);
   await run(project, "node_modules/.bin/wrangler deploy --dry-run --outdir out");
   const runtime = await new Runtime({
     script: join(project, "out/index.js"),
@@ -172,8 +140,8 @@ test.concurrent("wrangler bundles it with the documented configuration, and the 
 test.concurrent("the examples of docs/testing.md type-check, and pass under plain vitest", async () => {
   const root = await beside();
   const write = writerIn(root);
-  const examples = [...readFileSync("docs/testing.md", "utf8").matchAll(/```ts\n\/\/ (\S+)\n(.*?)```/gs)];
-  for (const [, path, code] of examples) write(path, code);
+  const examples = filesIn("docs/testing.md");
+  for (const [path, code] of examples) write(path, code);
   write(
     "src/env.d.ts",
     "declare namespace Cloudflare { interface Env { SHOP: Record<'email' | 'refund', (...args: string[]) => void> } }",
@@ -193,5 +161,5 @@ test.concurrent("the examples of docs/testing.md type-check, and pass under plai
   await run(root, "node_modules/.bin/tsc");
 
   const stdout = await run(root, "node_modules/.bin/vitest run");
-  expect(stdout).toContain(`Tests  ${examples.filter(([, path]) => path.endsWith(".test.ts")).length} passed`);
+  expect(stdout).toContain(`Tests  ${examples.filter(([path]) => path.endsWith(".test.ts")).length} passed`);
 });
