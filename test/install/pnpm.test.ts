@@ -35,7 +35,7 @@ async function declare(name, files) {
 }
 
 /** For each entry point, a file that exports each of its values, then their parts, then the parts of those, and so on. */
-async function everyExport(ofFunctions) {
+async function everyExport() {
   const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
   const entries = Object.keys(exports).filter((path) => !/\*|\.json$|workers$/.test(path));
   const files = entries.map(async (path) => {
@@ -50,7 +50,7 @@ async function everyExport(ofFunctions) {
       ]);
     const code = `import * as entry from "${entry}";
       type Known<T> = unknown extends T ? never : T;
-      type Parts<T> = T extends (...args: infer Args) => infer Result ? ${ofFunctions}
+      type Parts<T> = T extends (...args: infer Args) => infer Result ? Known<Result> | Known<Args[number]>
         : T extends object
           ? { [Key in keyof T]-?: Known<T[Key]> }[keyof T] | (T extends PromiseLike<infer Item> | AsyncIterable<infer Item> ? Known<Item> : never)
           : never;
@@ -62,21 +62,19 @@ async function everyExport(ofFunctions) {
 }
 
 test("with declaration: true, a project can export anything that it gets from any entry point", async () => {
-  const files = await everyExport("Known<Result> | Known<Args[number]>");
+  const files = await everyExport();
   expect(Object.keys(files).length).toBeGreaterThan(7);
   const { errors } = await declare("everything", files);
   // The insides of the AI SDK's types, drizzle's and a schema's are as hard to name without Stint.
-  expect(
-    errors.filter(
-      (error) => !/TS2883.* from '[^']*node_modules\/(@ai-sdk|ai|@standard-schema|drizzle-orm)[/']/.test(error),
-    ),
-  ).toEqual([]);
+  const theirs = /from (external module )?['"][^'"]*node_modules\/(@ai-sdk|ai|@standard-schema|drizzle-orm)[/']/;
+  expect(errors.filter((error) => !theirs.test(error))).toEqual([]);
 });
 
 test("what projects commonly export is declared by public names", async () => {
   const { errors, declarations } = await declare("common", {
     "index.ts": `
-      import { alerts, chat, chats, createApp, generateText, keys, runs, schedules, task, wait } from "stint";
+      import { ToolLoopAgent } from "ai";
+      import { alerts, chat, chats, createApp, durable, generateText, PublicError, keys, runs, schedules, task, wait } from "stint";
       import { createClient } from "stint/client";
       import { dashboard } from "stint/dashboard";
       import { useRun, useStintChat } from "stint/react";
@@ -89,6 +87,8 @@ test("what projects commonly export is declared by public names", async () => {
       export const writes = task({ id: "writes", run: async () => (await generateText({ model: "a/b", prompt: "" })).text });
       export const nightly = schedules.task({ id: "nightly", cron: "0 3 * * *", run: (payload) => payload });
       export const agent = chat.agent({ id: "a", run: ({ messages, streamText }) => streamText({ model: "a/b", messages }) });
+      export const looping = durable(new ToolLoopAgent({ model: "a/b" }));
+      export const [closed, refusal] = [chat.reply("We open at nine."), new PublicError("No.")];
       export const plugins = [dashboard()];
       export const define = task;
       export const [tool, started, awaited, batch] = [asks.asTool(), asks.trigger({ n: 1 }), asks.triggerAndWait({ n: 1 }), asks.batchTrigger([])];
