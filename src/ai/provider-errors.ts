@@ -31,7 +31,7 @@ export type Cause =
 
 /** How providers say that a request is too long. One that says it otherwise gets there by the ladder's last rung. */
 const TOO_LONG =
-  /context.?(length|window|limit|size)|(prompt|input|string).{0,20}too.long|too many (input )?tokens|token count|request.{0,10}too.large/i;
+  /context.?(length|window|limit|size)|(prompt|input) is too.long|maximum length \d{6}|too many (input )?tokens|token count|request.{0,10}too.large/i;
 /** A provider's package refuses what it cannot put in a request. */
 const UNSENDABLE =
   /^AI_(Unsupported(Func|Media)|Invalid(Prompt|DataContent|Argument)|NoSuchProviderReference|TypeValidation|Download)/;

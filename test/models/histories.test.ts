@@ -4,13 +4,16 @@ import { chats, generateText, task } from "stint";
 import { mockChatAgent, mockTask, scriptedModel } from "stint/test";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { dice as diceFor } from "../harness/dice.ts";
 import { png } from "../harness/providers/media.ts";
 import { connect, PACKAGES } from "../harness/providers/packages.ts";
 import { Providers, providerCall } from "../harness/providers/server.ts";
 import { callTool, httpError, reasoning } from "../harness/world.ts";
+import { oddHistory } from "./odd-history.ts";
 import { agentWith, apiError, spansOf } from "./support.ts";
 
 const providers = new Providers();
+const SEEDS = Array.from({ length: Number(process.env.HISTORY_SEEDS ?? 3) }, (_, index) => index + 1);
 
 const thinks = (...actions) => [reasoning("Hm."), ...actions];
 const returning = (execute, more) => tool({ inputSchema: z.object({}), execute, ...more });
@@ -127,6 +130,20 @@ describe.each(PACKAGES)("%s", (name) => {
     expect(second.scope.prompts.at(-1).join().match(/seen/g)).toHaveLength(2);
   });
 
+  test.each(SEEDS)("random history %i", async (seed) => {
+    const dice = diceFor(seed, name);
+    const chat = open(name, [["Hi."], ["Done."]], { contextWindow: dice.pick([3000, 20_000, 200_000]) });
+    await chat.say("Hi");
+    await chats.changeHistory(
+      chat.chatId,
+      oddHistory(dice).map((message) => ({ op: "put", message })),
+    );
+    const before = await chat.messages();
+    chat.scope.replies.push(["Welcome."]);
+    expect([await chat.say("Go"), await chat.say("Thanks")]).toEqual(["Done.", "Welcome."]);
+    expect((await chat.messages()).slice(0, before.length)).toEqual(before);
+  });
+
   test("a task's own prompt is never cut, but a tool's result is", async () => {
     const long = "word ".repeat(20_000);
     const { scope, ...call } = provider(name, [[callTool("look")], ["Done."]], { contextWindow: 8000 });
@@ -136,6 +153,18 @@ describe.each(PACKAGES)("%s", (name) => {
     await expect((await app.trigger(long)).result()).rejects.toThrow(/FAILED.*(context window|too long|token count)/);
     expect(await (await app.trigger("Go")).result()).toBe("Done.");
   });
+});
+
+test("a data URL that is not base64, or is wrapped, reaches the model as what it says", async () => {
+  const model = scriptedModel(["Read."]);
+  const urls = [
+    "data:text/plain,caf%C3%A9, 100%",
+    "data:text/plain;base64,aGVs\r\n bG8%3D",
+    "data:text/plain;base64,@",
+  ];
+  await mockChatAgent(agentWith({ model })).send(urls.map((url) => ({ type: "file", mediaType: "text/plain", url })));
+  const read = ({ text, data }) => text ?? Buffer.from(data.data, "base64").toString();
+  expect(model.calls[0].prompt[0].content.map(read)).toEqual(["café, 100%", "hello", expect.stringMatching(/damaged/)]);
 });
 
 test("OpenAI has forgotten its stored items", async () => {
@@ -198,6 +227,15 @@ describe("a rule that Stint has never heard of", () => {
     expect((await chat.send("A forbidden thing")).error).not.toBeNull();
     expect((await chat.send("Sorry")).text).toBe("Fine.");
     expect(JSON.stringify(model.calls.at(-1).prompt)).toMatch(/1042.*refused is left out.*Sorry/);
+  });
+
+  test("a complaint about length that is really about something else", async () => {
+    const error = apiError(400, { message: "The input is too long: a tool's id." });
+    const model = scriptedModel(({ prompt }, index) =>
+      index === 0 ? { toolCalls: [{ name: "look" }] } : prompt.at(-1).role === "tool" ? error : "Fine.",
+    );
+    const chat = mockChatAgent(agentWith({ model, tools: { look: returning(() => "seen") } }));
+    expect((await chat.send("Go")).text).toBe("Fine.");
   });
 
   test("an old message that it has come to refuse", async () => {

@@ -51,7 +51,8 @@ export class Ladder {
     const differs = (next: Height | undefined) =>
       next && !isDeepEqualData(this.at(next).prompt, refused) ? next : undefined;
 
-    if (complaint === "too-long") return differs(shorter(1 / 2));
+    const halved = complaint === "too-long" && differs(shorter(1 / 2));
+    if (halved) return halved;
     const hasFiles = conversationOf(refused).some((message) => partsOf(message).flatMap(filesIn).length > 0);
     if (complaint === "unexplained" && !hasFiles && size < SURELY_FITS) return undefined;
 

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
 import { refusalForModel } from "../../ai/approval-wait.ts";
 import { markStoredResults } from "../../ai/stored-results.ts";
@@ -19,11 +20,35 @@ export async function toModelMessages(messages: UIMessage[]): Promise<ModelMessa
   return markStoredResults(await convertToModelMessages(visible.filter(({ parts }) => parts.length > 0)), visible);
 }
 
-/** The SDK throws on a link that only the app's own page can follow, and on a data URL that has no data. */
+/** On a file that it cannot read, the SDK throws before any model is asked, so no repair would get the chance. */
 function readable(part: Part): Part[] {
-  if (part.type === "file" && (!URL.canParse(part.url) || /^\s*data:[^,]*$/i.test(part.url)))
-    return [{ type: "text", text: `[An attached file: ${part.url.slice(0, 2000)}]` }];
-  return isData(part) ? [] : [part];
+  if (part.type !== "file" && part.type !== "reasoning-file") return isData(part) ? [] : [part];
+  const url = readableUrl(part.url);
+  if (url !== undefined) return [url === part.url ? part : { ...part, url }];
+  const what = /^\s*data:/i.test(part.url) ? "its data is damaged" : part.url.slice(0, 2000);
+  return part.type === "file" ? [{ type: "text", text: `[An attached file: ${what}]` }] : [];
+}
+
+/** Not a link that only the app's own page can follow. The SDK takes every data URL for base64, which it need not be. */
+function readableUrl(url: string): string | undefined {
+  if (!/^\s*data:/i.test(url)) return URL.canParse(url) ? url : undefined;
+  const start = url.indexOf(",") + 1;
+  if (start === 0) return undefined;
+  const [header, data] = [url.slice(0, start - 1), url.slice(start)];
+  if (!/;\s*base64\s*$/i.test(header)) return `${header};base64,${Buffer.from(unescapeText(data)).toString("base64")}`;
+  if (isBase64(data)) return URL.canParse(`${header},`) ? url : undefined;
+  const joined = unescapeText(data).replace(/\s/g, "");
+  return isBase64(joined) ? `${header},${joined}` : undefined;
+}
+
+/** As far as the SDK reads to tell a file's type, which is further for an MP3 with a tag. */
+function isBase64(data: string): boolean {
+  const start = data.slice(0, data.startsWith("SUQz") ? 200_000 : 256);
+  return /^[\w+/-]*={0,2}$/.test(start) && start.length % 4 !== 1 && (start.length % 4 === 0 || !start.endsWith("="));
+}
+
+function unescapeText(text: string): string {
+  return text.replace(/(%[0-9a-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
 }
 
 function stepsOf(parts: Part[]): Part[][] {

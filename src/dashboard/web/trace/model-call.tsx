@@ -23,6 +23,8 @@ export function modelFacts(attributes: Attributes): Record<string, ReactNode> {
   const tools = listOf(attributes.tools).map(String);
   return {
     Model: [get("provider.name"), get("response.model") ?? get("request.model")].join(" · "),
+    "Fallback for": !!attributes.fallbackFor && String(attributes.fallbackFor),
+    "Left out": listOf(attributes.leftOut).join(". "),
     Prompt: !!prompt && (
       <Link href={path`/prompts/${String(prompt)}?to=${String(version)}`}>{`${prompt} v${version}`}</Link>
     ),
