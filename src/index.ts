@@ -35,7 +35,7 @@ export { NonRetryableError, PublicError, RetryAfterError } from "./engine/errors
 export type { Json } from "./engine/json.ts";
 export { logger } from "./engine/logger.ts";
 export type { RetryOptions } from "./engine/retry.ts";
-export { type StepContext, type StepOptions, step } from "./engine/step.ts";
+export { type StepContext, type StepOptions, step, type UndoOption } from "./engine/step.ts";
 export { StintError } from "./engine/stint-error.ts";
 export * from "./evals/index.ts";
 export { queues } from "./gates/queues.ts";
@@ -48,6 +48,7 @@ export { schedules } from "./schedules/api.ts";
 export type { SchedulePayload } from "./schedules/declared.ts";
 export { runs } from "./tasks/api.ts";
 export type { BatchHandle, BatchItem } from "./tasks/batch.ts";
+export { continueWith } from "./tasks/continue.ts";
 export type { RunEvent } from "./tasks/feed.ts";
 export type { Hooks, RunContext } from "./tasks/hook-types.ts";
 export { metadata, streams } from "./tasks/live.ts";

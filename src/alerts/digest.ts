@@ -25,7 +25,8 @@ export function digestsOf(incidents: Incident[]): Digests {
   const digests: Digests = {};
   for (const incident of incidents) {
     const { type, at } = incident;
-    const topic = type === "tool.outcome_unknown" ? "outcomes" : type === "approval.pending" ? "approvals" : "failures";
+    const unsettled = type === "tool.outcome_unknown" || type === "undo.failed";
+    const topic = unsettled ? "outcomes" : type === "approval.pending" ? "approvals" : "failures";
     const novelty = type === "error.new" ? "new" : type === "error.returned" ? "returned" : null;
     const one: Digest = { counts: { [type]: 1 }, examples: [{ ...incident, novelty }], firstAt: at, lastAt: at };
     digests[topic] = merge(digests[topic], one);

@@ -20,6 +20,7 @@ const NOUNS: Record<Incident["type"], [one: string, many: string]> = {
   "error.returned": ["returning error", "returning errors"],
   "approval.pending": ["approval requested", "approvals requested"],
   "tool.outcome_unknown": ["call with an unknown outcome", "calls with an unknown outcome"],
+  "undo.failed": ["step that was not undone", "steps that were not undone"],
 };
 
 export function wordingOf(digest: Digest | null, destinationName: string): Wording {
@@ -71,6 +72,7 @@ function titleOf({ type, task, agent, novelty }: Example): string {
     "error.returned": `The error that failed a ${work} had been resolved`,
     "approval.pending": `A ${work} asked for approval`,
     "tool.outcome_unknown": `A call in a ${work} was cut off: check whether it took effect`,
+    "undo.failed": `A step in a ${work} was not undone`,
   };
   return titles[type].replace(/[\s\p{Cc}]+/gu, " ");
 }

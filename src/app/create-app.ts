@@ -25,6 +25,7 @@ import { HOOK_NAMES, type Hooks } from "../tasks/hook-types.ts";
 import { hooksTask } from "../tasks/hooks.ts";
 import { settings } from "../tasks/settings.ts";
 import { type AnyTask, taskDefinition } from "../tasks/task.ts";
+import { undoTask } from "../tasks/undo.ts";
 import { sweep } from "../traces/deleting.ts";
 import { configureTraces, TRACE_OPTIONS, type TraceOptions } from "../traces/settings.ts";
 import { createApi } from "./api.ts";
@@ -90,6 +91,7 @@ export function createApp(options: AppOptions = {}): App {
   tasks.set((options.tasks ?? []).map(taskDefinition), [
     hooksTask,
     bulkTask,
+    undoTask,
     ...evalTasks,
     ...everyAgent.map(subagentTask),
   ]);

@@ -85,6 +85,7 @@ export class Approvals {
   }
 
   clear(): void {
+    this.forget();
     this.storage.db.delete(approvals).run();
     this.storage.large.dropAll("approval");
   }

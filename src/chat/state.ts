@@ -139,5 +139,5 @@ export function chatOwner(
   { auth, clientData, site }: Pick<TurnState, "auth" | "clientData" | "site">,
 ): Owner {
   // Someone is waiting for a chat's subtasks, so they skip the queue.
-  return { address: `chat:${chatId}`, auth, clientData, site, depth: 0, keepsSubtasks: true };
+  return { address: `chat:${chatId}`, auth, clientData, site, depth: 0, keepsSubtasks: true, canUndo: false };
 }

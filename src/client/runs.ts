@@ -1,6 +1,6 @@
 import type { Approval, TriggerOptions as WireTriggerOptions } from "./api-types.ts";
 import { type FollowOptions, follow, lastState } from "./follow.ts";
-import type { Body, CallOptions, Http, Query, Result } from "./http.ts";
+import { type Body, type CallOptions, type Http, type Query, type Result, randomId } from "./http.ts";
 import type { OutputOf, PayloadOf, Run, RunEvent, RunHandle, TaskType, UntypedTask } from "./task-types.ts";
 
 type Delay = NonNullable<WireTriggerOptions["delay"]> | Date;
@@ -75,8 +75,17 @@ export function runsApi(http: Http) {
     cancel: (id: string, call?: CallOptions) =>
       asRun(http.json("POST /v1/runs/{id}/cancel", [id], { ...call, repeatable: true })),
 
-    /** Continues a run from where it failed. */
-    retry: (id: string, call?: CallOptions) => asRun(http.json("POST /v1/runs/{id}/retry", [id], call)),
+    /** Continues a run from where it failed. Without `force`, refused if work may have been taken back. */
+    retry: (id: string, options: Body<"POST /v1/runs/{id}/retry"> & CallOptions = {}) => {
+      const { signal, force, idempotencyKey = randomId() } = options;
+      const request = { signal, body: { force, idempotencyKey }, repeatable: true };
+      return asRun(http.json("POST /v1/runs/{id}/retry", [id], request));
+    },
+
+    /** Starts a new run from one of its steps. The same request gives the same fork. */
+    fork: (id: string, body: Body<"POST /v1/runs/{id}/fork">, call?: CallOptions): Promise<RunHandle> =>
+      http.json("POST /v1/runs/{id}/fork", [id], { ...call, body, repeatable: true }),
+
     /** Lets a `DIVERGED` run take its code's new path. */
     resume: (id: string, call?: CallOptions) => asRun(http.json("POST /v1/runs/{id}/resume", [id], call)),
 

@@ -22,6 +22,8 @@ export interface StepCall extends Question {
   retry: RetryPolicy;
   timeoutMs?: number;
   onInterrupt: "retry" | "fail";
+  /** Takes it back, if the run does not complete. The execution only notes that there is one. */
+  undo?(result: unknown, context: Pick<StepScope, "signal" | "attempt" | "idempotencyKey">): unknown;
   /** The span's attributes, given the result if the attempt succeeded. By default, the result itself. */
   describe?(result?: unknown): Attributes;
   /** Decides in place of `retry` whether there is another attempt, and when. That attempt is given the `memo`. */

@@ -1,22 +1,25 @@
-import type { Entry } from "./journal.ts";
+import { type Entry, isSettled } from "./journal.ts";
+import { orderOf } from "./undo.ts";
 
 /** Completed entries that are waiting to be delivered. `pop` gives the lowest-numbered. */
 export class Completions {
-  /** Highest first. */
+  /** Highest first. One that is being made again keeps its place here, and holds back those after it. */
   readonly #entries: Entry[] = [];
 
+  /** 0 while the next one is being made again. */
   get length(): number {
-    return this.#entries.length;
+    return isSettled(this.#entries.at(-1)) ? this.#entries.length : 0;
   }
 
   push(entry: Entry): void {
-    let [low, high] = [0, this.length];
+    const order = orderOf(entry);
+    let [low, high] = [0, this.#entries.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (Number(this.#entries[middle]?.seq) > Number(entry.seq)) low = middle + 1;
+      if (orderOf(this.#entries[middle] as Entry) > order) low = middle + 1;
       else high = middle;
     }
-    this.#entries.splice(low, 0, entry);
+    this.#entries.splice(low, Number(this.#entries[low]?.key === entry.key), entry);
   }
 
   pop(): Entry | undefined {

@@ -18,6 +18,7 @@ export type Cause = "skipped" | "ended" | "replaced" | "shifted";
 
 const KINDS: Record<Identity["kind"], string> = {
   step: "step",
+  undo: "undo of",
   llm: "model call",
   tool: "tool",
   verdict: "decision",

@@ -13,6 +13,7 @@ import { createRemarks } from "./remarks.ts";
 import type { RetryPolicy } from "./retry.ts";
 import { type Activity, type Caller, counter, currentScope, inScope, type Remarks, type StepScope } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
+import { hasUndo, UndoGrace } from "./undo.ts";
 import { decode, type Encoded } from "./values.ts";
 import { Writer } from "./writer.ts";
 
@@ -57,6 +58,7 @@ export class Execution implements Caller {
   readonly #running = new Map<AbortController, Call>();
   readonly #recordedErrors = new WeakMap<object, string>();
   readonly #activities: Activities;
+  readonly #grace: UndoGrace;
   readonly #writer: Writer;
   readonly #probe: Probe | undefined;
   readonly #controller = new AbortController();
@@ -78,6 +80,7 @@ export class Execution implements Caller {
     this.#keys = new Keys(this.#entries, this.path);
     if (this.path.replaying) this.#withheld = [];
     this.#activities = new Activities(clock, () => this.#schedule());
+    this.#grace = new UndoGrace(clock, () => this.#schedule());
     this.#writer = new Writer(
       journal,
       snapshot.entries.reduce((cursor, entry) => Math.max(cursor, entry.seq ?? 0), 0),
@@ -161,6 +164,7 @@ export class Execution implements Caller {
     this.#writer.close();
     this.doubt.clear();
     this.#activities.release();
+    this.#grace.close();
     for (const controller of this.#running.keys()) controller.abort(reason);
     if (reason) this.#controller.abort(reason);
   }
@@ -218,11 +222,9 @@ export class Execution implements Caller {
     const asked = this.#asked.get(key);
     const entry = this.#entries.get(key);
     if (!asked || this.path.refused(key)) return;
-    if (entry && isSettled(entry)) {
-      this.#ready.push(entry);
-    } else if (entry?.state !== "waiting" && entry?.state !== "backoff") {
-      this.#toStart.push(asked);
-    }
+    if (entry && (isSettled(entry) || entry.marks?.place)) this.#ready.push(entry);
+    if (!entry || entry.state === "running" || entry.state === "ready") this.#toStart.push(asked);
+    else if (hasUndo(asked.call) && !entry.marks?.undo) void this.#writer.send({ op: "undoable", key });
     this.#schedule();
   }
 
@@ -274,8 +276,9 @@ export class Execution implements Caller {
     if (this.#outcome) {
       // A trigger that was not awaited still counts. Everything else outstanding is a race's loser.
       this.#start(this.#toStart.filter(({ call }) => call.kind === "trigger"));
-      const triggering = [...this.#running.values()].some((call) => call.kind === "trigger");
-      if (!triggering && !this.#writer.busy) this.#end(this.#outcome);
+      const threw = this.#outcome.type === "threw";
+      const counts = (call: Call) => call.kind === "trigger" || (threw && this.#grace.covers(call));
+      if (![...this.#running.values()].some(counts) && !this.#writer.busy) this.#end(this.#outcome);
       return;
     }
     if (this.#tired && this.#running.size === 0 && this.#toStart.length > 0) this.#state = "draining";
@@ -336,7 +339,7 @@ export class Execution implements Caller {
     if (refusal) return refusal;
 
     const step = this.#stepScope(call.key, (entry?.attempts ?? 0) + 1, controller);
-    await this.#writer.send({ op: "attempt", ...identityOf(call), attempt: step.attempt });
+    await this.#writer.send({ op: "attempt", ...identityOf(call), attempt: step.attempt, undo: hasUndo(call) });
     const body = async () => {
       controller.signal.throwIfAborted();
       return inScope({ caller: this, step }, () => call.body(step));
@@ -346,15 +349,16 @@ export class Execution implements Caller {
 
   #stepScope(key: string, attempt: number, { signal }: AbortController): StepScope {
     const { id } = this;
+    const { memo, marks } = this.#entries.get(key) ?? {};
     return {
       key,
       attempt,
       signal,
-      memo: this.#entries.get(key)?.memo,
+      memo,
       count: counter(),
       // Most steps never ask, and a hash is a twentieth of a step's cost.
       get idempotencyKey() {
-        return deriveId("step", id, key);
+        return deriveId("step", id, key, ...(marks?.redone ? [marks.redone] : []));
       },
     };
   }

@@ -15,7 +15,8 @@ export type EntryKind =
   | "subtask"
   | "item"
   | "stream"
-  | "steering";
+  | "steering"
+  | "undo";
 
 export interface Identity {
   key: string;
@@ -52,6 +53,17 @@ export interface Entry extends Identity {
   size: number;
   /** What a step's failed attempt left for its next one. */
   memo?: Json;
+  marks?: Marks;
+}
+
+/** What only a few entries have. */
+export interface Marks {
+  /** For a step with an `undo`. A fork never undoes a step that it inherited. */
+  undo?: "due" | "done" | "inherited";
+  /** How often it has been made again after it had succeeded. Each time has its own idempotency key. */
+  redone?: number;
+  /** The number of its first completion, which is where a replay delivers it. */
+  place?: number;
 }
 
 export type Attributes = Record<string, Json>;
@@ -102,7 +114,9 @@ export interface Mark {
 
 /** Every write is idempotent, since a remote journal may be sent one twice. */
 export type Write =
-  | ({ op: "attempt"; attempt: number } & Identity)
+  | ({ op: "attempt"; attempt: number; undo?: boolean } & Identity)
+  /** A deploy has given a recorded step an `undo`. */
+  | { op: "undoable"; key: string }
   | { op: "backoff"; key: string; wakeAt: number; memo?: Json; attributes: Attributes }
   | ({ op: "wait"; wakeAt: number | null } & Identity & Consequences)
   | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes } & Identity & Consequences)

@@ -9,13 +9,14 @@ import {
   type Identity,
   isSettled,
   type Mark,
+  type Marks,
   type Snapshot,
   type SpanStatus,
   type Write,
 } from "./journal.ts";
 import { previewError } from "./json.ts";
 import { Notebook, type PlacedNote } from "./notebook.ts";
-import { toReopen, toSetAside } from "./reopen.ts";
+import { reopened, toReopen, toSetAside } from "./reopen.ts";
 import { StintError } from "./stint-error.ts";
 import { type Encoded, encodeError } from "./values.ts";
 
@@ -169,17 +170,22 @@ export class Ledger {
   }
 
   /** Lets a function that has ended go on from where it failed. `culprit` is the entry whose error ended it, if one did. */
-  reopen(culprit: string | undefined): void {
-    const reopened = toReopen(this.snapshot().entries, culprit);
-    this.#apply({ op: "amend", amendments: setAside(toSetAside(this.snapshot().entries, reopened)) });
+  reopen(culprit: string | undefined, { sameCode = false } = {}): void {
+    const again = toReopen(this.snapshot().entries, culprit);
+    this.#apply({ op: "amend", amendments: setAside(toSetAside(this.snapshot().entries, again, sameCode)) });
     // What it said after the first of those failures belongs to a path that it may not take again.
     const { logged, emitted } =
-      this.#counters.atFailures?.find(({ key }) => reopened.some((entry) => entry.key === key)) ?? this.#counters;
-    for (const entry of reopened)
-      this.#put({ ...entry, state: "ready", failures: 0, wakeAt: null, seq: null, size: 0, memo: undefined });
+      this.#counters.atFailures?.find(({ key }) => again.some((entry) => entry.key === key)) ?? this.#counters;
+    for (const entry of again) this.#put(reopened(entry));
     this.#urgent = this.#lastUrgent();
     this.#count({ interruptions: 0, logged, emitted, atFailures: [], lastNote: undefined });
     this.#saveCounters();
+  }
+
+  markUndo(key: string, undo: Marks["undo"]): void {
+    const entry = this.#entries.get(key);
+    if (!entry || entry.marks?.undo === undo) return;
+    this.#put({ ...entry, marks: { ...entry.marks, undo } }, entry.size > 0 ? this.read(key) : undefined);
   }
 
   #apply(write: Write): void {
@@ -208,7 +214,8 @@ export class Ledger {
       return;
     }
     const entry = this.#entries.get(write.key);
-    if (isSettled(entry)) return;
+    if (write.op === "undoable") this.markUndo(write.key, "due");
+    if (write.op === "undoable" || isSettled(entry)) return;
 
     switch (write.op) {
       case "attempt": {
@@ -222,6 +229,7 @@ export class Ledger {
           attempts: write.attempt,
           seq: entry?.seq ?? null,
           memo: entry?.memo,
+          ...(write.undo && { marks: { ...entry?.marks, undo: "due" } }),
         });
         return;
       }
@@ -307,6 +315,7 @@ export class Ledger {
       seq: null,
       ref: null,
       size: 0,
+      marks: this.#entries.get(key)?.marks,
     };
   }
 
@@ -329,6 +338,8 @@ export class Ledger {
     this.#entries.set(entry.key, entry);
     if (previous?.seq) this.#numbered[previous.seq - 1] = undefined;
     if (entry.seq) this.#numbered[entry.seq - 1] = entry;
+    // Its old number is not given out again.
+    if (entry.marks?.place) this.#numbered.length = Math.max(this.cursor, entry.marks.place);
 
     if (entry.kind === "item") {
       const change = Number(entry.state === "waiting") - Number(previous?.state === "waiting");

@@ -2,6 +2,7 @@ import { type Amendments, amend, setAside } from "./amendments.ts";
 import type { Call } from "./call.ts";
 import { type Cause, type Divergence, describeCall, explain } from "./divergence.ts";
 import { type Entry, isSettled, type Snapshot } from "./journal.ts";
+import { orderOf } from "./undo.ts";
 
 /** How far a pass has got. */
 interface Place {
@@ -49,7 +50,8 @@ export class Path {
     const moved = new Map(amendments.moved);
     for (const stored of entries) {
       const askedAfter = moved.get(stored.key);
-      const entry = typeof askedAfter === "number" ? { ...stored, askedAfter } : stored;
+      const placed = stored.marks?.place && isSettled(stored) ? { ...stored, seq: stored.marks.place } : stored;
+      const entry = typeof askedAfter === "number" ? { ...placed, askedAfter } : placed;
       this.#recorded.set(entry.key, entry);
       if (askedAfter === null) continue;
       this.#unasked.set(entry.key, entry);
@@ -104,9 +106,11 @@ export class Path {
     if (this.refused(call.key)) return false;
 
     const { point, furthest, position } = this.#place;
-    const reached = entry && { ...entry, seq: delivered.seq };
+    // What followed a call's first success need not follow a failure or a denial when it is made again.
+    if (delivered.marks?.place && (delivered.state === "failed" || Object(value).approved === false)) this.leave();
+    const reached = entry && { ...entry, seq: orderOf(delivered) };
     this.#place = {
-      point: Math.max(point, Number(delivered.seq)),
+      point: Math.max(point, orderOf(delivered)),
       furthest: reached?.askedAfter !== undefined && (!furthest || follows(reached, furthest)) ? reached : furthest,
       position: Math.max(position, entry?.position ?? -1),
     };

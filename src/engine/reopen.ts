@@ -1,8 +1,9 @@
-import { approvalKey, batchOf, type Entry, isSettled } from "./journal.ts";
+import { approvalKey, batchOf, type Entry, isSettled, type Snapshot } from "./journal.ts";
+import { orderOf, toRedo } from "./undo.ts";
 
 /**
- * The entries that a retry makes again: the failures that ended the function, and the waits that were let go of then.
- * A failure that the function caught and got past stands, since what it did next depends on it.
+ * The entries that a retry makes again: the failures that ended the function, the waits that were let go of then, and the
+ * steps that were undone. A failure that the function caught and got past stands, since what it did next depends on it.
  */
 export function toReopen(entries: Entry[], culprit: string | undefined): Entry[] {
   const keys = new Set(entries.map(({ key }) => key));
@@ -14,15 +15,49 @@ export function toReopen(entries: Entry[], culprit: string | undefined): Entry[]
     kind !== "tool" &&
     !keys.has(approvalKey(key)) &&
     (key === culprit || (kind !== "approval" && kind !== "token"));
-  return [...lastWords(settled, culprit, settled.length < entries.length).filter(mayRunAgain), ...abandoned];
+  const undone = settled.filter(({ marks }) => marks?.undo === "done").map(toRedo);
+  return [...lastWords(settled, culprit, settled.length < entries.length).filter(mayRunAgain), ...abandoned, ...undone];
+}
+
+export function reopened(entry: Entry): Entry {
+  return { ...entry, state: "ready", failures: 0, wakeAt: null, seq: null, size: 0, memo: undefined };
+}
+
+const ACTING: Entry["kind"][] = ["step", "tool", "trigger", "subtask", "item"];
+
+/** The work that was done after the failure that ended the function, and that stands. A `catch` may have asked for it. */
+export function answersTo(snapshot: Snapshot, culprit: string | undefined): Entry[] {
+  const entries = withMoves(snapshot);
+  const failure = entries.find(({ key }) => key === culprit);
+  if (!failure) return [];
+  return entries
+    .filter(({ kind, state, marks }) => state === "succeeded" && ACTING.includes(kind) && marks?.undo !== "done")
+    .filter(({ seq, position }) => Number(seq) > Number(failure.seq) && position > failure.position)
+    .filter(({ askedAfter }) => askedAfter === undefined || askedAfter >= orderOf(failure))
+    .sort((a, b) => Number(a.seq) - Number(b.seq));
 }
 
 /** What a retry need not ask for: the calls that it reopens, which a fix may drop, and what their failure led to. */
-export function toSetAside(entries: Entry[], reopened: Entry[]): Entry[] {
-  const [failure] = reopened.filter(isSettled);
+export function toSetAside(entries: Entry[], reopened: Entry[], sameCode: boolean): Entry[] {
+  const failure = reopened.find(({ state }) => state === "failed");
   const answered = ({ askedAfter, position }: Entry) =>
     failure && (askedAfter === undefined ? position > failure.position : askedAfter >= Number(failure.seq));
-  return [...reopened, ...entries.filter(answered)];
+  return [...reopened, ...entries.filter(answered), ...(sameCode ? afterRedo(entries, reopened) : [])];
+}
+
+/**
+ * What came after these calls that are to be made again. A new result may lead elsewhere, so under the same code they are
+ * set aside. Under other code they still count, since one may have been renamed.
+ */
+export function afterRedo(entries: Entry[], again: Entry[]): Entry[] {
+  const first = again.reduce((first, { marks }) => Math.min(first, marks?.place ?? first), Number.POSITIVE_INFINITY);
+  return entries.filter(({ askedAfter = 0 }) => askedAfter >= first);
+}
+
+/** Its entries, each with the completion that it was last asked after. */
+export function withMoves({ entries, amendments }: Snapshot): Entry[] {
+  const moved = new Map(amendments?.moved);
+  return entries.map((entry) => ({ ...entry, askedAfter: moved.get(entry.key) ?? entry.askedAfter }));
 }
 
 /** The completions that the function ended on. */

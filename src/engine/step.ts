@@ -3,6 +3,7 @@ import { deriveId, digest, randomId } from "./ids.ts";
 import { type RetryOptions, type RetryPolicy, retryPolicy } from "./retry.ts";
 import { currentScope, type Scope } from "./scope.ts";
 import { quote, StintError } from "./stint-error.ts";
+import { checkUndo } from "./undo.ts";
 
 export interface KeyOption {
   /** Identifies the call in the journal, in place of its name and position. Unique within a run. */
@@ -18,6 +19,11 @@ export interface StepOptions extends KeyOption {
   onInterrupt?: "retry" | "fail";
   /** What it was called before a rename. Work in flight keeps that step's record and idempotency key. */
   was?: string | string[];
+}
+
+export interface UndoOption<Result> {
+  /** Takes the step back if the run ends in any way but `COMPLETED`. It is a step too, with the same options. */
+  undo?(result: Result, context: StepContext): unknown;
 }
 
 export interface StepContext {
@@ -37,12 +43,14 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 export function step<T>(
   name: string,
   body: (context: StepContext) => T | Promise<T>,
-  options: StepOptions = {},
+  options: StepOptions & UndoOption<NoInfer<T>> = {},
 ): Promise<T> {
   return durably(`step(${quote(String(name))})`, ({ caller, activity, step: outer }) => {
     if (typeof body !== "function") {
       throw new StintError("invalid_call", 'step() takes a name and a function: step("search", () => search(topic)).');
     }
+    const { undo } = options;
+    if (undo !== undefined) checkUndo({ caller, step: outer }, String(name), undo);
     const run = (context: StepContext) =>
       body({
         signal: context.signal,
@@ -59,7 +67,7 @@ export function step<T>(
     }
     const { timeoutMs = caller.stepTimeoutMs, ...policy } = stepPolicy(options, caller.retry);
     const key = keyFor({ caller }, name, options, was);
-    return caller.call({ kind: "step", name, key, body: run, timeoutMs, ...policy }, activity);
+    return caller.call({ kind: "step", name, key, body: run, undo, timeoutMs, ...policy }, activity);
   });
 }
 

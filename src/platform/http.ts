@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { z } from "@hono/zod-openapi";
+import type { MiddlewareHandler } from "hono";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { report } from "./env.ts";
 
@@ -75,6 +76,12 @@ function content<Schema extends z.ZodType>(schema: Schema) {
 export function jsonBody<Schema extends z.ZodType>(schema: Schema) {
   return { required: true, content: content(schema) };
 }
+
+/** For an optional body. Many clients name JSON as the type of an empty one, which Hono would refuse. */
+export const emptyBodyAsObject: MiddlewareHandler = async ({ req }, next) => {
+  if ((await req.text()).trim() === "") Object.assign(req.bodyCache, { text: Promise.resolve("{}") });
+  await next();
+};
 
 export const refusals = { default: { description: "A refusal, with its cause and fix", content: content(errorBody) } };
 

@@ -16,13 +16,13 @@ const PUT = `INSERT INTO entries (${COLUMNS}) VALUES (${COLUMNS.map(() => "?")})
   ON CONFLICT (key) DO UPDATE SET ${CHANGING.map((column) => `${column} = excluded.${column}`)}`;
 
 /**
- * The column `within` holds where a call was made: its span, `askedAfter` and `digest`. Columns of their own would cost
+ * The column `within` holds where a call was made: its span, `askedAfter`, `digest` and `marks`. Columns of their own would cost
  * every new object a migration. A row from 0.1 has only the span's id there, which ends in a digit.
  */
 function unpack(entry: Entry): Entry {
   if (!entry.within?.endsWith("]")) return entry;
-  const [within, askedAfter, digest] = JSON.parse(entry.within);
-  return { ...entry, within, askedAfter: askedAfter ?? undefined, digest: digest ?? undefined };
+  const [within, askedAfter, digest, marks] = JSON.parse(entry.within);
+  return { ...entry, within, askedAfter: askedAfter ?? undefined, digest: digest ?? undefined, marks: marks ?? undefined };
 }
 
 /** The one journal that an object holds at a time, in its SQLite. */
@@ -40,7 +40,7 @@ export class JournalStore implements LedgerStore {
   put(entry: Entry, value?: Encoded): void {
     const memo = entry.memo === undefined ? null : jsonBytes(entry.memo);
     const packed = value ? this.storage.large.pack(`entry/${entry.key}`, value) : memo;
-    const row = { ...entry, within: JSON.stringify([entry.within, entry.askedAfter, entry.digest]) };
+    const row = { ...entry, within: JSON.stringify([entry.within, entry.askedAfter, entry.digest, entry.marks]) };
     this.storage.exec(PUT, ...FIELDS.map((field) => row[field] ?? null), packed);
   }
 

@@ -2,7 +2,7 @@ import type { Attributes } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import { type Answer, callObject } from "./calls.ts";
 import type { Courier, Letter } from "./outbox.ts";
-import { type Address, type Owner, parseAddress, type Watcher } from "./owner.ts";
+import { type Address, type Owner, type Place, parseAddress, type Watcher } from "./owner.ts";
 
 /** Trigger options, with their durations resolved. */
 export interface RunOptions {
@@ -34,6 +34,9 @@ export interface Start {
     spanId: string;
   };
   watcher?: Watcher;
+  /** In place of its task's. */
+  runOn?: Place;
+  forkedFrom?: { runId: string; key: string; clientData?: Json };
   /** It is erased as soon as it ends, having no retention. So are its hooks. */
   ephemeral?: true;
 }

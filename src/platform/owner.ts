@@ -75,6 +75,8 @@ export interface Owner {
   keepsSubtasks: boolean;
   shownIn?: ShownIn;
   trial?: Trial;
+  /** A chat's turn cannot be taken back. */
+  canUndo?: false;
 }
 
 export function ownerOf({ caller }: Scope): Owner {

@@ -5,6 +5,7 @@ export const RUN_STATUSES = [
   "WAITING",
   "PENDING_VERSION",
   "DIVERGED",
+  "UNDOING",
   "COMPLETED",
   "FAILED",
   "CANCELED",

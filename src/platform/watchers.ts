@@ -1,4 +1,4 @@
-import { eq } from "drizzle-orm";
+import { and, eq, ne } from "drizzle-orm";
 import { sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/watchers/0001_init.sql";
 import type { Attributes } from "../engine/journal.ts";
@@ -6,7 +6,7 @@ import type { Encoded } from "../engine/values.ts";
 import type { Host } from "./host.ts";
 import type { Result } from "./mail.ts";
 import type { Migrations } from "./migrations.ts";
-import type { Address, Watcher } from "./owner.ts";
+import { type Address, parseAddress, type Watcher } from "./owner.ts";
 
 export const watcherMigrations: Migrations = { "watchers/0001_init": init };
 
@@ -25,8 +25,17 @@ export interface Outcome {
 
 /** Answers at once if there is an outcome, and otherwise remembers to. */
 export function watch(host: Host, watcher: Watcher, outcome: Outcome | undefined): void {
-  if (outcome) tell(host, watcher, outcome);
-  else host.storage.db.insert(watchers).values(watcher).onConflictDoNothing().run();
+  if (outcome) {
+    tell(host, watcher, outcome);
+    return;
+  }
+  const { db } = host.storage;
+  // A run that has continued no longer waits under its earlier journals, and may do so for ever.
+  if (watcher.journalId.startsWith(`${parseAddress(watcher.address).id}/`) && watcher.address.startsWith("run:"))
+    db.delete(watchers)
+      .where(and(eq(watchers.address, watcher.address), ne(watchers.journalId, watcher.journalId)))
+      .run();
+  db.insert(watchers).values(watcher).onConflictDoNothing().run();
 }
 
 export function unwatch({ storage }: Host, address: Address): void {

@@ -11,16 +11,20 @@ import { bulkRequest, startBulk } from "./bulk.ts";
 import {
   cancelRun,
   deleteRun,
+  forkRequest,
+  forkRun,
   replayRun,
   requireRunView,
   rescheduleRun,
-  resumeRun,
   retrieveRun,
+  retryRequest,
+  resumeRun,
   retryRun,
 } from "./control.ts";
 import type { ErasureResource } from "./erasure.ts";
 import { type JournalResource, journalQuery, readJournal } from "./journal-api.ts";
 import { type RunResource, type RunSummary, runListQuery } from "./resources.ts";
+import type { RetryRequest } from "./retrying.ts";
 import type { RunHandle } from "./starting.ts";
 import { siteOf } from "./state.ts";
 
@@ -56,8 +60,15 @@ export const runs = {
   /** Aborts its running steps, and cancels the subtasks that it awaits. A run that has ended is left as it is. */
   cancel: (id: string): Promise<RunResource> => journaled("runs.cancel", () => cancelRun(id)),
 
-  /** Continues a run that failed or was cancelled, from where it stopped. */
-  retry: (id: string): Promise<RunResource> => journaled("runs.retry", () => retryRun(id)),
+  /** Continues a run that failed or was cancelled, from where it stopped. Refused if work may have been taken back. */
+  retry: (id: string, options: RetryRequest = {}): Promise<RunResource> =>
+    journaled("runs.retry", () =>
+      retryRun(id, { idempotencyKey: newId("retry", id), ...checkInput(retryRequest, options) }),
+    ),
+
+  /** Starts a new run with this one's journal, up to the call that has this name or key. */
+  fork: (id: string, options: { from: string; idempotencyKey?: string }): Promise<RunHandle> =>
+    journaled("runs.fork", () => forkRun(id, checkInput(forkRequest, options))),
 
   /** Lets a `DIVERGED` run take its code's new path. Work that was renamed or moved is done again. */
   resume: (id: string): Promise<RunResource> => journaled("runs.resume", () => resumeRun(id)),

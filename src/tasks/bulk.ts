@@ -38,7 +38,7 @@ export const bulkTask = ownTask("$bulk", async (payload, { ctx }) => {
   const { action, filter } = payload as BulkRequest;
   const apply = {
     cancel: cancelRun,
-    retry: retryRun,
+    retry: (id: string) => retryRun(id, { idempotencyKey: ctx.run.id }),
     replay: (id: string) => replayRun(id, deriveId("run", ctx.run.id, id)),
   }[action];
   const refusalOf = (id: string) =>

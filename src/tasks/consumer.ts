@@ -77,7 +77,7 @@ async function execute(
   };
 
   const execution = new Execution({
-    id: run.runId,
+    id: slice.id,
     owner: slice.owner,
     retry: slice.retry,
     journal,

@@ -1,4 +1,6 @@
+import { z } from "@hono/zod-openapi";
 import type { Duration } from "../engine/duration.ts";
+import { deriveId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
@@ -7,8 +9,9 @@ import { describeErasure, type ErasureResource } from "./erasure.ts";
 import { timeAfter } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
 import { type RunResource, runNotFound, toResource } from "./resources.ts";
+import type { RetryRequest } from "./retrying.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
-import { siteOf } from "./state.ts";
+import { isInternal, journalIdOf, type RunState, siteOf, UNDO_TASK } from "./state.ts";
 import { refuseInTrial } from "./trials.ts";
 
 // What can be done to a run. The routes, the in-process API and bulk actions all come through here.
@@ -40,9 +43,16 @@ async function act(id: string, action: Parameters<typeof callRun<void>>[1]): Pro
 
 export const cancelRun = (id: string) => act(id, (run) => run.cancel());
 
-export async function retryRun(id: string): Promise<RunResource> {
+const idempotencyKey = z.string().min(1).max(256).optional();
+
+export const retryRequest = z.strictObject({
+  force: z.boolean().optional().describe("Go on although work may have been taken back"),
+  idempotencyKey: idempotencyKey.describe("A repeat with this key changes nothing, even if the run has failed again"),
+});
+
+export async function retryRun(id: string, request: RetryRequest = {}): Promise<RunResource> {
   refuseInTrial("retry a run");
-  return act(id, (run) => run.retry());
+  return act(id, (run) => run.retry(request));
 }
 
 export async function resumeRun(id: string): Promise<RunResource> {
@@ -63,14 +73,42 @@ export async function deleteRun(id: string): Promise<ErasureResource> {
 /** A new run, on the newest version, with the same payload, auth, tags, priority and concurrency key. */
 export async function replayRun(id: string, newId: string): Promise<RunHandle> {
   const { run } = await requireRunView(id);
-  if (run.parent?.trial || siteOf(run).evalId) {
-    const message =
-      "The run belongs to an eval or a scorer, and a replay would use real tools in place of mocks. Retry it, or start the eval again.";
-    throw new StintError("run_conflict", message);
-  }
+  refuseCopy(run, "replay");
   const value = ((await callRun(id, (object) => object.content("payload"))) ?? runNotFound(id)) as Encoded;
   const { tags, priority, concurrencyKey } = run.options;
   const task = run.task.startsWith("$") ? { id: run.task, version: run.version } : tasks.get(run.task);
   const message = startMessage(task, newId, { tags, priority, concurrencyKey }, { auth: run.auth, origin: run.origin });
   return handleFor(await startNow({ message, value }));
+}
+
+export const forkRequest = z.strictObject({
+  from: z.string().min(1).max(1000).describe("The key of a call, or a name, which means the first call with it"),
+  idempotencyKey: idempotencyKey.describe("The same request gives the same fork. Give another key for another fork"),
+});
+
+/** A new run, on the same version, whose journal is this one's up to the call `from`. */
+export async function forkRun(
+  id: string,
+  { from, idempotencyKey = "" }: z.infer<typeof forkRequest>,
+): Promise<RunHandle> {
+  refuseInTrial("fork a run");
+  const { run } = await requireRunView(id);
+  refuseCopy(run, "fork");
+  // A resend must find its fork, although a run that continues has moved on since.
+  const newId = deriveId("run", "fork", idempotencyKey ? id : journalIdOf(run), from, idempotencyKey);
+  if (await findRun(newId)) return handleFor(newId);
+
+  const fork = await callRun(id, (object) => object.fork(from, newId));
+  await callRun(newId, (object) => object.begin(fork));
+  if (await findRun(newId)) return handleFor(newId);
+  throw new StintError("run_conflict", "This fork was made, and then deleted. Give an idempotencyKey to make another.");
+}
+
+function refuseCopy(run: RunState, copy: "replay" | "fork"): void {
+  if (run.parent?.trial || siteOf(run).evalId) {
+    const message = `The run belongs to an eval or a scorer, and a ${copy} would use real tools in place of mocks. Retry it, or start the eval again.`;
+    throw new StintError("run_conflict", message);
+  }
+  if (copy === "fork" ? isInternal(run.task) : run.task === UNDO_TASK)
+    throw new StintError("run_conflict", `A ${copy} of a ${run.task} run would repeat its work. Retry it instead.`);
 }

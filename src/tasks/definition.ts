@@ -91,10 +91,11 @@ export function checkPlace(runOn: unknown): void {
 export async function encodePayload(
   { id, schema }: Pick<TaskDefinition, "id" | "schema">,
   payload: unknown,
+  consequence = "no run was started",
 ): Promise<Encoded> {
   const checking = schema ? schema["~standard"].validate(payload) : { value: payload, issues: undefined };
   const result = checking instanceof Promise ? await checking : checking;
   if (!result.issues) return encode(result.value, `The payload of task ${quote(id)}`);
-  const message = `The payload does not match the schema of task ${quote(id)}, so no run was started. Fix ${describeIssues(result.issues)}`;
+  const message = `The payload does not match the schema of task ${quote(id)}, so ${consequence}. Fix ${describeIssues(result.issues)}`;
   throw new StintError("invalid_payload", message);
 }

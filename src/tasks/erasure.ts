@@ -8,7 +8,7 @@ import type { RunState } from "./state.ts";
 /** How long a run may go on after the chat or run that started it was erased. */
 const GRACE_MS = 86_400_000;
 /** A delayed run that would have less than this is not started, only to be cut off. */
-const LEAST_TIME_MS = 3_600_000;
+export const LEAST_TIME_MS = 3_600_000;
 /** Each is a call, of which a request may make only so many. */
 const MAX_CHECKED = 500;
 
@@ -17,7 +17,9 @@ export const erasureResource = z
     id: z.string(),
     finishing: z
       .array(z.object({ id: z.string(), taskIdentifier: z.string(), eraseBy: z.string() }))
-      .describe("Runs that it started and did not await. Each is erased when it ends, or at eraseBy"),
+      .describe(
+        "Runs that it started and did not await, or itself while it undoes its steps. Each is erased when it ends, or at eraseBy",
+      ),
     unchecked: z.number().describe(`Subtasks past the first ${MAX_CHECKED}. They get the same time, but are not named`),
   })
   .openapi("Erasure");

@@ -1,4 +1,4 @@
-import { asc, desc, gt } from "drizzle-orm";
+import { asc, desc, gt, lte } from "drizzle-orm";
 import { isExpired, type Principal } from "../auth/principal.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { decode, type Encoded } from "../engine/values.ts";
@@ -24,10 +24,15 @@ export type RunEvent =
   | { type: "stream"; position: number; name: string; source: string; reset?: true; chunks: Json[] }
   | { type: "end" };
 
+/** A stream event's number, and the bytes in it and all before it. */
+type Point = { position: number; total: number };
+const ORIGIN: Point = { position: 0, total: 0 };
+
 /** A run's metadata and output streams, and the sockets that follow them. */
 export class Feed {
   #metadata: Map<string, Json> | undefined;
-  #last: { position: number; total: number } | undefined;
+  #first: Point | undefined;
+  #last: Point | undefined;
   /** Stream events of the commit in progress. Neighbours from one source share a row. */
   #unsaved: Omit<RunEvent & { type: "stream" }, "position">[] = [];
   #announcing = false;
@@ -50,10 +55,13 @@ export class Feed {
     }
     const chunks = decode(value) as Json[];
     const last = this.#unsaved.at(-1);
-    if (last?.source === message.source && last.name === message.name && !message.reset) {
+    // Keys repeat in each generation, and a reset must not drop what an earlier one sent.
+    const { generation } = this.record.state;
+    const source = generation && message.source !== "append" ? `${generation}/${message.source}` : message.source;
+    if (last?.source === source && last.name === message.name && !message.reset) {
       for (const chunk of chunks) last.chunks.push(chunk);
     } else {
-      this.#unsaved.push({ ...message, chunks });
+      this.#unsaved.push({ ...message, source, chunks });
     }
     this.host.last(this.#saveStreams);
   }
@@ -79,17 +87,43 @@ export class Feed {
     });
   }
 
+  /** Gives a new generation the whole limit. The latest that streamed is kept, for subscribers who are catching up. */
+  continue(): void {
+    const { storage } = this.host;
+    this.#saveStreams();
+    const { position } = this.#end;
+    const before = this.#start.position;
+    if (position === before) return;
+    const dropped = storage.db.delete(feed).where(lte(feed.position, before)).returning({ at: feed.position }).all();
+    for (const { at } of dropped) storage.large.drop(`feed/${at}`);
+    this.#first = this.#end;
+    storage.writeJson("feed start", this.#first);
+  }
+
   erase(): void {
     const { storage } = this.host;
     storage.db.delete(feed).run();
     storage.large.dropAll("feed");
-    storage.delete("metadata");
+    for (const name of ["metadata", "feed start"]) storage.delete(name);
     this.announce();
   }
 
   get #entries(): Map<string, Json> {
     this.#metadata ??= new Map(Object.entries(this.host.storage.readJson<Record<string, Json>>("metadata") ?? {}));
     return this.#metadata;
+  }
+
+  /** Where this generation's streams began. */
+  get #start(): Point {
+    this.#first ??= this.host.storage.readJson<Point>("feed start") ?? ORIGIN;
+    return this.#first;
+  }
+
+  get #end(): Point {
+    const { position, total } = feed;
+    const { db } = this.host.storage;
+    this.#last ??= db.select({ position, total }).from(feed).orderBy(desc(position)).limit(1).get() ?? ORIGIN;
+    return this.#last;
   }
 
   #changeMetadata({ op, key }: FeedMessage & { type: "metadata" }, operand: Json): void {
@@ -113,17 +147,14 @@ export class Feed {
 
   readonly #saveStreams = (): void => {
     const { db, large } = this.host.storage;
-    const { position, total } = feed;
-    this.#last ??= db.select({ position, total }).from(feed).orderBy(desc(position)).limit(1).get() ?? {
-      position: 0,
-      total: 0,
-    };
+    const limit = this.#start.total + MAX_STREAM_BYTES;
     for (const unsaved of this.#unsaved.splice(0)) {
-      if (this.#last.total > MAX_STREAM_BYTES) return;
-      let event: RunEvent = { ...unsaved, position: this.#last.position + 1 };
+      const { position, total } = this.#end;
+      if (total > limit) return;
+      let event: RunEvent = { ...unsaved, position: position + 1 };
       let json = jsonBytes(event);
-      this.#last = { position: this.#last.position + 1, total: this.#last.total + json.length };
-      if (this.#last.total > MAX_STREAM_BYTES) {
+      this.#last = { position: position + 1, total: total + json.length };
+      if (this.#last.total > limit) {
         this.record.warn("streams", "Stream chunks were dropped: the run's streams are over 16 MiB in all");
         // An empty event stores the total, so that it stays full: a later, smaller event would leave a gap.
         event = { ...event, reset: undefined, chunks: [] };

@@ -3,7 +3,7 @@ import { clock } from "../platform/clock.ts";
 import { codeId, deployment } from "../platform/env.ts";
 import type { Report } from "./protocol.ts";
 import type { RunRecord } from "./run-record.ts";
-import type { Phase } from "./state.ts";
+import type { Phase, RunState } from "./state.ts";
 
 /** How long a run waits, if a consumer diverged on other code than its object has, for the rollout to reach both. */
 const ROLLOUT_MS = 30_000;
@@ -28,4 +28,9 @@ export function hold(record: RunRecord, { divergence, deployment: theirs }: Repo
 /** Whether the run is held, and a deploy since then may have freed it. */
 export function mayBeFreed(phase: Phase): boolean {
   return phase.is === "held" && phase.code !== codeId();
+}
+
+/** Whether the code that is deployed is known to be what wrote the latest of its journal. */
+export function hasSameCode({ code, heldFor }: RunState): boolean {
+  return code === codeId() && !heldFor;
 }

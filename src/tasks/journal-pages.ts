@@ -1,12 +1,13 @@
 import type { Entry, Snapshot } from "../engine/journal.ts";
 import type { Encoded } from "../engine/values.ts";
+import type { Replay } from "./protocol.ts";
 import type { Run } from "./run.ts";
 import type { RunState } from "./state.ts";
 
 /** A page stops short of this, unless one value alone is larger. So it always fits in a call. */
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
-/** Part of a run's journal, in the order in which its calls were first made. */
+/** Part of a run's journal, in the order of its keys. */
 export interface JournalPage {
   /** Changes when the journal gains a call or a completion, or starts anew. */
   revision: string;
@@ -17,10 +18,23 @@ export interface JournalPage {
   next?: number;
 }
 
+export function replayOf({ ledger, state, payload }: Run): Replay {
+  const snapshot = ledger.snapshot();
+  const values = new Map<string, Encoded>();
+  let room = MAX_PAGE_BYTES;
+  for (const { key, size } of snapshot.entries) {
+    if (size === 0 || size > room) continue;
+    values.set(key, ledger.read(key));
+    room -= size;
+  }
+  return { run: state, payload, snapshot, values };
+}
+
 /** With no `offset`, the first page. It has no entries if the payload leaves no room. */
 export function journalPage(run: Run, offset: number | undefined, limit: number): JournalPage {
   const { ledger, state } = run;
   const { entries: all, ...snapshot } = ledger.snapshot();
+  all.sort((a, b) => (a.key < b.key ? -1 : 1));
   const start = offset === undefined ? { state, payload: run.payload, snapshot } : undefined;
   const from = offset ?? 0;
   const entries: JournalPage["entries"] = [];
@@ -31,6 +45,6 @@ export function journalPage(run: Run, offset: number | undefined, limit: number)
     entries.push({ ...entry, value: entry.size > 0 ? ledger.read(entry.key) : undefined });
   }
   const next = from + entries.length;
-  const revision = [state.revivals, all.length, ledger.cursor].join(".");
+  const revision = [state.generation ?? 0, state.revivals, all.length, ledger.cursor].join(".");
   return { revision, start, entries, next: next < all.length ? next : undefined };
 }

@@ -2,6 +2,7 @@ import type { ApprovalRequest } from "../ai/approval-wait.ts";
 import type { Attributes, Effect } from "../engine/journal.ts";
 import { preview, previewError } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { awaitsUndo } from "../engine/undo.ts";
 import { decode, type Encoded, encodeError, encodeTrusted } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
@@ -12,14 +13,17 @@ import type { Watcher } from "../platform/owner.ts";
 import { redact } from "../platform/secrets.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
 import { Tracer } from "../traces/tracer.ts";
-import { adoptFrom, eraseChildren } from "./children.ts";
+import { adoptFrom, EARLIER, eraseChildren, keepLatestChildren } from "./children.ts";
 import { tasks } from "./definition.ts";
-import type { Erasure } from "./erasure.ts";
+import { type Erasure, graceEnd, LEAST_TIME_MS } from "./erasure.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
+import { type Fork, storeJournal } from "./forking.ts";
+import { hasSameCode } from "./holding.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
 import type { RunSockets } from "./presence.ts";
 import { ProgressRelay } from "./progress.ts";
 import type { RunView, StartLetter } from "./protocol.ts";
+import { isRetryable, retryHazard } from "./retrying.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
 import { type ScoreMessage, startScoring } from "./scoring.ts";
@@ -44,7 +48,8 @@ export class KeptRun {
       abandon: (entry) => entry.kind === "approval" && this.approvals.abandon(entry),
       onStatus: () => this.feed.announce(),
       isPresent: (claimant) => sockets.isPresent(claimant),
-      onFinish: (status, value) => this.#finished(status, value),
+      onContinue: () => this.#continued(),
+      onFinish: (status, value, revived) => this.#finished(status, value, revived),
     });
     this.approvals = new RunApprovals(host, tracer, this.run, () => this.feed.announce());
     this.#progress = new ProgressRelay(host, state.parent?.shownIn);
@@ -56,13 +61,17 @@ export class KeptRun {
     );
   }
 
-  static create(host: Host, sockets: RunSockets, { message, value }: StartLetter): KeptRun {
-    const runOn = tasks.version(message.task, message.version)?.runOn ?? settings.runOn;
+  static create(host: Host, sockets: RunSockets, letter: StartLetter | Fork): KeptRun {
+    const { message, value } = letter;
+    if ("entries" in letter) storeJournal(new JournalStore(host.storage), letter);
+    const runOn = message.runOn ?? tasks.version(message.task, message.version)?.runOn ?? settings.runOn;
     const kept = new KeptRun(host, sockets, newRun(message, runOn, clock.now()));
     host.storage.write("payload", value);
     if (message.options.metadata) host.storage.writeJson("metadata", message.options.metadata);
     kept.run.record.update({});
     kept.#span({});
+    const { forkedFrom: source } = message;
+    if (source) kept.run.record.log("fork", `Forked from ${source.runId}, at ${quote(source.key)}`);
     return kept;
   }
 
@@ -88,21 +97,28 @@ export class KeptRun {
   }
 
   cancel(): void {
+    this.#retryOnceUndone(false);
     this.run.end("CANCELED", new StintError("canceled", "The run was canceled."));
   }
 
-  get retryable(): boolean {
-    const status = statusOf(this.run.state);
-    return isFailure(status) || status === "CANCELED";
+  /** Its parent has been retried. Forcing that was a judgement of the parent's work, not of this run's. */
+  revive(): void {
+    this.#retryOnceUndone(true);
+    if (!isRetryable(this.run.state)) return;
+    const hazard = retryHazard(this.run);
+    if (hazard) this.run.record.warn("revival", `This run was not retried with its parent. ${hazard}`);
+    else this.retry();
   }
 
   /** Goes on from where it failed. Each subtask that it waits for again does the same. */
-  retry(): void {
+  retry(idempotencyKey?: string): void {
     const { record, ledger, state } = this.run;
-    if (state.phase.is !== "done" || !this.retryable) return;
-    ledger.reopen(state.phase.culprit);
+    if (state.phase.is !== "done") return;
+    ledger.reopen(state.phase.culprit, { sameCode: hasSameCode(state) });
+    const { startAt = 0, ttlMs } = state.options;
     record.update({
-      phase: { is: "ready" },
+      ...startingAt(startAt, startAt > clock.now() ? ttlMs : undefined, clock.now()),
+      retriedWith: idempotencyKey,
       attempt: 1,
       underWay: false,
       revivals: state.revivals + 1,
@@ -154,6 +170,17 @@ export class KeptRun {
       : 0;
   }
 
+  /** Call before `erase`. If it has steps to undo, cancels it and returns true: it is then erased when it has ended. */
+  staysToUndo(by = graceEnd()): boolean {
+    const { state, ledger, record } = this.run;
+    const now = clock.now();
+    if (state.phase.is === "done" || (state.phase.is === "undoing" && by <= now)) return false;
+    if (state.phase.is !== "undoing" && !ledger.snapshot().entries.some(awaitsUndo)) return false;
+    record.update({ ephemeral: true, grace: { by: by > now ? by : now + LEAST_TIME_MS } });
+    this.cancel();
+    return true;
+  }
+
   /** Stops the run, and removes what it stored and traced. At the end of retention, subtasks keep their own time. */
   erase({ subtasks, by }: { subtasks: boolean; by?: number }): Erasure | undefined {
     const { storage } = this.host;
@@ -164,11 +191,28 @@ export class KeptRun {
     this.cancel();
     storage.takeAll("child");
     new JournalStore(storage).clear();
-    for (const name of ["payload", "output", "error"]) storage.delete(name);
+    for (const name of ["payload", "output", "error", EARLIER]) storage.delete(name);
     this.approvals.store.clear();
     this.feed.erase();
     this.run.record.erase();
     return erasure;
+  }
+
+  #retryOnceUndone(retry: boolean): void {
+    const { phase } = this.run.state;
+    if (phase.is === "undoing") this.run.record.update({ phase: { ...phase, retry } });
+  }
+
+  #continued(): void {
+    const { record, state } = this.run;
+    this.approvals.store.clear();
+    this.feed.continue();
+    keepLatestChildren(this.host.storage);
+    record.log("continued", `Continued as generation ${state.generation}`, {
+      level: "info",
+      generation: Number(state.generation),
+      payload: preview(decode(this.run.payload)),
+    });
   }
 
   #effect(effect: Effect): void {
@@ -181,12 +225,13 @@ export class KeptRun {
     if (sent.type === "metadata" || sent.type === "stream") this.feed.take(sent, value as Encoded);
   }
 
-  #finished(status: FinalStatus, value: Encoded): void {
+  /** With `revived`, its parent is waiting for it again, and must not hear of this ending if it can go on. */
+  #finished(status: FinalStatus, value: Encoded, revived: boolean): void {
     const ok = status === "COMPLETED";
     this.host.storage.write(ok ? "output" : "error", value);
     this.#span(describe(ok, value));
     if (ok && this.run.state.task === hooksTask.id) this.host.storage.delete("payload");
-    tellWatchers(this.host, () => this.#outcome());
+    if (!revived || retryHazard(this.run)) tellWatchers(this.host, () => this.#outcome());
     const { task, state, record } = this.run;
     const hooks = fireHooks(this.host, state, { status, error: ok ? undefined : (decode(value) as Error) });
     if (hooks && state.grace) {
@@ -197,6 +242,7 @@ export class KeptRun {
     }
     if (ok && !state.parent?.trial && !state.grace)
       startScoring(this.host, task?.scoring, record.site, () => ({ version: state.version, task: state.task }));
+    if (revived) this.revive();
   }
 
   #outcome(): Outcome {

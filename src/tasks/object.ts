@@ -18,14 +18,16 @@ import { backstopFor } from "../traces/wakes.ts";
 import { childrenOf } from "./children.ts";
 import { type Erasure, type Fate, graceEnd, mayFinish } from "./erasure.ts";
 import { mayBeFreed } from "./holding.ts";
-import { journalPage } from "./journal-pages.ts";
+import { type Fork, forkOf } from "./forking.ts";
+import { journalPage, replayOf } from "./journal-pages.ts";
 import { KeptRun, subtaskError } from "./kept-run.ts";
 import { type Claimant, RunSockets } from "./presence.ts";
 import type { Report, RunObject, StartLetter } from "./protocol.ts";
 import { runNotFound } from "./resources.ts";
+import { isRepeat, isRetryable, type RetryRequest, retryHazard } from "./retrying.ts";
 import type { Run } from "./run.ts";
 import { runMigrations } from "./schema.ts";
-import { type RunState, statusOf } from "./state.ts";
+import { hasEnded, type RunState, statusOf } from "./state.ts";
 
 /** For this long after a run is erased, a letter that would start it again is turned away. */
 const TOMBSTONE_MS = 86_400_000;
@@ -59,7 +61,7 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => this.#host.alarm());
   }
 
-  begin(letter: StartLetter) {
+  begin(letter: StartLetter | Fork) {
     return answer(() => this.#host.commit(() => this.#create(letter)?.run.wake()));
   }
 
@@ -93,12 +95,17 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => this.#change((kept) => kept.cancel()));
   }
 
-  retry() {
+  retry(request: RetryRequest = {}) {
     return answer(() => {
       const kept = this.#require();
-      if (!kept.retryable)
-        throw conflict(kept.run, "retried. Only one that failed or was canceled can: replay it instead");
-      this.#host.commit(() => kept.retry());
+      const { run } = kept;
+      if (isRepeat(run.state, request)) return;
+      if (run.state.phase.is === "undoing") throw conflict(run, "retried yet. Wait until it has ended");
+      if (!isRetryable(run.state))
+        throw conflict(run, "retried. Only one that failed or was canceled can: replay it instead");
+      const hazard = request.force ? undefined : retryHazard(run);
+      if (hazard) throw new StintError("run_conflict", hazard);
+      this.#host.commit(() => kept.retry(request.idempotencyKey));
     });
   }
 
@@ -108,6 +115,22 @@ export class StintRun extends DurableObject implements RunObject {
       if (kept.run.state.phase.is !== "held") throw conflict(kept.run, "resumed. Only a DIVERGED one can");
       this.#host.commit(() => kept.resume());
     });
+  }
+
+  fork(from: string, runId: string) {
+    return answer(() => forkOf(this.#require().run, from, runId));
+  }
+
+  toUndo(revivals: number) {
+    return answer(() => {
+      const { run } = this.#require();
+      if (run.state.revivals === revivals) return replayOf(run);
+      throw new StintError("run_conflict", `Run ${this.#id} has been retried since, and may rest on these steps.`);
+    });
+  }
+
+  recorded(key: string) {
+    return answer(() => this.#require().run.ledger.read(key));
   }
 
   reschedule(time: number) {
@@ -121,7 +144,10 @@ export class StintRun extends DurableObject implements RunObject {
   erase() {
     return answer(() => {
       this.#change(() => this.#delete());
-      return this.#tombstone?.erasure;
+      const by = this.#kept?.run.state.grace?.by;
+      return by
+        ? { by, children: [{ address: `run:${this.#id}` as const, awaited: false }] }
+        : this.#tombstone?.erasure;
     });
   }
 
@@ -204,7 +230,7 @@ export class StintRun extends DurableObject implements RunObject {
     const kept = this.#kept;
     if (!kept) return;
     if (message.type === "result") kept.receive(letter as Letter<Result>);
-    if (message.type === "retry") kept.retry();
+    if (message.type === "retry") kept.revive();
     if (message.type !== "cancel" && message.type !== "erase") return;
     unwatch(this.#host, message.from);
     if (kept.run.state.shared) return;
@@ -234,12 +260,13 @@ export class StintRun extends DurableObject implements RunObject {
     return state && new KeptRun(this.#host, this.#sockets, state);
   }
 
-  #create(letter: StartLetter): KeptRun | undefined {
+  #create(letter: StartLetter | Fork): KeptRun | undefined {
     if (this.#tombstone === undefined) this.#kept ??= KeptRun.create(this.#host, this.#sockets, letter);
     return this.#kept;
   }
 
   #delete(by = this.#kept?.run.state.grace?.by, keyHeldUntil = 0): void {
+    if (this.#kept?.staysToUndo(by)) return;
     const erasure = this.#kept?.erase({ subtasks: true, by });
     this.#bury({ until: Math.max(clock.now() + TOMBSTONE_MS, keyHeldUntil), holdsKey: keyHeldUntil > 0, erasure });
   }
@@ -277,7 +304,7 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => {
       const run = this.#kept?.run;
       if (run?.state.phase.is === "leased" && run.state.epoch === epoch) return this.#host.commit(() => change(run));
-      throw !run || run.state.phase.is === "done"
+      throw !run || hasEnded(run.state)
         ? new StintError("canceled", "The run was canceled, or ran out of time.")
         : new StintError("lease_lost", "This consumer's lease on the run has ended.");
     });

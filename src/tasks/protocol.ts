@@ -8,7 +8,9 @@ import type { Encoded } from "../engine/values.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import type { Start } from "../platform/mail.ts";
 import type { Erasable, Erasure } from "./erasure.ts";
+import type { Fork } from "./forking.ts";
 import type { JournalPage } from "./journal-pages.ts";
+import type { RetryRequest } from "./retrying.ts";
 import type { RunState } from "./state.ts";
 
 /** A 10 s lease, and 1 s for another consumer to claim the slice, fit the promise to resume within 15 s. */
@@ -24,19 +26,24 @@ export interface Hint {
   version: number;
 }
 
-export interface Lease {
-  epoch: number;
+/** What it takes to replay a run outside its object. */
+export interface Replay {
   run: RunState;
   payload: Encoded;
   snapshot: Snapshot;
   /** As many of the journal's values as fit. The rest are read one by one. */
   values: Map<string, Encoded>;
+}
+
+export interface Lease extends Replay {
+  epoch: number;
   wakeAt: number | null;
 }
 
 /** How a slice of a run ended, wherever it executed. */
 export type Report =
   | { type: "returned"; output: Encoded }
+  | { type: "continued"; payload: Encoded }
   | { type: "threw"; error: Encoded; retryAt: number | null; culprit?: string; readAttempt?: boolean }
   | { type: "diverged"; divergence: Divergence; deployment: string | null }
   /** There is more to do: replay it. */
@@ -59,12 +66,14 @@ export interface StartLetter {
 }
 
 export interface RunObject extends Erasable {
-  begin(letter: StartLetter): Promise<Answer<void>>;
+  begin(letter: StartLetter | Fork): Promise<Answer<void>>;
   read(): Promise<Answer<RunView | undefined>>;
   content(name: "payload" | "output"): Promise<Answer<Encoded | undefined>>;
   journal(offset: number | undefined, limit: number): Promise<Answer<JournalPage>>;
   cancel(): Promise<Answer<void>>;
-  retry(): Promise<Answer<void>>;
+  retry(request?: RetryRequest): Promise<Answer<void>>;
+  /** What a fork of it, with that id, would start from. */
+  fork(from: string, runId: string): Promise<Answer<Fork>>;
   resume(): Promise<Answer<void>>;
   reschedule(time: number): Promise<Answer<void>>;
   erase(): Promise<Answer<Erasure | undefined>>;
@@ -74,6 +83,10 @@ export interface RunObject extends Erasable {
   absorb(letter: StartLetter): Promise<Answer<boolean>>;
   /** From a limit's gate: whether the run wants, or still holds, this slot. */
   grant(queue: string, ticket: number): Promise<Answer<boolean>>;
+
+  /** From the run that undoes its steps. Refused if it has been retried since that ending. */
+  toUndo(revivals: number): Promise<Answer<Replay>>;
+  recorded(key: string): Promise<Answer<Encoded>>;
 
   /** `claimant` names the consumer's socket. */
   claim(claimant?: string): Promise<Answer<Lease | undefined>>;

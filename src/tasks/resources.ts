@@ -40,6 +40,8 @@ export const runResource = runSummary
     delayedUntil: z.string().nullable(),
     eraseBy: z.string().nullable().describe("What started it was erased. It goes when it ends, or at this time"),
     runOn: z.enum(["object", "consumer"]).describe("Where its steps execute now, or last did"),
+    generation: z.number().describe("How often it has returned continueWith"),
+    forkedFrom: z.object({ runId: z.string(), key: z.string() }).nullable(),
     pendingApprovals: z.array(approvalResource),
     divergence: z
       .object({ message: z.string(), recorded: z.string(), asked: z.string() })
@@ -98,6 +100,8 @@ export function toResource({ run, metadata, pendingApprovals }: RunView, output:
     delayedUntil: iso(run.options.startAt ?? null),
     eraseBy: iso(run.grace?.by ?? null),
     runOn: run.place,
+    generation: run.generation ?? 0,
+    forkedFrom: run.forkedFrom ? { runId: run.forkedFrom.runId, key: run.forkedFrom.key } : null,
     pendingApprovals,
     divergence: held && { message: held.message, recorded: held.recorded, asked: held.asked },
     createdAt: iso(run.createdAt),

@@ -25,7 +25,7 @@ import { fireHooks } from "./hooks.ts";
 import type { Run } from "./run.ts";
 import { runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
-import { asOwner } from "./state.ts";
+import { asOwner, hasEnded, journalIdOf } from "./state.ts";
 
 /** What a run has asked of people. Each approval is a row, and a journal entry that waits for it. */
 export class RunApprovals {
@@ -57,7 +57,7 @@ export class RunApprovals {
   request({ key, toolName, approver, expiresAt }: ApprovalRequest, input: unknown): void {
     const { runId } = this.run.state;
     const asked = {
-      id: deriveId("apr", runId, key),
+      id: deriveId("apr", journalIdOf(this.run.state), key),
       parentSpanId: runSpanId(runId),
       callId: key,
       toolName,
@@ -70,7 +70,7 @@ export class RunApprovals {
 
   /** Its time ran out, or the run has ended. */
   abandon({ key, wakeAt }: Entry): void {
-    const approval = this.store.get(deriveId("apr", this.run.state.runId, key));
+    const approval = this.store.get(deriveId("apr", journalIdOf(this.run.state), key));
     const expired = wakeAt !== null && wakeAt <= clock.now();
     const resolution: Resolution = expired
       ? { status: "expired", reason: EXPIRED }
@@ -103,7 +103,7 @@ export class RunApprovals {
   }
 
   #stillPending(answer: ApprovalAnswer): Approval | undefined {
-    if (this.run.state.phase.is !== "done") this.host.commit(() => this.run.ledger.commit([])); // the alarm may be late
+    if (!hasEnded(this.run.state)) this.host.commit(() => this.run.ledger.commit([])); // the alarm may be late
     return stillPending(this.store.get(answer.id), answer);
   }
 
@@ -116,8 +116,8 @@ export class RunApprovals {
   async #recallApprover(key: string): Promise<ToolPolicy["approver"]> {
     const { task, state, payload, ledger } = this.run;
     if (!task) throw new Error("The run's version of its task is not deployed.");
-    const { owner, retry, main } = sliceOf(task, state, payload);
-    return recall(ledger, { id: state.runId, owner, retry }, (found) => ({
+    const { id, owner, retry, main } = sliceOf(task, state, payload);
+    return recall(ledger, { id, owner, retry }, (found) => ({
       main,
       onCall: (call) => call.key === key && found((call as ApprovalCall).approver),
     }));

@@ -5,7 +5,7 @@ import type { Site } from "../platform/owner.ts";
 import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { summarize } from "./resources.ts";
-import { type RunState, siteOf, statusOf } from "./state.ts";
+import { journalIdOf, type RunState, siteOf, statusOf } from "./state.ts";
 
 export function runSpanId(runId: string): string {
   return spanId(runId);
@@ -58,19 +58,23 @@ export class RunRecord {
     );
   }
 
-  /** A line of Stint's own in the run's trace. */
   warn(id: string, message: string, attributes: Attributes = {}): void {
+    this.log(id, message, { level: "warn", ...attributes });
+  }
+
+  /** A line of Stint's own in the run's trace. */
+  log(id: string, message: string, attributes: Attributes = { level: "info" }): void {
     const { runId, revivals } = this.#state;
     const now = clock.now();
     this.tracer.span(this.site, {
-      id: spanId(runId, revivals, id),
+      id: spanId(journalIdOf(this.#state), revivals, id),
       parentId: runSpanId(runId),
       kind: "log",
       name: message,
-      status: "error",
+      status: attributes.level === "warn" ? "error" : "ok",
       startedAt: now,
       endedAt: now,
-      attributes: { level: "warn", ...attributes },
+      attributes,
     });
   }
 

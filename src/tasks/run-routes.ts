@@ -4,10 +4,21 @@ import type { Authenticated } from "../auth/authenticate.ts";
 import { type Action, type Principal, requireRun } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import { toJson } from "../engine/json.ts";
-import { jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
+import { emptyBodyAsObject, jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
 import { listRuns } from "../traces/lists.ts";
 import { bulkRequest, startBulk } from "./bulk.ts";
-import { deleteRun, findRun, replayRun, rescheduleRun, resumeRun, retryRun, withOutput } from "./control.ts";
+import {
+  deleteRun,
+  findRun,
+  forkRequest,
+  forkRun,
+  replayRun,
+  rescheduleRun,
+  retryRequest,
+  resumeRun,
+  retryRun,
+  withOutput,
+} from "./control.ts";
 import { erasureResource } from "./erasure.ts";
 import { journalQuery, journalResource, readJournal } from "./journal-api.ts";
 import { delaySchema } from "./options.ts";
@@ -116,10 +127,22 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/runs/{id}/retry",
       summary: "Continue a run from where it failed",
-      request: { params },
+      middleware: emptyBodyAsObject,
+      request: { params, body: { ...jsonBody(retryRequest), required: false } },
       responses: theRun,
     }),
-    async (c) => c.json(onTheWire(await retryRun(c.req.valid("param").id)), 200),
+    async (c) => c.json(onTheWire(await retryRun(c.req.valid("param").id, c.req.valid("json"))), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/fork",
+      summary: "Start a new run from one of this run's steps",
+      request: { params, body: jsonBody(forkRequest) },
+      responses: responds("The new run", handleResource),
+    }),
+    async (c) => c.json(await forkRun(c.req.valid("param").id, c.req.valid("json")), 200),
   );
 
   api.openapi(

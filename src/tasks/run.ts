@@ -4,10 +4,12 @@ import type { Entry, Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import type { Ledger, LedgerObserver } from "../engine/ledger.ts";
 import { StintError } from "../engine/stint-error.ts";
+import { awaitsUndo } from "../engine/undo.ts";
 import { decode, type Encoded, encodeError } from "../engine/values.ts";
 import { clock, earliest } from "../platform/clock.ts";
-import { deployment, queue } from "../platform/env.ts";
+import { codeId, deployment, queue } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
+import { JournalStore } from "../platform/journal-store.ts";
 import type { Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import { Runner } from "../platform/runner.ts";
@@ -16,44 +18,44 @@ import { journalTracing } from "../traces/spans.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
 import { hold, mayBeFreed } from "./holding.ts";
+import { replayOf } from "./journal-pages.ts";
 import { type Hint, LEASE_MS, type Lease, LONGEST_SILENCE_MS, type Report } from "./protocol.ts";
 import { RunRecord, runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
 import { Slots } from "./slots.ts";
-import { asOwner, type FinalStatus, type Phase, type RunState } from "./state.ts";
+import { asOwner, type FinalStatus, hasEnded, journalIdOf, type Phase, type RunState } from "./state.ts";
+import { startUndo, undoRunId } from "./undo-start.ts";
 
 /** Consumers scale only between batches, and a hint can be lost. After this long, the object runs the slice itself. */
 const TAKEOVER_MS = 1000;
 /** A run that is pinned to consumers sends its hint again instead, ever more slowly. */
 const REHINT_MS = { first: 4000, longest: 300_000 };
-const MAX_LEASE_VALUE_BYTES = 4 * 1024 * 1024;
 
 /** What the parts around a run need to hear. */
 export interface RunListener extends Pick<LedgerObserver, "effect" | "abandon"> {
   onStatus(): void;
   /** Whether this consumer still has its socket open. */
   isPresent(claimant: string): boolean;
-  /** `value` is the output, or the error. */
-  onFinish(status: FinalStatus, value: Encoded): void;
+  /** The function returned `continueWith`, and its journal is empty. */
+  onContinue(): void;
+  /** `value` is the output, or the error. `revived` says that its parent was retried while it was undoing. */
+  onFinish(status: FinalStatus, value: Encoded, revived: boolean): void;
 }
 
 /** Who executes a run next, and what becomes of each slice. Call its methods inside a commit. */
 export class Run {
   readonly record: RunRecord;
-  readonly #runner: Runner;
+  #runner: Runner;
   readonly #slots: Slots;
 
   constructor(
     private readonly host: Host,
-    tracer: Tracer,
+    private readonly tracer: Tracer,
     state: RunState,
     private readonly listener: RunListener,
   ) {
-    const { address, site } = asOwner(state);
-    const { effect, abandon, onStatus } = listener;
-    const tracing = journalTracing(tracer, { journalId: state.runId, site, rootId: runSpanId(state.runId) });
-    this.record = new RunRecord(host, tracer, state, { dueAt: () => this.dueAt(), onStatus });
-    this.#runner = new Runner(host, state.runId, address, { ...tracing, effect, abandon });
+    this.record = new RunRecord(host, tracer, state, { dueAt: () => this.dueAt(), onStatus: listener.onStatus });
+    this.#runner = this.#openJournal();
     this.#slots = new Slots(host, this.record);
   }
 
@@ -104,7 +106,13 @@ export class Run {
   }
 
   receive(result: Letter<Result>): void {
-    if (this.state.phase.is !== "done") this.#runner.receive(result);
+    const { phase } = this.state;
+    const { journalId, key } = result.message;
+    if (!hasEnded(this.state)) this.#runner.receive(result);
+    else if (journalId !== undoRunId(this.state)) return;
+    else if (key) this.ledger.markUndo(key, "done");
+    else if (phase.is === "undoing")
+      this.#close(phase.status, this.host.storage.read("error") as Encoded, phase.culprit);
   }
 
   grant(queue: string, ticket: number): boolean {
@@ -115,7 +123,7 @@ export class Run {
 
   /** Ends the run from outside its function, if it has not ended. */
   end(status: Exclude<FinalStatus, "COMPLETED">, error: Error): void {
-    if (this.state.phase.is === "done") return;
+    if (hasEnded(this.state)) return;
     this.#runner.stop(error);
     this.#finish(status, encodeError(error));
   }
@@ -124,16 +132,7 @@ export class Run {
     this.ledger.commit([]);
     this.#begin({ is: "leased", until: clock.now() + LEASE_MS, claimant });
     this.record.update({ epoch: this.state.epoch + 1 });
-    const snapshot = this.ledger.snapshot();
-    const values = new Map<string, Encoded>();
-    let room = MAX_LEASE_VALUE_BYTES;
-    for (const { key, size } of snapshot.entries) {
-      if (size === 0 || size > room) continue;
-      values.set(key, this.ledger.read(key));
-      room -= size;
-    }
-    const run = this.state;
-    return { epoch: run.epoch, run, payload: this.payload, snapshot, values, wakeAt: this.ledger.wakeAt };
+    return { ...replayOf(this), epoch: this.state.epoch, wakeAt: this.ledger.wakeAt };
   }
 
   commit(writes: Write[], cursor: number): { news: Entry[]; wakeAt: number | null } {
@@ -154,6 +153,8 @@ export class Run {
       this.#suspend(hold(this.record, report));
     } else if (report.type === "returned") {
       this.#finish("COMPLETED", report.output);
+    } else if (report.type === "continued") {
+      this.#continue(report.payload);
     } else if (report.type === "rested") {
       this.#suspend({ is: "resting", cursor: report.cursor });
     } else if (report.type === "overran") {
@@ -178,6 +179,28 @@ export class Run {
     }
   }
 
+  #openJournal(): Runner {
+    const { state, listener } = this;
+    const { address, site } = asOwner(state);
+    const journalId = journalIdOf(state);
+    const tracing = journalTracing(this.tracer, { journalId, site, rootId: runSpanId(state.runId) });
+    return new Runner(this.host, journalId, address, {
+      ...tracing,
+      effect: listener.effect,
+      abandon: listener.abandon,
+    });
+  }
+
+  #continue(payload: Encoded): void {
+    this.ledger.close();
+    this.#suspend({ is: "ready" });
+    new JournalStore(this.host.storage).clear();
+    this.host.storage.write("payload", payload);
+    this.record.update({ generation: (this.state.generation ?? 0) + 1, attempt: 1, activeMs: 0 });
+    this.#runner = this.#openJournal();
+    this.listener.onContinue();
+  }
+
   /** A consumer that is silent but still connected is computing, and cannot send a heartbeat until it yields. */
   #extendLease(): void {
     const { phase } = this.state;
@@ -198,7 +221,7 @@ export class Run {
   #phaseDueAt(): number | null {
     const { phase } = this.state;
     if ("until" in phase) return phase.until;
-    if (phase.is === "done" || phase.is === "gated") return null;
+    if (hasEnded(this.state) || phase.is === "gated") return null;
     if (phase.is === "held") return mayBeFreed(phase) ? 0 : null;
     if (phase.is === "ready" || phase.is === "parked") return phase.is === "ready" || this.task ? 0 : null;
     return this.#runner.dueAt(phase.is === "resting" ? phase.cursor : null);
@@ -249,6 +272,7 @@ export class Run {
       activeSince: now,
       expiresAt: null,
       deployment: deployment(),
+      code: codeId(),
     });
   }
 
@@ -264,13 +288,25 @@ export class Run {
   }
 
   #finish(status: FinalStatus, value: Encoded, culprit?: string): void {
+    this.ledger.close();
+    const due = status === "COMPLETED" ? [] : this.ledger.snapshot().entries.filter(awaitsUndo);
+    if (due.length === 0) {
+      this.#close(status, value, culprit);
+      return;
+    }
+    this.host.storage.write("error", value);
+    this.#suspend({ is: "undoing", status, culprit });
+    startUndo(this.host, this.state, due);
+  }
+
+  #close(status: FinalStatus, value: Encoded, culprit?: string): void {
+    const { phase } = this.state;
     const error = status === "COMPLETED" ? null : (decode(value) as Error);
     const brief = ({ name, message }: Error) => ({ name, message: redact(message).slice(0, 4000) });
     const shown = error && forVisitor(error);
     const publicError = shown && shown !== error ? brief(shown) : undefined;
-    this.ledger.close();
     this.#suspend({ is: "done", status, culprit });
     this.record.update({ finishedAt: clock.now(), expiresAt: null, error: error && brief(error), publicError });
-    this.listener.onFinish(status, value);
+    this.listener.onFinish(status, value, phase.is === "undoing" && phase.retry === true);
   }
 }

@@ -7,12 +7,15 @@ import { decode, type Encoded, encode, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { deployment } from "../platform/env.ts";
 import type { Owner } from "../platform/owner.ts";
+import { Continuation, checkContinuation } from "./continue.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { progressIn } from "./progress.ts";
 import type { Report } from "./protocol.ts";
-import { asOwner, contextOf, type RunState } from "./state.ts";
+import { asOwner, contextOf, journalIdOf, type RunState } from "./state.ts";
 
 export interface Slice {
+  /** Its journal's. */
+  id: string;
   owner: Owner;
   retry: RetryPolicy;
   main(signal: AbortSignal): unknown;
@@ -45,10 +48,13 @@ export function sliceOf(task: TaskDefinition, run: RunState, payload: Encoded): 
   });
 
   return {
+    id: journalIdOf(run),
     owner: asOwner(run),
     retry,
-    main: (signal) =>
-      task.run(decode(payload), { ctx: context(), signal, progress: progressIn(currentScope() as Scope) }),
+    async main(signal) {
+      const args = { ctx: context(), signal, progress: progressIn(currentScope() as Scope) };
+      return checkContinuation(task, await task.run(decode(payload), args));
+    },
     report(ending) {
       if (ending.type === "drained") return ending;
       if (ending.type === "diverged")
@@ -56,6 +62,7 @@ export function sliceOf(task: TaskDefinition, run: RunState, payload: Encoded): 
       // A step that has used up its attempts fails the run, so the two kinds of retry never multiply.
       if (ending.type === "threw" && ending.culprit !== undefined) return failed(ending.error, ending.culprit);
       if (ending.type !== "returned") return retrying(ending.error);
+      if (ending.value instanceof Continuation) return { type: "continued", payload: ending.value.payload };
       try {
         return { type: "returned", output: encode(ending.value, `The output of task ${quote(run.task)}`) };
       } catch (error) {

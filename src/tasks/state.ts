@@ -8,6 +8,8 @@ import type { FailureStatus, RunContext } from "./hook-types.ts";
 
 export type FinalStatus = "COMPLETED" | "CANCELED" | FailureStatus;
 
+export const UNDO_TASK = "$undo";
+
 export type Phase =
   | { is: "delayed"; until: number }
   /** Has something to do, and nobody has been asked to do it. */
@@ -27,6 +29,8 @@ export type Phase =
   /** Only waits are outstanding, and the function has heard of every completion up to `cursor`. */
   | { is: "resting"; cursor: number }
   | { is: "retrying"; until: number }
+  /** It ends as `status` once its steps have been undone. With `retry`, its parent has since asked it to go on. */
+  | { is: "undoing"; status: FinalStatus; culprit?: string; retry?: boolean }
   /** `culprit` is the journal entry whose error ended it. */
   | { is: "done"; status: FinalStatus; culprit?: string };
 
@@ -52,6 +56,10 @@ export interface RunState extends Omit<Start, "type" | "watcher"> {
   heldFor?: string;
   /** How often it has been retried after it had ended. */
   revivals: number;
+  /** The idempotency key of the latest of those retries. */
+  retriedWith?: string;
+  /** How often it has returned `continueWith`. */
+  generation?: number;
   /** Time spent executing, not counting the slice that began at `activeSince`. */
   activeMs: number;
   activeSince: number | null;
@@ -59,6 +67,8 @@ export interface RunState extends Omit<Start, "type" | "watcher"> {
   expiresAt: number | null;
   revision: number;
   deployment: string | null;
+  /** The `codeId` that it last executed on. */
+  code?: string;
   createdAt: number;
   startedAt: number | null;
   finishedAt: number | null;
@@ -118,10 +128,26 @@ const STATUSES = {
   local: "EXECUTING",
   resting: "WAITING",
   retrying: "WAITING",
+  undoing: "UNDOING",
 } as const;
 
 export function statusOf({ phase }: RunState): RunStatus {
   return phase.is === "done" ? phase.status : STATUSES[phase.is];
+}
+
+/** Whether its function is over, although its steps may still be being undone. */
+export function hasEnded({ phase }: RunState): boolean {
+  return phase.is === "done" || phase.is === "undoing";
+}
+
+/** Seeds its idempotency keys and its subtasks' ids, so that no two generations share one. */
+export function journalIdOf({ runId, generation }: Pick<RunState, "runId" | "generation">): string {
+  return generation ? `${runId}/${generation}` : runId;
+}
+
+/** Whether the function is Stint's own. A sub-agent's is the app's. */
+export function isInternal(task: string): boolean {
+  return task.startsWith("$") && !task.startsWith("$agent:");
 }
 
 export function isFailure(status: RunStatus): status is FailureStatus {
@@ -138,7 +164,7 @@ export function siteOf({ runId, task, order, createdAt, auth, options, parent }:
     runId,
     chatId: above?.chatId ?? null,
     turnId: above?.turnId ?? null,
-    task: subagent ? null : task,
+    task: subagent ? null : task === UNDO_TASK ? (above?.task ?? null) : task,
     agent: subagent ?? above?.agent ?? null,
     owner: above?.owner ?? auth.subject,
     tags: [...new Set([...(above?.tags ?? []), ...options.tags])],
@@ -150,7 +176,8 @@ export function asOwner(run: RunState): Owner {
   const { runId, auth, origin, options, parent, keepsSubtasks } = run;
   const address = `run:${runId}` as const;
   const depth = (parent?.depth ?? 0) + 1;
-  const { clientData, shownIn, trial } = parent ?? {};
+  const { shownIn, trial } = parent ?? {};
+  const { clientData } = parent ?? run.forkedFrom ?? {};
   return {
     address,
     auth,
@@ -165,7 +192,7 @@ export function asOwner(run: RunState): Owner {
   };
 }
 
-export function contextOf({ runId, task, version, attempt, auth, options, parent }: RunState): RunContext {
+export function contextOf({ runId, task, version, attempt, auth, options, parent, forkedFrom }: RunState): RunContext {
   const ctx = { run: { id: runId, tags: options.tags }, task: { id: task, version }, attempt: { number: attempt } };
-  return structuredClone({ ...ctx, auth, clientData: parent?.clientData });
+  return structuredClone({ ...ctx, auth, clientData: (parent ?? forkedFrom)?.clientData });
 }

@@ -27,7 +27,7 @@ export class Passes {
 
   attach(execution: Execution, given: ExecutionOptions): Pass | undefined {
     // It only looks something up in the function, and goes no further than it must.
-    if (given.dry) return undefined;
+    if (given.dry || given.onCall) return undefined;
     const { replay, timeline, crashes, fail } = this.options;
     const pass = new Pass(execution, given, {
       checker: (outstanding) =>

@@ -4,7 +4,7 @@ import type { RunStatus } from "../platform/run-status.ts";
 import { runs } from "../tasks/api.ts";
 import { cancelRun, retrieveRun } from "../tasks/control.ts";
 import type { RunResource } from "../tasks/resources.ts";
-import type { RunState } from "../tasks/state.ts";
+import { journalIdOf, type RunState } from "../tasks/state.ts";
 import type { Spend } from "../traces/costs.ts";
 import { type AnswerOptions, choose } from "./choose.ts";
 import { describe } from "./replay/history.ts";
@@ -28,6 +28,10 @@ export interface TestRun<Output = unknown> {
   /** Completes the token that it is waiting for. `which` is the token's id, if there are several. */
   completeToken(output?: unknown, which?: string): Promise<void>;
   cancel(): Promise<void>;
+  /** Continues it after a failure or a cancel, as `runs.retry()` does. */
+  retry(options?: { force?: boolean; idempotencyKey?: string }): Promise<void>;
+  /** Starts a new run from the step with this name or key, as `runs.fork()` does. */
+  fork(from: string, options?: { idempotencyKey?: string }): Promise<TestRun<Output>>;
   /** What its model calls have cost so far, with those of its subtasks and sub-agents. Moves the clock 1 s. */
   cost(): Promise<Spend>;
 }
@@ -37,6 +41,8 @@ export function testRun<Output>(world: World, id: string): TestRun<Output> {
     await world.act(() => {});
     return world.act(() => retrieveRun(id));
   };
+  const state = () => world.runtime.record<RunState>("StintRun", id, "run");
+  const outstanding = () => world.passes.outstanding(journalIdOf(state() ?? { runId: id }));
   const answer =
     (approved: boolean) =>
     async (which?: string, { reason, as = "operator" }: AnswerOptions = {}) => {
@@ -54,25 +60,27 @@ export function testRun<Output>(world: World, id: string): TestRun<Output> {
     approve: answer(true),
     deny: answer(false),
     cancel: async () => void (await world.act(() => cancelRun(id))),
+    retry: async (options) => void (await world.act(() => runs.retry(id, options))),
+    fork: async (from, options) => testRun(world, (await world.act(() => runs.fork(id, { ...options, from }))).id),
     cost: async () => (await world.readTraces(() => runs.cost(id))).total,
 
     async completeToken(output, which) {
       await world.act(() => {});
-      const waits = world.passes.outstanding(id).filter(({ kind }) => kind === "token");
+      const waits = outstanding().filter(({ kind }) => kind === "token");
       const tokens = [...new Set(waits.map(({ name }) => name))].map((name) => ({ id: name, toolName: name }));
       await world.act(() => completeTokenNow(choose("token", tokens, which).id, output));
     },
 
     async result() {
       await retrieve();
-      const underWay = () => (world.runtime.record<RunState>("StintRun", id, "run")?.phase.is ?? "done") !== "done";
+      const underWay = () => (state()?.phase.is ?? "done") !== "done";
       for (let skips = 0; skips < MAX_SKIPS && underWay() && (await world.skip()); ) skips++;
 
       const { status, output, error, taskIdentifier } = await retrieve();
       if (status === "COMPLETED") return output;
       const run = `The run of task "${taskIdentifier}"`;
       if (error) throw new Error(`${run} ended as ${status}. ${error.name}: ${error.message}`, { cause: error });
-      const waits = world.passes.outstanding(id).slice(0, 10).map(describe).join(", ") || "its turn to start";
+      const waits = outstanding().slice(0, 10).map(describe).join(", ") || "its turn to start";
       const message = `${run} is ${status}, and moving the clock does not end it. It is waiting for ${waits}. Answer or unblock that before calling result().`;
       throw new StintError("invalid_call", message);
     },

@@ -9,6 +9,7 @@ export const INCIDENT_TYPES = [
   "error.returned",
   "approval.pending",
   "tool.outcome_unknown",
+  "undo.failed",
 ] as const;
 
 /** Something that a team may want to be told of. Its text has been through the app's privacy settings. */
@@ -23,7 +24,7 @@ export interface Incident {
   chatId: string | null;
   turnId: string | null;
   tags: string[];
-  /** The error's name, or the tool's. */
+  /** The error's name, or the tool's or step's. */
   name: string;
   /** The error's message. Null for an approval, and with `recordContent: false`. */
   message: string | null;
@@ -49,6 +50,7 @@ export function incidentTypeOf(span: Traced): Incident["type"] | undefined {
   if (isRoot(span)) return status === "error" ? (kind === "run" ? "run.failed" : "turn.failed") : undefined;
   if (kind === "log" && status === "error" && attributes.diverged) return "run.diverged";
   if (kind === "approval") return status === "running" ? "approval.pending" : undefined;
+  if (kind === "undo") return status === "error" && attributes.retryInMs === undefined ? "undo.failed" : undefined;
 
   const { code } = errorOf(span);
   const approved = attributes.approved === true || String(attributes.key).startsWith("approved/");

@@ -16,6 +16,8 @@ const MAX_LETTER_CHARACTERS = 200_000;
 /** Past this backlog, spans lose their content. Past twice this, only statuses and costs are kept. */
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 const POSITIONS_IN_A_WAKE = 2 ** 30;
+/** A run may wake for ever. After this many times its blocks are smaller, so that positions stay exact numbers. */
+const MANY_WAKES = 2 ** 20;
 const DELAY_MS = 500;
 
 const NONE_DROPPED = { content: 0, spans: 0, exports: 0 };
@@ -66,7 +68,7 @@ export class Tracer {
     if (this.#position === undefined) {
       const wakes = (this.host.storage.readJson<number>("wakes") ?? 0) + 1;
       this.host.commit(() => this.host.storage.writeJson("wakes", wakes));
-      this.#position = wakes * POSITIONS_IN_A_WAKE;
+      this.#position = Math.min(wakes, MANY_WAKES + (wakes - MANY_WAKES) / 1024) * POSITIONS_IN_A_WAKE;
     }
     return ++this.#position;
   }

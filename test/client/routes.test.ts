@@ -84,6 +84,7 @@ async function useRuns({ tasks, runs, approvals }) {
   await expect.poll(async () => (await approvals.list({ runId: asking.id })).data).toHaveLength(1);
   const [approval] = (await runs.retrieve(asking)).pendingApprovals;
   expect(await approvals.answer(approval, { approved: true })).toMatchObject({ status: "approved" });
+  await runs.delete((await runs.fork(asking.id, { from: "ship" })).id);
   await expect.poll(() => Array.fromAsync(runs.trace(asking.id, { limit: 1 }))).toMatchObject([{ kind: "run" }, {}]);
   await expect.poll(async () => (await runs.list({ task: "script" })).data).toMatchObject([asking]);
   expect(await tasks.versions()).toContainEqual(expect.objectContaining({ task: "echo", deployed: true }));

@@ -25,7 +25,9 @@ describe("retry", () => {
     expect(run.names().slice(before)).toEqual(["broken", "last"]);
     expect(new Set(run.effects("broken").map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
     await expect.poll(async () => (await run.spans())[0].status).toBe("ok");
-    expect((await app.request("POST", `${run.path}/retry`)).body.error.message).toMatch(/COMPLETED.*replay/);
+    const sound = await app.script([]);
+    await sound.finished();
+    expect((await app.request("POST", `${sound.path}/retry`)).body.error.message).toMatch(/COMPLETED.*replay/);
   });
 
   test("rests quietly when it has to wait again", async () => {

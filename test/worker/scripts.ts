@@ -1,6 +1,6 @@
 // Tasks that interpret a list of actions, so that each test can say what its run does.
 import { env } from "cloudflare:workers";
-import { logger, metadata, NonRetryableError, queues, runs, step, streams, task, wait } from "stint";
+import { continueWith, logger, metadata, NonRetryableError, queues, runs, step, streams, task, wait } from "stint";
 import { z } from "zod";
 import { act, effect } from "./outside.ts";
 import { research } from "./tasks.ts";
@@ -14,6 +14,12 @@ async function perform({ scope, actions }, { ctx }) {
   const items = (list) => list.map(([actions, options]) => ({ payload: child(actions), options }));
   const verbs = {
     step: (name, options) => act(scope, name, options, { runId: ctx.run.id }),
+    undoable: (name, options) =>
+      act(scope, name, {
+        ...options,
+        undo: (result, { signal, ...context }) => effect(scope, `undo ${name}`, { result, ...context }, signal),
+      }),
+    continue: (actions) => continueWith(child(actions)),
     undurable: (name) => effect(scope, name),
     compute: (name, ms) =>
       step(name, async () => {
@@ -83,7 +89,7 @@ async function perform({ scope, actions }, { ctx }) {
   const one = async ([verb, ...args]) => verbs[verb](...args);
   const results = [];
   for (const action of actions) results.push(await one(action));
-  return results;
+  return actions.at(-1)?.[0] === "continue" ? results.at(-1) : results;
 }
 
 /** Hooks that tell the world, for runs whose payload asks. */

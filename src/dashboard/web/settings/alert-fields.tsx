@@ -13,6 +13,7 @@ const EVENTS: Record<Event, string> = {
   "error.returned": "A resolved error returns",
   "approval.pending": "An approval is waiting",
   "tool.outcome_unknown": "A tool's outcome is unknown",
+  "undo.failed": "A step was not undone",
 };
 
 export const TYPES = { slack: "Slack", webhook: "Webhook", email: "Email" };

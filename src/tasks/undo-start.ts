@@ -1,0 +1,32 @@
+import { deriveId } from "../engine/ids.ts";
+import type { Entry } from "../engine/journal.ts";
+import { orderOf } from "../engine/undo.ts";
+import { encodeTrusted } from "../engine/values.ts";
+import type { Host } from "../platform/host.ts";
+import { adopt } from "./children.ts";
+import { runSpanId } from "./run-record.ts";
+import { startMessage } from "./starting.ts";
+import { asOwner, type RunState } from "./state.ts";
+import { type UndoPlan, undoTask } from "./undo.ts";
+
+/** The run that undoes this one's steps, for its latest ending. Its letters carry this as their `journalId`. */
+export function undoRunId({ runId, revivals }: RunState): string {
+  return deriveId("run", runId, "undo", revivals);
+}
+
+/** The letter commits with the ending, so it cannot be missed. */
+export function startUndo(host: Host, state: RunState, due: Entry[]): void {
+  const { runId, revivals, ephemeral, pinned, place } = state;
+  const steps = due
+    .toSorted((a, b) => orderOf(b) - orderOf(a))
+    .map(({ key, name, state }) => ({ key, name, cutOff: state === "running" }));
+  const { auth, origin, tags, shownIn, ...parent } = asOwner(state);
+  const id = undoRunId(state);
+  const message = startMessage(undoTask, id, {}, { auth, origin, parent: { ...parent, spanId: runSpanId(runId) } });
+  const watcher = { address: parent.address, journalId: id, key: "" };
+  adopt(host.storage, `run:${id}`);
+  host.outbox.post(`run:${id}`, {
+    message: { ...message, watcher, ephemeral, runOn: pinned ? place : undefined },
+    value: encodeTrusted({ runId, revivals, steps } satisfies UndoPlan),
+  });
+}
