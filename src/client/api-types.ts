@@ -430,6 +430,7 @@ export interface Routes {
         | "WAITING"
         | "PENDING_VERSION"
         | "DIVERGED"
+        | "UNDOING"
         | "COMPLETED"
         | "FAILED"
         | "CANCELED"
@@ -450,6 +451,7 @@ export interface Routes {
           | "WAITING"
           | "PENDING_VERSION"
           | "DIVERGED"
+          | "UNDOING"
           | "COMPLETED"
           | "FAILED"
           | "CANCELED"
@@ -604,6 +606,7 @@ export interface Routes {
         | "error.returned"
         | "approval.pending"
         | "tool.outcome_unknown"
+        | "undo.failed"
       )[];
       tasks?: string[];
       agents?: string[];
@@ -678,6 +681,7 @@ export interface Routes {
         | "error.returned"
         | "approval.pending"
         | "tool.outcome_unknown"
+        | "undo.failed"
       )[];
       tasks?: string[];
       agents?: string[];
@@ -702,6 +706,7 @@ export interface Routes {
         | "error.returned"
         | "approval.pending"
         | "tool.outcome_unknown"
+        | "undo.failed"
       )[];
       tasks: string[];
       agents: string[];
@@ -749,6 +754,7 @@ export interface Routes {
         | "error.returned"
         | "approval.pending"
         | "tool.outcome_unknown"
+        | "undo.failed"
       )[];
       tasks: string[];
       agents: string[];
@@ -1134,6 +1140,7 @@ export interface Routes {
           | "WAITING"
           | "PENDING_VERSION"
           | "DIVERGED"
+          | "UNDOING"
           | "COMPLETED"
           | "FAILED"
           | "CANCELED"
@@ -1160,6 +1167,22 @@ export interface Routes {
   "POST /v1/runs/{id}/cancel": {
     response: Run;
   };
+  "POST /v1/runs/{id}/fork": {
+    body: {
+      /**
+       * The key of a call, or a name, which means the first call with it
+       */
+      from: string;
+      /**
+       * The same request gives the same fork. Give another key for another fork
+       */
+      idempotencyKey?: string;
+    };
+    response: {
+      id: string;
+      publicAccessToken: string;
+    };
+  };
   "POST /v1/runs/{id}/replay": {
     response: {
       id: string;
@@ -1180,6 +1203,16 @@ export interface Routes {
     response: Run;
   };
   "POST /v1/runs/{id}/retry": {
+    body: {
+      /**
+       * Go on although work may have been taken back
+       */
+      force?: boolean;
+      /**
+       * A repeat with this key changes nothing, even if the run has failed again
+       */
+      idempotencyKey?: string;
+    };
     response: Run;
   };
   "POST /v1/schedules": {
@@ -1324,7 +1357,7 @@ export interface Routes {
 export interface Erasure {
   id: string;
   /**
-   * Runs that it started and did not await. Each is erased when it ends, or at eraseBy
+   * Runs that it started and did not await, or itself while it undoes its steps. Each is erased when it ends, or at eraseBy
    */
   finishing: {
     id: string;
@@ -1451,6 +1484,7 @@ export interface AlertDestination {
     | "error.returned"
     | "approval.pending"
     | "tool.outcome_unknown"
+    | "undo.failed"
   )[];
   tasks: string[];
   agents: string[];
@@ -1830,6 +1864,7 @@ export interface Run {
     | "WAITING"
     | "PENDING_VERSION"
     | "DIVERGED"
+    | "UNDOING"
     | "COMPLETED"
     | "FAILED"
     | "CANCELED"
@@ -1868,6 +1903,14 @@ export interface Run {
    * Where its steps execute now, or last did
    */
   runOn: "object" | "consumer";
+  /**
+   * How often it has returned continueWith
+   */
+  generation: number;
+  forkedFrom: {
+    runId: string;
+    key: string;
+  } | null;
   pendingApprovals: Approval[];
   /**
    * While it is DIVERGED: the call in its journal, and what the code now asks for in its place

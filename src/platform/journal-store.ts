@@ -22,7 +22,13 @@ const PUT = `INSERT INTO entries (${COLUMNS}) VALUES (${COLUMNS.map(() => "?")})
 function unpack(entry: Entry): Entry {
   if (!entry.within?.endsWith("]")) return entry;
   const [within, askedAfter, digest, marks] = JSON.parse(entry.within);
-  return { ...entry, within, askedAfter: askedAfter ?? undefined, digest: digest ?? undefined, marks: marks ?? undefined };
+  return {
+    ...entry,
+    within,
+    askedAfter: askedAfter ?? undefined,
+    digest: digest ?? undefined,
+    marks: marks ?? undefined,
+  };
 }
 
 /** The one journal that an object holds at a time, in its SQLite. */

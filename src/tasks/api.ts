@@ -16,9 +16,9 @@ import {
   replayRun,
   requireRunView,
   rescheduleRun,
+  resumeRun,
   retrieveRun,
   retryRequest,
-  resumeRun,
   retryRun,
 } from "./control.ts";
 import type { ErasureResource } from "./erasure.ts";

@@ -57,7 +57,7 @@ export class RunApprovals {
   request({ key, toolName, approver, expiresAt }: ApprovalRequest, input: unknown): void {
     const { runId } = this.run.state;
     const asked = {
-      id: deriveId("apr", journalIdOf(this.run.state), key),
+      id: this.#idOf(key),
       parentSpanId: runSpanId(runId),
       callId: key,
       toolName,
@@ -70,7 +70,7 @@ export class RunApprovals {
 
   /** Its time ran out, or the run has ended. */
   abandon({ key, wakeAt }: Entry): void {
-    const approval = this.store.get(deriveId("apr", journalIdOf(this.run.state), key));
+    const approval = this.store.get(this.#idOf(key));
     const expired = wakeAt !== null && wakeAt <= clock.now();
     const resolution: Resolution = expired
       ? { status: "expired", reason: EXPIRED }
@@ -80,7 +80,7 @@ export class RunApprovals {
 
   /** The code no longer asks this question. */
   withdraw(key: string): void {
-    const approval = this.store.get(deriveId("apr", this.run.state.runId, key));
+    const approval = this.store.get(this.#idOf(key));
     const reason = "The run was resumed on code that asks something else.";
     if (approval?.status === "pending") this.#resolve(approval, { status: "superseded", reason });
   }
@@ -100,6 +100,10 @@ export class RunApprovals {
     if (asked?.status !== "pending" || !(await mayAnswer(asked, sender, () => this.#recallApprover(asked.callId))))
       return;
     if (this.store.get(id)?.status === "pending") this.host.receive(() => this.#resolve(asked, supersededBy(sender)));
+  }
+
+  #idOf(key: string): string {
+    return deriveId("apr", journalIdOf(this.run.state), key);
   }
 
   #stillPending(answer: ApprovalAnswer): Approval | undefined {

@@ -14,8 +14,8 @@ import {
   forkRun,
   replayRun,
   rescheduleRun,
-  retryRequest,
   resumeRun,
+  retryRequest,
   retryRun,
   withOutput,
 } from "./control.ts";
