@@ -62,8 +62,11 @@ export function addRuns(program: Command): void {
     .description("stop it, and the subtasks that it awaits")
     .action(async (id) => {
       const run = await stint().runs.cancel(id);
-      if (run.status !== "CANCELED") throw new Failure("failed", `${id} had already ended as ${run.status}.`);
-      await show(run, () => stdout.line(`Canceled ${id}.`));
+      const said = { CANCELED: `Canceled ${id}.`, UNDOING: `${id} has stopped, and is undoing its steps.` };
+      if (run.status !== "CANCELED" && run.status !== "UNDOING")
+        throw new Failure("failed", `${id} had already ended as ${run.status}.`);
+      const line = said[run.status];
+      await show(run, () => stdout.line(line));
     });
 
   runs
