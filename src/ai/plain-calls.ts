@@ -1,6 +1,7 @@
 import { logger } from "../engine/logger.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
+import { describeFetch, noticeIo } from "../platform/bare-io.ts";
 
 const REFUSAL =
   'A model call from "ai" was refused: outside a step, every replay would make it again, and run its tools again. Use durable(agent) for a ToolLoopAgent, import generateText and streamText from "stint", or put the call in a step().';
@@ -26,22 +27,31 @@ const guards = new WeakSet<typeof fetch>();
 /**
  * The SDK tells Stint nothing of a call for an image or a video, or of one whose telemetry is off or has integrations
  * of its own. Those are known by their requests, which every provider package signs in the same way.
+ * Any other request outside a step is reported.
  */
-export function guardProviderRequests(): void {
+export function guardRequests(): void {
   if (guards.has(globalThis.fetch)) return;
-  const guarded = new Proxy(globalThis.fetch, {
-    async apply(send, self, args: Parameters<typeof fetch>) {
-      const [, init] = args;
-      const scope = outsideStep();
-      if (!scope || init?.method !== "POST" || !isFromProvider(init)) return Reflect.apply(send, self, args);
-      const error = refusal();
-      // By now a stream would just end empty, and a gateway would retry. Only a hook's failure stops nothing.
-      if (!scope.activity) scope.caller.fail(error);
-      throw error;
-    },
-  });
+  const guarded = new Proxy(globalThis.fetch, { apply: guard });
   guards.add(guarded);
   globalThis.fetch = guarded;
+}
+
+async function guard(send: typeof fetch, self: unknown, args: Parameters<typeof fetch>): Promise<Response> {
+  const [, init] = args;
+  const scope = outsideStep();
+  if (scope && init?.method === "POST" && isFromProvider(init)) {
+    const error = refusal();
+    // By now a stream would just end empty, and a gateway would retry. Only a hook's failure stops nothing.
+    if (!scope.activity) scope.caller.fail(error);
+    throw error;
+  }
+  // The SDK's download of a file for a durable call is not the app's to move.
+  if (scope && !(scope.activity && isFromSdk(init))) noticeIo(describeFetch(args), guard);
+  return Reflect.apply(send, self, args);
+}
+
+function isFromSdk(init: RequestInit | undefined): boolean {
+  return /\bai-sdk\b/.test(new Headers(init?.headers).get("user-agent") ?? "");
 }
 
 function isFromProvider({ headers }: RequestInit): boolean {

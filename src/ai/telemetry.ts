@@ -7,7 +7,7 @@ import {
 } from "ai";
 import type { Message } from "./model-spans.ts";
 import { Operations } from "./operations.ts";
-import { guardProviderRequests, refusePlainCall } from "./plain-calls.ts";
+import { guardRequests, refusePlainCall } from "./plain-calls.ts";
 import type { Tokens } from "./prices.ts";
 import { markFromProvider } from "./public-errors.ts";
 
@@ -145,7 +145,7 @@ function registered(): Telemetry[] {
 
 /** From now on, a plain call in a run or a turn is traced if it is inside a step, and refused if it is not. */
 export function watchPlainCalls(): void {
-  guardProviderRequests();
+  guardRequests();
   if (!registered().includes(integration)) registerTelemetry(integration);
 }
 

@@ -9,7 +9,8 @@ import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { configureEvals, type EvalAppOptions } from "../evals/definition.ts";
 import { evalTasks } from "../evals/tasks.ts";
-import { report } from "../platform/env.ts";
+import { watchBindings } from "../platform/bare-io.ts";
+import { env, report } from "../platform/env.ts";
 import { checkOptions } from "../platform/input.ts";
 import type { Place } from "../platform/owner.ts";
 import { configurePlacement, type Placement } from "../platform/placement.ts";
@@ -108,6 +109,7 @@ export function createApp(options: AppOptions = {}): App {
   configureTraces(options);
   setPrices(options.prices);
   watchPlainCalls();
+  watchBindings(env);
   configurePrompts(options);
   configureEvals(options);
   const api = createApi(settings.basePath);

@@ -91,6 +91,7 @@ export class Execution implements Caller {
       clock,
       send: (write) => void (this.#withheld ? this.#withheld.push(write) : this.#writer.send(write)),
       attempts: (key) => this.#entries.get(key)?.attempts ?? 0,
+      outstanding: () => this.#asked.size > 0,
     });
   }
 
@@ -201,6 +202,7 @@ export class Execution implements Caller {
     this.#route(call.key);
     this.doubt.clear();
     this.#schedule();
+    this.remarks.onCall();
     this.options.onCall?.(call);
     return promise;
   }

@@ -6,14 +6,20 @@ import { counter, type Remarks, type Scope } from "./scope.ts";
 const MAX_LOG_LINES = 10_000;
 const TOO_MANY_LINES = `This function has logged ${MAX_LOG_LINES} lines and spans. The rest are dropped.`;
 
+interface Context {
+  clock: Clock;
+  send(write: Write): void;
+  attempts(key: string): number;
+  /** Whether the function is waiting for a durable call. */
+  outstanding?(): boolean;
+}
+
 /** Remarks have no entries. Outside steps they come in the same order on every pass, so a count tells which are new. */
-export function createRemarks(
-  snapshot: Snapshot,
-  { clock, send, attempts }: { clock: Clock; send(write: Write): void; attempts(key: string): number },
-): Remarks {
+export function createRemarks(snapshot: Snapshot, { clock, send, attempts, outstanding }: Context): Remarks {
   const pass = crypto.randomUUID();
   const counts = { logged: 0, emitted: 0, lines: 0, marks: 0, calls: 0 };
   const countSpan = counter();
+  const deferred: (() => void)[] = [];
 
   const place = ({ step, within }: Partial<Scope>) => ({
     step: step ? { key: step.key, attempt: step.attempt } : null,
@@ -22,7 +28,7 @@ export function createRemarks(
   });
   const inStep = ({ step }: Scope) => step && `${step.key}@${step.attempt}:${step.count("\0note")}`;
   const warn = (id: string, name: string, where: Partial<Note> = {}) => {
-    const attributes = { level: "warn" };
+    const attributes = { level: "warn", ...where.attributes };
     send({ op: "note", note: { ...place({}), ...where, id, kind: "log", name, status: "ok", attributes } });
   };
   /** `counted` tells the two notes of one span from two lines. */
@@ -52,8 +58,14 @@ export function createRemarks(
       return (status, attributes) => send({ op: "note", note: { ...note, status, attributes } });
     },
 
-    flag: (key, message) =>
-      warn(`${key}!`, message, attempts(key) > 0 ? { step: { key, attempt: attempts(key) } } : {}),
+    flag: (key, message, attributes) =>
+      warn(`${key}!`, message, { attributes, step: attempts(key) > 0 ? { key, attempt: attempts(key) } : null }),
+
+    whenReplayable: (callback) => void (outstanding?.() ? callback() : deferred.push(callback)),
+
+    onCall() {
+      while (deferred.length > 0) deferred.shift()?.();
+    },
 
     tell: (effect) => send({ op: "tell", effect }),
 

@@ -41,7 +41,11 @@ export interface Remarks {
   /** For a call inside a step. An attempt that makes it again pays again, so it is noted every time. */
   modelCall(scope: Scope, name: string): EndSpan;
   /** A warning, beneath the attempt of that key if there is one. However often it is made, the trace shows it once. */
-  flag(key: string, message: string): void;
+  flag(key: string, message: string, attributes?: Attributes): void;
+  /** Calls back once a replay would come this way again: now if a durable call is outstanding, or else at the next. */
+  whenReplayable(callback: () => void): void;
+  /** The function has made a durable call. */
+  onCall(): void;
   /** With `repeat`, as inside a step, a replay emits it again. */
   emit(effect: Effect, options: { repeat: boolean }): void;
   /** For what is harmless to repeat or lose. It costs no write. */

@@ -97,6 +97,7 @@ export class Pass implements Probe {
   }
 
   async #commit(writes: Write[], cursor: number) {
+    for (const write of writes) if (write.op === "note") this.#check((checker) => checker.onNote(write.note));
     if (this.#cutOff) return never<never>();
     const news = await this.options.journal.commit(writes, cursor);
     for (const entry of news) {

@@ -1,6 +1,7 @@
 import type { LanguageModel } from "ai";
 import { env, exports } from "#workers";
 import { models } from "../ai/fallback.ts";
+import { guardRequests } from "../ai/plain-calls.ts";
 import { type App, type AppOptions, createApp } from "../app/create-app.ts";
 import type { Call } from "../engine/call.ts";
 import { probes } from "../engine/execution.ts";
@@ -90,6 +91,7 @@ export class World {
   /** Does something from outside, and then waits until nothing more can happen at the present time. */
   async act<T>(action: () => T | Promise<T>): Promise<T> {
     this.#requireSound();
+    guardRequests(); // the test may have replaced `fetch` since
     // A deployed app's first request, or its cron trigger, starts the declared schedules.
     this.#starting ??= Promise.resolve(
       declaredSchedules().length > 0 && this.app.scheduled({ scheduledTime: this.timeline.now() }),

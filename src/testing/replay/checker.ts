@@ -1,10 +1,11 @@
 import type { ModelStepCall } from "../../ai/model-steps.ts";
 import type { Call } from "../../engine/call.ts";
 import type { Ending } from "../../engine/execution.ts";
-import { isSettled, type Snapshot } from "../../engine/journal.ts";
+import { isSettled, type Note, type Snapshot } from "../../engine/journal.ts";
+import { BARE_IO } from "../../platform/bare-io.ts";
 import type { Chain, RealWork } from "../runtime/real-work.ts";
 import type { Timeline } from "../runtime/timeline.ts";
-import { difference, divergence, fingerprint, unorderedCalls } from "./divergence.ts";
+import { difference, divergence, fingerprint, ReplayError, unorderedCalls } from "./divergence.ts";
 import type { History } from "./history.ts";
 import { inputOf } from "./inputs.ts";
 
@@ -66,6 +67,14 @@ export class Checker {
     if (isStream(call)) history.loose = true;
     // So that `lateMs` does not move the end of a wait.
     return call.kind === "wait" ? first : call;
+  }
+
+  /** A pass warns once of each place that does I/O outside a step. So a second warning means that it was repeated. */
+  onNote({ id, name }: Note): void {
+    if (!id.startsWith(BARE_IO)) return;
+    if (this.history.bareIo.has(id))
+      throw new ReplayError(`A replay of ${this.history.subject} repeated its I/O. ${name}`);
+    this.history.bareIo.add(id);
   }
 
   onDeliver(key: string): void {

@@ -13,6 +13,8 @@ export class History {
   output: string | undefined;
   /** Whether real time had a say in the order of its calls, so that a replay may rightly make them in another. */
   loose = false;
+  /** The warnings about I/O outside a step. */
+  readonly bareIo = new Set<string>();
   /** By key, as each was first made. */
   readonly #calls = new Map<string, { call: Call; input: Input | undefined }>();
   readonly #required: string[] = [];
