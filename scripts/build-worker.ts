@@ -36,6 +36,7 @@ export async function buildForWorkers(outdir: string): Promise<string[]> {
       "src/drizzle/index.ts",
       "src/mcp/index.ts",
       "src/testing/index.ts",
+      "src/replay-check/index.ts",
       "src/dashboard/index.ts",
     ],
     outdir,

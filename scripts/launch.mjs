@@ -20,6 +20,7 @@ const commands = {
   "bench:dashboard": ["bench/dashboard.ts"],
   screenshots: ["test/dashboard/screenshots.ts"],
   "bench:scale": ["bench/scale.ts"],
+  "bench:replay-check": ["bench/replay-check.ts"],
   "bench:traces": ["bench/traces.ts"],
   "bench:tracing": ["bench/tracing.ts"],
   soak: ["soak/main.ts"],

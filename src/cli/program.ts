@@ -9,6 +9,7 @@ import { addInit } from "./commands/init.ts";
 import { addOperations } from "./commands/operations.ts";
 import { addPrompts } from "./commands/prompts.ts";
 import { addQuery } from "./commands/query.ts";
+import { addReplayCheck } from "./commands/replay-check.ts";
 import { addRuns } from "./commands/runs.ts";
 import { addSchedules } from "./commands/schedules.ts";
 import { addTasks } from "./commands/tasks.ts";
@@ -35,7 +36,7 @@ const program = new Command("stint")
 program.hook("preAction", () => void Object.assign(flags, program.opts()));
 
 const GROUPS = {
-  "Your project:": [addInit, addDoctor],
+  "Your project:": [addInit, addDoctor, addReplayCheck],
   "Tasks and agents:": [addTasks, addRuns, addChats, addApprovals, addSchedules],
   "Quality:": [addPrompts, addEvals, addDatasets],
   "Operations:": [addQuery, addOperations, addAccess],

@@ -25,6 +25,7 @@ export interface Config {
     consumers?: { queue?: string; max_batch_size?: number; max_batch_timeout?: number }[];
   };
   assets?: { not_found_handling?: string; run_worker_first?: boolean | string[] };
+  containers?: unknown[];
   secrets?: { required?: string[] };
   vars?: Record<string, unknown>;
   dev?: { ip?: string; port?: number; local_protocol?: string };

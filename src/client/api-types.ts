@@ -438,6 +438,10 @@ export interface Routes {
         | "TIMED_OUT"
         | "CRASHED";
       tag?: string;
+      /**
+       * Only those that have yet to end, with sub-agents and Stint's own tasks
+       */
+      live?: "true";
     };
     response: {
       data: {

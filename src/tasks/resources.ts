@@ -59,7 +59,9 @@ export const runFilter = z.strictObject({
   tag: z.string().trim().max(128).optional(),
 });
 
-export const runListQuery = listQuery.extend(runFilter.shape);
+export const runListQuery = listQuery.extend(runFilter.shape).extend({
+  live: z.enum(["true"]).optional().describe("Only those that have yet to end, with sub-agents and Stint's own tasks"),
+});
 
 export function runNotFound(id: string): never {
   throw new StintError("run_not_found", `There is no run ${quote(id)}. Check the id, or it may have been deleted.`);

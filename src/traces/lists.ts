@@ -45,7 +45,7 @@ interface Selection<Row> extends PromiseLike<Row[]> {
 /** A page, in the order of a time and an id that an index ends with. So it reads only its own rows. */
 export async function newest<Row>(
   query: PromiseLike<Row[]>,
-  [time, id]: [SQLiteColumn, SQLiteColumn],
+  [time, id]: [SQLWrapper, SQLiteColumn],
   filters: (SQL | undefined)[],
   { limit, cursor }: Paging,
   placeOf: (row: Row) => [number, string],
@@ -60,14 +60,15 @@ export async function newest<Row>(
 
 const byCreation = ({ createdAt, id }: { createdAt: number; id: string }): [number, string] => [createdAt, id];
 
-/** Stint's own tasks, whose ids begin with `$`, are listed only when asked for by name. */
-export async function listRuns(query: Paging & { task?: string; status?: string; tag?: string }) {
-  const { task, status, tag } = query;
-  const filters = [task === undefined ? notLike(runs.task, "$%") : eq(runs.task, task), matches(runs.status, status)];
+/** Stint's own tasks, whose ids begin with `$`, are listed only when asked for by name, or as `live`. */
+export async function listRuns(query: Paging & { task?: string; status?: string; tag?: string; live?: "true" }) {
+  const { task, status, tag, live } = query;
+  const unnamed = task === undefined ? notLike(runs.task, "$%") : undefined;
+  const filters = [matches(runs.task, task), matches(runs.status, status), live ? isNull(runs.finishedAt) : unnamed];
   const select = db.select(getTableColumns(runs));
   const page =
     tag === undefined
-      ? await newest(select.from(runs), [runs.createdAt, runs.id], filters, query, byCreation)
+      ? await newest(select.from(runs), [unindexed(runs.createdAt, live !== undefined), runs.id], filters, query, byCreation)
       : await newest(
           select.from(tags).crossJoin(runs),
           [tags.createdAt, tags.runId],

@@ -38,6 +38,7 @@ test("imports point one way", () => {
     "prompts",
     "evals",
     "app",
+    "replay-check",
     "testing",
   ];
   for (const [rank, layer] of layers.entries()) {
