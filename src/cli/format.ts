@@ -3,7 +3,7 @@ import { type Piece, paint, stdout } from "./terminal.ts";
 const COLOURS = [
   ["green", /^(completed|ok|done|approved|active|resolved|better)$/i],
   ["red", /^(failed|crashed|timed_out|expired|error|denied|refused|open|orphaned|revoked|worse)$/i],
-  ["yellow", /^(waiting|pending.*|paused|warn|interrupted|degraded|mixed)$/i],
+  ["yellow", /^(waiting|pending.*|paused|diverged|warn|interrupted|degraded|mixed)$/i],
   ["cyan", /^(executing|running)$/i],
 ] as const;
 

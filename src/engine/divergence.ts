@@ -7,6 +7,8 @@ export interface Divergence {
   message: string;
   /** The call in the journal, such as `step "pay"`. */
   recorded: string;
+  /** That call's key. */
+  key: string;
   /** What the code did in its place. */
   asked: string;
   /** What makes the journal fit the new path, should an operator accept it. */

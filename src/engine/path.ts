@@ -245,7 +245,7 @@ export class Path {
       moved: setAside([...this.#unasked.values(), ...this.#late, ...replaced]).moved,
       replaced: replaced.map(({ kind, key }) => (kind === "llm" ? key.replace(/\/0$/, "") : key)),
     };
-    return { message: explain(cause, recorded, asked), recorded, asked, amendments };
+    return { message: explain(cause, recorded, asked), recorded, key: entry.key, asked, amendments };
   }
 
   #setAside(): void {

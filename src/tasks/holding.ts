@@ -11,13 +11,13 @@ const ROLLOUT_MS = 30_000;
 /** What becomes of a run whose replay has diverged. Call inside a commit. */
 export function hold(record: RunRecord, { divergence, deployment: theirs }: Report & { type: "diverged" }): Phase {
   if (theirs !== deployment()) return { is: "retrying", until: clock.now() + ROLLOUT_MS };
-  const { message, recorded, asked } = divergence;
+  const { message, recorded, key, asked } = divergence;
   // A deploy that leaves it held for the same reason raises no second alert.
   const cause = digest(message);
   if (record.state.heldFor !== cause) {
     const error = { name: "Diverged", message };
     record.warn(`diverged ${cause}`, "The run is held, as its code has changed", {
-      diverged: { recorded, asked },
+      diverged: { recorded, key, asked },
       error,
     });
   }

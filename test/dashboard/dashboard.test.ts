@@ -131,6 +131,33 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
       .toMatchObject([{ reason: "Unknown account" }]);
   });
 
+  test("someone finds a held run, compares its paths, and resumes it. A double click does that, or a cancel, once", async () => {
+    const id = tour["held-run"][0].split("/").at(-1);
+    await page.open("/");
+    await page.getByRole("link", { name: "1 run of take-back is held" }).click();
+    const items = (name) => page.getByRole("region", { name }).getByRole("listitem").allTextContents();
+    const shared = ["1 earlier call", "check-policy", "print-label", "inspect"];
+    await expect.poll(() => items("Recorded")).toEqual([...shared, 'step "credit"', "notify"]);
+    expect(await items("Asked for now")).toEqual([...shared, 'step "send-credit"']);
+
+    const posts = [];
+    const count = (request) => request.method() === "POST" && /resume|cancel/.test(request.url()) && posts.push(request.url().split("/").at(-1));
+    page.on("request", count);
+    await button(page, "Resume").click();
+    await button(page, "Resume run").dblclick();
+    await expect.poll(async () => (await shop.get(`/runs/${id}`)).status).toBe("COMPLETED");
+    await page.getByRole("region", { name: "Recorded" }).waitFor({ state: "detached" });
+
+    const other = await shop.hold();
+    await page.open(`/runs/${other}`);
+    await button(page, "Cancel").click();
+    await button(page, "Cancel run").dblclick();
+    await see(page, "Canceled the run");
+    expect((await shop.get(`/runs/${other}`)).status).toBe("CANCELED");
+    page.off("request", count);
+    expect(posts).toEqual(["resume", "cancel"]);
+  });
+
   test("someone finds why a run failed, and retries it", async () => {
     await page.open("/runs");
     await page.getByRole("combobox", { name: "Status" }).selectOption("FAILED");

@@ -58,6 +58,18 @@ export class Shop {
     return id;
   }
 
+  /** A run that a renamed step holds. */
+  async hold() {
+    await this.outside({ renamed: false });
+    const id = await this.trigger("take-back");
+    const approval = await until(async () => (await this.get(`/approvals?runId=${id}`)).data[0]);
+    await this.runtime.evict("StintRun", id);
+    await this.outside({ renamed: true });
+    await this.post(`/runs/${id}/approvals/${approval.id}`, { approved: true });
+    await until(async () => (await this.get("/runs?status=DIVERGED")).data.some((run) => run.id === id));
+    return id;
+  }
+
   /** A chat in which each of these has been said, and answered as far as it can be. */
   async chat(texts, details) {
     const { id } = await this.post("/chats", { agent: "support", ...details });

@@ -15,7 +15,8 @@ export async function prepareTour(shop) {
     reason: "Replies were too long",
   });
 
-  const [failed, chat, evalId] = await Promise.all([
+  const [held, failed, chat, evalId] = await Promise.all([
+    shop.hold(),
     shop.finish("fulfil-order", { orderId: "1187", carrier: "dhl" }, { tags: ["eu", "web"] }),
     shop.chat(["What is your returns policy?", "My tent is torn. Please refund order 1042"], {
       title: "Torn flysheet on order 1042",
@@ -59,6 +60,7 @@ export async function prepareTour(shop) {
     approvals: ["/approvals", "torn flysheet"],
     runs: ["/runs", "503 Service Unavailable"],
     run: [`/runs/${failed}`, "attempt 3"],
+    "held-run": [`/runs/${held}`, "1 earlier call"],
     tasks: ["/tasks", "Charge, confirm and ship"],
     task: ["/tasks/fulfil-order", "Takes new runs"],
     queues: ["/queues", "supplier-api"],

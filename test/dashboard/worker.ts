@@ -94,6 +94,17 @@ const payout = task({
   },
 });
 
+/** `outside.renamed` stands for a deploy. */
+const takeBack = task({
+  id: "take-back",
+  async run() {
+    for (const name of ["find-order", "check-policy", "print-label", "inspect"]) await step(name, () => true);
+    await step(outside.renamed ? "send-credit" : "credit", () => effect("credit", 0));
+    await step("notify", () => true);
+    await wait.forApproval({ name: "restock", input: {} });
+  },
+});
+
 const digest = stint.schedules.task({
   id: "daily-digest",
   cron: { pattern: "0 9 * * 1-5", timezone: "Europe/Paris" },
@@ -146,7 +157,7 @@ env.STINT_EMAIL = { send() {} };
 const app = stint.createApp({
   basePath: "/ops",
   agents: [support],
-  tasks: [fulfil, sendReceipt, syncStock, payout, digest, report],
+  tasks: [fulfil, sendReceipt, syncStock, payout, takeBack, digest, report],
   prompts: [supportPrompt, receiptPrompt],
   evals: [supportEval],
   models: customProvider({ languageModels: { large: model("acme-large"), small: model("acme-small") } }),

@@ -23,13 +23,23 @@ async function findProblems(canReadAlerts: boolean): Promise<Item[]> {
   const health = await api.traces.health();
   const problems = health.problems.map((text): Item => ({ icon: HeartPulse, tone: "warn", text }));
   if (!health.traceStore.reachable) return problems;
-  const [errors, queues, alerts] = await Promise.all([
+  const [held, errors, queues, alerts] = await Promise.all([
+    api.runs.list({ status: "DIVERGED", live: "true", limit: 100 }),
     api.errors.list({ limit: 3 }),
     api.queues.list(),
     canReadAlerts ? api.alerts.list() : { data: [] },
   ]);
   return [
     ...problems,
+    ...[...Map.groupBy(held.data, (run) => run.taskIdentifier)].map(
+      ([task, runs]): Item => ({
+        icon: CirclePause,
+        tone: "bad",
+        text: `${held.nextCursor ? "At least " : ""}${plural(runs.length, "run")} of ${task} ${runs.length === 1 ? "is" : "are"} held`,
+        detail: "The code has changed",
+        href: runs.length === 1 ? path`/runs/${runs[0]?.id ?? ""}` : path`/runs?status=DIVERGED&task=${task}`,
+      }),
+    ),
     ...errors.data.map(
       (error): Item => ({
         icon: Bug,

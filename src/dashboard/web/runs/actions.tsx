@@ -1,4 +1,4 @@
-import { Ban, CalendarClock, Repeat, RotateCw, Trash2 } from "lucide-react";
+import { Ban, CalendarClock, Play, Repeat, RotateCw, Trash2 } from "lucide-react";
 import { useLocation } from "wouter";
 import { api } from "../api/client.ts";
 import type { Run } from "../api/types.ts";
@@ -66,6 +66,23 @@ export function RunActions({ run: { id, status } }: { run: Run }) {
           run={() => api.runs.cancel(id)}
         >
           <p>It stops where it is, with the subtasks that it awaits. You can retry it from there later.</p>
+        </FormAction>
+      )}
+      {status === "DIVERGED" && (
+        <FormAction
+          route="POST /v1/runs/{id}/resume"
+          label="Resume"
+          icon={Play}
+          look="primary"
+          title="Resume on the new path?"
+          submit="Resume run"
+          done="Resumed the run"
+          run={() => api.runs.resume(id)}
+        >
+          <p>
+            The run sets aside what the code no longer asks for, and starts what it asks for now. If that is the same
+            work under another name, such as a payment, it is done twice.
+          </p>
         </FormAction>
       )}
       {canRetry(status) && (

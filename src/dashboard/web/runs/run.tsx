@@ -16,6 +16,7 @@ import { Facts, Page } from "../ui/page.tsx";
 import { Loaded, Notice } from "../ui/states.tsx";
 import { Value } from "../ui/value.tsx";
 import { RunActions } from "./actions.tsx";
+import { Divergence } from "./divergence.tsx";
 import { isLive } from "./statuses.ts";
 
 const FOLLOW_MS = 1000;
@@ -73,6 +74,7 @@ function Details({ run, readAt }: { run: Run; readAt: number }) {
           <strong>{error.name}</strong> {error.message}
         </Notice>
       )}
+      <Divergence run={run} spans={spans.data ?? []} />
       {run.eraseBy && (
         <Notice tone="warn">
           What started this run was erased. It is erased too when it ends, or <Time at={run.eraseBy} /> at the latest.

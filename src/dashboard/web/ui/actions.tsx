@@ -1,4 +1,4 @@
-import { type MouseEvent, type ReactNode, useState } from "react";
+import { type MouseEvent, type ReactNode, useRef, useState } from "react";
 import { useChange } from "../api/queries.ts";
 import type { Route } from "../api/types.ts";
 import { useCan } from "../api/viewer.ts";
@@ -52,12 +52,19 @@ export function FormAction({ route, label, icon, look, bare, disabled, ...form }
 /** A refusal is shown in the dialog, which keeps what was typed. */
 function FormDialog({ title, submit, danger, wide, done, run, children, onClose }: FormProps & { onClose(): void }) {
   const change = useChange(run, done);
+  // `isPending` changes only with the next render, which a double click may not wait for.
+  const sent = useRef(false);
   return (
     <Dialog title={title} wide={wide} onClose={onClose}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (!change.isPending) change.mutate(new FormValues(event.currentTarget), { onSuccess: onClose });
+          if (sent.current) return;
+          sent.current = true;
+          const onError = () => {
+            sent.current = false;
+          };
+          change.mutate(new FormValues(event.currentTarget), { onSuccess: onClose, onError });
         }}
       >
         <div className="dialog-body">{children}</div>

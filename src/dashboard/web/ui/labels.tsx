@@ -20,7 +20,7 @@ const LOOKS: [statuses: string, Tone, LucideIcon][] = [
   ["failed error crashed timed_out denied failing", "bad", CircleX],
   ["executing running", "info", LoaderCircle],
   ["waiting pending needs_approval", "warn", Clock],
-  ["paused pending_version interrupted orphaned", "warn", CirclePause],
+  ["paused pending_version diverged interrupted orphaned", "warn", CirclePause],
   ["queued delayed idle", "plain", CircleDashed],
   ["open", "bad", CircleDot],
 ];
