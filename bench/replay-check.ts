@@ -22,11 +22,20 @@ async function post(path, body) {
 }
 
 function measure(name, vars) {
-  const config = { name: "orders", main, compatibility_date: "2026-12-01", compatibility_flags: ["nodejs_compat"], vars };
+  const config = {
+    name: "orders",
+    main,
+    compatibility_date: "2026-12-01",
+    compatibility_flags: ["nodejs_compat"],
+    vars,
+  };
   writeFileSync(`${folder}/wrangler.json`, JSON.stringify(config));
   const args = ["cli/main.js", "replay-check", "--url", runtime.url];
   const start = performance.now();
-  const { stdout, stderr } = spawnSync(process.execPath, args, { cwd: folder, env: { ...process.env, STINT_API_KEY: key } });
+  const { stdout, stderr } = spawnSync(process.execPath, args, {
+    cwd: folder,
+    env: { ...process.env, STINT_API_KEY: key },
+  });
   const seconds = (performance.now() - start) / 1000;
   console.log(`${name}: ${seconds.toFixed(1)} s. ${String(stdout).trim().split("\n").at(-1)}${stderr}`);
 }

@@ -56,7 +56,10 @@ function replay(task: TaskDefinition, { state, payload, snapshot, entries, limit
   });
   const { promise, resolve, reject } = Promise.withResolvers<Verdict>();
   onIo.set(state.runId, (what) =>
-    resolve({ is: "unchecked", message: `It uses ${what} outside a step, which the check does not do. Put that in a step().` }),
+    resolve({
+      is: "unchecked",
+      message: `It uses ${what} outside a step, which the check does not do. Put that in a step().`,
+    }),
   );
   void execution
     .run(() => main(execution.signal))

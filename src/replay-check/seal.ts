@@ -13,8 +13,7 @@ export function seal(): void {
     // An error could be caught, and lead the replay down a path that the run never took.
     return new Promise(() => {});
   };
-  const { STINT_BINDINGS } = env as { STINT_BINDINGS: string[] };
-  for (const name of STINT_BINDINGS) Reflect.set(env, name, standIn(`env.${name}`));
+  for (const name of Reflect.get(env, "STINT_BINDINGS") as string[]) Reflect.set(env, name, standIn(`env.${name}`));
 }
 
 function stop(what: string): boolean {

@@ -68,7 +68,13 @@ export async function listRuns(query: Paging & { task?: string; status?: string;
   const select = db.select(getTableColumns(runs));
   const page =
     tag === undefined
-      ? await newest(select.from(runs), [unindexed(runs.createdAt, live !== undefined), runs.id], filters, query, byCreation)
+      ? await newest(
+          select.from(runs),
+          [unindexed(runs.createdAt, live !== undefined), runs.id],
+          filters,
+          query,
+          byCreation,
+        )
       : await newest(
           select.from(tags).crossJoin(runs),
           [tags.createdAt, tags.runId],

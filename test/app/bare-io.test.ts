@@ -39,7 +39,7 @@ test("on workerd, a fetch and each kind of binding still work outside a step, an
       kvNamespaces: ["CACHE"],
       r2Buckets: ["FILES"],
       d1Databases: ["DB"],
-      queueProducers: { JOBS: "jobs" },
+      queueProducers: { STINT_QUEUE: "stint", JOBS: "jobs" },
       serviceBindings: { MAILER: () => new Response() },
       outboundService: () => new Response(),
     }),

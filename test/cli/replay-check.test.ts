@@ -31,7 +31,8 @@ const DEPLOYED = {
 
 function write(bodies, after = "") {
   const tasks = Object.entries(bodies).map(
-    ([id, body]) => `task({ id: "${id}", async run() { ${body} await wait.forToken(await wait.createToken()); ${after} } })`,
+    ([id, body]) =>
+      `task({ id: "${id}", async run() { ${body} await wait.forToken(await wait.createToken()); ${after} } })`,
   );
   const code = `
     import { env } from "cloudflare:workers";
@@ -59,14 +60,18 @@ beforeAll(async () => {
   writeFileSync(join(PROJECT, "wrangler.toml"), `${CONFIG}vars = { STEP = "pay" }`);
   writeFileSync(join(PROJECT, ".dev.vars"), `WORLD=${app.world.url}`);
   app.world.script("shop", ["Written."]);
-  for (const task of [...Object.keys(DEPLOYED), "renamed"]) (ids[task] ??= []).unshift((await app.trigger(task)).id);
+  for (const task of [...Object.keys(DEPLOYED), "renamed"])
+    ids[task] = [(await app.trigger(task)).id, ...(ids[task] ?? [])];
   await app.post(`${(await app.trigger("removed")).path}/cancel`);
   const waiting = async () => (await app.get("/v1/runs?status=WAITING")).data;
   await vi.waitFor(async () => expect(await waiting()).toHaveLength(7), 60_000);
 });
 
 const check = (args = [], key = SECRET) =>
-  start(["replay-check", "--url", app.url, ...args], { cwd: PROJECT, env: { STINT_API_KEY: key, HOME: process.env.HOME } }).ended;
+  start(["replay-check", "--url", app.url, ...args], {
+    cwd: PROJECT,
+    env: { STINT_API_KEY: key, HOME: process.env.HOME },
+  }).ended;
 const outside = () => [app.world.effects("shop").length, app.world.prompts("shop").length];
 
 test("work added ahead of the runs is fine, and is not executed", async () => {

@@ -141,7 +141,8 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     expect(await items("Asked for now")).toEqual([...shared, 'step "send-credit"']);
 
     const posts = [];
-    const count = (request) => request.method() === "POST" && /resume|cancel/.test(request.url()) && posts.push(request.url().split("/").at(-1));
+    const count = (request) =>
+      request.method() === "POST" && /resume|cancel/.test(request.url()) && posts.push(request.url().split("/").at(-1));
     page.on("request", count);
     await button(page, "Resume").click();
     await button(page, "Resume run").dblclick();

@@ -72,7 +72,8 @@ function print({ live, fine, held, unchecked }: Report): void {
       stdout.line(paint(colour, `${count(runs.length, "run")} of ${task} (version ${version}) ${outcome}`));
       stdout.line(`  ${message}`);
       for (const id of runs.slice(0, IDS_SHOWN)) stdout.line(`  ${id}`);
-      if (runs.length > IDS_SHOWN) stdout.line(paint("dim", `  and ${runs.length - IDS_SHOWN} more, which --json lists`));
+      if (runs.length > IDS_SHOWN)
+        stdout.line(paint("dim", `  and ${runs.length - IDS_SHOWN} more, which --json lists`));
       stdout.line();
     }
     if (found.length > 0) totals.push(`${found.flatMap(({ runs }) => runs).length} ${outcome}`);

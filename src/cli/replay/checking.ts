@@ -15,8 +15,7 @@ export interface LiveRun {
 }
 
 export type Verdict =
-  | { is: "fine" | "ended" }
-  | { is: "held" | "unchecked"; message: string; recorded?: string; asked?: string };
+  { is: "fine" | "ended" } | { is: "held" | "unchecked"; message: string; recorded?: string; asked?: string };
 
 export async function listLiveRuns(): Promise<LiveRun[]> {
   const runs: LiveRun[] = [];
@@ -37,7 +36,10 @@ export async function checkAll(runs: LiveRun[], sandbox: Sandbox): Promise<Verdi
     if (!run) return { is: "ended" };
     const limitMs = limitFor(run.entries.length);
     // Code that never yields stops the sandbox's own timers, and every other replay with them.
-    const timer = setTimeout(() => stuck.abort(new Error("The Worker stopped answering. Look for an endless loop.")), limitMs * 2);
+    const timer = setTimeout(
+      () => stuck.abort(new Error("The Worker stopped answering. Look for an endless loop.")),
+      limitMs * 2,
+    );
     return sandbox.ask<Verdict>({ ...run, limitMs }, stuck.signal).finally(() => clearTimeout(timer));
   }
 

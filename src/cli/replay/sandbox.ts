@@ -34,7 +34,8 @@ export async function openSandbox(project: Project): Promise<Sandbox> {
       cf: false,
       outboundService: () => new Response("stint replay-check executes nothing.", { status: 403 }),
       // What the app prints is no part of the report.
-      handleStructuredLogs: ({ level, message }) => void (level === "error" && errors.length < 5 && errors.push(message)),
+      handleStructuredLogs: ({ level, message }) =>
+        void (level === "error" && errors.length < 5 && errors.push(message)),
     }),
   );
   try {
@@ -46,7 +47,11 @@ export async function openSandbox(project: Project): Promise<Sandbox> {
   }
   return {
     async ask<Answer>(body: unknown, signal: AbortSignal) {
-      const response = await workerd.dispatchFetch("http://check/", { method: "POST", body: JSON.stringify(body), signal });
+      const response = await workerd.dispatchFetch("http://check/", {
+        method: "POST",
+        body: JSON.stringify(body),
+        signal,
+      });
       if (!response.ok) throw new Error(`The Worker answered ${response.status}.`);
       return (await response.json()) as Answer;
     },
