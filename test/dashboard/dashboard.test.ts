@@ -248,16 +248,18 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     expect(await shop.get(`/runs/${id}`)).toMatchObject({ status: "CANCELED" });
   });
 
-  test("a dialog about ticked runs closes when they leave the list, rather than turn to all that match", async () => {
+  test("a dialog about ticked runs stays about them when they leave the list", async () => {
     const delay = () => shop.trigger("sync-inventory", {}, { delay: "1h", tags: ["later"] });
-    const [ticked] = await Promise.all([delay(), delay()]);
+    const [ticked, other] = await Promise.all([delay(), delay()]);
     await page.open("/runs?status=DELAYED&tag=later");
     await page.getByLabel(`Select ${ticked.slice(0, 12)}`).check();
     await button(page, "Cancel").click();
     await see(page, "Cancel 1 run?");
     await shop.post(`/runs/${ticked}/cancel`, {});
-    await see(page, "All that match");
-    expect(await page.getByRole("dialog").count()).toBe(0);
+    await page.locator("tr.gone").waitFor();
+    await button(page, "Cancel runs").click();
+    await see(page, "Cancel applied");
+    expect((await shop.get(`/runs/${other}`)).status).toBe("DELAYED");
   });
 
   test("a turn in the playground is saved as a case, and evaluated", async () => {
@@ -345,7 +347,7 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     expect(await page.locator("img, b").count()).toBe(0);
 
     await page.open("/runs/run_nothing");
-    await see(page.getByRole("alert"), 'There is no run "run_nothing"');
+    await see(page, 'There is no run "run_nothing"');
     expectRefusals("404");
   });
 

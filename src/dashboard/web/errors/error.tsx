@@ -23,7 +23,7 @@ export default function ErrorPage() {
       badge={error.data && <Status of={error.data.status} />}
       actions={error.data && <Triage error={error.data} />}
     >
-      <Loaded from={error}>
+      <Loaded from={error} noun="error">
         {({ task, agent, message, firstSeenAt, lastSeenAt, count: times }) => (
           <>
             <Facts

@@ -1,7 +1,7 @@
 import { Trash2, X } from "lucide-react";
 import { useLocation } from "wouter";
 import { api } from "../api/client.ts";
-import { useList } from "../api/queries.ts";
+import { SLOW, useList } from "../api/queries.ts";
 import type { EvalCase } from "../api/types.ts";
 import { useId, useParams } from "../lib/url.ts";
 import { FormAction } from "../ui/actions.tsx";
@@ -17,7 +17,7 @@ export default function DatasetPage() {
   const id = useId();
   const [, navigate] = useLocation();
   const [params, setParams] = useParams("case");
-  const list = useList(["dataset", id], (cursor) => api.datasets.cases(id, { cursor }));
+  const list = useList(["dataset", id], (cursor) => api.datasets.cases(id, { cursor }), { every: SLOW });
   const opened = list.data?.find((one) => one.id === params.case);
   const columns: Column<EvalCase>[] = [
     {
@@ -57,22 +57,25 @@ export default function DatasetPage() {
       title={id}
       parent={["Datasets", DATASETS]}
       actions={
-        <FormAction
-          {...ERASING}
-          route="DELETE /v1/datasets/{id}"
-          label="Delete"
-          icon={Trash2}
-          title="Delete this dataset?"
-          submit="Delete dataset"
-          done="Deleted the dataset"
-          run={() => api.datasets.delete(id).then(() => navigate(DATASETS))}
-        >
-          <p>Its cases are erased. This cannot be undone.</p>
-        </FormAction>
+        list.data && (
+          <FormAction
+            {...ERASING}
+            route="DELETE /v1/datasets/{id}"
+            label="Delete"
+            icon={Trash2}
+            title="Delete this dataset?"
+            submit="Delete dataset"
+            done="Deleted the dataset"
+            run={() => api.datasets.delete(id).then(() => navigate(DATASETS))}
+          >
+            <p>Its cases are erased. This cannot be undone.</p>
+          </FormAction>
+        )
       }
     >
       <ListTable
         label="Cases"
+        noun="dataset"
         list={list}
         columns={columns}
         keyOf={({ id }) => id}

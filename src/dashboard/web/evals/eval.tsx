@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Ban, Trash2 } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { api } from "../api/client.ts";
+import { SLOW } from "../api/queries.ts";
 import type { Eval } from "../api/types.ts";
 import { count, dollars, duration, percent, plural, points, shortId } from "../lib/format.ts";
 import { path, useId } from "../lib/url.ts";
@@ -17,7 +18,7 @@ export default function EvalPage() {
   const report = useQuery({
     queryKey: ["eval", id],
     queryFn: () => api.evals.retrieve(id),
-    refetchInterval: ({ state }) => state.data?.status === "running" && 1000,
+    refetchInterval: ({ state }) => !!state.data && (state.data.status === "running" ? 1000 : SLOW),
   });
   const { data } = report;
   return (
@@ -28,7 +29,7 @@ export default function EvalPage() {
       badge={data && <Status of={data.status} />}
       actions={data && <Controls report={data} />}
     >
-      <Loaded from={report}>
+      <Loaded from={report} noun="eval">
         {(data) => (
           <>
             <Summary report={data} />

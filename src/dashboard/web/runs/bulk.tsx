@@ -40,7 +40,7 @@ export function BulkActions(props: { ids: string[]; filter: Filters<"GET /v1/run
       <span className="dim">{ticked ? `${count(ids.length)} selected` : "All that match"}</span>
       {ACTIONS.map(([action, icon, effect]) => (
         <FormAction
-          // Ticked runs can leave a live list. A dialog about them must then close, and not turn to all that match.
+          // A dialog about ticked runs must never turn into one about all that match.
           key={`${action} ${ticked}`}
           route="POST /v1/runs/bulk"
           label={sentence(action)}

@@ -38,7 +38,9 @@ export default function RunPage() {
       badge={run.data && <Status of={run.data.status} />}
       actions={run.data && <RunActions run={run.data} />}
     >
-      <Loaded from={run}>{(data) => <Details run={data} readAt={run.dataUpdatedAt} />}</Loaded>
+      <Loaded from={run} noun="run">
+        {(data) => <Details run={data} readAt={run.dataUpdatedAt} />}
+      </Loaded>
     </Page>
   );
 }

@@ -29,12 +29,12 @@ export default function Runs() {
   const tick: Column<RunSummary> = {
     name: "Select",
     look: ["controls"],
-    head: (
+    head: (rows) => (
       <input
         type="checkbox"
         aria-label="Select every run shown"
-        checked={selected.length === shown.length}
-        onChange={(event) => setTicked(event.target.checked ? shown : [])}
+        checked={rows.length > 0 && rows.every(({ id }) => selected.includes(id))}
+        onChange={(event) => setTicked(event.target.checked ? rows.map(({ id }) => id) : [])}
       />
     ),
     cell: ({ id }) => (

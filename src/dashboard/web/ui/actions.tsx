@@ -1,4 +1,4 @@
-import { type MouseEvent, type ReactNode, useRef, useState } from "react";
+import { type MouseEvent, type ReactNode, useState } from "react";
 import { useChange } from "../api/queries.ts";
 import type { Route } from "../api/types.ts";
 import { useCan } from "../api/viewer.ts";
@@ -21,8 +21,8 @@ export function Action({ route, run, done, disabled, ...button }: Change & { run
   const change = useChange(run, done);
   if (!useCan()(route)) return null;
   function onClick({ detail: clicks }: MouseEvent) {
-    // By the second click of a double click, another row's button may have moved under the pointer.
-    if (clicks < 2 && !change.isPending) change.mutate(undefined, { onError: toastFailure });
+    // By the second click of a double click, Pause may have become Resume.
+    if (clicks < 2) change.mutate(undefined, { onError: toastFailure });
   }
   return <Button {...button} disabled={disabled} aria-busy={change.isPending} onClick={onClick} />;
 }
@@ -52,19 +52,12 @@ export function FormAction({ route, label, icon, look, bare, disabled, ...form }
 /** A refusal is shown in the dialog, which keeps what was typed. */
 function FormDialog({ title, submit, danger, wide, done, run, children, onClose }: FormProps & { onClose(): void }) {
   const change = useChange(run, done);
-  // `isPending` changes only with the next render, which a double click may not wait for.
-  const sent = useRef(false);
   return (
     <Dialog title={title} wide={wide} onClose={onClose}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (sent.current) return;
-          sent.current = true;
-          const onError = () => {
-            sent.current = false;
-          };
-          change.mutate(new FormValues(event.currentTarget), { onSuccess: onClose, onError });
+          change.mutate(new FormValues(event.currentTarget), { onSuccess: onClose });
         }}
       >
         <div className="dialog-body">{children}</div>

@@ -1,6 +1,7 @@
 import { ChevronRight } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { Link } from "wouter";
+import { Steady } from "./steady.tsx";
 
 interface PageProps {
   title: string;
@@ -27,7 +28,7 @@ export function Page({ title, parent, badge, actions, toolbar, layout = "list", 
           <h1>{title}</h1>
           {badge}
         </div>
-        <div className="actions">{actions}</div>
+        <Steady className="actions">{actions}</Steady>
       </header>
       {toolbar && <div className="toolbar">{toolbar}</div>}
       <div className={`page-body ${layout}`} tabIndex={layout === "panes" ? undefined : 0}>

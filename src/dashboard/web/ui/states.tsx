@@ -1,5 +1,6 @@
-import { CircleAlert, Info, type LucideIcon, TriangleAlert } from "lucide-react";
+import { CircleAlert, Info, type LucideIcon, Trash2, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
+import { isMissing } from "../api/queries.ts";
 import { Button } from "./button.tsx";
 
 const ICONS = { bad: CircleAlert, warn: TriangleAlert, info: Info };
@@ -43,17 +44,32 @@ export interface Source<Data> {
   refetch(): unknown;
 }
 
-/** What was read last stays on the screen beneath a failure to read it again. */
-export function Loaded<Data>({ from, children }: { from: Source<Data>; children(data: Data): ReactNode }) {
-  const { data, error, refetch } = from;
+interface LoadedProps<Data> {
+  from: Source<Data>;
+  /** What the page is of, such as "run", to say so if it was deleted. */
+  noun?: string;
+  children(data: Data): ReactNode;
+}
+
+/** What was read last stays on the screen, and in its place, after a failure to read it again. */
+export function Loaded<Data>({ from: { data, error, refetch }, noun, children }: LoadedProps<Data>) {
+  if (noun && isMissing(error)) {
+    return (
+      <Empty icon={Trash2} title={`This ${noun} was deleted, or never existed`}>
+        {error?.message}
+      </Empty>
+    );
+  }
+  const failure = error && (
+    <Notice tone="bad" action={<Button label="Try again" onClick={() => refetch()} />}>
+      {error.message}
+    </Notice>
+  );
+  if (data === undefined) return failure ?? <Loading />;
   return (
     <>
-      {error && (
-        <Notice tone="bad" action={<Button label="Try again" onClick={() => refetch()} />}>
-          {error.message}
-        </Notice>
-      )}
-      {data === undefined ? !error && <Loading /> : children(data)}
+      {failure && <div className="stale">{failure}</div>}
+      {children(data)}
     </>
   );
 }

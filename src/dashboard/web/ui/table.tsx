@@ -1,14 +1,16 @@
 import type { KeyboardEvent, ReactNode } from "react";
 import { Link } from "wouter";
 import type { List } from "../api/queries.ts";
+import { count } from "../lib/format.ts";
 import { Button } from "./button.tsx";
 import { Loaded } from "./states.tsx";
+import { Steady, useSteadyRows } from "./steady.tsx";
 
 export interface Column<Row> {
   name: string;
   cell(row: Row): ReactNode;
-  /** In place of its name. */
-  head?: ReactNode;
+  /** In place of its name. It is given the rows that are shown. */
+  head?(rows: Row[]): ReactNode;
   /** "grow" takes the spare width, and "extra" is dropped on a narrow screen. */
   look?: ("grow" | "extra" | "number" | "dim" | "controls")[];
 }
@@ -21,26 +23,33 @@ interface TableProps<Row> {
 }
 
 export function Table<Row>({ label, rows, columns, keyOf, empty }: TableProps<Row> & { rows: Row[] }) {
-  if (rows.length === 0) return empty;
+  const { ref, rows: shown, waiting, renew } = useSteadyRows(rows, keyOf);
+  if (shown.length === 0) return empty;
+  const present = shown.flatMap(({ row, gone }) => (gone ? [] : [row]));
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: so that a keyboard can scroll it, and step through its rows
-    <div className="table" tabIndex={0}>
+    <div ref={ref} className="table" tabIndex={0}>
+      {waiting > 0 && (
+        <div className="waiting">
+          <Button look="primary" label={`Show ${count(waiting)} new`} onClick={renew} />
+        </div>
+      )}
       <table aria-label={label} onKeyDown={stepThroughRows}>
         <thead>
           <tr>
             {columns.map(({ name, head, look }) => (
               <th key={name} className={look?.join(" ")}>
-                {head ?? <span className={look?.includes("controls") ? "unseen" : undefined}>{name}</span>}
+                {head?.(present) ?? <span className={look?.includes("controls") ? "unseen" : undefined}>{name}</span>}
               </th>
             ))}
           </tr>
         </thead>
         <tbody>
-          {rows.map((row, index) => (
-            <tr key={keyOf(row, index)}>
+          {shown.map(({ key, row, gone }) => (
+            <tr key={key} className={gone ? "gone" : undefined}>
               {columns.map(({ name, cell, look }) => (
-                <td key={name} className={look?.join(" ")}>
-                  {cell(row)}
+                <td key={name} className={look?.join(" ")} inert={gone && look?.includes("controls")}>
+                  {look?.includes("controls") ? <Steady>{cell(row)}</Steady> : cell(row)}
                 </td>
               ))}
             </tr>
@@ -68,9 +77,9 @@ export function RowLink({ href, children }: { href: string; children: ReactNode 
   );
 }
 
-export function ListTable<Row>({ list, empty, ...table }: TableProps<Row> & { list: List<Row> }) {
+export function ListTable<Row>({ list, empty, noun, ...table }: TableProps<Row> & { list: List<Row>; noun?: string }) {
   return (
-    <Loaded from={list}>
+    <Loaded from={list} noun={noun}>
       {(rows) => (
         <>
           <Table {...table} rows={rows} empty={!list.hasMore && empty} />
