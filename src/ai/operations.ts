@@ -1,3 +1,4 @@
+import type { ToolSet } from "ai";
 import { asError } from "../engine/errors.ts";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import { preview, previewError } from "../engine/json.ts";
@@ -23,6 +24,9 @@ class Operation {
   readonly startedAt = clock.now();
   readonly #attempts = new Map<string, Attempt>();
   readonly #tools = new Map<string, Attempt["end"]>();
+
+  /** Those that the call was given. */
+  tools: ToolSet | undefined;
 
   readonly #labels: Scope["labels"];
 

@@ -10,6 +10,7 @@ import { Operations } from "./operations.ts";
 import { guardRequests, refusePlainCall } from "./plain-calls.ts";
 import type { Tokens } from "./prices.ts";
 import { markFromProvider } from "./public-errors.ts";
+import { checkPlainCall, checkPlainTool } from "./trials.ts";
 
 const operations = new Operations();
 
@@ -23,6 +24,7 @@ const integration: Telemetry = {
 
   onStart(event) {
     const operation = operations.start(event.callId);
+    if (operation && "tools" in event) operation.tools = event.tools;
     // These two have no events for the model's own call.
     if (event.operationId === "ai.generateSpeech" && "text" in event)
       operation?.begin({ ...event, operation: "speech", messages: undefined, input: event.text });
@@ -43,6 +45,7 @@ const integration: Telemetry = {
   /** Called for each attempt, unlike the start event. */
   async executeLanguageModelCall({ execute, instructions, messages = [], provider = "", modelId = "", ...event }) {
     const operation = operations.find(event.callId);
+    if (operation) await checkPlainCall(operation.scope, operation.tools);
     operation?.begin({
       ...event,
       operation: "chat",
@@ -62,8 +65,14 @@ const integration: Telemetry = {
       .find(callId)
       ?.succeed({ ...event, parts: content, tokens: tokensOf(usage), firstChunkMs: performance.timeToFirstOutputMs });
   },
-  executeTool: ({ callId, toolCallId, toolCall, execute }) =>
-    operations.find(callId)?.runTool(toolCallId, toolCall, execute) ?? execute(),
+  executeTool({ callId, toolCallId, toolCall, execute }) {
+    const operation = operations.find(callId);
+    if (!operation) return execute();
+    return operation.runTool(toolCallId, toolCall, async () => {
+      await checkPlainTool(operation.scope, operation.tools, toolCall?.toolName ?? "");
+      return execute();
+    });
+  },
   onToolExecutionEnd: ({ callId, toolCall, toolOutput }) =>
     operations.find(callId)?.endTool(toolCall.toolCallId, toolOutput),
 

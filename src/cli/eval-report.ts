@@ -60,6 +60,8 @@ export async function printReport(report: Eval, limit: number): Promise<void> {
     if (results.length > limit) hint(`These are the worst ${limit} of ${results.length}. Raise --limit to see more.`);
     stdout.line();
     printScores(report);
+    if (report.blockedTools.length > 0)
+      hint(`These tools did not run: ${report.blockedTools.join(", ")}. Mock each, or list it with --live-tool.`);
   });
 }
 

@@ -1025,6 +1025,10 @@ export interface Routes {
        */
       scorers?: string[];
       /**
+       * The tools that run for real. By default none does
+       */
+      liveTools?: string[];
+      /**
        * The version to use, by prompt
        */
       prompts?: {
@@ -1690,6 +1694,14 @@ export interface Eval {
   prompts: {
     [k: string]: number;
   };
+  /**
+   * The tools that may run for real
+   */
+  liveTools: string[];
+  /**
+   * The tools that were kept from running, being neither mocked nor live
+   */
+  blockedTools: string[];
   baseline: string | null;
   cases: number;
   trials: number;

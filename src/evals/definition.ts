@@ -23,6 +23,8 @@ export interface EvalOptions {
   scorers: Scorer[];
   /** By a tool's name: what it gives in place of running, or a function of its input. */
   mocks?: Record<string, Json | ((input: never) => unknown)>;
+  /** The tools that run for real, subtasks and sub-agents included. Any other that has no mock is denied. */
+  liveTools?: string[];
   /** The version to use, by prompt. By default, the one that serves everyone when the eval starts. */
   prompts?: Record<string, number>;
   /** For each case. Default 1. */

@@ -15,8 +15,8 @@ type Ended = { site: Site } & ({ asked: UIMessage | undefined; reply: UIMessage 
 export async function scoreLive(payload: unknown): Promise<void> {
   const ended = payload as Ended;
   const scope = currentScope() as Scope;
-  // What a scorer triggers is not scored in its turn, which could go on for ever.
-  ownerOf(scope).trial = { id: scope.caller.id };
+  // What a scorer triggers is not scored in its turn, which could go on for ever. This is real traffic, so its tools are real.
+  ownerOf(scope).trial = { id: scope.caller.id, liveTools: "all" };
   const scoring =
     "task" in ended
       ? tasks.version(ended.task, ended.version)?.scoring

@@ -1,4 +1,5 @@
 import { and, asc, eq, gte, lt } from "drizzle-orm";
+import type { ToolNotes } from "../ai/trials.ts";
 import type { Json } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
@@ -11,8 +12,10 @@ import type { EvalResource, ResultResource } from "./resources.ts";
 import { cases, evalMigrations, results } from "./schema.ts";
 import { changeOf, meansOf, type Scores } from "./statistics.ts";
 import { type Standing, type Summary, summarize } from "./summary.ts";
+import { unknownTools } from "./tool-names.ts";
 
 const MAX_PAGE_CHARACTERS = 4_000_000;
+const MAX_NOTED_TOOLS = 10_000;
 
 type Shown =
   "id" | "name" | "label" | "target" | "dataset" | "prompts" | "baseline" | "cases" | "trials" | "concurrency";
@@ -22,6 +25,7 @@ export interface Plan extends Pick<EvalResource, Shown>, Pick<Trial, "mockedBy">
   definition: string | null;
   scorers: string[];
   mocks: Record<string, Json>;
+  liveTools?: string[];
   timeoutMs: number;
   createdAt: number;
 }
@@ -91,6 +95,29 @@ export class Report implements SettingsPart {
     });
   }
 
+  noteTools({ offered = [], blocked = [] }: Partial<ToolNotes>): void {
+    // A run that a trial did not await may outlive the report.
+    if (!this.#plan) return;
+    const before = this.#tools();
+    const add = (known: string[], more: string[]) => [...new Set([...known, ...more])].slice(0, MAX_NOTED_TOOLS).sort();
+    const tools = { offered: add(before.offered, offered), blocked: add(before.blocked, blocked) };
+    if (tools.offered.length > before.offered.length || tools.blocked.length > before.blocked.length)
+      this.#host.commit(() => this.#host.storage.writeJson("tools", tools));
+  }
+
+  /** Once every trial has run: what is wrong, if a mock or a live tool matched none that a model call had. */
+  misnamedTools(): string | null {
+    const plan = this.plan();
+    // The trials of an eval that was started without the field have not listed their tools.
+    if (!plan.liveTools) return null;
+    const given = this.#host.storage.db.select({ body: cases.body }).from(cases).all();
+    return unknownTools(
+      plan,
+      given.map(({ body }) => body),
+      this.#tools().offered,
+    );
+  }
+
   /** A cancelled eval's run can be retried, so any status may follow another. */
   conclude(ending: Ending, costs: Costs | null): EvalResource {
     const summary = summarize(this.#standings(), this.plan());
@@ -114,9 +141,16 @@ export class Report implements SettingsPart {
   }
 
   read(): EvalResource {
-    const { definition, scorers, mocks, mockedBy, timeoutMs, createdAt, ...shown } = this.plan();
+    const { definition, scorers, mocks, mockedBy, liveTools = [], timeoutMs, createdAt, ...shown } = this.plan();
     const { summary = summarize(this.#standings(), this.plan()), ...state } = this.#state();
-    return { ...shown, ...state, ...summary, createdAt: iso(createdAt) };
+    return {
+      ...shown,
+      ...state,
+      ...summary,
+      liveTools,
+      blockedTools: this.#tools().blocked,
+      createdAt: iso(createdAt),
+    };
   }
 
   /** For a later eval to compare itself with. */
@@ -150,6 +184,10 @@ export class Report implements SettingsPart {
   #state(): State {
     this.plan();
     return this.#host.storage.readJson<State>("state") ?? RUNNING;
+  }
+
+  #tools(): ToolNotes {
+    return this.#host.storage.readJson<ToolNotes>("tools") ?? { offered: [], blocked: [] };
   }
 
   #case(position: number): Case {

@@ -19,6 +19,11 @@ export type Target = z.infer<typeof target>;
 
 /** What both the code and a request can set. */
 export const settings = {
+  liveTools: z
+    .array(z.string().trim().min(1).max(200))
+    .max(200)
+    .optional()
+    .describe("The tools that run for real. By default none does"),
   prompts: z.record(name, z.int().min(1)).optional().describe("The version to use, by prompt"),
   trials: z.int().min(1).max(20).optional().describe("For each case. Default 1"),
   concurrency: z.int().min(1).max(50).optional().describe("Trials at once. Default 5"),
@@ -62,6 +67,8 @@ export const evalResource = z
     target,
     dataset: z.string().nullable(),
     prompts: z.record(z.string(), z.number()),
+    liveTools: z.array(z.string()).describe("The tools that may run for real"),
+    blockedTools: z.array(z.string()).describe("The tools that were kept from running, being neither mocked nor live"),
     baseline: z.string().nullable(),
     cases: z.number(),
     trials: z.number(),

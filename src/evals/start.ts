@@ -17,6 +17,7 @@ import { type Plan, reportOf } from "./report.ts";
 import type { EvalResource, StartOptions, Target } from "./resources.ts";
 import { checkCases } from "./targets.ts";
 import { evalTask } from "./tasks.ts";
+import { unknownTools } from "./tool-names.ts";
 
 const MAX_TRIALS = 10_000;
 
@@ -58,8 +59,12 @@ export async function startEval(options: StartOptions, id: string): Promise<Eval
     timeoutMs: toMilliseconds(options.timeout ?? definition?.timeout ?? "5m"),
     mocks: options.mocks ?? {},
     mockedBy: definition && { definition: definition.id, tools: Object.keys(definition.mocks ?? {}) },
+    liveTools: (options.liveTools ?? definition?.liveTools ?? []).map((name) => name.trim()),
     createdAt: clock.now(),
   };
+  // Any other target's tools are known only once it has run.
+  const misnamed = "prompt" in target && unknownTools({ ...plan, liveTools: [] }, cases, []);
+  if (misnamed) throw refusal(misnamed);
   await checkCases(plan, cases);
   const means = baseline ? await reportOf(baseline).means() : new Map();
   // Listed first, so that a start which is cut off leaves nothing that cannot be found and removed.

@@ -66,8 +66,11 @@ export const evalTask = ownTask("$eval", async (_, { ctx }) => {
     traced =
       (await journaled("look for the costs", () => countTracedTrials(id, createdAt - 60_000).catch(() => 0))) >= total;
   }
-  const ending = () => ({ status: "completed", error: null, finishedAt: iso(clock.now()) }) as const;
-  return journaled("conclude", () => conclude(id, ending(), traced ? path : undefined));
+  return journaled("conclude", async () => {
+    const error = await reportOf(id).misnamedTools();
+    const ending = { status: error ? "failed" : "completed", error, finishedAt: iso(clock.now()) } as const;
+    return conclude(id, ending, traced ? path : undefined);
+  });
 });
 
 export const evalTasks = [

@@ -25,9 +25,9 @@ export async function runTrial(payload: unknown): Promise<void> {
   const { evalId, number } = payload as { evalId: string; number: number };
   const scope = currentScope() as Scope;
   const owner = ownerOf(scope);
-  // Scorers are held to an eval's rules too, but get none of its mocks or prompt versions.
-  owner.trial = { id: scope.caller.id };
   const { plan, case: item } = await journaled("read the case", () => reportOf(evalId).trial(number));
+  // Scorers are held to an eval's rules too, but get none of its mocks or prompt versions.
+  owner.trial = { id: scope.caller.id, liveTools: plan.liveTools };
 
   const outcome = await runTarget(scope, plan, item);
   const run = await journaled("read the run", async () => {
@@ -60,12 +60,12 @@ async function runTarget(
   plan: Plan,
   item: Case,
 ): Promise<{ key: string; output?: unknown; error?: string }> {
-  const { target, prompts, mockedBy, timeoutMs } = plan;
+  const { target, prompts, mockedBy, liveTools, timeoutMs } = plan;
   const key = keyFor(scope, TARGET_KEY, {});
   const letter = async () => {
     const { payload, clientData } = await requestFor(target, item);
     const { message, value } = await childLetter(scope, key, taskFor(target), payload, {});
-    const trial = { id: scope.caller.id, prompts, mockedBy, mocks: { ...plan.mocks, ...item.mocks } };
+    const trial = { id: scope.caller.id, prompts, mockedBy, liveTools, mocks: { ...plan.mocks, ...item.mocks } };
     const parent = message.parent && { ...message.parent, clientData, trial };
     return { message: { ...message, auth: { ...NOBODY, ...item.auth }, parent }, value };
   };

@@ -58,6 +58,8 @@ export interface Trial {
   mocks?: Record<string, Json>;
   /** The tools that the code of an eval mocks. `mocks` comes first. */
   mockedBy?: { definition: string; tools: string[] };
+  /** The tools that run for real, unless they are mocked or need approval. */
+  liveTools?: string[] | "all";
 }
 
 /** The run or chat that a function belongs to, as its tools and subtasks inherit it. */

@@ -144,6 +144,7 @@ const supportEval = stint.evals.define({
   id: "support",
   target: support,
   scorers: [stint.scorers.contains(), concise],
+  liveTools: ["lookupOrder"],
   dataset: [
     { id: "returns", input: "How long do I have to return something?", expected: "60 days" },
     { id: "delivery-day", input: "When did order 1043 arrive?", expected: "Monday" },

@@ -110,7 +110,12 @@ describe("in a trial", () => {
     app.world.script(scope, [...all, callTool("helper", { prompt: "Help" })], all, "Helped.", "Done.");
     const dataset = [{ input: "Go", expected: "refund", clientData: { scope } }];
     const [{ trials }] = await (
-      await start({ target: { agent: "support" }, dataset, scorers: ["tool-called"] })
+      await start({
+        target: { agent: "support" },
+        dataset,
+        scorers: ["tool-called"],
+        liveTools: ["lookup", "helper", "refund", "auto", "small", "wire", "banned"],
+      })
     ).scored();
     expect(trials).toMatchObject([{ output: "Done.", scores: [{ value: 1 }] }]);
     expect(trials[0].toolCalls.map(({ status }) => status)).toEqual([
@@ -145,7 +150,12 @@ describe("in a trial", () => {
       { input: history, clientData: { scope: other }, mocks: { helper: "No help" } },
     ];
     await (
-      await start({ eval: "mocked", dataset, mocks: { lookup: "Unused", wire: "From the request", banned: "Unused" } })
+      await start({
+        eval: "mocked",
+        dataset,
+        liveTools: ["helper"],
+        mocks: { lookup: "Unused", wire: "From the request", banned: "Unused" },
+      })
     ).scored();
     const results = app.world.prompts(scope)[2].filter(({ role }) => role === "tool");
     expect(Object.fromEntries(results.map(({ tool_call_id, content }) => [tool_call_id, content]))).toEqual({
@@ -164,15 +174,20 @@ describe("in a trial", () => {
     expect([...effectsIn(scope), ...effectsIn(other)]).toEqual([]);
   });
 
-  test("a mock that misses its tool by case or punctuation is refused, and one for another call is not", async () => {
+  test("a mock that misses its tool by case or punctuation is refused before the model is asked, and any other at the end", async () => {
     const [scope, other] = [crypto.randomUUID(), crypto.randomUUID()];
     for (const each of [scope, other]) app.world.script(each, callTool("lookup"), "Done.");
     const dataset = [
       { input: "Go", clientData: { scope }, mocks: { look_Up: "Missed" } },
       { input: "Go", clientData: { scope: other }, mocks: { lookup: "Found", look_Up: "Unused", elsewhere: "Unused" } },
     ];
-    const [missed, found] = await (await start({ eval: "mocked", dataset })).scored();
-    expect(missed.trials[0].error).toMatch(/mock "look_Up" does not stand in for the tool "lookup"/);
+    const run = await start({ eval: "mocked", dataset });
+    expect(await run.finished()).toMatchObject({
+      status: "failed",
+      error: expect.stringContaining('"look_Up", "elsewhere" in mocks'),
+    });
+    const [missed, found] = await run.results();
+    expect(missed.trials[0].error).toMatch(/names the tool "look_Up", but it is called "lookup"/);
     expect(found.trials).toMatchObject([{ error: null, toolCalls: [{ output: "Found" }] }]);
     expect([...effectsIn(scope), ...effectsIn(other), ...app.world.prompts(scope)]).toEqual([]);
   });
@@ -209,7 +224,14 @@ describe("in a trial", () => {
     const real = await app.trigger("echo");
     await real.finished();
     const dataset = [{ input: { scope, real: real.id } }];
-    const [{ trials }] = await (await start({ target: { task: "indirect" }, dataset, scorers: ["contains"] })).scored();
+    const [{ trials }] = await (
+      await start({
+        target: { task: "indirect" },
+        dataset,
+        scorers: ["contains"],
+        liveTools: ["lookup", "code", "refund", "auto", "small"],
+      })
+    ).scored();
     expect(trials).toMatchObject([{ error: null, output: Array(3).fill("invalid_call") }]);
     expect([effectsIn(scope), app.world.prompts(scope).length]).toEqual([["lookup", "lookup"], 9]);
   });

@@ -24,5 +24,7 @@ export const supportEval = evals.define({
     { id: "returns", input: "Research the returns policy", expected: "60 days", metadata: { tool: "research" } },
   ],
   scorers: [scorers.contains(), rightTool, honest],
+  // It only reads. No other tool runs for real.
+  liveTools: ["lookupOrder"],
   mocks: { research: { summary: "Unused items can be returned within 60 days.", sources: ["Returns"] } },
 });

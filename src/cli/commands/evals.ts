@@ -32,22 +32,26 @@ export function addEvals(program: Command): void {
     .option("--timeout <duration>", "for one trial")
     .option("--prompt-version <id=number>", "may be repeated", each(promptVersion))
     .option("--mocks <json>", "what tools give in place of running, by name", jsonObject("--mocks"))
+    .option("--live-tool <name>", "a tool that runs for real; may be repeated", each())
     .option("--baseline <id>", "an earlier eval to compare with, or latest")
     .option("--label <text>", "such as a commit")
     .addOption(casesOption())
-    .action(async (name, { threshold = [], agent, task, prompt, scorer, promptVersion, limit, ...options }) => {
-      const target = agent ? { agent } : task ? { task } : prompt ? { prompt } : undefined;
-      const report = await start({
-        ...options,
-        eval: name ?? (target ? undefined : await onlyEval()),
-        target,
-        scorers: scorer,
-        prompts: promptVersion && Object.fromEntries(promptVersion),
-      });
-      const ended = await watch(report, () => checkScorers(report, threshold));
-      await printReport(ended, limit);
-      judge(ended, threshold);
-    });
+    .action(
+      async (name, { threshold = [], agent, task, prompt, scorer, liveTool, promptVersion, limit, ...options }) => {
+        const target = agent ? { agent } : task ? { task } : prompt ? { prompt } : undefined;
+        const report = await start({
+          ...options,
+          eval: name ?? (target ? undefined : await onlyEval()),
+          target,
+          scorers: scorer,
+          liveTools: liveTool,
+          prompts: promptVersion && Object.fromEntries(promptVersion),
+        });
+        const ended = await watch(report, () => checkScorers(report, threshold));
+        await printReport(ended, limit);
+        judge(ended, threshold);
+      },
+    );
 
   const evals = program.command("evals").description("list, show and cancel evals");
 

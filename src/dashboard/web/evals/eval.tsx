@@ -34,6 +34,11 @@ export default function EvalPage() {
           <>
             <Summary report={data} />
             {data.error && <Notice tone="bad">{data.error}</Notice>}
+            {data.blockedTools.length > 0 && (
+              <Notice>
+                These tools did not run: {data.blockedTools.join(", ")}. Mock each, or list it in the eval’s liveTools.
+              </Notice>
+            )}
             {data.status === "running" && (
               <progress aria-label="Trials done" value={data.progress.done} max={data.progress.total} />
             )}

@@ -1,0 +1,18 @@
+import { mockNames } from "../ai/trials.ts";
+import { quote } from "../engine/stint-error.ts";
+import type { Trial } from "../platform/owner.ts";
+import type { Case } from "./cases.ts";
+
+const MAX_NAMED = 20;
+
+type Naming = Pick<Trial, "mocks" | "mockedBy"> & { liveTools?: string[] };
+
+/** What is wrong, if an eval or its cases name a tool that is not among `tools`. */
+export function unknownTools(plan: Naming, cases: Case[], tools: string[]): string | null {
+  const unknown = (names: string[]) => [...new Set(names)].filter((name) => !tools.includes(name));
+  const list = (names: string[]) => names.slice(0, MAX_NAMED).map(quote).join(", ");
+  const [mocks, live] = [unknown([plan, ...cases].flatMap(mockNames)), unknown(plan.liveTools ?? [])];
+  const wrong = [mocks.length > 0 && `${list(mocks)} in mocks`, live.length > 0 && `${list(live)} in liveTools`];
+  if (!wrong.some(Boolean)) return null;
+  return `No tool matches ${wrong.filter(Boolean).join(", or ")}. Correct each name, or remove it. The eval's model calls have these tools: ${list(tools) || "none"}.`;
+}
