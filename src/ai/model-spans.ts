@@ -52,6 +52,14 @@ export interface Recorded {
   recordOutputs?: boolean;
 }
 
+/** The attributes of a tool's span, as far as its call's telemetry records them. */
+export function describeTool({ input, output }: { input?: unknown; output?: unknown }, recorded: Recorded): Attributes {
+  return {
+    ...(input !== undefined && recorded.recordInputs !== false && { input: preview(input, "input") }),
+    ...(output !== undefined && recorded.recordOutputs !== false && { output: preview(output, "output") }),
+  };
+}
+
 /** The attributes of a model call's span, under OpenTelemetry's GenAI names. A failed attempt has no response. */
 export function describeModelCall(
   request: ModelRequest,
@@ -64,7 +72,7 @@ export function describeModelCall(
     ...recorded.labels,
     "gen_ai.operation.name": request.operation,
     "gen_ai.provider.name": provider,
-    "gen_ai.request.model": preview(request.modelId, 256),
+    "gen_ai.request.model": preview(request.modelId, null, 256),
     "gen_ai.request.temperature": request.temperature,
     "gen_ai.request.max_tokens": request.maxOutputTokens,
     tools: request.tools?.length ? preview(request.tools.map(({ name }) => name)) : undefined,
@@ -77,7 +85,7 @@ export function describeModelCall(
 
 /** Only the messages that are new since the model last spoke, or a long chat would be stored once for each call. */
 function describeInput({ messages, input }: ModelRequest) {
-  if (!messages) return { input: preview(input) };
+  if (!messages) return { input: preview(input, "input") };
   const start = Math.max(
     messages.findIndex(({ role }) => role !== "system"),
     0,
@@ -101,7 +109,7 @@ function describeResponse(provider: string, asked: string, response: ModelRespon
   const answerer = answererOf({ provider, model: asked }, response);
   return {
     "gen_ai.provider.name": answerer.provider,
-    "gen_ai.response.model": answerer.model && preview(answerer.model, 256),
+    "gen_ai.response.model": answerer.model && preview(answerer.model, null, 256),
     "gen_ai.response.finish_reasons": finishReason && [finishReason],
     "gen_ai.response.time_to_first_chunk": firstChunkMs === undefined ? undefined : Math.round(firstChunkMs) / 1000,
     "gen_ai.usage.input_tokens": tokens.input,
@@ -114,7 +122,7 @@ function describeResponse(provider: string, asked: string, response: ModelRespon
 }
 
 function describeOutput({ parts, output, finishReason }: ModelResponse) {
-  if (!parts) return { output: preview(output) };
+  if (!parts) return { output: preview(output, "output") };
   const message = { role: "assistant", finish_reason: finishReason, parts: partsOf({ content: parts }) };
   return { "gen_ai.output.messages": preview([message]) };
 }

@@ -1,5 +1,6 @@
 import type { LanguageModel } from "ai";
 import { asError } from "../engine/errors.ts";
+import { cut } from "../engine/redaction.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 
 /** An AI SDK provider registry, or one provider. `never`, as a registry's type takes only its own providers' names. */
@@ -21,7 +22,7 @@ export function registeredModel(name: string): LanguageModel {
   try {
     if (registry) return registry.languageModel(name as never);
   } catch (cause) {
-    const why = asError(cause).message.slice(0, 500);
+    const why = cut(asError(cause).message, 500);
     const message = `The app has no model ${quote(name)}. Check the name, or add it to createApp({ models }). ${why}`;
     throw new StintError("unknown_model", message, { cause });
   }

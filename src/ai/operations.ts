@@ -1,10 +1,16 @@
 import type { ToolSet } from "ai";
 import { asError } from "../engine/errors.ts";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
-import { preview, previewError } from "../engine/json.ts";
+import { previewError } from "../engine/json.ts";
 import { currentScope, inScope, type Scope } from "../engine/scope.ts";
 import { clock } from "../platform/clock.ts";
-import { describeModelCall, type ModelRequest, type ModelResponse, type Recorded } from "./model-spans.ts";
+import {
+  describeModelCall,
+  describeTool,
+  type ModelRequest,
+  type ModelResponse,
+  type Recorded,
+} from "./model-spans.ts";
 import { recordable } from "./provider-errors.ts";
 
 /** A stream that nobody reads never ends, and must not be remembered for ever. */
@@ -27,6 +33,7 @@ class Operation {
 
   /** Those that the call was given. */
   tools: ToolSet | undefined;
+  recorded: Recorded = {};
 
   readonly #labels: Scope["labels"];
 
@@ -41,6 +48,7 @@ class Operation {
       if (attempt.work === work)
         this.#end(earlier, "error", undefined, new Error("The attempt failed, and was retried."));
     }
+    this.recorded = { recordInputs: request.recordInputs, recordOutputs: request.recordOutputs };
     const end = this.scope.caller.remarks.modelCall(this.scope, String(request.modelId).slice(0, 256));
     this.#attempts.set(id, { request, work, end });
   }
@@ -54,9 +62,9 @@ class Operation {
   }
 
   runTool<T>(id: string, call: { toolName: string; input: unknown } | undefined, execute: () => T): T {
-    const input = preview(call?.input);
-    const span = this.scope.caller.remarks.span(this.scope, "tool", call?.toolName ?? "tool", { input });
-    this.#tools.set(id, (status, attributes) => span.end(status, { input, ...attributes }));
+    const given = describeTool({ input: call?.input }, this.recorded);
+    const span = this.scope.caller.remarks.span(this.scope, "tool", call?.toolName ?? "tool", given);
+    this.#tools.set(id, (status, attributes) => span.end(status, { ...given, ...attributes }));
     return inScope({ ...this.scope, within: span.id }, execute);
   }
 
@@ -64,7 +72,7 @@ class Operation {
     const end = this.#tools.get(id);
     this.#tools.delete(id);
     if (type === "tool-error") end?.("error", { error: previewError(asError(error)) });
-    else end?.("ok", { output: preview(output) });
+    else end?.("ok", describeTool({ output }, this.recorded));
   }
 
   #end(id: string, status: SpanStatus, response?: ModelResponse, error?: unknown): void {

@@ -1,4 +1,5 @@
 import { PublicError } from "../engine/errors.ts";
+import { cut } from "../engine/redaction.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { redact } from "../platform/secrets.ts";
 
@@ -20,7 +21,7 @@ export function publicErrorIn(error: unknown): PublicError | undefined {
  */
 export function forVisitor(error: Error): Error {
   const meant = publicErrorIn(error);
-  if (meant) return new PublicError(redact(meant.message).slice(0, MAX_CHARACTERS), { cause: error });
+  if (meant) return new PublicError(cut(redact(meant.message), MAX_CHARACTERS), { cause: error });
 
   const message = redact(String(error.message));
   for (const cause of causesOf(error).filter(isFromProvider)) {

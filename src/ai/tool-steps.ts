@@ -7,13 +7,14 @@ import {
 } from "ai";
 import type { Call } from "../engine/call.ts";
 import { asError } from "../engine/errors.ts";
-import { preview, toJson } from "../engine/json.ts";
+import { toJson } from "../engine/json.ts";
 import type { Caller, Scope } from "../engine/scope.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { ownerOf } from "../platform/owner.ts";
 import { redact } from "../platform/secrets.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
+import { describeTool } from "./model-spans.ts";
 import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
 import { forVisitor } from "./public-errors.ts";
 import { defaultModelOutput } from "./tool-images.ts";
@@ -122,7 +123,7 @@ function toolStep(loop: Loop, call: ToolCall, key: string, approved: boolean): C
     name,
     key,
     ...policy,
-    describe: (output) => ({ input: preview(input), ...(output !== undefined && { output: preview(output) }) }),
+    describe: (output) => describeTool({ input, output }, loop.recorded),
     async body({ signal, idempotencyKey }) {
       const abortSignal = options.abortSignal ? AbortSignal.any([signal, options.abortSignal]) : signal;
       const { auth } = ownerOf(loop.scope);

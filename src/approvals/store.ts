@@ -99,7 +99,7 @@ export class Approvals {
     const { id, parentSpanId, toolName, status, actor, reason, requestedAt, expiresAt, resolvedAt } = approval;
     const { chatId, runId } = this.owner;
     const site = this.owner.site();
-    const input = preview(approval.input);
+    const input = preview(approval.input, "input");
     const pending = status === "pending";
     const row = {
       id,

@@ -3,6 +3,7 @@ import type { UIMessage } from "ai";
 import { reasonText } from "../approvals/resources.ts";
 import { randomId } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
+import { cut } from "../engine/redaction.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
@@ -66,7 +67,7 @@ const assistantCopy = z.object({
       type: z.string(),
       text: z.string().default(""),
       toolCallId: z.string().optional(),
-      errorText: reasonText.optional().catch(({ value }) => String(value).slice(0, 10_000)),
+      errorText: reasonText.optional().catch(({ value }) => cut(String(value), 10_000)),
       approval: z
         .object({ id: identifier, approved: z.boolean().optional(), reason: reasonText.optional() })
         .optional(),

@@ -46,7 +46,7 @@ export class Results {
       tell(this.host, watcher, {
         ok: true,
         value: encodeTrusted(result),
-        attributes: { output: preview(result.text) },
+        attributes: { output: preview(result.text, "output") },
       });
     } catch (error) {
       if (!(error instanceof StintError)) throw error;

@@ -63,7 +63,7 @@ export async function attempt(
 
   try {
     const result = await Promise.race([aborted.promise, body()]);
-    return success(call, result, call.describe?.(result) ?? { output: preview(result) });
+    return success(call, result, call.describe?.(result) ?? { output: preview(result, "output") });
   } catch (thrown) {
     const error = asError(thrown);
     call.onFailure?.();

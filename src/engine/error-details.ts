@@ -1,3 +1,5 @@
+import { cut } from "./redaction.ts";
+
 // What an error holds beside its small, plain, enumerable fields: getters, long lists, responses and other errors.
 // They are copied to plain data, so that an older deployment can still read the error that they are part of.
 
@@ -82,7 +84,7 @@ export class DetailCopier {
     if (typeof value === "string" || value instanceof Uint8Array) {
       const length = Math.min(value.length, Math.max(this.#left, 0));
       this.#left -= length;
-      return typeof value === "string" ? value.slice(0, length) : new Uint8Array(value.subarray(0, length));
+      return typeof value === "string" ? cut(value, length, null) : new Uint8Array(value.subarray(0, length));
     }
     if (typeof value !== "object" || value === null) return value;
     if (this.#ancestors.has(value) || this.#ancestors.size >= MAX_DEPTH) return undefined;

@@ -1,5 +1,6 @@
 import { asError } from "./errors.ts";
 import { preview, previewError } from "./json.ts";
+import { redaction } from "./redaction.ts";
 import { currentScope, inScope } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
 
@@ -15,16 +16,20 @@ export interface LoggedSpan {
 }
 
 function asText(value: unknown, budget?: number): string {
-  const json = preview(value, budget);
+  const json = preview(value, "message", budget);
   return typeof json === "string" ? json : JSON.stringify(json);
+}
+
+function forConsole(value: unknown, field: string) {
+  return redaction.apply(preview(value, field), field);
 }
 
 function at(level: (typeof LOG_LEVELS)[number]) {
   return (message: string, fields?: Fields | Error): void => {
     const scope = currentScope();
-    if (!scope) console[level](message, ...(fields ? [fields] : []));
+    if (!scope) console[level](forConsole(message, "message"), ...(fields ? [forConsole(fields, "fields")] : []));
     else if (Object(message) !== message)
-      scope.caller.remarks.log(scope, asText(message), { level, fields: preview(fields) });
+      scope.caller.remarks.log(scope, asText(message), { level, fields: preview(fields, "fields") });
     else {
       // As in `logger.error(error)`. It is content, so it goes where the app's privacy settings reach it.
       const given = fields === undefined ? preview(message) : [preview(message), preview(fields)];
@@ -52,13 +57,15 @@ async function trace<T>(
   const scope = currentScope();
   if (!scope) return run();
 
-  const span = scope.caller.remarks.span(scope, "span", asText(name, MAX_SPAN_NAME), { fields: preview(fields) });
+  const span = scope.caller.remarks.span(scope, "span", asText(name, MAX_SPAN_NAME), {
+    fields: preview(fields, "fields"),
+  });
   try {
     const result = await inScope({ ...scope, within: span.id }, run);
-    span.end("ok", { fields: preview(fields) });
+    span.end("ok", { fields: preview(fields, "fields") });
     return result;
   } catch (error) {
-    span.end("error", { fields: preview(fields), error: previewError(asError(error)) });
+    span.end("error", { fields: preview(fields, "fields"), error: previewError(asError(error)) });
     throw error;
   }
 }

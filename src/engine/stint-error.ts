@@ -1,3 +1,4 @@
+import { cut } from "./redaction.ts";
 export type ErrorCode =
   // The request
   | "invalid_request"
@@ -76,5 +77,5 @@ export class StintError extends Error {
 
 /** Quotes someone else's text for an error message, cut to a readable length. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+  return JSON.stringify(text.length > 80 ? `${cut(text, 80)}…` : text);
 }

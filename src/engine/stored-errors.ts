@@ -2,6 +2,7 @@ import { stringify } from "devalue";
 import { type ZodError, ZodRealError } from "zod";
 import { DetailCopier, namesIn, read, restoreDetail } from "./error-details.ts";
 import { NonRetryableError, PublicError } from "./errors.ts";
+import { cut } from "./redaction.ts";
 import { type ErrorCode, StintError } from "./stint-error.ts";
 
 const MAX_TEXT = 64 * 1024;
@@ -56,8 +57,8 @@ function store(error: Error, copier: DetailCopier, depth = 0): StoredError {
     .filter(([name, value]) => name !== "__proto__" && isSmallData(value));
   const stored: StoredError = {
     name: String(error.name),
-    message: String(error.message).slice(0, MAX_TEXT),
-    stack: typeof error.stack === "string" ? error.stack.slice(0, MAX_TEXT) : undefined,
+    message: cut(String(error.message), MAX_TEXT),
+    stack: typeof error.stack === "string" ? cut(error.stack, MAX_TEXT, "stack") : undefined,
     fields: Object.fromEntries(small),
     ...(cause instanceof Error && depth < MAX_CAUSES && { cause: store(cause, copier, depth + 1) }),
   };

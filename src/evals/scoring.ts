@@ -8,8 +8,8 @@ import { step } from "../engine/step.ts";
 import { quote } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import type { Site } from "../platform/owner.ts";
-import { redact } from "../platform/secrets.ts";
 import type { Score, ScoreMessage, Scorer, ScorerArguments } from "../tasks/scoring.ts";
+import { redactFully } from "../traces/privacy.ts";
 import type { TrialDetail } from "./resources.ts";
 
 const MAX_REASON_CHARACTERS = 1000;
@@ -18,8 +18,8 @@ const TOOL_STATUSES = { "output-available": "ok", "output-error": "error", "outp
 export type Subject = Omit<ScorerArguments, "signal">;
 export type Graded = TrialDetail["scores"][number];
 
-export function brief(text: string): string {
-  return redact(text).slice(0, MAX_REASON_CHARACTERS);
+export function brief(text: string, field = "message"): string {
+  return redactFully(text, field).slice(0, MAX_REASON_CHARACTERS);
 }
 
 /** What a scorer sees of an agent's reply. */
@@ -48,7 +48,7 @@ function readScore(given: Score): Pick<Graded, "value" | "reason"> {
   const { score, reason } = typeof given === "object" && given !== null ? given : { score: given, reason: undefined };
   const value = typeof score === "boolean" ? Number(score) : score;
   if (typeof value === "number" && value >= 0 && value <= 1)
-    return { value, reason: reason ? brief(String(reason)) : null };
+    return { value, reason: reason ? brief(String(reason), "reason") : null };
   throw new Error(
     `The scorer gave ${quote(String(score))}. Return a number from 0 to 1, a boolean, or { score, reason }.`,
   );

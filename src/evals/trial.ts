@@ -10,6 +10,7 @@ import { findRun } from "../tasks/control.ts";
 import type { Scorer } from "../tasks/scoring.ts";
 import { siteOf } from "../tasks/state.ts";
 import { awaitedCall, childLetter, type Reply } from "../tasks/trigger.ts";
+import { redactFully } from "../traces/privacy.ts";
 import type { Case } from "./cases.ts";
 import { scorersFor, taskFor } from "./definition.ts";
 import { type Plan, type Result, reportOf } from "./report.ts";
@@ -45,7 +46,9 @@ export async function runTrial(payload: unknown): Promise<void> {
     const scores = await Promise.all(
       plan.scorers.map((name) => grade(known.find((found) => found.name === name) ?? removed(name), subject)),
     );
-    const [output, toolCalls] = [seen.output, seen.toolCalls].map((value) => preview(value, MAX_OUTPUT_CHARACTERS));
+    const [output, toolCalls] = [seen.output, seen.toolCalls].map((value) =>
+      redactFully(preview(value, "output", MAX_OUTPUT_CHARACTERS), "output"),
+    );
     detail = { runId: null, output, toolCalls, error: null, scores };
   }
   if (run) for (const graded of detail.scores) recordScore(run.site, "eval", graded);

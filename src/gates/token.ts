@@ -75,7 +75,7 @@ export class Token {
 
   #outcome(): Outcome {
     const value = this.host.storage.read("output");
-    if (value) return { ok: true, value, attributes: { output: preview(decode(value)) } };
+    if (value) return { ok: true, value, attributes: { output: preview(decode(value), "output") } };
     const error = this.#state ? new StintError("timed_out", "The token was not completed in time.") : tokenNotFound();
     return { ok: false, value: encodeError(error), attributes: { error: previewError(error) } };
   }

@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type ZodType, z } from "zod";
+import { cut } from "../engine/redaction.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 
 /** The stock chat transports send the whole history, attachments included, with every message. */
@@ -48,7 +49,7 @@ interface Issue {
 export function describeIssues(issues: readonly Issue[]): string {
   const lines = issues.slice(0, 5).map(({ message, path = [] }) => {
     const where = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
-    return (where ? `${where}: ${message}` : message).slice(0, 300);
+    return cut(where ? `${where}: ${message}` : message, 300);
   });
   return lines.join("; ") + (issues.length > 5 ? `; and ${issues.length - 5} more` : "");
 }

@@ -211,7 +211,7 @@ export class KeptRun {
     record.log("continued", `Continued as generation ${state.generation}`, {
       level: "info",
       generation: Number(state.generation),
-      payload: preview(decode(this.run.payload)),
+      payload: preview(decode(this.run.payload), "payload"),
     });
   }
 
@@ -257,7 +257,7 @@ export class KeptRun {
 
   #span(attributes: Attributes): void {
     // A hook's payload is about another run, and must not outlast that run's erasure.
-    const payload = this.run.state.task === hooksTask.id ? null : preview(decode(this.run.payload));
+    const payload = this.run.state.task === hooksTask.id ? null : preview(decode(this.run.payload), "payload");
     this.run.record.span({ payload, ...attributes });
   }
 }
@@ -269,5 +269,5 @@ export function subtaskError(runId: string, what: string, cause: Error): Encoded
 }
 
 function describe(ok: boolean, value: Encoded): Attributes {
-  return ok ? { output: preview(decode(value)) } : { error: previewError(decode(value) as Error) };
+  return ok ? { output: preview(decode(value), "output") } : { error: previewError(decode(value) as Error) };
 }

@@ -3,6 +3,7 @@ import { setAside } from "../engine/amendments.ts";
 import type { Entry, Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import type { Ledger, LedgerObserver } from "../engine/ledger.ts";
+import { cut } from "../engine/redaction.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { awaitsUndo } from "../engine/undo.ts";
 import { decode, type Encoded, encodeError } from "../engine/values.ts";
@@ -302,7 +303,7 @@ export class Run {
   #close(status: FinalStatus, value: Encoded, culprit?: string): void {
     const { phase } = this.state;
     const error = status === "COMPLETED" ? null : (decode(value) as Error);
-    const brief = ({ name, message }: Error) => ({ name, message: redact(message).slice(0, 4000) });
+    const brief = ({ name, message }: Error) => ({ name, message: cut(redact(message), 4000) });
     const shown = error && forVisitor(error);
     const publicError = shown && shown !== error ? brief(shown) : undefined;
     this.#suspend({ is: "done", status, culprit });

@@ -61,26 +61,33 @@ export function withoutContent(attributes: Attributes): Attributes {
   const kept = Object.fromEntries(Object.entries(attributes).filter(([name]) => !CONTENT.has(name)));
   if (!attributes.error) return kept;
   const { name, code, statusCode } = Object(attributes.error);
-  return { ...kept, error: preview({ name, code, statusCode }, 300) };
+  return { ...kept, error: preview({ name, code, statusCode }, "error", 300) };
 }
 
-function redacted<T extends Json>(value: T, field: string): T {
+/** For what is recorded without passing `guard`, or is about to be cut. */
+export function redactFully<T extends Json>(value: T, field: string | null): T {
+  return redacted(mapText(value, withoutSecrets) as T, field);
+}
+
+let redacting = false;
+
+function redacted<T extends Json>(value: T, field: string | null): T {
   const { redact } = tracing;
-  if (!redact) return value;
-  // In no scope, or a line that it logged would come back to be redacted, for ever.
-  return inScope(undefined, () =>
-    mapText(
-      value,
-      (text, field) => {
-        try {
-          const result = redact(text, { field });
-          if (typeof result === "string") return result.length > text.length ? (preview(result) as string) : result;
-        } catch {}
-        return "[redact failed]";
-      },
-      field,
-    ),
-  ) as T;
+  if (!redact || redacting) return value;
+  const change = (text: string, field: string | null) => {
+    try {
+      const result = redact(text, { field });
+      if (typeof result === "string") return result.length > text.length ? (preview(result) as string) : result;
+    } catch {}
+    return "[redact failed]";
+  };
+  // In no scope, and one at a time, or a line that it logged would come back to be redacted, for ever.
+  redacting = true;
+  try {
+    return inScope(undefined, () => mapText(value, change, field, { numbers: true })) as T;
+  } finally {
+    redacting = false;
+  }
 }
 
 /** A copy in which each text has been changed, the names of fields included. */
@@ -88,14 +95,19 @@ function mapText(
   value: Json,
   change: (text: string, field: string | null) => string,
   field: string | null = null,
+  { numbers = false } = {},
 ): Json {
+  if (typeof value === "number" && numbers) {
+    const changed = change(String(value), field);
+    return changed === String(value) ? value : changed;
+  }
   if (typeof value === "string") return change(value, field);
   if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => mapText(item, change, field));
+  if (Array.isArray(value)) return value.map((item) => mapText(item, change, field, { numbers }));
   return Object.fromEntries(
     Object.entries(value).map(([name, item]) => [
       change(name, null),
-      NEVER_RECORDED.has(name) ? NOT_RECORDED : mapText(item, change, name),
+      NEVER_RECORDED.has(name) ? NOT_RECORDED : mapText(item, change, name, { numbers }),
     ]),
   );
 }

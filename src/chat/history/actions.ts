@@ -188,7 +188,7 @@ async function planCustom(
   const id = deriveId("action", chat.state.source, receipt);
   const site = nextSite(chat.state, auth, { actionId: id });
   const owner = { ...chatOwner(chatId, { auth, clientData, site }), draft } satisfies HasHistory;
-  const attributes = { input: preview(action) };
+  const attributes = { input: preview(action, "input") };
   const callback = {
     id,
     kind: "action",

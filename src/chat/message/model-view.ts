@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
 import { refusalForModel } from "../../ai/approval-wait.ts";
 import { markStoredResults } from "../../ai/stored-results.ts";
+import { cut } from "../../engine/redaction.ts";
 import { asTool, isCutOff, isData, isText, type Part, toolName } from "./parts.ts";
 
 /**
@@ -25,7 +26,7 @@ function readable(part: Part): Part[] {
   if (part.type !== "file" && part.type !== "reasoning-file") return isData(part) ? [] : [part];
   const url = readableUrl(part.url);
   if (url !== undefined) return [url === part.url ? part : { ...part, url }];
-  const what = /^\s*data:/i.test(part.url) ? "its data is damaged" : part.url.slice(0, 2000);
+  const what = /^\s*data:/i.test(part.url) ? "its data is damaged" : cut(part.url, 2000, "url");
   return part.type === "file" ? [{ type: "text", text: `[An attached file: ${what}]` }] : [];
 }
 
