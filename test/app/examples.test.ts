@@ -179,6 +179,19 @@ example("runs: Control 2", async ({ trigger, inHandler, calls }) => {
   expect([status, await statusCode(run), calls("sendReceipt")]).toEqual(["CANCELED", 404, [[{ orderId: "o1" }]]]);
 });
 
+example("runs: Deleting", async ({ trigger, inBrowser, plan }) => {
+  const paying = gate();
+  plan("sendReceipt", paying);
+  const order = await trigger("placeOrder");
+  const receipt = await completed(order);
+  await paying.reached;
+  const { lines } = await inBrowser({ id: order.id });
+  expect(lines).toEqual([[expect.stringContaining(`sendReceipt ${receipt.id} goes on, until 2`)]]);
+  expect(await statusCode(order)).toBe(404);
+  paying.open();
+  await expect.poll(() => statusCode(app.run(receipt.id))).toBe(404);
+});
+
 example("runs: Retention", async ({ deploy, trigger }) => {
   await deploy();
   const run = await trigger("sendReceipt", { orderId: "o1" }, { tags: "kept" });

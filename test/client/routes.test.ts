@@ -91,7 +91,7 @@ async function useRuns({ tasks, runs, approvals }) {
 
   const bulk = await runs.bulk({ action: "cancel", filter: { ids: [delayed.id] } });
   expect(await runs.wait(bulk)).toMatchObject({ output: { matched: 1 } });
-  expect(await runs.delete(delayed.id)).toEqual({ id: delayed.id });
+  expect(await runs.delete(delayed.id)).toEqual({ id: delayed.id, finishing: [], unchecked: 0 });
 }
 
 async function useChats({ chats, approvals }, network) {

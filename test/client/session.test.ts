@@ -103,8 +103,8 @@ test("a failed turn is an error in every tab, once, until the next message", asy
 test("a failed turn is reported though a message was waiting behind it, and so is the same failure after it", async () => {
   const [first, second, third] = [gate(), gate(), gate()];
   const { a, b, both } = await twoTabs([
-    [first, httpError(400)],
-    [second, httpError(400)],
+    [first, httpError(401)],
+    [second, httpError(401)],
     ["Bet", third, "ter"],
   ]);
   const reported = (times) => both((tab) => expect.poll(() => tab.options.onError.mock.calls).toHaveLength(times));

@@ -55,9 +55,9 @@ test("250 items go through each bulk path", async () => {
     matched: 251,
     refusals: [{ id: "run_unknown" }],
   });
-  await expect.poll(() => count("COMPLETED"), { timeout: 100_000 }).toBe(250);
+  await expect.poll(() => count("DELAYED"), { timeout: 100_000 }).toBe(250);
   expect(await bulk("replay", { tag: scope, task: "script" })).toMatchObject({ matched: 250, refused: 0 });
-  await expect.poll(() => count("COMPLETED"), { timeout: 100_000 }).toBe(500);
+  await expect.poll(() => count("COMPLETED"), { timeout: 100_000 }).toBe(250);
 }, 300_000);
 
 test("a batch with one bad item names it and starts none, by every path", async () => {

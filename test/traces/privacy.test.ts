@@ -27,7 +27,7 @@ async function sayEverywhere(app, text) {
   const chat = await app.chat([
     [text, callTool("refund", { text }), billed("house-model")],
     callTool("work", { scope, actions }),
-    httpError(400, text),
+    httpError(401, text),
   ]);
   chat.plan("refund", { result: text });
   await chat.send({ messages: [userMessage(text)] });
@@ -44,7 +44,7 @@ describe.each(DRIVERS)("privacy in the %s store", (driver) => {
       const { chat, spans } = await sayEverywhere(app, CARD);
       expect(await app.dump()).not.toMatch(new RegExp(`${CARD}|hunter2`));
       expect(outline(spans)).toHaveLength(15);
-      expect(spans[0].attributes.error).toEqual({ name: "AI_APICallError", statusCode: 400 });
+      expect(spans[0].attributes.error).toEqual({ name: "AI_APICallError", statusCode: 401 });
       expect((await app.get(`${chat.path}/cost`)).total).toMatchObject({ calls: 6, cost: expect.closeTo(0.000092, 8) });
       expect((await app.get("/v1/errors")).data).toMatchObject([{ message: null }, { message: null }]);
       expect(JSON.stringify(await chat.messages())).toContain(CARD);

@@ -41,7 +41,7 @@ describe.each(DRIVERS)("queries on the %s store", (driver) => {
       }),
     );
     await app.traced(await app.work([["generate"]], { task: "other", scope: "unpriced", replies: ["Hi"] }));
-    const chat = await app.chat([using(1000), httpError(400)], { subject: "bob" });
+    const chat = await app.chat([using(1000), httpError(401)], { subject: "bob" });
     await chat.send({ messages: [userMessage("One")] });
     await chat.send({ messages: [userMessage("Two")] });
     await app.traced(chat, 2);

@@ -11,13 +11,15 @@ export function readersOwn(scope) {
       effect(scope, name, { args });
   const final = (error) => Promise.reject(new NonRetryableError(error.message));
   const simple = (id) => task({ id, run: (payload) => step(id, () => noted(id)(payload).catch(final)) });
+  const sendReceipt = simple("sendReceipt");
   return {
     model: model(scope),
     refund: tool({ inputSchema: z.object({ amount: z.number() }), execute: (input) => noted("refund")(input) }),
 
     readPage: simple("readPage"),
     reindex: simple("reindex"),
-    sendReceipt: simple("sendReceipt"),
+    sendReceipt,
+    placeOrder: task({ id: "placeOrder", run: () => sendReceipt.trigger({ orderId: "o1" }) }),
 
     alert: noted("alert"),
     count: noted("count"),
