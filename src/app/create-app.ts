@@ -4,6 +4,7 @@ import { configureAudit } from "../audit/log.ts";
 import { ACCESS_OPTIONS, type AccessOptions, configureAccess } from "../auth/settings.ts";
 import { type Agent, agentDefinition } from "../chat/agent.ts";
 import { agents } from "../chat/definition.ts";
+import { titleOlderChats } from "../chat/older-titles.ts";
 import { subagentTask } from "../chat/subagent.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { redaction } from "../engine/redaction.ts";
@@ -149,7 +150,17 @@ export function createApp(options: AppOptions = {}): App {
 
     async scheduled({ scheduledTime }) {
       const sweeping = sweep(settings.retentionMs).catch((error) => report("could not delete old traces", error));
-      await Promise.all([tickSchedules(scheduledTime), wakeOverdue(), wakeParked(), recordPrompts(), sweeping]);
+      const titling = titleOlderChats(100).catch((error) =>
+        report("could not list the chats that lack a title", error),
+      );
+      await Promise.all([
+        tickSchedules(scheduledTime),
+        wakeOverdue(),
+        wakeParked(),
+        recordPrompts(),
+        sweeping,
+        titling,
+      ]);
     },
   };
 }

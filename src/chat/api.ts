@@ -18,9 +18,10 @@ import type { Append, Appended } from "./append.ts";
 import { callChat, commandChat } from "./calls.ts";
 import { agents } from "./definition.ts";
 import { type Feedback, type FeedbackResource, feedbackBody } from "./feedback.ts";
-import type { BuiltInAction } from "./history/actions.ts";
+import type { BuiltInAction } from "./history/built-in.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { type NewMessage, toMessage } from "./message/given.ts";
+import { titleOlderChats } from "./older-titles.ts";
 import { actionBody, checkClientDataSize, identifier, readAction } from "./requests.ts";
 import {
   appendBody,
@@ -78,10 +79,12 @@ export function readMessages(principal: Principal, id: string, { limit, cursor }
 }
 
 /** A token that may read an agent's chats lists its own subject's. */
-export function findChats(
+export async function findChats(
   principal: Principal,
   { agent, ...query }: z.infer<typeof chatListQuery>,
 ): Promise<Page<ChatSummary>> {
+  // The cron trigger does this too, but a list that is asked for first should have its titles.
+  await titleOlderChats(query.limit);
   const asked = agent === undefined ? undefined : [agent];
   if (principal.role) return listChats({ ...query, agents: asked }) as Promise<Page<ChatSummary>>;
 
@@ -134,7 +137,7 @@ export const chats = {
   retrieve: (id: string): Promise<ChatResource> =>
     journaled("chats.retrieve", () => callChat(id, (chat) => chat.read(OPERATOR))),
 
-  /** Sets the fields that are given. Null clears a title or a deadline. */
+  /** Sets the fields that are given. Null clears a deadline, or goes back to the title from its first message. */
   update: (id: string, settings: ChatSettings): Promise<ChatResource> =>
     journaled("chats.update", () =>
       callChat(id, (chat) => chat.update(readDetails(checkInput(updateChatBody, toJson(settings))))),
@@ -150,8 +153,9 @@ export const chats = {
   delete: (id: string): Promise<ErasureResource> => journaled("chats.delete", () => deleteChat(id)),
 
   /** Newest first, from the trace store, which may lag by a second or two. */
-  list: (query: Paging & { owner?: string; agent?: string; tag?: string } = {}): Promise<Page<ChatSummary>> =>
-    journaled("chats.list", () => findChats(OPERATOR, checkInput(chatListQuery, query))),
+  list: (
+    query: Paging & { owner?: string; agent?: string; tag?: string; q?: string } = {},
+  ): Promise<Page<ChatSummary>> => journaled("chats.list", () => findChats(OPERATOR, checkInput(chatListQuery, query))),
 
   /** Its spans and its subtasks'. `turn` is the id of an assistant message. */
   trace: (id: string, query: Paging & { turn?: string } = {}): Promise<Page<SpanResource>> =>

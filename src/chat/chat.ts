@@ -8,13 +8,14 @@ import type { Host } from "../platform/host.ts";
 import { eraseChildren } from "../tasks/children.ts";
 import type { Erasure } from "../tasks/erasure.ts";
 import { startScoring } from "../tasks/scoring.ts";
+import { tracing } from "../traces/settings.ts";
 import { Tracer } from "../traces/tracer.ts";
 import type { Audience } from "./audience.ts";
 import { agents } from "./definition.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { StoredRepairs } from "./history/repair-store.ts";
 import { Transcript } from "./history/transcript.ts";
-import { fireHook } from "./hooks.ts";
+import { fireHook, type HookTurn } from "./hooks.ts";
 import { Inbox, type Incoming, type TurnRequest } from "./inbox.ts";
 import type { Part } from "./message/parts.ts";
 import type { News } from "./news.ts";
@@ -23,6 +24,7 @@ import { ChatRecord } from "./record.ts";
 import { Results } from "./results.ts";
 import { type ChatState, type ChatStatus, type Closing, nextSite } from "./state.ts";
 import { eraseCopy, saveChange } from "./storage/copying.ts";
+import { titleFrom } from "./title.ts";
 import type { TurnContext, TurnEnd } from "./turn/context.ts";
 import { Relayed } from "./turn/relayed.ts";
 import { newTurn, Turn } from "./turn/turn.ts";
@@ -47,12 +49,13 @@ export class Chat {
   ) {
     const { storage } = host;
     const tracer = Tracer.of(host);
-    const onApproval = (approval: ApprovalResource) => {
-      this.#fire(approval.status === "pending" ? "onApprovalRequested" : "onApprovalResolved", () => ({ approval }));
+    const onApproval = (approval: ApprovalResource, turn: HookTurn | undefined = this.turn?.state) => {
+      const name = approval.status === "pending" ? "onApprovalRequested" : "onApprovalResolved";
+      if (turn && !this.record.erased) fireHook(host, state, turn, name, () => ({ approval }));
       news.note();
     };
     this.record = new ChatRecord(host, tracer, state, {
-      view: () => ({ status: this.status, turn: this.turn?.state ?? null, dueAt: this.dueAt() }),
+      view: () => ({ status: this.status, title: this.title, turn: this.turn?.state ?? null, dueAt: this.dueAt() }),
       onSave: () => news.note(),
     });
     this.transcript = new Transcript(storage, (change, appended) => {
@@ -90,6 +93,12 @@ export class Chat {
 
   get state(): ChatRecord["state"] {
     return this.record.state;
+  }
+
+  get title(): string | null {
+    const { title, defaultTitle } = this.state;
+    if (title || !tracing.recordContent) return title || null;
+    return defaultTitle === undefined ? this.#defaultTitle() : defaultTitle;
   }
 
   /** `waiting` means for an answer. A response that is waiting for a subtask is still `running`. */
@@ -195,11 +204,21 @@ export class Chat {
 
   // From here on, call inside a commit.
 
-  /** Begins a turn that answers the transcript's last message. */
-  begin(request: TurnRequest, message = this.transcript.at(this.transcript.end - 1) as UIMessage): void {
+  /** Begins a turn that answers the transcript's last message. Its reply starts with the parts in `kept`. */
+  begin(
+    request: TurnRequest,
+    { message = this.transcript.at(this.transcript.end - 1) as UIMessage, kept = [] as Part[] } = {},
+  ): void {
+    const position = this.transcript.end;
+    const response = kept.length > 0 ? 1 : 0;
+    if (kept.length > 0) {
+      const base: UIMessage = { id: request.replyId, role: "assistant", parts: kept };
+      this.transcript.putLast(position, base);
+      this.host.storage.writeJson("base", base);
+    }
     const number = this.state.turns;
     const site = nextSite(this.state, request.sender.auth, { turnId: request.replyId });
-    this.turn = new Turn(this.#context, newTurn(request, { position: this.transcript.end, number, site }));
+    this.turn = new Turn(this.#context, newTurn(request, { position, number, site, response }));
     this.record.update({
       turns: number + 1,
       last: null,
@@ -214,13 +233,13 @@ export class Chat {
   rewrite(changes: TranscriptChange[]): void {
     for (const change of changes) this.transcript.apply(change);
     // A resume must not bring back a reply that is gone, nor a failure that is no longer the latest news.
-    if (changes.length > 0) this.record.update({ last: null });
+    if (changes.length > 0) this.record.update({ last: null, defaultTitle: this.#defaultTitle() });
   }
 
   /** Takes on what the agent's storage holds. */
   load(messages: UIMessage[]): void {
     this.transcript.reset(messages);
-    this.record.update({ last: null });
+    this.record.update({ last: null, defaultTitle: this.#defaultTitle() });
     this.hasPast(messages);
     this.news.note("everything");
   }
@@ -251,9 +270,9 @@ export class Chat {
   #admit({ message, replyId, ...request }: Incoming): void {
     if (replyId === null) this.transcript.post(message);
     else this.transcript.putLast(this.transcript.end, message);
-    this.record.update({ last: null });
+    this.record.update({ last: null, defaultTitle: this.state.defaultTitle ?? this.#defaultTitle() });
     if (replyId === null) return;
-    if (!this.state.closed) this.begin({ ...request, replyId }, message);
+    if (!this.state.closed) this.begin({ ...request, replyId }, { message });
     else this.#withdraw(replyId, request.waiter, this.#ended());
   }
 
@@ -304,6 +323,10 @@ export class Chat {
     const { last } = this.state;
     while (!this.turn && this.inbox.length > 0) this.#admit(this.inbox.shift() as Incoming);
     this.record.update({ last });
+  }
+
+  #defaultTitle(): string | null {
+    return tracing.recordContent ? titleFrom(this.transcript.firstFromUser()) : null;
   }
 
   #ended(): StintError {

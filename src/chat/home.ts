@@ -154,6 +154,7 @@ export class Home {
         source: randomId("chat"),
         createdAt: clock.now(),
         turn: null,
+        defaultTitle: null,
         last: null,
         clientData: null,
       };

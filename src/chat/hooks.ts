@@ -17,8 +17,11 @@ type ArgumentsOf<Name extends HookName> = Omit<
   "chatId" | "auth" | "clientData" | "idempotencyKey"
 >;
 
+/** What a hook needs of the turn that set it off. */
+export type HookTurn = Pick<TurnState, "auth" | "clientData" | "messageId" | "site">;
+
 /** The letter's value holds the hook's own arguments. */
-interface HookLetter extends Pick<TurnState, "auth" | "clientData" | "messageId" | "site"> {
+interface HookLetter extends HookTurn {
   id: string;
   name: HookName;
   chatId: string;
@@ -29,7 +32,7 @@ interface HookLetter extends Pick<TurnState, "auth" | "clientData" | "messageId"
 export function fireHook<Name extends HookName>(
   host: Host,
   { id: chatId, agent }: ChatIdentity,
-  { auth, clientData, messageId, site }: TurnState,
+  { auth, clientData, messageId, site }: HookTurn,
   name: Name,
   args: () => ArgumentsOf<Name>,
 ): void {

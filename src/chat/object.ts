@@ -25,6 +25,7 @@ import { type ActionRequest, act, changeHistory, reload } from "./history/action
 import type { TranscriptChange } from "./history/changes.ts";
 import { Home } from "./home.ts";
 import { hookCourier } from "./hooks.ts";
+import { takeRelay } from "./relay.ts";
 import { toChatResource } from "./resources.ts";
 import { refuse } from "./results.ts";
 import { chatMigrations } from "./schema.ts";
@@ -84,11 +85,12 @@ export class StintChat extends DurableObject {
     return answer(async () => {
       for (const letter of letters) {
         const { message } = letter;
-        const turn = this.#home.current()?.turn;
+        const chat = this.#home.current();
+        const turn = chat?.turn;
         if (message.type === "progress") turn?.response.showProgress(message);
         if (message.type === "result" && turn)
           this.#host.receive(() => turn.response.receive(letter as Letter<Result>));
-        if (message.type === "relay" && turn) this.#host.receive(() => turn.relay(message));
+        if (message.type === "relay" && chat) this.#host.receive(() => takeRelay(chat, message));
         if (message.type === "erase") this.#home.erase(message.by);
         if (message.type === "append") await this.#appendForRun(message);
       }

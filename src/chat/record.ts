@@ -17,7 +17,7 @@ export class ChatRecord {
     private readonly tracer: Tracer,
     state: Stored,
     private readonly chat: {
-      view(): { status: ChatStatus; turn: TurnState | null; dueAt: number | null };
+      view(): { status: ChatStatus; title: string | null; turn: TurnState | null; dueAt: number | null };
       onSave(): void;
     },
   ) {
@@ -62,15 +62,15 @@ export class ChatRecord {
 
   readonly #save = (): void => {
     if (this.#erased) return;
-    const { status, turn, dueAt: due } = this.chat.view();
+    const { status, title, turn, dueAt: due } = this.chat.view();
     const now = clock.now();
-    const news = JSON.stringify([status, turn?.messageId, turn?.phase.is === "running" || due]);
+    const news = JSON.stringify([status, title, turn?.messageId, turn?.phase.is === "running" || due]);
     if (news !== this.#traced) {
       this.#traced = news;
       this.#state = { ...this.#state, revision: this.#state.revision + 1 };
-      const { last, closed, turns, clientData, ...chat } = this.#state;
+      const { last, closed, turns, clientData, defaultTitle, ...chat } = this.#state;
       const dueAt = due === null ? null : Math.max(due, now);
-      this.tracer.record({ table: "chats", row: { ...chat, status, updatedAt: now, dueAt } });
+      this.tracer.record({ table: "chats", row: { ...chat, title, status, updatedAt: now, dueAt } });
     }
     this.host.storage.writeJson("chat", { ...this.#state, turn } satisfies ChatState);
     this.chat.onSave();

@@ -122,7 +122,9 @@ export function readIntent({ messages, trigger, messageId, clientData }: SendBod
 
 export const actionBody = z
   .looseObject({ type: z.string().min(1).max(128), clientData: anyJson.optional() })
-  .describe('{ type: "undo" }, { type: "regenerate" }, { type: "edit", messageId, text }, or one of the agent\'s own');
+  .describe(
+    '{ type: "undo", messageId }, { type: "regenerate", messageId? }, { type: "edit", messageId, text, lastMessageId? }, or one of the agent\'s own',
+  );
 
 export function readAction({ clientData, ...action }: z.infer<typeof actionBody>, key = randomId("request")) {
   checkSize("The action", action, MAX_MESSAGE_BYTES, "8 MiB. Send less");

@@ -67,6 +67,11 @@ export function readDetails({ expiresAt, tags, ...rest }: z.infer<typeof updateC
 }
 
 export const chatListQuery = listQuery.extend({
+  q: z
+    .string()
+    .max(500)
+    .optional()
+    .describe('Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase'),
   owner: z.string().max(256).optional(),
   agent: z.string().max(256).optional(),
   tag: tag.optional(),
@@ -106,8 +111,8 @@ export const transcriptBody = z.strictObject({
     .optional(),
 });
 
-export function toChatResource({ state, status, pendingApprovals }: Chat): ChatResource {
-  const { id, agent, owner, title, tags, metadata, createdAt, expiresAt } = state;
+export function toChatResource({ state, title, status, pendingApprovals }: Chat): ChatResource {
+  const { id, agent, owner, tags, metadata, createdAt, expiresAt } = state;
   return {
     id,
     agent,

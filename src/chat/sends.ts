@@ -7,8 +7,7 @@ import { answersIn, applySentAnswers, supersede } from "./answers.ts";
 import { closingChunks, type Opening } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import { agents } from "./definition.ts";
-import { withoutReply } from "./history/actions.ts";
-import type { TranscriptChange } from "./history/changes.ts";
+import { edit, regenerate } from "./history/redo.ts";
 import { catchUp } from "./message/diff.ts";
 import { asTool, stageOf } from "./message/parts.ts";
 import type { Copy, Intent } from "./requests.ts";
@@ -39,16 +38,13 @@ export async function send(chat: Chat, sender: Principal, intent: Intent): Promi
   if (known) {
     chat.requireIdle();
     // Regenerating answers the server's copy of the message, whatever the client says that it was.
-    const changes: TranscriptChange[] =
+    const { changes, kept } =
       intent.type === "edit"
-        ? [
-            { op: "truncate", afterId: message.id },
-            { op: "put", message },
-          ]
-        : withoutReply(chat.transcript, { ...known, id: message.id });
+        ? edit(chat.transcript, message, known.position)
+        : regenerate(chat.transcript, { ...known, id: message.id });
     chat.commit(() => {
       chat.rewrite(changes);
-      chat.begin(request);
+      chat.begin(request, { kept });
     });
     return request.replyId;
   }

@@ -26,6 +26,8 @@ export interface ChatState extends ChatIdentity, ChatDetails {
   /** Tells it from an earlier or later chat with its id. */
   source: string;
   createdAt: number;
+  /** From its first message, for when it has no `title`. Missing until that has been worked out. */
+  defaultTitle?: string | null;
   closed: boolean;
   revision: number;
   /** How many turns have begun. */
@@ -65,7 +67,7 @@ export interface TurnState {
   site: Site;
   waiter?: Waiter;
   startedAt: number;
-  /** From 0. */
+  /** From 0, or from 1 if the turn carries on parts that were kept from an earlier reply. */
   response: number;
   phase: TurnPhase;
   /** The key of the `streamText` that this response's agent returned. */

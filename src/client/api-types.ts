@@ -133,6 +133,10 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
+      /**
+       * Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase
+       */
+      q?: string;
       owner?: string;
       agent?: string;
       tag?: string;
@@ -859,7 +863,7 @@ export interface Routes {
   };
   "POST /v1/chats/{chatId}/actions": {
     /**
-     * { type: "undo" }, { type: "regenerate" }, { type: "edit", messageId, text }, or one of the agent's own
+     * { type: "undo", messageId }, { type: "regenerate", messageId? }, { type: "edit", messageId, text, lastMessageId? }, or one of the agent's own
      */
     body: {
       type: string;

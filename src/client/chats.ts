@@ -9,8 +9,9 @@ type HistoryChange =
   | Exclude<Body<"POST /v1/chats/{chatId}/history">["changes"][number], { op: "put" }>;
 
 type ChatAction =
-  | { type: "undo" | "regenerate" }
-  | { type: "edit"; messageId: string; text: string }
+  | { type: "undo"; messageId: string }
+  | { type: "regenerate"; messageId?: string }
+  | { type: "edit"; messageId: string; text: string; lastMessageId?: string }
   | { type: string; [field: string]: unknown };
 
 export function agentsApi(http: Http) {

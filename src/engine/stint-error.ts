@@ -37,6 +37,7 @@ export type ErrorCode =
   | "run_conflict"
   | "schedule_conflict"
   | "chat_conflict"
+  | "message_conflict"
   | "chat_busy"
   | "chat_closed"
   | "chat_erased"

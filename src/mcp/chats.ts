@@ -1,5 +1,6 @@
 import { parseJsonEventStream, uiMessageChunkSchema } from "ai";
 import { z } from "zod";
+import { chatListQuery } from "../chat/resources.ts";
 import type { Chat } from "../client/api-types.ts";
 import { within } from "../platform/clock.ts";
 import type { Caller } from "./caller.ts";
@@ -23,6 +24,25 @@ export const chatTools = [
     run: async ({ limit, cursor }, { client }) =>
       shortPage(limit, inPages((await client.agents.list()).data, cursor), ({ id, description, clientDataSchema }) =>
         filled({ id, description, clientDataSchema: clip(clientDataSchema, ITEM_CHARS, { of: "agent", id }) }),
+      ),
+  }),
+
+  tool({
+    name: "list_chats",
+    description: "List or search chats, newest first. The list may lag by a second or two.",
+    effect: "reads",
+    route: "GET /v1/chats",
+    input: z.strictObject({
+      agentId: chatListQuery.shape.agent,
+      ...chatListQuery.omit({ agent: true }).shape,
+      ...paging,
+    }),
+    run: ({ agentId, limit, ...query }, { client }) =>
+      shortPage(
+        limit,
+        (limit) => client.chats.list({ ...query, agent: agentId, limit }),
+        ({ id, agent, title, owner, status, updatedAt }) =>
+          filled({ chatId: id, agentId: agent, title, owner, status, updatedAt }),
       ),
   }),
 

@@ -42,6 +42,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   run_conflict: 409,
   schedule_conflict: 409,
   chat_conflict: 409,
+  message_conflict: 409,
   chat_busy: 409,
   chat_closed: 409,
   canceled: 409,

@@ -4,6 +4,7 @@ import type { Agent } from "../chat/agent.ts";
 import type { MessagePage } from "../chat/api.ts";
 import type { ChatResource } from "../chat/resources.ts";
 import type { Working } from "../chat/turn/working.ts";
+import { actOn } from "../client/chat/actions.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/owner.ts";
@@ -139,7 +140,9 @@ export function mockChatAgent(agent: Agent, options: MockChatOptions = {}): Mock
     async action(action, { clientData: own = clientData } = {}) {
       let result: Json = null;
       const reply = await act(async () => {
-        ({ result } = await client.call<{ result: Json }>(user, "/actions", { ...action, clientData: own }));
+        ({ result } = await actOn(await messages(), action, (named) =>
+          client.call<{ result: Json }>(user, "/actions", { ...named, clientData: own }),
+        ));
       });
       return { ...reply, result };
     },

@@ -16,6 +16,7 @@ import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { iso } from "../platform/clock.ts";
 import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import type { Address } from "../platform/owner.ts";
+import { mentions } from "./chat-titles.ts";
 import { approvals, chats, chatTags, runs, tags } from "./schema.ts";
 import { db, unwrapped } from "./store.ts";
 
@@ -94,11 +95,12 @@ export async function listRuns(query: Paging & { task?: string; status?: string;
   return { ...page, data };
 }
 
-export async function listChats(query: Paging & { owner?: string; agents?: string[]; tag?: string }) {
+export async function listChats(query: Paging & { owner?: string; agents?: string[]; tag?: string; q?: string }) {
   const { owner, agents, tag } = query;
   const agent = unindexed(chats.agent, owner !== undefined);
   const filters = [
     matches(chats.owner, owner),
+    mentions(query.q ?? ""),
     agents?.length === 1
       ? eq(agent, agents[0])
       : agents && sql`${agent} IN (SELECT value FROM json_each(${JSON.stringify(agents)}))`,
@@ -117,6 +119,7 @@ export async function listChats(query: Paging & { owner?: string; agents?: strin
         );
   const data = page.data.map(({ revision, source, dueAt, createdAt, updatedAt, expiresAt, ...chat }) => ({
     ...chat,
+    title: chat.title || null,
     createdAt: iso(createdAt),
     updatedAt: iso(updatedAt),
     expiresAt: iso(expiresAt),

@@ -2,6 +2,7 @@ import { integer, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/traces/0001_init.sql";
 import stuck from "../../migrations/traces/0002_stuck_chats.sql";
 import wakeList from "../../migrations/traces/0003_wakes.sql";
+import chatTitles from "../../migrations/traces/0004_chat_titles.sql";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import type { Migrations } from "../platform/migrations.ts";
@@ -11,6 +12,7 @@ export const traceMigrations: Migrations = {
   "traces/0001_init": init,
   "traces/0002_stuck_chats": stuck,
   "traces/0003_wakes": wakeList,
+  "traces/0004_chat_titles": chatTitles,
 };
 
 /** A row is replaced only by a higher revision, so a batch that arrives twice or late changes nothing. */

@@ -237,7 +237,7 @@ describe("roles", () => {
     await chat.until("idle");
     expect(chat.effects("wire")).toMatchObject([{ auth: { subject: "alice" } }]);
     const operating = await rawSocket(app, { id: chat.id, headers: root });
-    expect(await operating.ask(writes[1])).toMatchObject({ type: "result" });
+    expect(await operating.ask({ type: "action", action: await chat.undoing() })).toMatchObject({ type: "result" });
     await expect
       .poll(() => auditOf({ target: chat.id }))
       .toMatchObject([

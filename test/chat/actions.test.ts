@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { sharedApp } from "../harness/app.ts";
 import { rawSocket } from "../harness/socket.ts";
-import { textOf, userMessage } from "../harness/stock-client.ts";
+import { TRANSPORTS, textOf, userMessage } from "../harness/stock-client.ts";
 import { watching } from "../harness/watcher.ts";
 import { callTool, gate, httpError } from "../harness/world.ts";
 
@@ -37,18 +37,35 @@ describe("built in", () => {
   test("undo removes the last exchange, but not what the server posted since, and a resume does not bring it back", async () => {
     const chat = await conversation();
     await app.call("chats.append", chat.id, { text: "Your parcel has left." });
-    await chat.act({ type: "undo" });
+    const undo = await chat.undoing();
+    await chat.act(undo);
+    expect(refusal(await chat.act(undo))).toEqual([409, "message_conflict"]);
     expect(await chat.texts()).toEqual(["one", "First.", "Your parcel has left."]);
     expect((await chat.watcher.ask({ type: "resume" })).type).toBe("no-active");
-    await chat.act({ type: "undo" });
-    expect(refusal(await chat.act({ type: "undo" }))).toEqual([404, "message_not_found"]);
+    await chat.act({ type: "undo", messageId: (await chat.messages())[1].id });
     expect(await chat.texts()).toEqual(["Your parcel has left."]);
+    await app.call("chats.append", chat.id, { text: "It has arrived." });
+    expect(refusal(await chat.act(await chat.undoing()))).toEqual([404, "message_not_found"]);
+  });
+
+  test.each([
+    [(messageId) => ({ type: "undo", messageId }), ["one", "First."]],
+    [(messageId) => ({ type: "regenerate", messageId }), ["one", "First.", "two", "Anew."]],
+    [(lastMessageId) => ({ type: "edit", messageId: "one", text: "uno", lastMessageId }), ["uno", "Anew."]],
+  ])("one that is stale or repeated is refused: %#", async (naming, texts) => {
+    const chat = await conversation(["Anew."]);
+    const [, stale, , last] = await chat.messages();
+    expect(refusal(await chat.act(naming(stale.id)))).toEqual([409, "message_conflict"]);
+    const twice = await Promise.all([chat.act(naming(last.id)), chat.act(naming(last.id))]);
+    expect(twice.map(({ status }) => status).sort()).toEqual([200, 409]);
+    expect(await chat.texts()).toEqual(texts);
+    expect(refusal(await chat.act(naming(last.id)))).toEqual([409, "message_conflict"]);
   });
 
   test("undo, then a message with no gap: each request ends on its own completion", async () => {
     const chat = await conversation(["Third."]);
     const socket = await rawSocket(app, chat, "editor");
-    void socket.ask({ type: "action", requestId: "undo", action: { type: "undo" } });
+    void socket.ask({ type: "action", requestId: "undo", action: await chat.undoing() });
     void socket.ask({ type: "send", requestId: "send", messages: [userMessage("three")] });
     await expect.poll(() => socket.frames.at(-1)).toEqual({ type: "end", requestId: "send" });
     expect(socket.frames.filter(({ requestId }) => requestId === "undo")).toEqual([
@@ -97,10 +114,90 @@ describe("built in", () => {
 
   test("a repeat with the same key changes nothing, even after the object has slept", async () => {
     const chat = await conversation();
-    await chat.act({ type: "undo" }, { "idempotency-key": "a" });
+    const undo = await chat.undoing();
+    await chat.act(undo, { "idempotency-key": "a" });
     await chat.evict();
-    expect((await chat.act({ type: "undo" }, { "idempotency-key": "a" })).status).toBe(200);
+    expect((await chat.act(undo, { "idempotency-key": "a" })).status).toBe(200);
     expect(await chat.texts()).toEqual(["one", "First."]);
+  });
+});
+
+describe("a refund that was paid", () => {
+  const outline = (messages) =>
+    messages.map(({ parts }) => parts.flatMap(({ text, state, type }) => text ?? (state ? `${type} ${state}` : [])));
+  const PAID = "tool-refund output-available";
+
+  async function refunded(replies, approved = true) {
+    const chat = await app.chat([
+      ["One moment.", callTool("refund", { amount: 5 })],
+      [callTool("lookup")],
+      ["Done."],
+      ...replies,
+    ]);
+    await chat.send({ messages: [userMessage("Refund me", "asked")] });
+    await chat.answer((await chat.read()).pendingApprovals[0].id, { approved });
+    await chat.until("idle");
+    const ends = async (...expected) => {
+      await chat.until("idle");
+      expect(outline(await chat.messages())).toEqual(expected);
+      expect(chat.effects("refund")).toHaveLength(approved ? 1 : 0);
+    };
+    return {
+      ...chat,
+      ends,
+      roles: () =>
+        chat
+          .prompts()
+          .at(-1)
+          .map(({ role }) => role),
+    };
+  }
+
+  test.each(TRANSPORTS)("stays when a stock client regenerates over %s, and only the rest is redone", async (kind) => {
+    const chat = await refunded([["Again."], ["And again."]]);
+    const tab = await chat.reload(kind);
+    for (const text of ["Again.", "And again."]) {
+      await tab.regenerate();
+      await chat.agrees(tab);
+      await chat.ends(["Refund me"], ["One moment.", PAID, text]);
+      expect(chat.roles()).toEqual(["user", "assistant", "tool"]);
+    }
+  });
+
+  test("stays while it is regenerated, across a crash, and a second refund needs its own approval", async () => {
+    const speaking = gate();
+    const chat = await refunded([["Lost", speaking], [callTool("refund", { amount: 5 })]]);
+    await app.call("chats.act", chat.id, { type: "regenerate" });
+    await speaking.reached;
+    expect(outline(await chat.messages())[1]).toEqual(["One moment.", PAID]);
+    await app.crash();
+    await chat.until("waiting");
+    await app.post(`${chat.path}/stop`);
+    await chat.ends(["Refund me"], ["One moment.", PAID, "tool-refund output-denied"]);
+  });
+
+  test("stays through an edit, a regeneration from further back, and an undo, and the model knows of it", async () => {
+    const chat = await refunded([["Welcome."], ["Again."], ["Edited."], ["Yes."]]);
+    const tab = await chat.reload();
+    await tab.sendMessage({ text: "Thanks" });
+    await tab.regenerate({ messageId: "asked" });
+    await chat.ends(["Refund me"], ["One moment.", PAID, "Again."]);
+    await tab.sendMessage({ text: "Where is it?", messageId: "asked" });
+    await chat.agrees(tab);
+    await chat.ends(["Where is it?"], [PAID, "Edited."]);
+
+    await app.call("chats.act", chat.id, await chat.undoing());
+    await chat.send({ messages: [userMessage("Was it paid?")] });
+    await chat.ends([PAID], ["Was it paid?"], ["Yes."]);
+    expect(JSON.stringify(chat.prompts().at(-1))).toContain("refund done");
+  });
+
+  test("a denial stands when the reply is regenerated, and goes with an undo", async () => {
+    const chat = await refunded([["Again."]], false);
+    await app.call("chats.act", chat.id, { type: "regenerate" });
+    await chat.ends(["Refund me"], ["One moment.", "tool-refund output-denied", "Again."]);
+    await app.call("chats.act", chat.id, await chat.undoing());
+    await chat.ends();
   });
 });
 
@@ -160,6 +257,7 @@ test("a bad action gets an error that names its cause, and the transcript is unt
     [{ type: "edit", messageId: "nope", text: "x" }, "message_not_found", /no message "nope"/],
     [{ type: "edit", messageId: replyId, text: "x" }, "invalid_action", /regenerate/],
     [{ type: "edit", messageId: "one", text: " " }, "invalid_request", /text: Must not be empty/],
+    [{ type: "undo" }, "invalid_request", /messageId: Give the id of the chat's last message/],
     [{ type: "drop", id: "nope" }, "message_not_found", /no message "nope"/],
     [{ type: "dance" }, "invalid_action", /"dance".*type/],
     [{}, "invalid_request", /type/],
@@ -259,7 +357,7 @@ describe("watching", () => {
       await app.call(
         "chats.loadTranscript",
         chat.id,
-        Array.from({ length }, () => userMessage("old")),
+        Array.from({ length }, () => userMessage("three")),
       );
       await chat.watcher.agrees();
       const before = chat.watcher.frames.length;

@@ -86,7 +86,7 @@ test("killed while it is written: the reply is not made again, and the summary i
 test("a summary is dropped when a message that it covers is removed, and kept otherwise", async () => {
   const chat = await compacting([["S1"], ["S2"]]);
   await chat.turns(4);
-  await app.call("chats.act", chat.id, { type: "undo" });
+  await app.call("chats.act", chat.id, await chat.undoing());
   await chat.next();
   expect(chat.seen()).toEqual(["S1", "u4"]);
   await app.call("chats.changeHistory", chat.id, [{ op: "remove", id: "u1" }]);

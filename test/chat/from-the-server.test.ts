@@ -55,7 +55,7 @@ describe("append", () => {
     const file = { type: "file", mediaType: "application/pdf", url: "/files/invoice.pdf" };
     await app.call("chats.append", chat.id, { role: "user", text: "Unanswered", agent: "support" });
     await app.call("chats.append", chat.id, { parts: [file] });
-    await app.call("chats.act", chat.id, { type: "undo" });
+    await app.call("chats.act", chat.id, await chat.undoing());
     await chat.send({ messages: [userMessage("Hi")] });
     expect(chat.prompts()[0].map(({ content }) => content)).toEqual(["[An attached file: /files/invoice.pdf]", "Hi"]);
   });

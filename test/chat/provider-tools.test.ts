@@ -47,11 +47,15 @@ test("an approved one whose result comes under another id is not recorded as a f
     call("mcp_1", "mcp.pay"),
     { type: "tool-result", toolCallId: "mcp_1", toolName: "mcp.pay", result: "paid" },
   ];
-  const { chat, tab } = await converse(asks, [...paid, ...says("Paid.")]);
+  const { chat, tab } = await converse(asks, [...paid, ...says("Paid.")], says("It is paid."));
   await tab.addToolApprovalResponse({ id: "mcpr_1", approved: true });
   await expect.poll(() => tab.text).toBe("Paid.");
   await chat.agrees(tab);
   expect(JSON.stringify(tab.json)).not.toContain("output-error");
+
+  await tab.regenerate();
+  await chat.agrees(tab);
+  expect([tab.text, tab.lastMessage.parts.some(({ output }) => output === "paid")]).toEqual(["It is paid.", true]);
 });
 
 test("the model call that carries its approval is made once, and no later prompt carries it again", async () => {

@@ -66,10 +66,10 @@ describe("an agent with a storage", () => {
     await chat.send(say("Refund me"));
     await copied(chat);
     await chat.answer((await chat.read()).pendingApprovals[0].id, { approved: true });
-    for (const action of [{ type: "undo" }, { type: "edit", messageId: first.messages[0].id, text: "Hey" }]) {
+    for (const action of [chat.undoing, () => ({ type: "edit", messageId: first.messages[0].id, text: "Hey" })]) {
       await chat.until("idle");
       await copied(chat);
-      await app.call("chats.act", chat.id, action);
+      await app.call("chats.act", chat.id, await action());
     }
     await expect.poll(async () => (await copy(chat)).map(textOf)).toEqual(["Hey", "Anew."]);
     await app.call("chats.delete", chat.id);

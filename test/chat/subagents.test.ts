@@ -115,6 +115,33 @@ describe("its approvals", () => {
       "output-error",
       [],
     ]);
+    await expect
+      .poll(() => chat.effects("onApprovalResolved"))
+      .toMatchObject([{ approval: { status: "denied", actor: "alice" } }]);
+  });
+
+  test("one that was approved just ahead of a stop is shown as approved, and outlasts a regeneration", async () => {
+    const { chat, pending } = await delegated([[refund], [gate()]]);
+    const { id, runId } = await pending();
+    const watcher = await watching(app, chat, "manager");
+    await app.probe(chat.address, "delayLetters");
+    await app.post(`/v1/runs/${runId}/approvals/${id}`, { approved: true });
+    await expect.poll(() => chat.effects("refund")).toHaveLength(1);
+    await app.post(`${chat.path}/stop`, undefined, chat.token);
+    await app.probe(chat.address, "takeLetters");
+
+    const shown = async () => (await chat.messages())[1].parts.find((part) => part.id === id).data.status;
+    await expect.poll(shown).toBe("approved");
+    await watcher.agrees();
+    await expect.poll(() => chat.effects("onApprovalResolved")).toMatchObject([{ approval: { status: "approved" } }]);
+    expect((await chat.answer(id, { approved: false })).body.error.message).toMatch(/already approved/);
+
+    await app.call("chats.act", chat.id, { type: "regenerate" });
+    await chat.until("idle");
+    expect([await shown(), resultIn(chat.prompts()[1])]).toEqual([
+      "approved",
+      expect.stringMatching(/outcome is unknown/),
+    ]);
   });
 });
 

@@ -148,6 +148,8 @@ describe.concurrent("chat", () => {
     const stdout = 'Let me see.\n  → refund {"amount":5}\n  ← refund done\nDone\\u001b[2J.\nBye.\n';
     expect(await ended).toMatchObject({ code: 0, stdout });
     expect(app.world.effects(id)).toHaveLength(1);
+    await eventually(async () => expect(await output(`chats ${id} REFUND`)).toContain("Refund me"));
+    expect(await output(`chats list ${id} kayak`)).not.toContain("Refund me");
     expect(await output(`chats show ${id}`)).toMatch(/^› Refund me\nLet me see.[\s\S]*› Thanks\nBye.\n/);
   });
 

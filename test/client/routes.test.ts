@@ -110,8 +110,9 @@ async function useChats({ chats, approvals }, network) {
   network.plan(loseAnswer);
   await chats.append(id, { text: "b", wait: true });
   expect(await texts()).toEqual(["2", "b", "1", "a", "old"]);
+  const messageId = (await chats.messages(id)).data.at(-1).id;
   network.plan(loseAnswer);
-  await chats.act(id, { type: "undo" });
+  await chats.act(id, { type: "undo", messageId });
   await chats.changeHistory(id, [{ op: "remove", id: "old" }]);
   expect((await chats.messages(id)).data.map(textOf)).toEqual(["a", "1"]);
 

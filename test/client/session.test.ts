@@ -156,6 +156,23 @@ describe("actions", () => {
     await both((tab) => tab.settles());
   });
 
+  test("undo, twice at once or from two tabs, removes one exchange, and goes on past a post", async () => {
+    const { chat, a, b, both } = await twoTabs(["1", "2", "3"]);
+    await Promise.all([a.say("a"), a.say("b"), a.say("c")]);
+    await both((tab) => tab.settles("a", "1", "b", "2", "c", "3"));
+    await app.call("chats.append", chat.id, { text: "Post" });
+    await both((tab) => tab.settles("a", "1", "b", "2", "c", "3", "Post"));
+    for (const left of [
+      ["a", "1", "b", "2"],
+      ["a", "1"],
+    ]) {
+      const taken = await Promise.all([a, a, b].map((tab) => tab.change({ type: "undo" })));
+      expect(taken.filter(Boolean)).toHaveLength(1);
+      for (const tab of [a, b]) tab.clearError();
+      await both((tab) => tab.settles(...left, "Post"));
+    }
+  });
+
   test("the agent's own action gives its result, or throws its refusal", async () => {
     const { a, both } = await twoTabs(["1"], () => ({ agent: "editor" }));
     await a.say("a");

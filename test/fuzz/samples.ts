@@ -109,7 +109,11 @@ export async function makeChats({ post, get }) {
     message: messages,
     messages,
     "/messages": messageIds,
-    action: [{ type: "undo" }, { type: "clear" }, { type: "edit", messageId: "Hi", text: "Bye" }],
+    action: [
+      { type: "undo", messageId: messageIds.at(-1) },
+      { type: "clear" },
+      { type: "edit", messageId: "Hi", text: "Bye" },
+    ],
     approvals: [part.approval.id],
     cursor: [(await get(`${path}?limit=1`)).nextCursor],
   };

@@ -172,6 +172,7 @@ export class TestApp {
       /** What a page does when it loads. */
       reload: async (kind, init) => chat.tab(kind, { messages: await chat.messages(), ...init }),
       /** Waits for a tab to be ready, and to hold exactly what the server has stored. */
+      undoing: async () => ({ type: "undo", messageId: (await chat.messages()).at(-1).id }),
       agrees: async (tab) => {
         await expect.poll(() => tab.status, { message: String(tab.error) }).toBe("ready");
         expect(tab.json).toEqual(await chat.messages());

@@ -77,6 +77,9 @@ describe.each([
     expect(await refusal("answer_approval", { approvalId, chatId, approved: false })).toContain("approved");
     expect(app.world.effects(chatId)).toMatchObject([{ name: "refund", input: { amount: 48 } }]);
 
+    await expect
+      .poll(async () => (await call("list_chats", { q: "a REFUND" })).data)
+      .toMatchObject([{ chatId, title: "A refund" }]);
     expect(await call("close_agent_chat", { chatId })).toEqual({ chatId, status: "closed" });
     expect(await refusal("send_agent_message", { chatId, message: "Hello?" })).toContain("chat_closed");
     expect(await app.get(`/stint/v1/chats/${chatId}`)).toMatchObject({ title: "A refund", status: "closed" });
@@ -313,6 +316,7 @@ describe("access", () => {
       "get_run_details",
       "list_agents",
       "list_approvals",
+      "list_chats",
       "list_runs",
       "list_tasks",
       "query",

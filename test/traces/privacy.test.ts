@@ -48,11 +48,19 @@ describe.each(DRIVERS)("privacy in the %s store", (driver) => {
       expect((await app.get(`${chat.path}/cost`)).total).toMatchObject({ calls: 6, cost: expect.closeTo(0.000092, 8) });
       expect((await app.get("/v1/errors")).data).toMatchObject([{ message: null }, { message: null }]);
       expect(JSON.stringify(await chat.messages())).toContain(CARD);
+      expect((await app.get("/v1/chats")).data).toMatchObject([{ title: null }]);
     });
   });
 
   describe("with redact", () => {
     const app = traceApp(driver, { REDACT: true });
+
+    test("a title is redacted before it is cut", async () => {
+      const chat = await app.chat([["Hello."]]);
+      await chat.send({ messages: [userMessage(`${"x".repeat(60)}:${"y".repeat(10)}:${CARD}`)] });
+      await expect.poll(async () => (await app.get("/v1/chats")).data[0]?.title).toMatch(/y:\[card\]$/);
+      await app.request("DELETE", chat.path);
+    });
 
     test("it sees every text, and what it cannot handle is left out", async () => {
       const { chat, spans } = await sayEverywhere(app, `card ${CARD}`);

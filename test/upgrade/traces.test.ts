@@ -11,6 +11,20 @@ const COST = 0.0035;
 const outline = async (owner) => (await owner.spans()).map(({ kind, status }) => `${kind} ${status}`);
 
 const traces = {
+  async "a chat that had no title, which is found by its first message"(app) {
+    const chat = await app.chat([["Soon."]]);
+    await chat.send({ messages: [userMessage("When does my kayak come?")] });
+    await expect
+      .poll(async () => (await app.get("/v1/chats")).data.find(({ id }) => id === chat.id)?.status)
+      .toBe("idle");
+
+    return async () => {
+      expect((await app.get("/v1/chats?q=kayak")).data).toMatchObject([
+        { id: chat.id, title: "When does my kayak come?" },
+      ]);
+    };
+  },
+
   async "a chat's trace and cost, which its next turn adds to"(app) {
     const chat = await app.chat([
       [callTool("lookup"), BILL],

@@ -70,6 +70,19 @@ export function probed(Base) {
       if (!lateAlarms.has(this.ctx.id.name)) return super.alarm();
     }
 
+    /** Letters to it stay on their way until `takeLetters()`. */
+    delayLetters() {
+      this.letters = Promise.withResolvers();
+    }
+
+    takeLetters() {
+      this.letters.resolve();
+    }
+
+    receive(...args) {
+      return this.letters ? this.letters.promise.then(() => super.receive(...args)) : super.receive(...args);
+    }
+
     /** Its alarm does not go off until `ring()`. */
     delayAlarm() {
       lateAlarms.add(this.ctx.id.name);

@@ -1,5 +1,3 @@
-import type { UIMessage } from "ai";
-import { z } from "zod";
 import { forVisitor } from "../../ai/public-errors.ts";
 import type { Principal } from "../../auth/principal.ts";
 import { NonRetryableError } from "../../engine/errors.ts";
@@ -13,12 +11,12 @@ import { runCallback } from "../callbacks.ts";
 import type { Chat } from "../chat.ts";
 import { type AgentDefinition, agents, checkClientData } from "../definition.ts";
 import { checkMessage } from "../message/given.ts";
-import { checkSize, identifier } from "../requests.ts";
+import { checkSize } from "../requests.ts";
 import { chatOwner, nextSite } from "../state.ts";
 import { loadCopy } from "../storage/copying.ts";
 import type { HasHistory } from "./ambient.ts";
-import { Draft, type TranscriptChange, unknownMessage } from "./changes.ts";
-import type { Transcript } from "./transcript.ts";
+import { builtIn, type Plan, planBuiltIn } from "./built-in.ts";
+import { Draft, type TranscriptChange } from "./changes.ts";
 
 const MAX_RESULT_BYTES = 1024 * 1024;
 
@@ -27,19 +25,6 @@ export interface ActionRequest {
   clientData?: Json;
   /** A request with the key of an earlier one gets that one's result. */
   key: string;
-}
-
-const builtIn = z.discriminatedUnion("type", [
-  z.strictObject({ type: z.literal("undo") }),
-  z.strictObject({ type: z.literal("regenerate") }),
-  z.strictObject({ type: z.literal("edit"), messageId: identifier, text: z.string().regex(/\S/, "Must not be empty") }),
-]);
-
-export type BuiltInAction = z.infer<typeof builtIn>;
-
-interface Plan {
-  respond: boolean;
-  result: Json;
 }
 
 /** Carries out an action, all or nothing. */
@@ -64,7 +49,7 @@ export async function act(
   const request = { sender, clientData: action.type === "undo" ? undefined : await clientData() };
 
   const draft = new Draft(chat.transcript);
-  const { respond, result } = isBuiltIn
+  const { respond, result, kept, spends } = isBuiltIn
     ? planBuiltIn(chat, draft, checkInput(builtIn, action))
     : await planCustom(chat, draft, agent, { ...request, action, receipt });
   const changes = await checked(draft.changes);
@@ -72,7 +57,8 @@ export async function act(
   chat.commit(() => {
     chat.rewrite(changes);
     chat.receipts.put(receipt, result);
-    if (respond) chat.begin({ ...request, replyId: randomId("msg") });
+    if (spends) chat.receipts.put(spends, null);
+    if (respond) chat.begin({ ...request, replyId: randomId("msg") }, { kept });
   });
   return result;
 }
@@ -114,51 +100,6 @@ function checked(changes: TranscriptChange[]): Promise<TranscriptChange[]> {
       change.op === "put" ? { ...change, message: await checkMessage(change.message) } : change,
     ),
   );
-}
-
-/** Clears the way to answer a message again. What the person added to the old reply, by steering, still stands. */
-export function withoutReply(
-  transcript: Transcript,
-  { id, position }: { id: string; position: number },
-): TranscriptChange[] {
-  const next = transcript.after(position);
-  const steering =
-    (next && transcript.at(next.position))?.parts.filter((part) => part.type === "steering-message") ?? [];
-  const puts = steering.map(({ id, parts }): TranscriptChange => ({ op: "put", message: { id, role: "user", parts } }));
-  return [{ op: "truncate", afterId: id }, ...puts];
-}
-
-function planBuiltIn({ transcript }: Chat, draft: Draft, action: BuiltInAction): Plan {
-  if (action.type === "edit") {
-    const message = draft.get(action.messageId);
-    if (!message) throw unknownMessage(action.messageId);
-    if (message.role !== "user") {
-      throw new StintError("invalid_action", "Only a user's message can be edited. To change a reply, regenerate it.");
-    }
-    const parts: UIMessage["parts"] = [
-      ...message.parts.filter(({ type }) => type !== "text"),
-      { type: "text", text: action.text },
-    ];
-    draft.apply({ op: "truncate", afterId: message.id });
-    draft.apply({ op: "put", message: { ...message, parts } });
-    return { respond: true, result: null };
-  }
-
-  const last = transcript.lastFromUser();
-  if (!last)
-    throw new StintError(
-      "message_not_found",
-      `This chat has no message from a user, so there is nothing to ${action.type}.`,
-    );
-  if (action.type === "regenerate") {
-    for (const change of withoutReply(transcript, last)) draft.apply(change);
-    return { respond: true, result: null };
-  }
-  // What the server has posted since is not theirs to take back.
-  const reply = transcript.after(last.position);
-  if (reply?.role === "assistant") draft.apply({ op: "remove", id: reply.id });
-  draft.apply({ op: "remove", id: last.id });
-  return { respond: false, result: null };
 }
 
 async function planCustom(

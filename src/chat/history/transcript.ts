@@ -74,6 +74,15 @@ export class Transcript {
     return start < end && this.#heads().where(between(start, end)).limit(1).get() !== undefined;
   }
 
+  last(): { position: number; id: string } | undefined {
+    return this.#heads().orderBy(desc(messages.position)).limit(1).get();
+  }
+
+  firstFromUser(): UIMessage | undefined {
+    const first = this.#heads().where(eq(messages.role, "user")).orderBy(asc(messages.position)).limit(1).get();
+    return first && this.at(first.position);
+  }
+
   lastFromUser(): { position: number; id: string } | undefined {
     return this.#heads().where(eq(messages.role, "user")).orderBy(desc(messages.position)).limit(1).get();
   }

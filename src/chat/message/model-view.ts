@@ -3,7 +3,7 @@ import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
 import { refusalForModel } from "../../ai/approval-wait.ts";
 import { markStoredResults } from "../../ai/stored-results.ts";
 import { cut } from "../../engine/redaction.ts";
-import { asTool, isCutOff, isData, isText, type Part, toolName } from "./parts.ts";
+import { asTool, isCutOff, isData, isText, type Part, stepsOf, toolName } from "./parts.ts";
 
 /**
  * The transcript as a model should see it: without what only a page can use, or what a stop left half written. If a
@@ -50,12 +50,6 @@ function isBase64(data: string): boolean {
 
 function unescapeText(text: string): string {
   return text.replace(/(%[0-9a-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
-}
-
-function stepsOf(parts: Part[]): Part[][] {
-  const steps: Part[][] = [[]];
-  for (const part of parts) part.type === "step-start" ? steps.push([part]) : steps.at(-1)?.push(part);
-  return steps;
 }
 
 /** A `custom` part is a provider's own note, such as the one with which Anthropic opens every response. */

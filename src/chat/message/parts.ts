@@ -1,4 +1,5 @@
 import type { ProviderMetadata, UIMessage } from "ai";
+import type { ApprovalResource } from "../../approvals/resources.ts";
 
 export type Part = UIMessage["parts"][number];
 export type TextPart = Extract<Part, { type: "text" | "reasoning" }>;
@@ -55,6 +56,21 @@ export function isData(part: Part): part is DataPart {
 /** Whether it was added beside the model's own stream, so that a replay of that stream does not produce it. */
 export function isAdded(part: Part): part is Extract<Part, { type: `data-${string}` | "steering-message" }> {
   return isData(part) || part.type === "steering-message";
+}
+
+/** How a sub-agent's approval shows in its parent's reply. */
+export function approvalPart(approval: ApprovalResource): DataPart {
+  return { type: "data-stint-approval", id: approval.id, data: approval };
+}
+
+export function relayedApproval(part: Part): ApprovalResource | undefined {
+  return part.type === "data-stint-approval" ? (part.data as ApprovalResource) : undefined;
+}
+
+export function stepsOf(parts: Part[]): Part[][] {
+  const steps: Part[][] = [[]];
+  for (const part of parts) part.type === "step-start" ? steps.push([part]) : steps.at(-1)?.push(part);
+  return steps;
 }
 
 /** The text of a reply's last step. What came before it was said on the way. */

@@ -1,6 +1,7 @@
 import type { UIMessage } from "ai";
 import { forVisitor, publicErrorIn } from "../../ai/public-errors.ts";
 import type { Relay } from "../../approvals/answering.ts";
+import type { ApprovalResource } from "../../approvals/resources.ts";
 import type { Attributes } from "../../engine/journal.ts";
 import { preview, previewError } from "../../engine/json.ts";
 import { StintError } from "../../engine/stint-error.ts";
@@ -8,6 +9,7 @@ import { clock, earliest } from "../../platform/clock.ts";
 import { deployment, report } from "../../platform/env.ts";
 import { redact } from "../../platform/secrets.ts";
 import type { TurnRequest } from "../inbox.ts";
+import { approvalPart } from "../message/parts.ts";
 import { type Closing, type TurnState, turnSpanId } from "../state.ts";
 import type { TurnContext, TurnEnd, TurnParts } from "./context.ts";
 import { Questions } from "./questions.ts";
@@ -22,11 +24,11 @@ const SPAN_STATUS = { completed: "ok", stopped: "canceled", failed: "error" } as
 
 export function newTurn(
   { replyId, sender, clientData, waiter }: TurnRequest,
-  place: Pick<TurnState, "position" | "number" | "site">,
+  place: Pick<TurnState, "position" | "number" | "site" | "response">,
 ): TurnState {
   const identity = { messageId: replyId, ...place, auth: sender.auth, clientData, waiter };
   const unasked = { granted: [], asked: [], relayed: [], clientCalls: [], ignored: 0 };
-  return { ...identity, ...unasked, startedAt: clock.now(), response: 0, phase: { is: "running" }, streamKey: null };
+  return { ...identity, ...unasked, startedAt: clock.now(), phase: { is: "running" }, streamKey: null };
 }
 
 /** One assistant message, from the first response to the last. Call its methods inside a commit. */
@@ -97,10 +99,14 @@ export class Turn implements TurnParts {
     if (!expected || !relayed.take(approval)) return;
     const others = this.#state.relayed.filter((other) => other !== id);
     this.update({ relayed: status === "pending" ? [...others, id] : others });
-    this.reply.add({ type: "data-stint-approval", id, data: approval });
-    this.saveMessage();
+    this.show(approval);
     this.#silence.rest();
     if (status === "pending") relayed.supersede([id], inbox.senders());
+  }
+
+  show(approval: ApprovalResource): void {
+    this.reply.add(approvalPart(approval));
+    this.saveMessage();
   }
 
   /** Call after changing `questions`. Once none is open and the response is over, exactly one continuation starts. */
@@ -205,9 +211,8 @@ export class Turn implements TurnParts {
   }
 
   #settle(questions: string[], { finished = false, actor = null as string | null } = {}): void {
-    for (const id of this.#state.relayed) {
-      this.relay({ type: "relay", approval: this.context.relayed.denied(id, "The response ended.", actor) });
-    }
+    for (const id of this.#state.relayed) this.show(this.context.relayed.presumeDenied(id, actor, this.#state));
+    if (this.#state.relayed.length > 0) this.update({ relayed: [] });
     this.#response.settle(questions, { finished });
     this.#silence.end();
   }

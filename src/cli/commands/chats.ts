@@ -28,19 +28,22 @@ export function addChats(program: Command): void {
       await converse({ agent, message, ...options });
     });
 
-  const chats = program.command("chats").description("list and delete chats, and show their messages and traces");
+  const chats = program
+    .command("chats")
+    .description("list, search and delete chats, and show their messages and traces");
 
   chats
     .command("list", { isDefault: true })
     .description("newest first")
+    .argument("[words...]", "all must be in the title, id, owner or tags")
     .option("--agent <id>")
     .option("--owner <subject>")
     .option("--tag <tag>")
     .addOption(limitOption())
-    .action(({ limit, ...filter }) =>
+    .action((words, { limit, ...filter }) =>
       list(
         "chats",
-        take(limit, (page) => stint().chats.list({ ...filter, ...page })),
+        take(limit, (page) => stint().chats.list({ ...filter, q: words.join(" ") || undefined, ...page })),
         (chat) => ({
           ID: chat.id,
           AGENT: chat.agent,

@@ -1,6 +1,7 @@
 import type { ChatInit, UIMessage } from "ai";
 import { StintClientError } from "../error.ts";
 import { type Http, randomId } from "../http.ts";
+import { type Action, actOn } from "./actions.ts";
 import { answerRequest, ClientTools, type ToolAnswer, type ToolCall } from "./client-tools.ts";
 import { type Builder, Follower } from "./follower.ts";
 import type { Address, Line } from "./line.ts";
@@ -109,7 +110,11 @@ export class ChatSession<Chat extends Builder = Builder> {
   }
 
   /** Unlike the other commands, it throws if it is refused. */
-  async act(action: { type: string }): Promise<unknown> {
+  act(action: Action): Promise<unknown> {
+    return actOn(this.view.messages, action, (named) => this.#act(named));
+  }
+
+  #act(action: Action): Promise<unknown> {
     const body = { clientData: this.settings().clientData };
     const request = { type: "action", action, idempotencyKey: randomId(), body } as const;
     let before: string | undefined;
@@ -125,7 +130,7 @@ export class ChatSession<Chat extends Builder = Builder> {
     });
   }
 
-  change(action: { type: string; [field: string]: unknown }): Promise<boolean> {
+  change(action: Action): Promise<boolean> {
     return this.#outcome(this.act(action));
   }
 
