@@ -28,6 +28,7 @@ import { addErrorRoutes, addTraceRoutes } from "../traces/routes.ts";
 import { addCatalogRoutes } from "./catalog.ts";
 import { auditChanges, guard, publishRules } from "./guard.ts";
 import { addHealthRoute } from "./health.ts";
+import { expandShortIds } from "./short-ids.ts";
 import { addSessionRoutes, addSsoRoutes } from "./sign-in-routes.ts";
 import { addOwnTraceRoutes } from "./trace-routes.ts";
 
@@ -78,6 +79,7 @@ export function createApi(basePath: string): OpenAPIHono<Authenticated> {
     "/v1/*",
     allowOrigins,
     guard,
+    expandShortIds(api),
     bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }),
     limitNesting,
     auditChanges,

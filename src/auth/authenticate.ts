@@ -21,7 +21,7 @@ const callers = new WeakMap<Request, Request>();
 /** A plugin's request counts as its caller's, Origin and all, unless it has an Authorization header of its own. */
 export function onBehalfOf(caller: Request, request: Request): Request {
   const own = request.headers.get("authorization");
-  if (own === null || own === caller.headers.get("authorization")) callers.set(request, caller);
+  if (own === null || own === caller.headers.get("authorization")) callers.set(request, callers.get(caller) ?? caller);
   return request;
 }
 

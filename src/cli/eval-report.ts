@@ -83,7 +83,7 @@ function rowOf({ case: { id }, scores, change, trials }: EvalResult, report: Eva
   };
 }
 
-function printScores({ status, scores, baseline, progress, latency, cost }: Eval): void {
+function printScores({ status, scores, baseline, progress, latency, cost, promptsUsed }: Eval): void {
   table(
     scores.map(({ scorer, mean, low, high, errors, difference }) => ({
       SCORER: scorer,
@@ -101,6 +101,7 @@ function printScores({ status, scores, baseline, progress, latency, cost }: Eval
     progress.failed > 0 && `${progress.failed} failed`,
     latency.p50Ms !== null && `median ${duration(latency.p50Ms)}`,
     cost?.target != null && dollars(cost.target + (cost.scorers ?? 0)),
+    ...(promptsUsed ?? []).map(({ id, version }) => `prompt ${id} v${version}`),
   ];
   stdout.line("\n", state(status), `: ${notes.filter(Boolean).join(", ")}`);
 }

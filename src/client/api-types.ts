@@ -37,6 +37,10 @@ export interface Routes {
     query: {
       reason?: string;
       actor?: string;
+      /**
+       * The updatedAt of the override that you saw, or "none". If it has changed since, this is refused
+       */
+      ifOverride?: string;
     };
     response: Prompt;
   };
@@ -441,7 +445,15 @@ export interface Routes {
         | "EXPIRED"
         | "TIMED_OUT"
         | "CRASHED";
+      /**
+       * Only those that failed, crashed, timed out or expired
+       */
+      failed?: "true";
       tag?: string;
+      /**
+       * The start of an id, such as a page shows
+       */
+      id?: string;
       /**
        * Only those that have yet to end, with sub-agents and Stint's own tasks
        */
@@ -1159,6 +1171,10 @@ export interface Routes {
           | "EXPIRED"
           | "TIMED_OUT"
           | "CRASHED";
+        /**
+         * Only those that failed, crashed, timed out or expired
+         */
+        failed?: "true";
         tag?: string;
         ids?: string[];
       };
@@ -1310,12 +1326,22 @@ export interface Routes {
     response: Feedback;
   };
   "PUT /v1/datasets/{id}": {
+    query: {
+      /**
+       * With false, a dataset that has other cases is left as it is
+       */
+      replace?: "true" | "false";
+    };
     response: Dataset;
   };
   "PUT /v1/prompts/{id}/override": {
     body: {
       reason?: string;
       actor?: string;
+      /**
+       * The updatedAt of the override that you saw, or "none". If it has changed since, this is refused
+       */
+      ifOverride?: string;
       content?: string;
       model?: string;
       /**
@@ -1451,6 +1477,10 @@ export interface PromptVersion {
 export interface Queue {
   name: string;
   paused: boolean;
+  /**
+   * Other queues that are paused, and that all of its runs need
+   */
+  pausedBy: string[];
   overridden: boolean;
   concurrency: {
     total: number | null;
@@ -1695,9 +1725,21 @@ export interface Eval {
         prompt: string;
       };
   dataset: string | null;
+  /**
+   * The version that each prompt was pinned to, used or not
+   */
   prompts: {
     [k: string]: number;
   };
+  /**
+   * Those in the target's model calls. Known when its cost is
+   */
+  promptsUsed:
+    | {
+        id: string;
+        version: number;
+      }[]
+    | null;
   /**
    * The tools that may run for real
    */
@@ -2116,6 +2158,10 @@ export interface Query {
    * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
    */
   until?: string;
+  /**
+   * Such as "America/New_York", for dates, buckets and the times in the result. Default UTC
+   */
+  timezone?: string;
   /**
    * Columns of the result. "-sum(cost)" puts the highest first
    */

@@ -53,9 +53,14 @@ export function datasetsApi(http: Http) {
     cases: (id: string, query: Query<"GET /v1/datasets/{id}/cases"> = {}, call?: CallOptions) =>
       http.pages("GET /v1/datasets/{id}/cases", [id], query, call),
     /** Creates or replaces it, from cases, or from a file of CSV or JSON Lines. Pass a file's bytes: it may not be UTF-8. */
-    upload: (id: string, content: GivenCase[] | string | Uint8Array | Blob, call?: CallOptions) =>
+    upload: (
+      id: string,
+      content: GivenCase[] | string | Uint8Array | Blob,
+      { replace, ...call }: CallOptions & { replace?: boolean } = {},
+    ) =>
       http.json("PUT /v1/datasets/{id}", [id], {
         ...call,
+        query: { replace: replace === false ? "false" : undefined },
         file: Array.isArray(content) ? stringify(content) : content,
         repeatable: true,
       }),

@@ -5,8 +5,12 @@ type Question = Omit<Body<"POST /v1/query">, "format">;
 export function tracesApi(http: Http) {
   return {
     query: (body: Question, call?: CallOptions) => http.json("POST /v1/query", [], { ...call, body, repeatable: true }),
-    csv: async (body: Question, call?: CallOptions) =>
-      (await http.send("POST /v1/query", [], { ...call, body: { ...body, format: "csv" } })).text(),
+    /** `onTruncated` is called if there were more rows than the file has. */
+    async csv(body: Question, { onTruncated, ...call }: CallOptions & { onTruncated?(): void } = {}) {
+      const response = await http.send("POST /v1/query", [], { ...call, body: { ...body, format: "csv" } });
+      if (response.headers.get("stint-truncated") === "true") onTruncated?.();
+      return response.text();
+    },
     /** What a query can use, for each source. */
     fields: (call?: CallOptions) => http.json("GET /v1/query/fields", [], call),
     /** Newest first. A short page may still have a next one. */

@@ -51,6 +51,8 @@ export interface LedgerStore {
 export interface LedgerObserver {
   effect(effect: Effect): void;
   span(entry: Entry, status: SpanStatus, attributes: Attributes): void;
+  /** An attempt has started. Its span comes when it ends. */
+  begin?(entry: Entry): void;
   note(note: PlacedNote): void;
   /** A place in the trace, after all that were given before. */
   position(): number;
@@ -231,6 +233,7 @@ export class Ledger {
           memo: entry?.memo,
           ...(write.undo && { marks: { ...entry?.marks, undo: "due" } }),
         });
+        this.observer.begin?.(this.#entries.get(write.key) as Entry);
         return;
       }
       case "backoff": {

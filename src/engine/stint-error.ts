@@ -35,6 +35,8 @@ export type ErrorCode =
   | "key_not_found"
   | "key_conflict"
   | "run_conflict"
+  | "dataset_conflict"
+  | "prompt_conflict"
   | "schedule_conflict"
   | "chat_conflict"
   | "message_conflict"

@@ -71,6 +71,15 @@ export class Catalog implements SettingsPart {
     return toResource(row);
   }
 
+  /** The same cases again are no conflict, so that the request can be repeated. */
+  create(id: string, cases: Case[]): DatasetResource {
+    const stored = this.#read(id);
+    if (stored.length === 0 || JSON.stringify(stored) === JSON.stringify(cases)) return this.replace(id, cases);
+    const size = stored.length === 1 ? "1 case" : `${stored.length} cases`;
+    const message = `There is already a dataset ${quote(id)}, with ${size}. Use another name, or ask to replace it.`;
+    throw new StintError("dataset_conflict", message);
+  }
+
   /** A case replaces the one that has its id. */
   add(id: string, cases: Case[]): DatasetResource {
     return this.replace(id, [...new Map([...this.#read(id), ...cases].map((item) => [item.id, item])).values()]);

@@ -9,6 +9,7 @@ export interface Costs {
   total: Omit<NonNullable<EvalResource["cost"]>, "perTrial">;
   /** The target's, by the path of its trial. */
   byTrial: Map<string, number | null>;
+  promptsUsed: NonNullable<EvalResource["promptsUsed"]>;
 }
 
 /** A run's calls reach the trace store ahead of its end, so once every trial has ended there, the costs are whole. */
@@ -37,6 +38,13 @@ export async function readCosts(evalPath: string): Promise<Costs> {
       .where(beneath(CALL_PATH, evalPath))
       .groupBy(trial, isTarget),
   );
+  const promptsUsed = await unwrapped(
+    db
+      .selectDistinct({ id: sql<string>`call.prompt`, version: sql<number>`call.prompt_version` })
+      .from(sql`${modelCalls} AS call`)
+      .where(and(beneath(CALL_PATH, evalPath), isTarget, sql`+call.prompt IS NOT NULL`))
+      .orderBy(sql`1, 2`),
+  );
   const [targets, scorers] = [rows.filter((row) => row.isTarget), rows.filter((row) => !row.isTarget)];
   const sum = (some: typeof rows, name: keyof (typeof rows)[0]) =>
     some.reduce((total, row) => total + Number(row[name]), 0);
@@ -50,6 +58,7 @@ export async function readCosts(evalPath: string): Promise<Costs> {
       inputTokens: sum(targets, "inputTokens"),
       outputTokens: sum(targets, "outputTokens"),
     },
+    promptsUsed,
     byTrial: new Map(targets.map((row) => [row.trial, row.cost as number | null])),
   };
 }

@@ -8,6 +8,9 @@ import { readFile } from "./files.ts";
 import { datasetId, datasetResource, paging } from "./resources.ts";
 
 const params = z.object({ id: datasetId });
+const uploadQuery = z.object({
+  replace: z.enum(["true", "false"]).optional().describe("With false, a dataset that has other cases is left as it is"),
+});
 
 export function addDatasetRoutes(api: OpenAPIHono<Authenticated>): void {
   api.openapi(
@@ -38,12 +41,13 @@ export function addDatasetRoutes(api: OpenAPIHono<Authenticated>): void {
       path: "/v1/datasets/{id}",
       summary: "Create or replace a dataset",
       description: "The body is a file of CSV, JSON Lines or a JSON array, whatever its Content-Type.",
-      request: { params },
+      request: { params, query: uploadQuery },
       responses: responds("The dataset", datasetResource),
     }),
     async (c) => {
       const cases = readFile(new Uint8Array(await c.req.arrayBuffer()));
-      return c.json(await catalog.replace(c.req.valid("param").id, cases), 200);
+      const store = c.req.valid("query").replace === "false" ? "create" : "replace";
+      return c.json(await catalog[store](c.req.valid("param").id, cases), 200);
     },
   );
 
@@ -100,7 +104,7 @@ export function addDatasetRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "delete",
       path: "/v1/datasets/{id}/cases/{caseId}",
       summary: "Remove a case",
-      request: { params: params.extend({ caseId: z.string().max(200) }) },
+      request: { params: params.extend({ caseId: z.string().trim().max(200) }) },
       responses: responds("The dataset", datasetResource),
     }),
     async (c) => c.json(await catalog.removeCase(c.req.valid("param").id, c.req.valid("param").caseId), 200),

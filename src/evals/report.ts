@@ -32,7 +32,7 @@ export interface Plan extends Pick<EvalResource, Shown>, Pick<Trial, "mockedBy">
 
 export type Result = Omit<typeof results.$inferSelect, "cost">;
 export type Ending = Pick<EvalResource, "status" | "error" | "finishedAt">;
-type State = Ending & Pick<EvalResource, "cost"> & { summary?: Summary };
+type State = Ending & Pick<EvalResource, "cost"> & Partial<Pick<EvalResource, "promptsUsed">> & { summary?: Summary };
 
 const RUNNING: State = { status: "running", error: null, finishedAt: null, cost: null };
 
@@ -135,7 +135,7 @@ export class Report implements SettingsPart {
         ...costs.total,
         perTrial: costs.total.target === null || done === 0 ? null : costs.total.target / done,
       };
-      storage.writeJson("state", { ...ending, cost, summary } satisfies State);
+      storage.writeJson("state", { ...ending, cost, promptsUsed: costs?.promptsUsed ?? null, summary } satisfies State);
     });
     return this.read();
   }
@@ -145,6 +145,7 @@ export class Report implements SettingsPart {
     const { summary = summarize(this.#standings(), this.plan()), ...state } = this.#state();
     return {
       ...shown,
+      promptsUsed: null,
       ...state,
       ...summary,
       liveTools,

@@ -7,8 +7,8 @@ import { CHANGES } from "./statistics.ts";
 export const EVAL_STATUSES = ["running", "completed", "failed", "canceled"] as const;
 export type EvalStatus = (typeof EVAL_STATUSES)[number];
 
-export const datasetId = z.string().regex(ID, "Use 1 to 128 letters, digits and _ . : -");
-const name = z.string().min(1).max(200);
+export const datasetId = z.string().trim().regex(ID, "Use 1 to 128 letters, digits and _ . : -");
+const name = z.string().trim().min(1).max(200);
 const figure = z.number().nullable();
 
 export const target = z.union(
@@ -46,7 +46,7 @@ export const startBody = z.strictObject({
   ...settings,
   mocks: mocks.optional(),
   baseline: name.optional().describe('An earlier eval\'s id, or "latest" for the last with this name that completed'),
-  label: z.string().max(200).optional(),
+  label: z.string().trim().max(200).optional(),
 });
 export type StartOptions = z.infer<typeof startBody>;
 
@@ -66,7 +66,11 @@ export const evalResource = z
     error: z.string().nullable(),
     target,
     dataset: z.string().nullable(),
-    prompts: z.record(z.string(), z.number()),
+    prompts: z.record(z.string(), z.number()).describe("The version that each prompt was pinned to, used or not"),
+    promptsUsed: z
+      .array(z.object({ id: z.string(), version: z.number() }))
+      .nullable()
+      .describe("Those in the target's model calls. Known when its cost is"),
     liveTools: z.array(z.string()).describe("The tools that may run for real"),
     blockedTools: z.array(z.string()).describe("The tools that were kept from running, being neither mocked nor live"),
     baseline: z.string().nullable(),

@@ -14,6 +14,7 @@ const RESUMING = 1e10;
 /** While others wait, a holder is asked this often whether it still has its slot, so that none can leak. */
 const CONFIRM_MS = 60_000;
 const MAX_GRANTS_AT_ONCE = 200;
+const MAX_HOLDERS_NAMED = 10_000;
 const UNLIMITED: Limits = { total: null, perKey: null, rate: null };
 
 export interface Controls {
@@ -52,6 +53,14 @@ export class Limit {
     const { held: running, waiting: queued } = this.#lines.totals;
     const keys = this.#lines.busiest(100).map(({ key, held, waiting }) => ({ key, running: held, queued: waiting }));
     return { paused, override, limits: this.#limits, running, queued, keys };
+  }
+
+  holders(): string[] {
+    return this.#lines.grantedBefore(Number.MAX_SAFE_INTEGER, MAX_HOLDERS_NAMED).map(({ runId }) => runId);
+  }
+
+  keysWaiting(runIds: string[]): string[] {
+    return this.#lines.keysWaiting(runIds);
   }
 
   control(change: Partial<Controls>): void {

@@ -1,4 +1,4 @@
-import { and, asc, desc, eq, isNotNull, isNull, lte, max, min, sum } from "drizzle-orm";
+import { and, asc, desc, eq, isNotNull, isNull, lte, max, min, sql, sum } from "drizzle-orm";
 import type { DrizzleSqliteDODatabase } from "drizzle-orm/durable-sqlite";
 import { lines, tickets } from "./schema.ts";
 
@@ -65,6 +65,13 @@ export class Lines {
 
   grantedBefore(time: number, limit: number): Ticket[] {
     return this.db.select().from(tickets).where(lte(tickets.grantedAt, time)).limit(limit).all();
+  }
+
+  /** The keys of those among these runs that wait, one for each. */
+  keysWaiting(runIds: string[]): string[] {
+    const among = sql`${tickets.runId} IN (SELECT value FROM json_each(${JSON.stringify(runIds)}))`;
+    const rows = this.db.select().from(tickets).where(among).all();
+    return rows.filter(({ grantedAt }) => grantedAt === null).map(({ key }) => key);
   }
 
   busiest(limit: number): { key: string; waiting: number; held: number }[] {

@@ -91,6 +91,14 @@ export class StintGate extends DurableObject implements StartingGate {
     );
   }
 
+  holders() {
+    return answer(() => this.#host.commit(() => this.#limit.holders()));
+  }
+
+  keysWaiting(runIds: string[]) {
+    return answer(() => this.#host.commit(() => this.#limit.keysWaiting(runIds)));
+  }
+
   createToken(timeoutAt: number) {
     return answer(() => this.#host.commit(() => this.#token.create(timeoutAt)));
   }

@@ -6,8 +6,9 @@ import { checkInput } from "../platform/input.ts";
 import { tasks } from "../tasks/definition.ts";
 import { callGate } from "../tasks/protocol.ts";
 import { defineQueue, limitsSchema, type Queue, type QueueLimits, readLimits } from "../tasks/queue.ts";
-import type { Controls } from "./limit.ts";
+import type { Controls, LimitView } from "./limit.ts";
 import type { StintGate } from "./object.ts";
+import { standingOf } from "./standing.ts";
 
 const counts = { running: z.number(), queued: z.number() };
 
@@ -15,6 +16,7 @@ export const queueResource = z
   .object({
     name: z.string(),
     paused: z.boolean(),
+    pausedBy: z.array(z.string()).describe("Other queues that are paused, and that all of its runs need"),
     overridden: z.boolean(),
     concurrency: z.object({ total: z.number().nullable(), perKey: z.number().nullable() }),
     rateLimit: z.object({ limit: z.number(), perMs: z.number() }).nullable(),
@@ -32,13 +34,31 @@ export async function controlQueue(name: string, change?: Partial<Controls>): Pr
     const message = `There is no queue ${quote(name)}. A task has one, named by its id, only if it sets concurrency or rateLimit. This app has: ${known}.`;
     throw new StintError("unknown_queue", message);
   }
-  const { limits, override, ...view } = await callGate(`limit/${name}`, (gate: StintGate) => gate.control(change));
+  // An override of nothing is none.
+  const emptied = change?.override && Object.keys(change.override).length === 0;
+  if (change) await callGate(`limit/${name}`, (gate: StintGate) => gate.control(emptied ? { override: null } : change));
+  return describe(name, viewer());
+}
+
+/** Asks each gate once. */
+function viewer(): (name: string) => Promise<LimitView> {
+  const views = new Map<string, Promise<LimitView>>();
+  return (name) => {
+    const view = views.get(name) ?? callGate(`limit/${name}`, (gate: StintGate) => gate.control());
+    views.set(name, view);
+    return view;
+  };
+}
+
+async function describe(name: string, viewOf: ReturnType<typeof viewer>): Promise<QueueResource> {
+  const { limits, override, ...view } = await standingOf(name, viewOf);
   const { total, perKey, rate } = limits;
   return { name, ...view, overridden: override !== null, concurrency: { total, perKey }, rateLimit: rate };
 }
 
 export function listQueues(): Promise<QueueResource[]> {
-  return mapFew([...tasks.queues.keys()].sort(), (name) => controlQueue(name));
+  const viewOf = viewer();
+  return mapFew([...tasks.queues.keys()].sort(), (name) => describe(name, viewOf));
 }
 
 export const queues = {

@@ -64,7 +64,7 @@ export function addTokenRoutes(api: OpenAPIHono<Authenticated>): void {
 }
 
 export function addQueueRoutes(api: OpenAPIHono<Authenticated>): void {
-  const params = z.object({ name: z.string() });
+  const params = z.object({ name: z.string().trim() });
   const responses = responds("The queue", queueResource);
 
   api.openapi(

@@ -40,6 +40,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   key_not_found: 404,
   key_conflict: 409,
   run_conflict: 409,
+  dataset_conflict: 409,
+  prompt_conflict: 409,
   schedule_conflict: 409,
   chat_conflict: 409,
   message_conflict: 409,

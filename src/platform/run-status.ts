@@ -15,3 +15,5 @@ export const RUN_STATUSES = [
 ] as const;
 
 export type RunStatus = (typeof RUN_STATUSES)[number];
+
+export const FAILURE_STATUSES = ["FAILED", "CRASHED", "TIMED_OUT", "EXPIRED"] as const;

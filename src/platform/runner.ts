@@ -8,6 +8,7 @@ import { JournalStore } from "./journal-store.ts";
 import type { Command, Result } from "./mail.ts";
 import type { Letter } from "./outbox.ts";
 import type { Address, Owner } from "./owner.ts";
+import { SlowCalls } from "./slow-calls.ts";
 
 /** How long an execution that is about to be dropped gets, to show that it was not idle after all. */
 export const PATIENCE_MS = 1000;
@@ -32,6 +33,7 @@ export interface Job {
  */
 export class Runner {
   readonly ledger: Ledger;
+  readonly #slow: SlowCalls;
   #execution: Execution | undefined;
   #heard = 0;
   #letSleep: (() => void) | undefined;
@@ -42,8 +44,14 @@ export class Runner {
     address: Address,
     observer: Pick<LedgerObserver, "span" | "note" | "position"> & Partial<LedgerObserver>,
   ) {
+    this.#slow = new SlowCalls((entry) => host.commit(() => observer.span(entry, "running", {})));
     this.ledger = new Ledger(new JournalStore(host.storage), clock, {
       ...observer,
+      begin: (entry) => this.#slow.begin(entry),
+      span: (entry, status, attributes) => {
+        this.#slow.end(entry.key);
+        observer.span(entry, status, attributes);
+      },
       effect(effect) {
         observer.effect?.(effect);
         if (effect.to !== SELF) host.outbox.post(effect.to, effect);
@@ -136,6 +144,7 @@ export class Runner {
     const execution = this.#execution;
     const letSleep = this.#letSleep;
     this.#execution = undefined;
+    this.#slow.clear();
     this.host.after(() => execution?.close(reason));
     letSleep?.();
   }

@@ -79,12 +79,15 @@ export async function overridePrompt(id: string, options: OverrideOptions, by = 
     const message = "This override would change nothing. Give content, model, settings, version or percentage.";
     throw new StintError("invalid_request", message);
   }
-  return saved(prompt, await book.override(code, target, options.percentage ?? 100, authorOf(options, by)));
+  return saved(
+    prompt,
+    await book.override(code, target, options.percentage ?? 100, authorOf(options, by), options.ifOverride),
+  );
 }
 
 export async function removeOverride(id: string, options: AuthorOptions, by = OPERATOR): Promise<PromptResource> {
   const prompt = getPrompt(id);
-  return saved(prompt, await bookOf(prompt).removeOverride(codeOf(prompt), authorOf(options, by)));
+  return saved(prompt, await bookOf(prompt).removeOverride(codeOf(prompt), authorOf(options, by), options.ifOverride));
 }
 
 /** Fills in a draft or a version, and by default the override, if there is one. Unlike `resolve()`, it hides no fault. */
@@ -111,7 +114,7 @@ function targetOf({ version, content, model, settings }: Patch & { version?: num
 }
 
 function authorOf({ actor, reason }: AuthorOptions, by: Principal): Author {
-  return { actor: actorOf(by, actor), reason: reason ?? null };
+  return { actor: actorOf(by, actor), reason: reason || null };
 }
 
 function saved(prompt: PromptDefinition, standing: Standing): PromptResource {

@@ -1,5 +1,5 @@
 import { StintError } from "../engine/stint-error.ts";
-import { clock } from "../platform/clock.ts";
+import { clock, iso } from "../platform/clock.ts";
 import { deployment, env } from "../platform/env.ts";
 import { Host } from "../platform/host.ts";
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
@@ -69,7 +69,7 @@ export class PromptBook implements SettingsPart {
   }
 
   /** With no target, it changes the percentage of the override that there is. */
-  override(code: Code, given: Target | undefined, percentage: number, author: Author): Standing {
+  override(code: Code, given: Target | undefined, percentage: number, author: Author, seen?: string): Standing {
     this.#adopt(code);
     const { override: before } = this.#state;
     const target = given ?? before?.target;
@@ -81,6 +81,7 @@ export class PromptBook implements SettingsPart {
 
     const wanted = { target, percentage, ...author };
     if (hashOf(wanted) !== hashOf({ ...before, updatedAt: undefined })) {
+      this.#requireUnchanged(seen);
       this.#host.commit(() => {
         this.#save({ override: { ...wanted, updatedAt: clock.now() } });
         const { version } = this.#versionFor(target, code);
@@ -91,9 +92,10 @@ export class PromptBook implements SettingsPart {
     return this.standing(code);
   }
 
-  removeOverride(code: Code, author: Author): Standing {
+  removeOverride(code: Code, author: Author, seen?: string): Standing {
     const { code: own, override } = this.standing(code);
     if (override) {
+      this.#requireUnchanged(seen);
       this.#host.commit(() => {
         this.#save({ override: undefined });
         this.#shelf.note({ action: "removed", version: override.version.version, ...author });
@@ -115,6 +117,16 @@ export class PromptBook implements SettingsPart {
   changes(code: Code, range: Range): Change[] {
     this.standing(code);
     return this.#shelf.changes(range);
+  }
+
+  #requireUnchanged(seen: string | undefined): void {
+    const { override } = this.#state;
+    if (seen === undefined || seen === (override ? iso(override.updatedAt) : "none")) return;
+    const what = override ? `${override.actor ?? "Someone"} has changed` : "Someone has removed";
+    throw new StintError(
+      "prompt_conflict",
+      `${what} the override since you read it. Read it again, and then make your change.`,
+    );
   }
 
   /** Code that was seen before keeps its number. Its return is noted only from a newer upload, as old code lingers. */

@@ -17,8 +17,13 @@ const target = {
 };
 
 export const authorFields = z.strictObject({
-  reason: z.string().max(1000).optional(),
-  actor: z.string().min(1).max(256).optional(),
+  reason: z.string().trim().max(1000).optional(),
+  actor: z.string().trim().min(1).max(256).optional(),
+  ifOverride: z
+    .string()
+    .max(40)
+    .optional()
+    .describe('The updatedAt of the override that you saw, or "none". If it has changed since, this is refused'),
 });
 
 export const overrideBody = authorFields.extend({

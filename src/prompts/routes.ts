@@ -24,7 +24,7 @@ import {
 } from "./resources.ts";
 import { readStats, statsQuery, statsResource } from "./stats.ts";
 
-const params = z.object({ id: z.string().max(200) });
+const params = z.object({ id: z.string().trim().max(200) });
 const responses = responds("The prompt", promptResource);
 
 export function addPromptRoutes(api: OpenAPIHono<Authenticated>): void {

@@ -31,6 +31,8 @@ import { siteOf } from "./state.ts";
 export interface RunFilter {
   task?: string;
   status?: RunStatus;
+  /** Only those that failed, crashed, timed out or expired. */
+  failed?: "true";
   tag?: string;
 }
 
@@ -43,7 +45,7 @@ export const runs = {
   retrieve: (id: string): Promise<RunResource> => journaled("runs.retrieve", () => retrieveRun(id)),
 
   /** Newest first, from the trace store, which may lag by a second or two. */
-  list: (query: RunFilter & { limit?: number; cursor?: string } = {}): Promise<Page<RunSummary>> =>
+  list: (query: RunFilter & { id?: string; limit?: number; cursor?: string } = {}): Promise<Page<RunSummary>> =>
     journaled("runs.list", () => listRuns(checkInput(runListQuery, query)) as Promise<Page<RunSummary>>),
 
   /** Its spans and its subtasks'. */

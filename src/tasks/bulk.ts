@@ -5,13 +5,14 @@ import { step } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { mapFew } from "../platform/in-order.ts";
-import { NOBODY } from "../platform/owner.ts";
+import { NOBODY, parseAddress } from "../platform/owner.ts";
 import { listRuns } from "../traces/lists.ts";
-import { cancelRun, replayRun, retryRun } from "./control.ts";
+import { cancelRun, findRun, replayRun, requireRunView, retryRun, taskToReplay } from "./control.ts";
 import { ownTask } from "./definition.ts";
 import { metadata } from "./live.ts";
 import { runFilter } from "./resources.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
+import { hasEnded, isFailure, type RunState, statusOf } from "./state.ts";
 
 const PAGE = 100;
 const MAX_REPORTED = 100;
@@ -19,10 +20,10 @@ const MAX_REPORTED = 100;
 export const bulkRequest = z.strictObject({
   action: z.enum(["cancel", "retry", "replay"]),
   filter: runFilter
-    .extend({ ids: z.array(z.string().max(64)).max(10_000).optional() })
+    .extend({ ids: z.array(z.string().trim().max(64)).max(10_000).optional() })
     .refine(
       ({ ids, ...others }) => (ids !== undefined) !== Object.values(others).some((value) => value !== undefined),
-      "Give either ids, or at least one of task, status and tag",
+      "Give either ids, or at least one of task, status, failed and tag",
     ),
 });
 
@@ -34,32 +35,78 @@ export async function startBulk(request: BulkRequest, runId: string): Promise<Ru
   return handleFor(await startNow({ message, value: encode(request, "The filter") }));
 }
 
+/** A run that the action was not applied to. With no message, it had no need of it. */
+type Exception = { id: string; message?: string };
+
 export const bulkTask = ownTask("$bulk", async (payload, { ctx }) => {
   const { action, filter } = payload as BulkRequest;
-  const apply = {
-    cancel: cancelRun,
-    retry: (id: string) => retryRun(id, { idempotencyKey: ctx.run.id }),
-    replay: (id: string) => replayRun(id, deriveId("run", ctx.run.id, id)),
+  const bulkId = ctx.run.id;
+  const isReplayed = replayedBy(filter);
+  /** Each gives whether it changed the run. */
+  const apply: (id: string) => Promise<boolean> = {
+    cancel: (id: string) => cancel(id, bulkId),
+    retry: (id: string) => retryRun(id, { idempotencyKey: bulkId }).then(() => true),
+    async replay(id: string) {
+      // The replay of a run starts its subtasks again.
+      if (await someAbove((await requireRunView(id)).run, isReplayed)) return false;
+      await replayRun(id, deriveId("run", bulkId, id));
+      return true;
+    },
   }[action];
-  const refusalOf = (id: string) =>
+  const exceptionOf = (id: string): Promise<Exception[]> =>
     apply(id).then(
-      () => [],
+      (applied) => (applied ? [] : [{ id }]),
       (error) => {
         if (!(error instanceof StintError) || error.code === "unavailable") throw error;
         return [{ id, message: asError(error).message }];
       },
     );
 
-  const summary = { matched: 0, refused: 0, refusals: [] as { id: string; message: string }[] };
+  const summary = { matched: 0, applied: 0, skipped: 0, refused: 0, refusals: [] as Exception[] };
   for await (const ids of pages(filter)) {
-    const refusals = await step(action, async () => (await mapFew(ids, refusalOf)).flat());
+    const exceptions = await step(action, async () => (await mapFew(ids, exceptionOf)).flat());
+    const refusals = exceptions.filter(({ message }) => message !== undefined);
     summary.matched += ids.length;
+    summary.applied += ids.length - exceptions.length;
+    summary.skipped += exceptions.length - refusals.length;
     summary.refused += refusals.length;
     summary.refusals = [...summary.refusals, ...refusals].slice(0, MAX_REPORTED);
     metadata.set("matched", summary.matched);
   }
   return summary;
 });
+
+/** One that was canceled since the action began counts: by way of its parent, or by an attempt that was cut off. */
+async function cancel(id: string, bulkId: string): Promise<boolean> {
+  const { run } = await requireRunView(id);
+  if (!hasEnded(run)) return ["CANCELED", "UNDOING"].includes((await cancelRun(id)).status);
+  if (run.phase.is === "undoing") await cancelRun(id); // so that it is not retried afterwards
+  return statusOf(run) === "CANCELED" && Number(run.finishedAt) > (await requireRunView(bulkId)).run.createdAt;
+}
+
+async function someAbove({ parent }: RunState, test: (run: RunState) => boolean): Promise<boolean> {
+  const above = parent && parseAddress(parent.address);
+  const run = above?.kind === "run" ? (await findRun(above.id))?.run : undefined;
+  return run !== undefined && (test(run) || someAbove(run, test));
+}
+
+/** Whether the filter matches a run, as `listRuns` would judge it, and the run can be replayed. */
+function replayedBy({ ids, task, status, failed, tag }: BulkRequest["filter"]): (run: RunState) => boolean {
+  const given = ids && new Set(ids);
+  const matches = (run: RunState) =>
+    (task === undefined ? !run.task.startsWith("$") : run.task === task) &&
+    (status === undefined || statusOf(run) === status) &&
+    (failed === undefined || isFailure(statusOf(run))) &&
+    (tag === undefined || run.options.tags.includes(tag));
+  return (run) => {
+    try {
+      taskToReplay(run);
+    } catch {
+      return false;
+    }
+    return given ? given.has(run.runId) : matches(run);
+  };
+}
 
 /** Newest first, so the runs that a replay makes are never matched in their turn. */
 async function* pages({ ids, ...filter }: BulkRequest["filter"]): AsyncGenerator<string[]> {

@@ -70,13 +70,18 @@ export async function deleteRun(id: string): Promise<ErasureResource> {
   return describeErasure(id, await callRun(id, (run) => run.erase()));
 }
 
+/** Throws if the run cannot be replayed. */
+export function taskToReplay(run: RunState): { id: string; version: number } {
+  refuseCopy(run, "replay");
+  return run.task.startsWith("$") ? { id: run.task, version: run.version } : tasks.get(run.task);
+}
+
 /** A new run, on the newest version, with the same payload, auth, tags, priority and concurrency key. */
 export async function replayRun(id: string, newId: string): Promise<RunHandle> {
   const { run } = await requireRunView(id);
-  refuseCopy(run, "replay");
+  const task = taskToReplay(run);
   const value = ((await callRun(id, (object) => object.content("payload"))) ?? runNotFound(id)) as Encoded;
   const { tags, priority, concurrencyKey } = run.options;
-  const task = run.task.startsWith("$") ? { id: run.task, version: run.version } : tasks.get(run.task);
   const message = startMessage(task, newId, { tags, priority, concurrencyKey }, { auth: run.auth, origin: run.origin });
   return handleFor(await startNow({ message, value }));
 }

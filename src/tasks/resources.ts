@@ -54,12 +54,21 @@ export type RunSummary = z.infer<typeof runSummary>;
 export type RunResource = z.infer<typeof runResource>;
 
 export const runFilter = z.strictObject({
-  task: z.string().max(256).optional(),
+  task: z.string().trim().max(256).optional(),
   status: word(RUN_STATUSES).optional(),
+  failed: z.enum(["true"]).optional().describe("Only those that failed, crashed, timed out or expired"),
   tag: z.string().trim().max(128).optional(),
 });
 
 export const runListQuery = listQuery.extend(runFilter.shape).extend({
+  id: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .max(64)
+    .transform((id) => (id.startsWith("run_") ? id : `run_${id}`))
+    .optional()
+    .describe("The start of an id, such as a page shows"),
   live: z.enum(["true"]).optional().describe("Only those that have yet to end, with sub-agents and Stint's own tasks"),
 });
 

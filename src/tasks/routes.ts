@@ -12,7 +12,7 @@ import { handleResource } from "./run-routes.ts";
 import type { Origin } from "./starting.ts";
 import { triggerNow } from "./trigger.ts";
 
-const params = z.object({ task: z.string() });
+const params = z.object({ task: z.string().trim() });
 const item = z.strictObject({ payload: anyJson.optional(), options: triggerOptionsSchema.optional() });
 
 /** Checks that the caller may trigger this task with these options. */

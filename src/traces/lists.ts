@@ -5,6 +5,8 @@ import {
   desc,
   eq,
   getTableColumns,
+  gte,
+  inArray,
   isNull,
   lt,
   notLike,
@@ -16,6 +18,7 @@ import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { iso } from "../platform/clock.ts";
 import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import type { Address } from "../platform/owner.ts";
+import { FAILURE_STATUSES } from "../platform/run-status.ts";
 import { mentions } from "./chat-titles.ts";
 import { approvals, chats, chatTags, runs, tags } from "./schema.ts";
 import { db, unwrapped } from "./store.ts";
@@ -61,17 +64,33 @@ export async function newest<Row>(
 
 const byCreation = ({ createdAt, id }: { createdAt: number; id: string }): [number, string] => [createdAt, id];
 
-/** Stint's own tasks, whose ids begin with `$`, are listed only when asked for by name, or as `live`. */
-export async function listRuns(query: Paging & { task?: string; status?: string; tag?: string; live?: "true" }) {
-  const { task, status, tag, live } = query;
-  const unnamed = task === undefined ? notLike(runs.task, "$%") : undefined;
-  const filters = [matches(runs.task, task), matches(runs.status, status), live ? isNull(runs.finishedAt) : unnamed];
+export interface RunCriteria {
+  /** The start of one. */
+  id?: string;
+  task?: string;
+  status?: string;
+  failed?: "true";
+  tag?: string;
+  live?: "true";
+}
+
+/** Stint's own tasks, whose ids begin with `$`, are listed only when asked for by name or id, or as `live`. */
+export async function listRuns(query: Paging & RunCriteria) {
+  const { id, task, status, failed, tag, live } = query;
+  const unnamed = task === undefined && id === undefined ? notLike(runs.task, "$%") : undefined;
+  const filters = [
+    id === undefined ? undefined : and(gte(runs.id, id), lt(runs.id, `${id}~`)),
+    matches(runs.task, task),
+    matches(runs.status, status),
+    failed && inArray(runs.status, FAILURE_STATUSES),
+    live ? isNull(runs.finishedAt) : unnamed,
+  ];
   const select = db.select(getTableColumns(runs));
   const page =
     tag === undefined
       ? await newest(
           select.from(runs),
-          [unindexed(runs.createdAt, live !== undefined), runs.id],
+          [unindexed(runs.createdAt, live !== undefined || id !== undefined), runs.id],
           filters,
           query,
           byCreation,

@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { toMilliseconds } from "../engine/duration.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import type { Zone } from "./zone.ts";
 
 export const moment = z
   .string()
@@ -10,8 +11,8 @@ export const moment = z
 
 const isoTime = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
 
-/** With no offset, a time is in UTC. */
-export function readMoment(name: string, given: string): number {
+/** With no offset, a time is in `zone`, or else in UTC. */
+export function readMoment(name: string, given: string, zone?: Zone): number {
   // An unescaped plus in a URL arrives as a space.
   const text = given
     .trim()
@@ -20,7 +21,8 @@ export function readMoment(name: string, given: string): number {
     .replace(/^(.{10}) +(?=\d\d:)/, "$1T")
     .replace(/(T[\d:.]+) (?=\d\d:)/, "$1+");
   const time = text.replace(/(T\d\d:\d\d)(?![:\d])/, "$1:00").replace(/(T[\d:.]+)( ?UTC)?$/, "$1Z");
-  if (isoTime.safeParse(time).success) return Date.parse(time);
+  const local = zone && !/(Z|UTC|[+-]\d\d:\d\d)$/.test(text);
+  if (isoTime.safeParse(time).success) return local ? zone.fromWall(Date.parse(time)) : Date.parse(time);
   if (text === "NOW") return clock.now();
   try {
     return clock.now() - toMilliseconds(text.replace(/^-|\s+AGO$/g, ""));
@@ -36,9 +38,9 @@ export interface Window {
   until: number;
 }
 
-export function readWindow(given: { since?: string; until?: string }, defaultMs: number): Window {
-  const until = given.until === undefined ? undefined : readMoment("until", given.until);
-  const since = given.since === undefined ? (until ?? clock.now()) - defaultMs : readMoment("since", given.since);
+export function readWindow(given: { since?: string; until?: string }, defaultMs: number, zone?: Zone): Window {
+  const until = given.until === undefined ? undefined : readMoment("until", given.until, zone);
+  const since = given.since === undefined ? (until ?? clock.now()) - defaultMs : readMoment("since", given.since, zone);
   if (until !== undefined && until <= since)
     throw new StintError("invalid_request", "until is not after since. Swap them, or widen the range.");
   return { since, until: until ?? Number.MAX_SAFE_INTEGER };

@@ -285,6 +285,13 @@ describe.concurrent("managing", () => {
     const report = await json(["eval", "--task", "shout", "--scorer", "exact-match", "-d", file, "-t", "1"]);
     expect(report).toMatchObject({ scores: [{ mean: 1 }], results: [{ case: { input: "é" } }] });
     expect((await get("/datasets")).data).toEqual([]);
+
+    await output(["datasets", "upload", " words ", file]);
+    const input = "input\na\nb\n";
+    await fails("datasets upload words -", 1, /already a dataset "words", with 1 case.*--replace/, { input });
+    expect(await output("datasets upload words - --replace", { input })).toBe("words has 2 cases.\n");
+    expect(await json(`evals show ${report.id.slice(0, 12)}`)).toMatchObject({ id: report.id });
+    expect(await json(`runs show ${report.id.slice(0, 12)}`)).toMatchObject({ id: report.id });
   });
 });
 

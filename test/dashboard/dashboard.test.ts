@@ -244,7 +244,7 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await page.getByLabel("Select every run shown").check();
     await button(page, "Cancel").click();
     await button(page, "Cancel runs").click();
-    await see(page, "Cancel applied to 1 run");
+    await see(page, "Canceled 1 run");
     expect(await shop.get(`/runs/${id}`)).toMatchObject({ status: "CANCELED" });
   });
 
@@ -258,7 +258,7 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await shop.post(`/runs/${ticked}/cancel`, {});
     await page.locator("tr.gone").waitFor();
     await button(page, "Cancel runs").click();
-    await see(page, "Cancel applied");
+    await see(page, "Canceled 0 runs. 1 had already ended");
     expect((await shop.get(`/runs/${other}`)).status).toBe("DELAYED");
   });
 

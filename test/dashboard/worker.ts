@@ -17,6 +17,7 @@ const retry = { maxAttempts: 3, minTimeoutInMs: env.SLOW ? 200 : 1 };
 const outside = { effects: [], carrierIsDown: true };
 const effect = async (name, ms, result) => {
   await busy(ms);
+  while (outside.stalled) await scheduler.wait(50);
   outside.effects.push(name);
   return result;
 };

@@ -50,7 +50,13 @@ test("250 items go through each bulk path", async () => {
     (await app.run((await app.post("/v1/runs/bulk", { action, filter })).id).finished()).output;
 
   await expect.poll(() => count("DELAYED"), { timeout: 100_000 }).toBe(250);
-  expect(await bulk("cancel", { tag: scope })).toEqual({ matched: 250, refused: 0, refusals: [] });
+  expect(await bulk("cancel", { tag: scope })).toEqual({
+    matched: 250,
+    applied: 250,
+    skipped: 0,
+    refused: 0,
+    refusals: [],
+  });
   expect(await bulk("retry", { ids: [...ids, "run_unknown"] })).toMatchObject({
     matched: 251,
     refusals: [{ id: "run_unknown" }],

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { stint } from "../connection.ts";
+import { Failure } from "../failure.ts";
 import { count, plain, when } from "../format.ts";
 import { readBytes } from "../input.ts";
 import { stdout } from "../terminal.ts";
@@ -34,12 +35,17 @@ export function addDatasets(program: Command): void {
 
   datasets
     .command("upload <id> <file>")
-    .description("create or replace it, from CSV, JSON or JSON Lines")
-    .action(async (id, file) =>
-      show(stint().datasets.upload(id, await readBytes(file)), ({ cases }) =>
-        stdout.line(`${id} has ${count(cases, "case")}.`),
-      ),
-    );
+    .description("create it, from CSV, JSON or JSON Lines")
+    .option("--replace", "if it exists, erase the cases that it has")
+    .action(async (name, file, { replace = false }) => {
+      const uploaded = stint()
+        .datasets.upload(name, await readBytes(file), { replace })
+        .catch((error) => {
+          if (error.code !== "dataset_conflict") throw error;
+          throw new Failure("failed", error.message.replace("ask to replace it", "pass --replace"), error.code);
+        });
+      await show(uploaded, ({ id, cases }) => stdout.line(`${id} has ${count(cases, "case")}.`));
+    });
 
   datasets
     .command("delete <id>")

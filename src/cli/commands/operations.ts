@@ -90,7 +90,8 @@ function addErrors(errors: Command): void {
 }
 
 function addQueues(queues: Command): void {
-  const stateOf = ({ paused }: Queue) => state(paused ? "paused" : "active");
+  const stateOf = ({ paused, pausedBy }: Queue) =>
+    state(paused ? "paused" : pausedBy.length > 0 ? `paused by ${pausedBy.join(", ")}` : "active");
   queues
     .command("list", { isDefault: true })
     .description("each with its runs and its limit")

@@ -25,6 +25,7 @@ export function addQuery(program: Command): void {
     .option("--bucket <duration>", "also group by time, such as 1h")
     .option("--since <time>", "a time, a date, or how long ago, such as 24h")
     .option("--until <time>")
+    .option("--timezone <name>", "for dates, buckets and times, such as America/New_York; UTC by default")
     .option("--order-by <columns>", "-count puts the highest first")
     .option("-n, --limit <count>", "how many rows, 1,000 by default", wholeNumber)
     .option("-f, --file <path>", "a query as JSON, which the other options override")
@@ -36,7 +37,8 @@ export function addQuery(program: Command): void {
       const query = { ...saved, ...options, from: from ?? saved?.from, format: undefined } as Query;
       if (!query.from) throw new Failure("usage", "Name what to query: runs, turns, modelCalls or scores.");
       if (where) query.where = { ...query.where, ...combine(where) };
-      if (csv) return stdout.write(await stint().traces.csv(query));
+      const onTruncated = () => hint("There are more rows than these. Raise --limit to get them.");
+      if (csv) return stdout.write(await stint().traces.csv(query, { onTruncated }));
 
       await show(stint().traces.query(query), ({ columns, data, truncated }) => {
         if (data.length === 0) hint("No rows.");

@@ -19,6 +19,7 @@ export function addRuns(program: Command): void {
     .option("--task <id>")
     .option("--status <status>", "such as failed or waiting", word<Run["status"]>)
     .option("--tag <tag>")
+    .option("--id <start>", "the start of an id")
     .addOption(limitOption())
     .action(({ limit, ...filter }) =>
       list(

@@ -1,9 +1,10 @@
 import { z } from "@hono/zod-openapi";
-import { toMilliseconds } from "../../engine/duration.ts";
+import { MAX_DURATION_MS, toMilliseconds } from "../../engine/duration.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import { duration } from "../../platform/http.ts";
 import { spelledAs, word } from "../../platform/input.ts";
 import { moment, readMoment, readWindow, type Window } from "../window.ts";
+import { Zone } from "../zone.ts";
 import { type Field, SOURCES, type Source } from "./sources.ts";
 
 const DEFAULT_WINDOW_MS = toMilliseconds("24h");
@@ -41,6 +42,11 @@ export const queryBody = z
     bucket: duration.optional().describe('Also groups by time, in the column "time"'),
     since: moment.optional(),
     until: moment.optional(),
+    timezone: z
+      .string()
+      .max(100)
+      .optional()
+      .describe('Such as "America/New_York", for dates, buckets and the times in the result. Default UTC'),
     orderBy: names(5).optional().describe('Columns of the result. "-sum(cost)" puts the highest first'),
     limit: z.number().int().min(1).max(10_000).default(1000),
     format: word(["json", "csv"]).optional(),
@@ -64,6 +70,7 @@ export type Condition = { field: Field } & (
 export interface Plan {
   source: Source;
   window: Window;
+  zone: Zone | undefined;
   conditions: Condition[];
   bucketMs: number | undefined;
   /** After the bucket's, if there is one. */
@@ -88,6 +95,7 @@ const UNMOVED_BY_REPEATS: Column["aggregate"][] = ["min", "max", "distinct"];
 
 export function plan(request: z.output<typeof queryBody>): Plan {
   const source: Source = SOURCES[request.from];
+  const zone = request.timezone === undefined ? undefined : new Zone(request.timezone);
   const find = (given: string): [string, Field] => {
     const name = spelledAs(given, Object.keys(source.fields), { tags: "tag" });
     if (name && source.fields[name]) return [name, source.fields[name]];
@@ -117,7 +125,9 @@ export function plan(request: z.output<typeof queryBody>): Plan {
     throw refusal(`Beside ${repeating.name}, ${inflated.name} would count a row more than once. Ask in two queries.`);
   if (columns.length === 0) throw refusal('select is empty. Name a field, or "count".');
 
-  const conditions = Object.entries(request.where ?? {}).flatMap(([name, given]) => readConditions(find(name), given));
+  const conditions = Object.entries(request.where ?? {}).flatMap(([name, given]) =>
+    readConditions(find(name), given, zone),
+  );
   if (conditions.length > MAX_CONDITIONS) throw refusal(`where has over ${MAX_CONDITIONS} conditions. Use fewer.`);
 
   const header = [...(bucketMs ? ["time"] : []), ...columns.map(({ name }) => name)];
@@ -128,9 +138,14 @@ export function plan(request: z.output<typeof queryBody>): Plan {
       throw refusal(`orderBy names ${quote(bare)}, which is not in the result. Use one of: ${header.join(", ")}.`);
     return { index, descending: /^-|\sdesc$/i.test(given) };
   });
+  // A filter on a time says itself how far back to look.
+  const dated = conditions.some(
+    (one) => one.field.type === "time" && ("value" in one || (one.is === "in" && !one.values.includes(null))),
+  );
   return {
     source,
-    window: readWindow(request, DEFAULT_WINDOW_MS),
+    zone,
+    window: readWindow(request, dated ? MAX_DURATION_MS : DEFAULT_WINDOW_MS, zone),
     conditions,
     bucketMs,
     columns,
@@ -168,10 +183,10 @@ function readColumn(given: string, find: (name: string) => [string, Field]): Col
   return { name: `${operation}(${name})`, field, aggregate };
 }
 
-function readConditions([name, field]: [string, Field], given: z.output<typeof condition>): Condition[] {
+function readConditions([name, field]: [string, Field], given: z.output<typeof condition>, zone?: Zone): Condition[] {
   const read = (value: string | number | boolean): string | number => {
     if (field.type === "text") return String(value);
-    if (field.type === "time") return typeof value === "number" ? value : readMoment(name, String(value));
+    if (field.type === "time") return typeof value === "number" ? value : readMoment(name, String(value), zone);
     if (String(value).trim() !== "" && Number.isFinite(Number(value))) return Number(value);
     throw refusal(`${name} is a number, and cannot be compared with ${quote(String(value))}.`);
   };

@@ -3,10 +3,9 @@ import { and, type SQL, sql } from "drizzle-orm";
 import Papa from "papaparse";
 import { iso } from "../../platform/clock.ts";
 import { asJson, execute, statement } from "../store.ts";
+import { bucketOf } from "./buckets.ts";
 import { type Column, type Condition, type Plan, plan, type queryBody } from "./request.ts";
 
-const WEEK_MS = 7 * 86_400_000;
-const FIRST_MONDAY = 4 * 86_400_000;
 /** A libSQL server answers with at most 10 MB, in which it wraps each cell. */
 const MAX_RESULT_BYTES = 8_000_000;
 const CELL_BYTES = 30;
@@ -24,7 +23,10 @@ export type QueryResult = z.infer<typeof queryResult>;
 
 export async function runQuery(request: z.output<typeof queryBody>): Promise<QueryResult> {
   const asked = plan(request);
-  const columns = columnsOf(asked);
+  const bucket = asked.bucketMs === undefined ? undefined : bucketOf(asked, asked.bucketMs);
+  const columns: Column[] = bucket
+    ? [{ name: "time", field: { type: "time", value: bucket.value } }, ...asked.columns]
+    : asked.columns;
   const [rows = []] = await execute([statement(bounded(toSql(asked, columns), columns.length))], "read");
   const fitting = rows.filter((row) => Number(row.at(-1)) <= MAX_RESULT_BYTES);
   const data = fitting.slice(0, asked.limit).map((row) =>
@@ -32,7 +34,9 @@ export async function runQuery(request: z.output<typeof queryBody>): Promise<Que
       columns.map(({ name, field, aggregate }, index) => {
         const value = row[index] as string | number | null;
         const isTime = field?.type === "time" && aggregate !== "count" && aggregate !== "distinct";
-        return [name, isTime ? iso(value as number | null) : value];
+        if (!isTime || value === null) return [name, value];
+        const time = bucket && index === 0 ? bucket.toTime(Number(value)) : Number(value);
+        return [name, asked.zone?.iso(time) ?? iso(time)];
       }),
     ),
   );
@@ -43,13 +47,6 @@ export async function runQuery(request: z.output<typeof queryBody>): Promise<Que
 export function toCsv({ columns, data }: QueryResult): string {
   const rows = data.map((row) => columns.map((name) => row[name]));
   return `${Papa.unparse([columns, ...rows], { escapeFormulae: /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/ })}\r\n`;
-}
-
-function columnsOf({ source, bucketMs, columns }: Plan): Column[] {
-  if (bucketMs === undefined) return columns;
-  const origin = bucketMs % WEEK_MS === 0 ? FIRST_MONDAY : 0;
-  const value = sql`${source.time} - (${source.time} - ${sql.raw(String(origin))}) % ${sql.raw(String(bucketMs))}`;
-  return [{ name: "time", field: { type: "time", value } }, ...columns];
 }
 
 const list = (parts: SQL[]) => sql.join(parts, sql`, `);

@@ -2,6 +2,7 @@ import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useMutation, 
 import { useEffect, useMemo, useRef } from "react";
 import { FormValues } from "../lib/form.ts";
 import { ownAdditions, ownChanges } from "../lib/tally.ts";
+import { TIME_ZONE } from "../lib/time-series.ts";
 import { toast } from "../ui/toasts.tsx";
 import { api, StintClientError } from "./client.ts";
 import type { Query } from "./types.ts";
@@ -76,8 +77,11 @@ export function useList<Item>(
   return { data, error, refetch, hasMore: hasNextPage, loadingMore: isFetchingNextPage, loadMore: fetchNextPage };
 }
 
+/** Leaves out an eval's trials, and Stint's own tasks. Those begin with "$", which sorts before any id of an app's. */
+export const REAL_RUNS = { task: { gte: "%" }, evalId: null };
+
 export function useTraceQuery(question: Query, reading: Reading = { every: SLOW }) {
-  return useRead(["query", question], () => api.traces.query(question), reading);
+  return useRead(["query", question], () => api.traces.query({ timezone: TIME_ZONE, ...question }), reading);
 }
 
 export const useTasks = () => useRead(["tasks"], async () => (await api.tasks.list()).data);

@@ -29,7 +29,7 @@ export default function ErrorPage() {
             <Facts
               row
               items={{
-                Task: task && <Link href={path`/runs?task=${task}&status=FAILED`}>{task}</Link>,
+                Task: task && <Link href={path`/runs?task=${task}&failed=true`}>{task}</Link>,
                 Agent: agent && <Link href={path`/sessions?agent=${agent}`}>{agent}</Link>,
                 Times: count(times),
                 "First seen": <Time at={firstSeenAt} />,
@@ -41,7 +41,7 @@ export default function ErrorPage() {
               <ListTable
                 label="Occurrences"
                 list={failures}
-                keyOf={(_, index) => index}
+                keyOf={({ runId, turnId, failedAt }) => `${runId} ${turnId} ${failedAt}`}
                 empty={<p className="padded dim">The runs and turns that failed with it have been erased.</p>}
                 columns={[
                   {

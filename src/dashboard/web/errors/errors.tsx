@@ -25,7 +25,7 @@ const COLUMNS: Column<ErrorGroup>[] = [
   { name: "In", look: ["extra"], cell: ({ task, agent }) => task ?? agent },
   { name: "Times", look: ["number"], cell: (error) => count(error.count) },
   { name: "First seen", look: ["extra", "number", "dim"], cell: ({ firstSeenAt }) => <Time at={firstSeenAt} /> },
-  { name: "Last seen", look: ["extra", "number", "dim"], cell: ({ lastSeenAt }) => <Time at={lastSeenAt} /> },
+  { name: "Last seen", look: ["number", "dim"], cell: ({ lastSeenAt }) => <Time at={lastSeenAt} /> },
   {
     name: "Actions",
     look: ["controls"],

@@ -4,7 +4,7 @@ import type { Dataset } from "../api/types.ts";
 import { count } from "../lib/format.ts";
 import { path } from "../lib/url.ts";
 import { FormAction } from "../ui/actions.tsx";
-import { Input } from "../ui/fields.tsx";
+import { Checkbox, Input } from "../ui/fields.tsx";
 import { Time } from "../ui/labels.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, ListTable, RowLink } from "../ui/table.tsx";
@@ -42,9 +42,9 @@ export function UploadDataset() {
       title="Upload a dataset"
       submit="Upload"
       done="Uploaded the dataset"
-      run={(form) => api.datasets.upload(form.text("name") ?? "", form.file("file"))}
+      run={(form) => api.datasets.upload(form.text("name") ?? "", form.file("file"), { replace: form.has("replace") })}
     >
-      <Input required name="name" label="Name" hint="A dataset that has this name is replaced." />
+      <Input required name="name" label="Name" />
       <Input
         required
         name="file"
@@ -52,6 +52,7 @@ export function UploadDataset() {
         label="File"
         hint="CSV or JSON Lines. Each case has an input, and may have an id and an expected."
       />
+      <Checkbox name="replace" label="Replace a dataset that has this name" />
     </FormAction>
   );
 }

@@ -35,7 +35,7 @@ export default function EvalPage() {
             <Summary report={data} />
             {data.error && <Notice tone="bad">{data.error}</Notice>}
             {data.blockedTools.length > 0 && (
-              <Notice>
+              <Notice tone="warn">
                 These tools did not run: {data.blockedTools.join(", ")}. Mock each, or list it in the eval’s liveTools.
               </Notice>
             )}
@@ -56,16 +56,19 @@ export default function EvalPage() {
 }
 
 function Summary({ report }: { report: Eval }) {
-  const { id, target, dataset, baseline, prompts, progress, latency, cost, createdAt } = report;
+  const { id, target, dataset, baseline, prompts, promptsUsed, progress, latency, cost, createdAt } = report;
   return (
     <Facts
       row
       items={{
         Target: targetName(target),
         Dataset: dataset && <Link href={path`/evals/datasets/${dataset}`}>{dataset}</Link>,
-        Prompts: Object.entries(prompts)
-          .map(([name, version]) => `${name} v${version}`)
-          .join(", "),
+        Prompts: promptsUsed?.map(({ id, version }) => `${id} v${version}`).join(", "),
+        "Prompts pinned":
+          !promptsUsed?.length &&
+          Object.entries(prompts)
+            .map(([name, version]) => `${name} v${version}`)
+            .join(", "),
         Baseline: baseline && <Link href={path`/evals/${baseline}`}>{shortId(baseline)}</Link>,
         Trials: `${count(progress.done)} of ${count(progress.total)}${progress.failed ? `, ${count(progress.failed)} failed` : ""}`,
         Latency: `${duration(latency.p50Ms)} median, ${duration(latency.p95Ms)} p95`,
@@ -102,7 +105,11 @@ function Controls({ report: { id, status } }: { report: Eval }) {
       label="Cancel"
       icon={Ban}
       done="Canceled the eval"
-      run={() => api.evals.cancel(id)}
+      run={async () => {
+        const { status } = await api.evals.cancel(id);
+        if (status === "completed" || status === "failed")
+          throw new Error(`Nothing was canceled. The eval had already ${status}.`);
+      }}
     />
   ) : (
     <FormAction

@@ -13,12 +13,15 @@ import { Datasets, UploadDataset } from "./datasets.tsx";
 import { StartEval } from "./start.tsx";
 
 const COLUMNS: Column<Eval>[] = [
-  { name: "Status", cell: ({ status }) => <Status of={status} /> },
+  { name: "Status", look: ["extra"], cell: ({ status }) => <Status of={status} /> },
   {
     name: "Eval",
     look: ["grow"],
-    cell: ({ id, name, label }) => (
+    cell: ({ id, name, label, status }) => (
       <>
+        <span className="narrow">
+          <Status bare of={status} />
+        </span>
         <RowLink href={path`/evals/${id}`}>{name}</RowLink>
         <span className="after">{label}</span>
       </>
@@ -26,13 +29,14 @@ const COLUMNS: Column<Eval>[] = [
   },
   {
     name: "Scores",
-    look: ["extra"],
     cell: ({ scores }) => (
       <span className="tags">
-        {scores.slice(0, 3).map(({ scorer, mean }) => (
-          <Badge key={scorer}>
-            {scorer} <strong>{percent(mean)}</strong>
-          </Badge>
+        {scores.slice(0, 3).map(({ scorer, mean }, index) => (
+          <span key={scorer} className={index > 0 ? "extra" : undefined}>
+            <Badge>
+              {scorer} <strong>{percent(mean)}</strong>
+            </Badge>
+          </span>
         ))}
       </span>
     ),

@@ -84,7 +84,11 @@ function Fields({ defined }: { defined: string[] }) {
           required={!inCode}
           options={[["", inCode ? "The eval's own" : "Choose…"], ...datasets]}
         />
-        <Select name="prompt" label="Prompt version" options={[["", "As served"], ...versions]} />
+        <Select
+          name="prompt"
+          label="Prompt version"
+          options={[["", inCode ? "The eval's own" : "The one that serves everyone"], ...versions]}
+        />
       </div>
       <Input
         name="scorers"

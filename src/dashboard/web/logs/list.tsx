@@ -19,7 +19,7 @@ function inTrace(line: LogLine): string {
 }
 
 const COLUMNS: Column<LogLine>[] = [
-  { name: "Time", look: ["dim", "extra"], cell: ({ at }) => moment(at) },
+  { name: "Time", look: ["dim"], cell: ({ at }) => moment(at) },
   { name: "Level", cell: ({ level }) => <Badge tone={TONES[level]}>{level}</Badge> },
   {
     name: "Message",

@@ -1,8 +1,17 @@
 import { Link } from "wouter";
-import { useTraceQuery } from "../api/queries.ts";
+import { REAL_RUNS, useTraceQuery } from "../api/queries.ts";
 import type { Query } from "../api/types.ts";
 import { compact, count, dollars, duration, percent, plural } from "../lib/format.ts";
-import { bucketLabels, bucketsBetween, DAY, figure, HOUR, type Rows, valuesAt } from "../lib/time-series.ts";
+import {
+  bucketLabels,
+  bucketsBetween,
+  DAY,
+  figure,
+  HOUR,
+  type Rows,
+  startOfBucket,
+  valuesAt,
+} from "../lib/time-series.ts";
 import { useParams } from "../lib/url.ts";
 import { Chart, type ChartProps } from "../ui/chart.tsx";
 import { Segments } from "../ui/filters.tsx";
@@ -18,8 +27,7 @@ const RANGES: Record<string, { ms: number; bucketMs: number }> = {
 };
 
 const WORK = ["count", "sum(failed)", "p50(durationMs)", "p95(durationMs)"];
-/** Stint's own tasks begin with "$", which sorts before any id of an app's. */
-const RUNS: Query = { from: "runs", select: WORK, where: { task: { gte: "%" }, evalId: null } };
+const RUNS: Query = { from: "runs", select: WORK, where: REAL_RUNS };
 const TURNS: Query = { from: "turns", select: WORK };
 const CALLS: Query = {
   from: "modelCalls",
@@ -103,7 +111,7 @@ function Totals({ since }: { since: string }) {
           : QUIET}
       </Stat>
       <Stat label="Failed runs" value={count(runs("sum(failed)"))}>
-        <Link href="/runs?status=FAILED">{share(runs)} of runs</Link>
+        <Link href="/runs?failed=true">{share(runs)} of runs</Link>
       </Stat>
       <Stat label="Chat turns" value={count(turns("count"))}>
         {turns("count") ? `${duration(turns("p50(durationMs)"))} median, ${share(turns)} failed` : QUIET}
@@ -125,8 +133,7 @@ interface TrendProps extends Pick<ChartProps, "label" | "type" | "format"> {
 function Trend({ range, question, lines, ...chart }: TrendProps) {
   const { ms, bucketMs } = RANGES[range] as (typeof RANGES)[string];
   const result = useTraceQuery({ ...question, since: range, bucket: `${bucketMs / 60_000}m` });
-  const from = Date.now() - ms;
-  const times = bucketsBetween(from - (from % bucketMs), Date.now(), bucketMs);
+  const times = bucketsBetween(startOfBucket(Date.now() - ms, bucketMs), Date.now(), bucketMs);
   return (
     <Card title={chart.label}>
       <Loaded from={result}>

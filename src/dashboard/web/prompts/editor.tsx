@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { Pencil } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { api } from "../api/client.ts";
 import type { Prompt, PromptVersion } from "../api/types.ts";
 import { FormValues, pretty } from "../lib/form.ts";
@@ -11,7 +11,7 @@ import { CodeArea, Input } from "../ui/fields.tsx";
 import { Notice } from "../ui/states.tsx";
 import { Value } from "../ui/value.tsx";
 import { Diff } from "./diff.tsx";
-import { Reason, Share } from "./rollout.tsx";
+import { asSeen, Reason, Share } from "./rollout.tsx";
 
 const unixLines = (text: string) => text.replaceAll("\r\n", "\n");
 
@@ -30,15 +30,27 @@ function readDraft(form: FormValues, code: PromptVersion) {
 }
 
 export function OverrideEditor({ prompt }: { prompt: Prompt }) {
+  const warned = useRef<{ over: Prompt; of: Prompt }>(undefined);
   async function save(form: FormValues) {
     const draft = readDraft(form, prompt.code);
     if (Object.values(draft).every((value) => value === undefined)) {
       throw new Error("This is the same as the code's prompt. Change its text, its model or a setting.");
     }
-    await api.prompts.override(prompt.id, {
+    const saving = api.prompts.override(prompt.id, {
       ...draft,
+      ...asSeen(warned.current?.over === prompt ? warned.current.of : prompt),
       percentage: form.number("percentage"),
       reason: form.text("reason"),
+    });
+    await saving.catch(async (error) => {
+      if (error.code !== "prompt_conflict") throw error;
+      // The draft must not be lost to a conflict, so a second save may replace what the first was warned of.
+      warned.current = { over: prompt, of: await api.prompts.retrieve(prompt.id) };
+      const { override } = warned.current.of;
+      const what = override
+        ? `${override.actor ?? "Someone"} has changed the override, to v${override.version}`
+        : "Someone has removed the override";
+      throw new Error(`${what}. Save again to serve yours instead.`);
     });
   }
   return (

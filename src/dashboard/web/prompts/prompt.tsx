@@ -8,10 +8,11 @@ import { FormAction } from "../ui/actions.tsx";
 import { Time } from "../ui/labels.tsx";
 import { Card, Page } from "../ui/page.tsx";
 import { Loaded, Notice } from "../ui/states.tsx";
+import { Steady } from "../ui/steady.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { Compare } from "./compare.tsx";
 import { OverrideEditor } from "./editor.tsx";
-import { Reason, Share } from "./rollout.tsx";
+import { asSeen, Reason, Share } from "./rollout.tsx";
 import { Versions } from "./versions.tsx";
 
 const HISTORY: Column<PromptChange>[] = [
@@ -20,9 +21,9 @@ const HISTORY: Column<PromptChange>[] = [
     name: "Version",
     cell: ({ version, percentage }) => `v${version}${percentage === null ? "" : ` at ${percentage}%`}`,
   },
-  { name: "Reason", look: ["grow", "dim"], cell: ({ reason }) => <span title={reason ?? ""}>{reason}</span> },
+  { name: "Reason", look: ["grow", "dim", "extra"], cell: ({ reason }) => <span title={reason ?? ""}>{reason}</span> },
   { name: "By", look: ["extra", "dim"], cell: ({ actor }) => actor ?? NONE },
-  { name: "When", look: ["extra", "number", "dim"], cell: ({ createdAt }) => <Time at={createdAt} /> },
+  { name: "When", look: ["number", "dim"], cell: ({ createdAt }) => <Time at={createdAt} /> },
 ];
 
 export default function PromptPage() {
@@ -41,7 +42,9 @@ export default function PromptPage() {
         {(data) => (
           <>
             {data.description && <p className="lead">{data.description}</p>}
-            <Serving prompt={data} />
+            <Steady className="contents">
+              <Serving prompt={data} />
+            </Steady>
             <Versions prompt={data} versions={versions} />
             <Compare prompt={data} versions={versions.data ?? []} />
             <Card title="History">
@@ -54,7 +57,8 @@ export default function PromptPage() {
   );
 }
 
-function Serving({ prompt: { id, code, override } }: { prompt: Prompt }) {
+function Serving({ prompt }: { prompt: Prompt }) {
+  const { id, code, override } = prompt;
   if (!override) return null;
   const { version, percentage, problem, actor, reason, updatedAt } = override;
   const controls = (
@@ -66,7 +70,13 @@ function Serving({ prompt: { id, code, override } }: { prompt: Prompt }) {
         title={`Who gets v${version}`}
         submit="Save share"
         done="Saved. It takes effect within 10 seconds"
-        run={(form) => api.prompts.override(id, { percentage: form.number("percentage"), reason: form.text("reason") })}
+        run={(form) =>
+          api.prompts.override(id, {
+            ...asSeen(prompt),
+            percentage: form.number("percentage"),
+            reason: form.text("reason"),
+          })
+        }
       >
         <Share initial={percentage} />
         <Reason />
@@ -78,7 +88,7 @@ function Serving({ prompt: { id, code, override } }: { prompt: Prompt }) {
         title="Go back to the code's prompt?"
         submit="Remove override"
         done="Removed the override"
-        run={(form) => api.prompts.removeOverride(id, { reason: form.text("reason") })}
+        run={(form) => api.prompts.removeOverride(id, { ...asSeen(prompt), reason: form.text("reason") })}
       >
         <p>{`Everyone gets v${code.version}. v${version} is kept, and can be served again.`}</p>
         <Reason />

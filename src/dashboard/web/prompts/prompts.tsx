@@ -12,7 +12,12 @@ import { type Column, ListTable, RowLink } from "../ui/table.tsx";
 
 export default function Prompts() {
   const list = useList(["prompts"], (cursor) => api.prompts.list({ cursor }), { every: SLOW });
-  const day = useTraceQuery({ from: "modelCalls", groupBy: "prompt", select: ["count", "sum(cost)"] }).data?.data;
+  const day = useTraceQuery({
+    from: "modelCalls",
+    where: { evalId: null },
+    groupBy: "prompt",
+    select: ["count", "sum(cost)"],
+  }).data?.data;
   const stat = (id: string, column: string) => figure(day?.find(({ prompt }) => prompt === id)?.[column]);
   const columns: Column<Prompt>[] = [
     {

@@ -1,4 +1,5 @@
 import { useState } from "react";
+import type { Prompt } from "../api/types.ts";
 import { Input } from "../ui/fields.tsx";
 
 export function Share({ initial }: { initial: number }) {
@@ -29,3 +30,6 @@ export function Share({ initial }: { initial: number }) {
 export function Reason() {
   return <Input name="reason" label="Reason" placeholder="Optional. It is kept in the history" />;
 }
+
+/** Has the server refuse a change if the override is no longer the one on the screen. */
+export const asSeen = ({ override }: Prompt) => ({ ifOverride: override?.updatedAt ?? "none" });

@@ -11,7 +11,7 @@ import { Card } from "../ui/page.tsx";
 import { PeriodFilter } from "../ui/period.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
-import { Reason, Share } from "./rollout.tsx";
+import { asSeen, Reason, Share } from "./rollout.tsx";
 
 /** Each version's cost, latency and scores, side by side. */
 export function Versions({ prompt, versions }: { prompt: Prompt; versions: List<PromptVersion> }) {
@@ -34,14 +34,14 @@ export function Versions({ prompt, versions }: { prompt: Prompt; versions: List<
     },
     { name: "Model", look: ["grow", "dim", "extra"], cell: ({ model }) => model ?? NONE },
     { name: "Calls", look: ["number"], cell: (row) => count(of(row)?.calls ?? 0) },
-    { name: "Failed", look: ["number"], cell: (row) => count(of(row)?.failedCalls) },
+    { name: "Failed", look: ["number", "extra"], cell: (row) => count(of(row)?.failedCalls) },
     { name: "Cost a call", look: ["number"], cell: (row) => dollars(of(row)?.costPerCall) },
-    { name: "Median", look: ["number"], cell: (row) => duration(of(row)?.p50Ms) },
-    { name: "p95", look: ["number"], cell: (row) => duration(of(row)?.p95Ms) },
+    { name: "Median", look: ["number", "extra"], cell: (row) => duration(of(row)?.p50Ms) },
+    { name: "p95", look: ["number", "extra"], cell: (row) => duration(of(row)?.p95Ms) },
     ...[...scorers].map(
       (name): Column<PromptVersion> => ({
         name,
-        look: ["number"],
+        look: ["number", "extra"],
         cell(row) {
           const score = of(row)?.scores.find(({ scorer }) => scorer === name);
           if (!score) return NONE;
@@ -57,7 +57,7 @@ export function Versions({ prompt, versions }: { prompt: Prompt; versions: List<
       name: "Actions",
       look: ["controls"],
       cell: ({ version }) =>
-        version !== code.version && version !== override?.version && <Serve id={id} version={version} />,
+        version !== code.version && version !== override?.version && <Serve prompt={prompt} version={version} />,
     },
   ];
   return (
@@ -84,7 +84,7 @@ export function Versions({ prompt, versions }: { prompt: Prompt; versions: List<
   );
 }
 
-function Serve({ id, version }: { id: string; version: number }) {
+function Serve({ prompt, version }: { prompt: Prompt; version: number }) {
   return (
     <FormAction
       bare
@@ -96,7 +96,12 @@ function Serve({ id, version }: { id: string; version: number }) {
       submit="Roll back"
       done={`Serving v${version}`}
       run={(form) =>
-        api.prompts.override(id, { version, percentage: form.number("percentage"), reason: form.text("reason") })
+        api.prompts.override(prompt.id, {
+          ...asSeen(prompt),
+          version,
+          percentage: form.number("percentage"),
+          reason: form.text("reason"),
+        })
       }
     >
       <Share initial={100} />

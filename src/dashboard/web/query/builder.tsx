@@ -1,5 +1,5 @@
 import { Play, Plus, X } from "lucide-react";
-import { useState } from "react";
+import { type Ref, useImperativeHandle, useRef, useState } from "react";
 import { api } from "../api/client.ts";
 import { useRead } from "../api/queries.ts";
 import { FormValues } from "../lib/form.ts";
@@ -15,20 +15,27 @@ const SOURCES = [
   ["scores", "Scores"],
 ] as const;
 
-export function Builder({ draft, onAsk }: { draft: Draft; onAsk(draft: Draft): void }) {
+/** `ref` is given a function that reads the query as it stands in the form. */
+export function Builder({ draft, onAsk, ref }: { draft: Draft; onAsk(draft: Draft): void; ref: Ref<() => Draft> }) {
   const [from, setFrom] = useState(draft.from);
   const [conditions, setConditions] = useState(() => conditionsIn(draft.where));
   const sources = useRead(["query fields"], () => api.traces.fields()).data?.data;
   const fields = sources?.find((source) => source.from === from)?.fields.map(({ name }) => name) ?? [];
   const text = (name: keyof Draft) => ({ name, className: "mono", defaultValue: draft[name] });
+  const element = useRef<HTMLFormElement>(null);
+  function read(): Draft {
+    const form = new FormValues(element.current as HTMLFormElement);
+    const where = conditions.map((condition) => condition.join(" ")).join("\n") || undefined;
+    return { ...Object.fromEntries(PARTS.map((part) => [part, form.text(part)])), where };
+  }
+  useImperativeHandle(ref, () => read);
   return (
     <form
+      ref={element}
       className="card padded stack"
       onSubmit={(event) => {
         event.preventDefault();
-        const form = new FormValues(event.currentTarget);
-        const where = conditions.map((condition) => condition.join(" ")).join("\n") || undefined;
-        onAsk({ ...Object.fromEntries(PARTS.map((part) => [part, form.text(part)])), where });
+        onAsk(read());
       }}
     >
       <div className="builder">

@@ -1,6 +1,6 @@
 import type { QueryResult } from "../api/types.ts";
 import { count, dollars, duration, percent } from "../lib/format.ts";
-import { bucketLabels, bucketsBetween, DAY, figure, valuesAt } from "../lib/time-series.ts";
+import { bucketLabels, bucketsBetween, DAY, figure, HOUR, valuesAt, wallTime } from "../lib/time-series.ts";
 import { type ChartProps, MAX_SERIES } from "../ui/chart.tsx";
 
 const MAX_BARS = 30;
@@ -33,7 +33,9 @@ export function plot({ columns, data }: QueryResult): ChartProps | undefined {
 
   const found = [...new Set(data.map(({ time }) => Date.parse(String(time))))].sort((a, b) => a - b);
   const [from = 0, to = 0] = [found[0], found.at(-1)];
-  const step = found.reduce((size, time) => greatestDivisor(size, time - from), 0) || DAY - 1;
+  const stepOf = (times: number[]) => times.reduce((size, time) => greatestDivisor(size, time - Number(times[0])), 0);
+  const onTheClock = stepOf(found.map(wallTime));
+  const step = (onTheClock > HOUR ? onTheClock : Math.min(stepOf(found), HOUR)) || DAY - 1;
   const times = (to - from) / step > MAX_BUCKETS ? found : bucketsBetween(from, to, step);
   const size = (rows: typeof data) => rows.reduce((sum, row) => sum + Number(row[first]), 0);
   const all =

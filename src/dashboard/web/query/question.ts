@@ -1,4 +1,5 @@
 import type { Query } from "../api/types.ts";
+import { TIME_ZONE } from "../lib/time-series.ts";
 
 export const PARTS = ["from", "select", "where", "groupBy", "bucket", "since", "orderBy", "limit"] as const;
 
@@ -14,7 +15,13 @@ export const EXAMPLES: Record<string, Draft> = {
     orderBy: "-sum(cost)",
     since: "7d",
   },
-  "Failure rate by task": { from: "runs", select: "mean(failed), count", groupBy: "task", orderBy: "-mean(failed)" },
+  "Failure rate by task": {
+    from: "runs",
+    select: "mean(failed), count",
+    where: "evalId is",
+    groupBy: "task",
+    orderBy: "-mean(failed)",
+  },
   "Slowest runs": { from: "runs", select: "id, task, status, durationMs", orderBy: "-durationMs", limit: "50" },
   "Turn latency": { from: "turns", select: "p50(durationMs), p95(durationMs)", bucket: "1h" },
   "Scores by prompt version": {
@@ -48,12 +55,19 @@ export function toQuery({ from, where, limit, ...rest }: Draft): Query {
   const entries = [...conditions].map(([field, all]) => {
     const among = (wanted: string) =>
       all.flatMap(([, comparison, value]) => (comparison === wanted ? listOf(value) : []));
+    const repeated = COMPARISONS.find(([name]) => name !== "not" && all.filter((one) => one[1] === name).length > 1);
+    if (repeated)
+      throw new Error(`${field} has "${repeated[1]}" twice. Keep one. After "is", several values take commas.`);
     if (all.every(([, comparison]) => comparison === "is")) return [field, among("is")];
     if (among("is").length > 0) throw new Error(`${field} has "is" beside another comparison. Keep one or the other.`);
-    return [field, Object.fromEntries(all.map(([, name, value]) => [name, name === "not" ? among("not") : value]))];
+    return [
+      field,
+      Object.fromEntries(all.map(([, name, value]) => [name, name === "not" ? among("not") : value.trim()])),
+    ];
   });
   return {
     ...rest,
+    timezone: TIME_ZONE,
     from: from as Query["from"],
     where: Object.fromEntries(entries),
     limit: limit ? Number(limit) : undefined,

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { QueryResult } from "../api/types.ts";
 import { dateTime, NONE, plural, shortId } from "../lib/format.ts";
-import type { Rows } from "../lib/time-series.ts";
+import { type Rows, TIME_ZONE } from "../lib/time-series.ts";
 import { path } from "../lib/url.ts";
 import { Button } from "../ui/button.tsx";
 import { Chart } from "../ui/chart.tsx";
@@ -29,7 +29,7 @@ export function Result({ result, draft }: { result: QueryResult; draft: Draft })
   if (data.length === 0) {
     return (
       <Empty icon={ChartColumn} title="No rows">
-        Nothing matched since {draft.since ?? "24h"}. Look further back, or remove a filter.
+        Nothing matched{draft.since && ` since ${draft.since}`}. Look further back, or remove a filter.
       </Empty>
     );
   }
@@ -49,7 +49,7 @@ export function Result({ result, draft }: { result: QueryResult; draft: Draft })
           <Chart {...chart} />
         </Card>
       )}
-      <Card title={plural(data.length, "row")}>
+      <Card title={plural(data.length, "row")} aside={<span className="dim">Times are in {TIME_ZONE}</span>}>
         <Table label="Result" rows={data.slice(0, shown)} columns={columns} keyOf={(_, index) => index} />
         {data.length > shown && (
           <Button className="more" label="Show more" onClick={() => setShown(shown + ROWS_AT_ONCE)} />

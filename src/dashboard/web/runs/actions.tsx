@@ -3,6 +3,7 @@ import { useLocation } from "wouter";
 import { api } from "../api/client.ts";
 import type { Run } from "../api/types.ts";
 import { SaveCase } from "../evals/save-case.tsx";
+import { sentence } from "../lib/format.ts";
 import { path } from "../lib/url.ts";
 import { Action, FormAction } from "../ui/actions.tsx";
 import { Input } from "../ui/fields.tsx";
@@ -39,7 +40,7 @@ export function RunActions({ run: { id, status } }: { run: Run }) {
           title="Move this run's start"
           submit="Reschedule"
           done="Rescheduled"
-          run={(form) => api.runs.reschedule(id, { delay: form.raw("delay") })}
+          run={(form) => api.runs.reschedule(id, { delay: form.text("delay") ?? "" })}
         >
           <Input required name="delay" label="Start in" placeholder="10m" hint="Such as 30s, 10m or 2d, from now." />
         </FormAction>
@@ -63,7 +64,11 @@ export function RunActions({ run: { id, status } }: { run: Run }) {
           submit="Cancel run"
           danger
           done="Canceled the run"
-          run={() => api.runs.cancel(id)}
+          run={async () => {
+            const { status } = await api.runs.cancel(id);
+            if (status === "CANCELED" || status === "UNDOING") return;
+            throw new Error(`Nothing was canceled. The run had already ended: ${sentence(status).toLowerCase()}.`);
+          }}
         >
           <p>It stops where it is, with the subtasks that it awaits. You can retry it from there later.</p>
         </FormAction>

@@ -9,24 +9,37 @@ import { toast, toastFailure } from "../ui/toasts.tsx";
 
 const ACTIONS = [
   ["retry", RotateCw, "Each continues from where it failed. Steps that finished do not run again."],
-  ["replay", Repeat, "Each starts again as a new run, with the same payload. Every step runs again."],
+  [
+    "replay",
+    Repeat,
+    "Each starts again as a new run, with the same payload. Every step runs again, and every subtask once.",
+  ],
   ["cancel", Ban, "Each stops where it is, with the subtasks that it awaits."],
 ] as const;
 
 interface Summary {
-  matched: number;
+  applied: number;
+  skipped: number;
   refused: number;
   refusals: { message: string }[];
 }
 
+const OUTCOMES = {
+  retry: ["Retried", ""],
+  replay: ["Replayed", "left to the replay of a parent"],
+  cancel: ["Canceled", "had already ended"],
+} as const;
+
 /** A bulk action is a run of its own, which goes on if the page is closed. */
-async function announceOutcome(id: string, action: string): Promise<void> {
+async function announceOutcome(id: string, action: keyof typeof OUTCOMES): Promise<void> {
   const { output, error } = await api.runs.wait(id);
   queryClient.invalidateQueries();
   if (error) throw new Error(`The ${action} stopped early: ${error.message}`);
-  const { matched, refused, refusals } = output as Summary;
-  if (refused > 0) throw new Error(`${count(refused)} of ${plural(matched, "run")} refused. ${refusals[0]?.message}`);
-  toast(`${sentence(action)} applied to ${plural(matched, "run")}`);
+  const { applied, skipped, refused, refusals } = output as Summary;
+  const [did, why] = OUTCOMES[action];
+  const outcome = `${did} ${plural(applied, "run")}${skipped > 0 ? `. ${count(skipped)} ${why}` : ""}`;
+  if (refused > 0) throw new Error(`${outcome}. ${count(refused)} refused: ${refusals[0]?.message}`);
+  toast(outcome);
 }
 
 /** For the ticked runs, or with none ticked, for every run that the filter matches. */
@@ -34,7 +47,9 @@ export function BulkActions(props: { ids: string[]; filter: Filters<"GET /v1/run
   const { ids, filter, onDone } = props;
   if (!useCan()("POST /v1/runs/bulk")) return null;
   const ticked = ids.length > 0;
-  const conditions = Object.entries(filter).flatMap(([name, value]) => (value ? `${name} ${value}` : []));
+  const conditions = Object.entries(filter).flatMap(([name, value]) =>
+    !value ? [] : name === "failed" ? "any kind of failure" : `${name} ${value}`,
+  );
   return (
     <>
       <span className="dim">{ticked ? `${count(ids.length)} selected` : "All that match"}</span>

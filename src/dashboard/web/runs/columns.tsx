@@ -1,7 +1,7 @@
 import type { RunSummary } from "../api/types.ts";
 import { elapsed, shortId } from "../lib/format.ts";
 import { path } from "../lib/url.ts";
-import { Status, Tags, Time } from "../ui/labels.tsx";
+import { Badge, Status, Tags, Time } from "../ui/labels.tsx";
 import { type Column, RowLink } from "../ui/table.tsx";
 
 export const RUN_COLUMNS: Column<RunSummary>[] = [
@@ -9,9 +9,9 @@ export const RUN_COLUMNS: Column<RunSummary>[] = [
   {
     name: "Task",
     look: ["grow"],
-    cell: ({ id, taskIdentifier, error }) => (
+    cell: ({ id, taskIdentifier, evalId, error }) => (
       <>
-        <RowLink href={path`/runs/${id}`}>{taskIdentifier}</RowLink>
+        <RowLink href={path`/runs/${id}`}>{taskIdentifier}</RowLink> {evalId && <Badge>Eval</Badge>}
         {error && <span className="after">{error.message}</span>}
       </>
     ),

@@ -15,8 +15,10 @@ import { BulkActions } from "./bulk.tsx";
 import { RUN_COLUMNS } from "./columns.tsx";
 import { STATUSES } from "./statuses.ts";
 
+const FAILURES = "failures";
+
 export default function Runs() {
-  const [params, setParams] = useParams("task", "status", "tag");
+  const [params, setParams] = useParams("task", "status", "failed", "tag", "id");
   const filter = params as Filters<"GET /v1/runs">;
   const filtered = Object.values(filter).some(Boolean);
   const list = useList(["runs", filter], (cursor) => api.runs.list({ ...filter, cursor }), { every: LIVE });
@@ -52,7 +54,7 @@ export default function Runs() {
       title="Runs"
       badge={<span className="live">Live</span>}
       actions={
-        (selected.length > 0 || (filtered && shown.length > 0)) && (
+        (selected.length > 0 || (filtered && !params.id && shown.length > 0)) && (
           <BulkActions ids={selected} filter={filter} onDone={() => setTicked([])} />
         )
       }
@@ -61,9 +63,11 @@ export default function Runs() {
           <FilterSelect
             label="Status"
             any="Any status"
-            options={STATUSES.map((status) => [status, sentence(status)])}
-            value={params.status}
-            onChange={(status) => setParams({ status })}
+            options={[[FAILURES, "Any failure"], ...STATUSES.map((status) => [status, sentence(status)] as const)]}
+            value={params.failed ? FAILURES : params.status}
+            onChange={(status) =>
+              setParams(status === FAILURES ? { status: "", failed: "true" } : { status, failed: "" })
+            }
           />
           <FilterSelect
             label="Task"
@@ -73,6 +77,7 @@ export default function Runs() {
             onChange={(task) => setParams({ task })}
           />
           <FilterText label="Tag" value={params.tag} onChange={(tag) => setParams({ tag })} />
+          <FilterText label="Run id" value={params.id} onChange={(id) => setParams({ id })} />
           {filtered && <Link href="/runs">Clear</Link>}
         </>
       }

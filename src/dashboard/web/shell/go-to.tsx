@@ -34,7 +34,7 @@ function usePlaces(text: string) {
     ...tasks.map(({ id }) => ({ name: id, href: path`/tasks/${id}`, icon: SquareTerminal })),
   ].filter(({ name }) => name.toLowerCase().includes(text.toLowerCase()));
   if (!text) return named;
-  const byId = text.startsWith("run_")
+  const byId = /^run_/i.test(text)
     ? { name: `Run ${text}`, href: path`/runs/${text}`, icon: Activity }
     : { name: `Session ${text}`, href: path`/sessions/${text}`, icon: MessagesSquare };
   return [...named, byId];

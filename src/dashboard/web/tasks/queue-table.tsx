@@ -24,15 +24,20 @@ const COLUMNS: Column<Queue>[] = [
     cell: (queue) => (
       <>
         <strong>{queue.name}</strong> {queue.overridden && <Badge tone="accent">Overridden</Badge>}
-        <span className="after">{busiest(queue)}</span>
+        <span className="after">
+          {queue.pausedBy.length > 0 ? `Waits for ${queue.pausedBy.join(", ")}` : busiest(queue)}
+        </span>
       </>
     ),
   },
-  { name: "State", look: ["extra"], cell: ({ paused }) => <Status of={paused ? "paused" : "active"} /> },
+  {
+    name: "State",
+    cell: ({ paused, pausedBy }) => <Status of={paused || pausedBy.length > 0 ? "paused" : "active"} />,
+  },
   { name: "Queued", look: ["number"], cell: ({ queued }) => count(queued) },
   {
     name: "Running",
-    look: ["number"],
+    look: ["number", "extra"],
     cell: ({ running, concurrency: { total } }) => count(running) + (total === null ? "" : ` of ${count(total)}`),
   },
   { name: "For each key", look: ["number", "extra"], cell: ({ concurrency }) => count(concurrency.perKey) },
@@ -113,6 +118,7 @@ function Controls({ queue: { name, paused, overridden, concurrency, rateLimit } 
         </div>
       </FormAction>
       <Action
+        bare
         look="quiet"
         route={paused ? "POST /v1/queues/{name}/resume" : "POST /v1/queues/{name}/pause"}
         label={paused ? "Resume" : "Pause"}

@@ -1,7 +1,7 @@
 import { SquareTerminal } from "lucide-react";
 import { Link } from "wouter";
 import { api } from "../api/client.ts";
-import { SLOW, useRead, useTasks, useTraceQuery } from "../api/queries.ts";
+import { REAL_RUNS, SLOW, useRead, useTasks, useTraceQuery } from "../api/queries.ts";
 import type { TaskInfo } from "../api/types.ts";
 import { count, duration, percent, plural } from "../lib/format.ts";
 import { figure } from "../lib/time-series.ts";
@@ -13,17 +13,24 @@ import { type Column, RowLink, Table } from "../ui/table.tsx";
 
 export default function Tasks() {
   const versions = useRead(["versions"], () => api.tasks.versions(), { every: SLOW }).data ?? [];
-  const day = useTraceQuery({ from: "runs", groupBy: "task", select: ["count", "mean(failed)", "p50(durationMs)"] });
+  const day = useTraceQuery({
+    from: "runs",
+    where: REAL_RUNS,
+    groupBy: "task",
+    select: ["count", "mean(failed)", "p50(durationMs)"],
+  });
   const stat = (id: string, column: string) => figure(day.data?.data.find(({ task }) => task === id)?.[column]);
+  const all = useRead(["queues"], () => api.queues.list(), { every: SLOW }).data?.data;
+  const isPaused = (queue: string) => all?.some(({ name, paused }) => paused && name === queue);
   const live = (id: string) => versions.reduce((sum, { task, liveRuns }) => sum + (task === id ? liveRuns : 0), 0);
 
   const columns: Column<TaskInfo>[] = [
     {
       name: "Task",
       look: ["grow"],
-      cell: ({ id, description }) => (
+      cell: ({ id, description, queues }) => (
         <>
-          <RowLink href={path`/tasks/${id}`}>{id}</RowLink>
+          <RowLink href={path`/tasks/${id}`}>{id}</RowLink> {queues.some(isPaused) && <Badge tone="warn">Paused</Badge>}
           <span className="after">{description}</span>
         </>
       ),

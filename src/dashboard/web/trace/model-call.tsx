@@ -22,7 +22,7 @@ export function modelFacts(attributes: Attributes): Record<string, ReactNode> {
   const firstChunk = figure(get("response.time_to_first_chunk"));
   const tools = listOf(attributes.tools).map(String);
   return {
-    Model: [get("provider.name"), get("response.model") ?? get("request.model")].join(" · "),
+    Model: [get("provider.name"), get("response.model") ?? get("request.model")].filter(Boolean).join(" · "),
     "Fallback for": !!attributes.fallbackFor && String(attributes.fallbackFor),
     "Left out": listOf(attributes.leftOut).join(". "),
     Prompt: !!prompt && (
