@@ -16,6 +16,8 @@ const MAX_DOWNLOAD_BYTES = 32 * 1024 * 1024;
 /** What one journal entry can hold, once it is encoded. */
 const PIECE_BYTES = 8 * 1024 * 1024;
 /** For each attempt. In a chat, all of them must end within the minute that a person may be kept waiting. */
+/** Less than a replay is given to find its path again. */
+const PAST_TIMEOUT_MS = 25_000;
 const TIMEOUT_MS = { chat: 15_000, other: 120_000 };
 
 interface Piece {
@@ -39,11 +41,11 @@ export function durableDownload(own: Download | undefined, loop: Loop, { inChat 
     const address = request.url.origin + request.url.pathname;
     const key = `${loop.key}/download/${digest(address).slice(0, 12)}/${count(address)}`;
     const download = own ?? createDownload({ maxBytes: MAX_DOWNLOAD_BYTES });
-    return journaled(
-      loop,
-      { key, address, timeoutMs: inChat ? TIMEOUT_MS.chat : TIMEOUT_MS.other },
-      async (abortSignal) => (await download([{ ...request, abortSignal }]))[0] ?? null,
-    );
+    const fetchFile = async (abortSignal: AbortSignal) => (await download([{ ...request, abortSignal }]))[0] ?? null;
+    const timeoutMs = inChat ? TIMEOUT_MS.chat : TIMEOUT_MS.other;
+    if (!isInThePast(loop, key)) return journaled(loop, { key, address, timeoutMs }, fetchFile);
+    // The model has answered already, so a link that has expired since must not end the run.
+    return fetchFile(AbortSignal.any([loop.scope.caller.signal, AbortSignal.timeout(PAST_TIMEOUT_MS)])).catch(() => null);
   };
   const fetchOnce = (request: Request) => {
     if (request.isUrlSupportedByModel && !own) return null;
@@ -53,6 +55,11 @@ export function durableDownload(own: Download | undefined, loop: Loop, { inChat 
     return file;
   };
   return (requests) => Promise.all(requests.map(fetchOnce));
+}
+
+/** Whether the journal went past this download without recording it: 0.1 recorded none, and an edit may add a link. */
+function isInThePast({ scope: { caller }, key: loopKey, modelStep }: Loop, key: string): boolean {
+  return !caller.has(`${key}/0`) && (caller.has(`${loopKey}/${modelStep + 1}`) || caller.path.replayingFirstFormat);
 }
 
 /**

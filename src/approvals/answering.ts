@@ -34,36 +34,51 @@ export interface Supersede {
 /** Finds the approver in the code that is deployed now. */
 export type FindApprover = () => Promise<ToolPolicy["approver"]>;
 
-/** Whether someone who may write to the chat or run may also answer this approval. Any doubt is a no. */
-export async function mayAnswer(
+/** Why someone who may write to the chat or run may not answer this approval, if they may not. Any doubt is a no. */
+async function objectionTo(
   { approver: kind, toolName, input }: Approval,
   { auth, role }: Principal,
   find: FindApprover,
-): Promise<boolean> {
+): Promise<string | undefined> {
   const operator = covers(role, "approver");
-  if (kind !== "function") return kind === "participant" || operator;
+  const unlessOperator = operator
+    ? undefined
+    : "It must be answered by an operator: a key or person with the approver role or above.";
+  if (kind !== "function") return kind === "participant" ? undefined : unlessOperator;
+
+  let approver: ToolPolicy["approver"];
   try {
-    const approver = await find();
-    if (typeof approver !== "function") return operator; // a deploy has removed it
-    return (
-      (await within(APPROVER_LIMIT_MS, () =>
-        approver(structuredClone({ auth, operator, role: role ?? null, input })),
-      )) === true
-    );
+    approver = await find();
+  } catch (error) {
+    report(`the approver of ${toolName} could not be reached`, error);
+    if (covers(role, "admin")) return undefined;
+    return "Its approver function cannot be reached, as the code before it has changed. Fix or roll back that code, or have an admin answer.";
+  }
+  if (typeof approver !== "function") return unlessOperator; // a deploy has removed it
+  try {
+    const asking = structuredClone({ auth, operator, role: role ?? null, input });
+    if ((await within(APPROVER_LIMIT_MS, () => approver(asking))) === true) return undefined;
   } catch (error) {
     report(`the approver of ${toolName} failed, so the answer was refused`, error);
-    return false;
   }
+  return "It must be answered by someone its approver accepts.";
 }
 
-export async function requireApprover(approval: Approval, principal: Principal, find: FindApprover): Promise<void> {
-  if (await mayAnswer(approval, principal, find)) return;
-  const who =
-    approval.approver === "operator"
-      ? "an operator: a key or person with the approver role or above"
-      : "someone its approver accepts";
-  const message = `You may not answer the approval for ${quote(approval.toolName)}. It must be answered by ${who}.`;
-  throw new StintError("forbidden", message);
+export async function mayAnswer(approval: Approval, principal: Principal, find: FindApprover): Promise<boolean> {
+  return (await objectionTo(approval, principal, find)) === undefined;
+}
+
+export async function requireApprover(
+  approval: Approval,
+  principal: Principal,
+  { approved }: ApprovalAnswer,
+  find: FindApprover,
+): Promise<void> {
+  // An admin could cancel the work anyway, so no approver function stands in the way of a denial.
+  if (!approved && covers(principal.role, "admin")) return;
+  const objection = await objectionTo(approval, principal, find);
+  if (objection)
+    throw new StintError("forbidden", `You may not answer the approval for ${quote(approval.toolName)}. ${objection}`);
 }
 
 /** The approval that an answer is for, if it is pending. The same answer again is fine, and any other is refused. */

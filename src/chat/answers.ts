@@ -54,9 +54,9 @@ export async function applyAnswers(
   { approvals, calls }: Answers,
   onAnswer?: (answer: ApprovalAnswer) => void,
 ): Promise<void> {
-  for (const approval of pendingAmong(chat, approvals).keys()) {
+  for (const [approval, answer] of pendingAmong(chat, approvals)) {
     const { turn } = chat;
-    if (turn) await requireApprover(approval, principal, () => turn.response.approverOf(approval.toolName));
+    if (turn) await requireApprover(approval, principal, answer, () => turn.response.approverOf(approval.toolName));
   }
 
   // Asked again, because an approval can expire or be stopped while an approver function is awaited.

@@ -80,6 +80,10 @@ class Narrator {
       ];
       this.#say(state(run.status), ...notes.flatMap((note) => (note ? [paint("dim", ` ${note}`)] : [])));
     }
+    if (run.divergence && run.divergence.message !== last?.divergence?.message) {
+      this.#say(paint("yellow", run.divergence.message));
+      hint(`  Deploy a fix or roll back, and it goes on. To accept the new path: stint runs resume ${run.id}`);
+    }
     for (const approval of run.pendingApprovals) {
       if (last?.pendingApprovals.some(({ id }) => id === approval.id)) continue;
       this.#say(paint("yellow", `${approval.toolName} needs approval `), JSON.stringify(approval.input) ?? "");

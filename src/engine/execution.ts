@@ -203,7 +203,7 @@ export class Execution implements Caller {
     this.doubt.clear();
     this.#schedule();
     this.remarks.onCall();
-    this.options.onCall?.(call);
+    if (!this.path.refused(call.key)) this.options.onCall?.(call);
     return promise;
   }
 
@@ -304,7 +304,7 @@ export class Execution implements Caller {
     if (divergence) {
       if (this.#state === "draining" && !instead) return true;
       const quiet = this.#running.size === 0 && !this.#writer.busy;
-      if (instead || (quiet && this.doubt.isOver({ working }))) this.#end({ type: "diverged", divergence, instead });
+      if (instead || this.options.hasty || (quiet && this.doubt.isOver({ working }))) this.#end({ type: "diverged", divergence, instead });
       return false;
     }
     this.doubt.clear();

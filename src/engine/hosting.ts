@@ -26,6 +26,8 @@ export interface ExecutionOptions {
   onCall?(call: Call): void;
   /** Start no call, and end as `drained` once nothing more can be delivered. */
   dry?: boolean;
+  /** Diverge without waiting a moment to be sure. */
+  hasty?: boolean;
   /** Never diverge: for a pass that is not meant to go the whole recorded way. */
   unchecked?: boolean;
 }

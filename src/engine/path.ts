@@ -8,9 +8,11 @@ import { orderOf } from "./undo.ts";
 interface Place {
   /** The highest completion delivered. */
   point: number;
-  /** Of the recorded calls delivered, the one that was asked for last. What came before it was passed over. */
-  furthest?: Entry;
-  /** The same by trace position, for entries that lack `askedAfter`. */
+  /** The highest `askedAfter` of the recorded calls that it had asked for by then. */
+  askedAfter: number;
+  /** The highest completion that it has been given of the calls with that `askedAfter`. */
+  seq: number;
+  /** The highest trace position of those calls, for entries that lack `askedAfter`. */
   position: number;
 }
 
@@ -36,7 +38,9 @@ export class Path {
   /** Amendments that are not yet written. */
   readonly #moved: [string, number | null][] = [];
   readonly #changes: [string, boolean][] = [];
-  #place: Place = { point: 0, position: -1 };
+  /** As of the latest delivery, and with what has been asked for since. */
+  #place: Place = { point: 0, askedAfter: -1, seq: 0, position: -1 };
+  readonly #next = { ...this.#place };
   /** Since work last started: the calls that the journal lacks, and the recorded ones that came later than before. */
   #fresh: { call: Call; place: Place }[] = [];
   #late: Entry[] = [];
@@ -70,6 +74,11 @@ export class Path {
     return this.#unasked.size > 0;
   }
 
+  /** Whether it has yet to ask for calls that Stint 0.1 recorded. */
+  get replayingFirstFormat(): boolean {
+    return [...this.#unasked.values()].some(({ askedAfter }) => askedAfter === undefined);
+  }
+
   /** The key to use for a call whose earlier record an operator has given up. */
   current(key: string): string {
     return this.#amendments.replaced?.includes(key) ? this.current(`${key}~`) : key;
@@ -92,6 +101,11 @@ export class Path {
     else if (entry.digest) this.#compare(entry, call, entry.digest);
     if (this.refused(call.key)) return;
 
+    const next = this.#next;
+    if (this.#unasked.has(call.key)) {
+      if ((entry.askedAfter ?? -1) > next.askedAfter) Object.assign(next, { askedAfter: entry.askedAfter, seq: 0 });
+      next.position = Math.max(next.position, entry.position);
+    }
     if (call.streams) this.#streams.push(entry);
     // One that was set aside counts again, from where it now stands.
     if (!this.#unasked.delete(call.key)) this.#moved.push([call.key, this.point]);
@@ -105,15 +119,12 @@ export class Path {
     if (digest) this.#compare({ ...entry, digest }, call, digest);
     if (this.refused(call.key)) return false;
 
-    const { point, furthest, position } = this.#place;
     // What followed a call's first success need not follow a failure or a denial when it is made again.
     if (delivered.marks?.place && (delivered.state === "failed" || Object(value).approved === false)) this.leave();
-    const reached = entry && { ...entry, seq: orderOf(delivered) };
-    this.#place = {
-      point: Math.max(point, orderOf(delivered)),
-      furthest: reached?.askedAfter !== undefined && (!furthest || follows(reached, furthest)) ? reached : furthest,
-      position: Math.max(position, entry?.position ?? -1),
-    };
+    const next = this.#next;
+    next.point = Math.max(next.point, orderOf(delivered));
+    if (entry?.askedAfter === next.askedAfter) next.seq = Math.max(next.seq, orderOf(delivered));
+    this.#place = { ...next };
     return true;
   }
 
@@ -254,16 +265,11 @@ export class Path {
   }
 }
 
-/** Whether `later` was first asked for after `entry`, or along with it, and then finished after it. */
-function follows(later: Entry, entry: Entry): boolean {
-  if (later.askedAfter !== entry.askedAfter) return Number(later.askedAfter) > Number(entry.askedAfter);
-  return isSettled(entry) || entry.state === "waiting" ? Number(later.seq) > (entry.seq ?? 0) : false;
-}
-
 /** Whether a pass at this place has got beyond the entry by recorded calls alone, so the code has just dropped it. */
-function isBehind(entry: Entry, { furthest, position }: Place): boolean {
-  if (entry.askedAfter === undefined) return position > entry.position;
-  return furthest !== undefined && follows(furthest, entry);
+function isBehind(entry: Entry, place: Place): boolean {
+  if (entry.askedAfter === undefined) return place.position > entry.position;
+  if (entry.askedAfter !== place.askedAfter) return place.askedAfter > entry.askedAfter;
+  return isSettled(entry) && place.seq > Number(entry.seq);
 }
 
 /** Whether the entry may have been asked for while the stream was live. */

@@ -96,7 +96,7 @@ export const runTools = [
 
   tool({
     name: "wait_for_run_to_complete",
-    description: "Wait until a run ends or asks for approval, and get its output or error.",
+    description: "Wait until a run ends, asks for approval or is held, and get its output or error.",
     effect: "reads",
     route: "GET /v1/runs/{id}",
     input: z.strictObject({ runId, timeoutInSeconds }),
@@ -113,6 +113,30 @@ export const runTools = [
   }),
 
   tool({
+    name: "resume_run",
+    description:
+      "Let a DIVERGED run take its code's new path. Work that was renamed or moved is done again, so show its divergence to the person you work for first.",
+    effect: "runsCode",
+    route: "POST /v1/runs/{id}/resume",
+    input: z.strictObject({ runId }),
+    run: async ({ runId }, { client }) => showSummary(await client.runs.resume(runId)),
+  }),
+
+  tool({
+    name: "fork_run",
+    description:
+      "Start a new run from one step of a run. Earlier results are kept. That step and later ones are done again, side effects included.",
+    effect: "runsCode",
+    route: "POST /v1/runs/{id}/fork",
+    input: z.strictObject({
+      runId,
+      from: z.string().min(1).max(1000).describe("The name or key of the first step to do again"),
+      idempotencyKey: z.string().min(1).max(256).optional().describe("The same call gives the same fork. Give a key for another"),
+    }),
+    run: async ({ runId, ...fork }, { client }) => started(await client.runs.fork(runId, fork)),
+  }),
+
+  tool({
     name: "replay_run",
     description: "Start a new run with the same payload. Every step is done again, side effects included.",
     effect: "runsCode",
@@ -126,7 +150,7 @@ export async function awaitRun(caller: Caller, runId: string, seconds: number): 
   const run = await readUntil(
     seconds,
     () => caller.client.runs.retrieve(runId),
-    ({ finishedAt, pendingApprovals }) => finishedAt !== null || pendingApprovals.length > 0,
+    ({ finishedAt, divergence, pendingApprovals }) => finishedAt !== null || divergence !== null || pendingApprovals.length > 0,
   );
   return standing(caller, run);
 }
@@ -136,5 +160,6 @@ function standing(caller: Caller, run: Result<"GET /v1/runs/{id}">): object {
     ...showRun(run),
     ...(run.finishedAt === null && { next: "It has not ended. Call wait_for_run_to_complete to go on waiting." }),
     ...showPending(run.pendingApprovals, caller.may("POST /v1/runs/{id}/approvals/{approvalId}")),
+    ...(run.divergence && { next: "It is held until its code is fixed or rolled back, or an operator resumes it." }),
   };
 }

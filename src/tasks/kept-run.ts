@@ -46,7 +46,10 @@ export class KeptRun {
     this.run = new Run(host, tracer, state, {
       effect: (effect) => this.#effect(effect),
       abandon: (entry) => entry.kind === "approval" && this.approvals.abandon(entry),
-      onStatus: () => this.feed.announce(),
+      onStatus: () => {
+        this.feed.announce();
+        this.approvals.onStatus();
+      },
       isPresent: (claimant) => sockets.isPresent(claimant),
       onContinue: () => this.#continued(),
       onFinish: (status, value, revived) => this.#finished(status, value, revived),

@@ -16,20 +16,24 @@ import type { Principal } from "../auth/principal.ts";
 import { deriveId } from "../engine/ids.ts";
 import type { Entry } from "../engine/journal.ts";
 import { encodeTrusted } from "../engine/values.ts";
-import { clock } from "../platform/clock.ts";
+import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { parseAddress } from "../platform/owner.ts";
-import { recall } from "../platform/recall.ts";
+import { NotReached, recall } from "../platform/recall.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { fireHooks } from "./hooks.ts";
 import type { Run } from "./run.ts";
 import { runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
-import { asOwner, hasEnded, journalIdOf } from "./state.ts";
+import { asOwner, hasEnded, journalIdOf, statusOf } from "./state.ts";
+
+/** How long an answer waits for the steps that a deploy has put ahead of its approval. */
+const CATCH_UP_MS = 20_000;
 
 /** What a run has asked of people. Each approval is a row, and a journal entry that waits for it. */
 export class RunApprovals {
   readonly store: Approvals;
+  #atRest: PromiseWithResolvers<void> | undefined;
 
   constructor(
     private readonly host: Host,
@@ -87,7 +91,7 @@ export class RunApprovals {
 
   async answer(principal: Principal, answer: ApprovalAnswer): Promise<ApprovalResource> {
     const asked = this.#stillPending(answer);
-    if (asked) await requireApprover(asked, principal, () => this.#recallApprover(asked.callId));
+    if (asked) await requireApprover(asked, principal, answer, () => this.#recallApprover(asked.callId));
 
     // Asked again, because it can expire or be answered while an approver function is awaited.
     const approval = this.#stillPending(answer);
@@ -117,7 +121,33 @@ export class RunApprovals {
     this.run.ledger.resolve(approval.callId, true, encodeTrusted({ ...outcome, shown: input }), {});
   }
 
+  get #busy(): boolean {
+    return ["QUEUED", "EXECUTING"].includes(statusOf(this.run.state));
+  }
+
+  /** Call when the run's status changes. */
+  onStatus(): void {
+    if (this.#busy) return;
+    this.#atRest?.resolve();
+    this.#atRest = undefined;
+  }
+
+  /** A deploy may have put steps before the approval. The run makes those, or is held, and then it is looked for again. */
   async #recallApprover(key: string): Promise<ToolPolicy["approver"]> {
+    try {
+      return await this.#recall(key);
+    } catch (error) {
+      if (!(error instanceof NotReached)) throw error;
+      this.host.commit(() => this.run.rouse());
+      if (!error.behind || !this.#busy) throw error;
+    }
+    this.#atRest ??= Promise.withResolvers();
+    const { promise } = this.#atRest;
+    await within(CATCH_UP_MS, () => promise).catch(() => {}); // another branch may be what keeps it busy
+    return this.#recall(key);
+  }
+
+  #recall(key: string): Promise<ToolPolicy["approver"]> {
     const { task, state, payload, ledger } = this.run;
     if (!task) throw new Error("The run's version of its task is not deployed.");
     const { id, owner, retry, main } = sliceOf(task, state, payload);

@@ -3,6 +3,7 @@ import { findRun } from "../tasks/control.ts";
 import type { Task } from "../tasks/task.ts";
 import type { CrashPoint } from "./crash-plan.ts";
 import { type TestRun, testRun } from "./run.ts";
+import type { Code } from "./deploy.ts";
 import type { World } from "./world.ts";
 
 /** What every harness can do. Each call resolves once nothing more can happen without the test or the clock. */
@@ -15,6 +16,11 @@ export interface Harness {
   crash(): Promise<void>;
   /** Does `action`, and crashes when the work reaches `point`. Rejects if it never does. */
   crash<T>(point: CrashPoint, action: () => Promise<T>): Promise<T>;
+  /**
+   * Swaps the code, as a deploy does. Each task or agent takes the place of the one with its id and version, and the rest
+   * stay. Work in flight is replayed on the new code when it next has something to do.
+   */
+  deploy(code: Code): Promise<void>;
   /** Call this after using Stint's own functions, such as `runs.cancel()`, to let their effects play out. */
   settle(): Promise<void>;
   /** A task's runs, oldest first, whatever started them. */
@@ -30,6 +36,7 @@ export function controls(world: World): Harness {
     now: () => new Date(world.timeline.now()),
     advance: async (by) => world.advanceTo(world.timeline.now() + toMilliseconds(by)),
     crash: crash as Harness["crash"],
+    deploy: (code) => world.deploy(code),
     settle: () => world.act(() => {}),
     async runs<Output>({ id: task }: { id: string }) {
       await world.act(() => {});

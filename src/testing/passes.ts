@@ -26,7 +26,7 @@ export class Passes {
   constructor(private readonly options: Options) {}
 
   attach(execution: Execution, given: ExecutionOptions): Pass | undefined {
-    // It only looks something up in the function, and goes no further than it must.
+    // These only look something up in the function, and go no further than they must.
     if (given.dry || given.onCall) return undefined;
     const { replay, timeline, crashes, fail } = this.options;
     const pass = new Pass(execution, given, {
@@ -59,8 +59,13 @@ export class Passes {
     return [...this.#latest.values()].some((pass) => pass.doubting);
   }
 
+  /** New code owes nothing to the passes of the old. */
+  forget(): void {
+    this.#histories.clear();
+  }
+
   onQuiet(): void {
-    for (const pass of this.#latest.values()) pass.onQuiet();
+    for (const [id, pass] of this.#latest) if (this.#histories.has(id)) pass.onQuiet();
   }
 
   #history({ id, owner, snapshot }: ExecutionOptions): History {

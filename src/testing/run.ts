@@ -2,7 +2,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { completeTokenNow } from "../gates/tokens.ts";
 import type { RunStatus } from "../platform/run-status.ts";
 import { runs } from "../tasks/api.ts";
-import { cancelRun, retrieveRun } from "../tasks/control.ts";
+import { cancelRun, resumeRun, retrieveRun } from "../tasks/control.ts";
 import type { RunResource } from "../tasks/resources.ts";
 import { journalIdOf, type RunState } from "../tasks/state.ts";
 import type { Spend } from "../traces/costs.ts";
@@ -32,6 +32,8 @@ export interface TestRun<Output = unknown> {
   retry(options?: { force?: boolean; idempotencyKey?: string }): Promise<void>;
   /** Starts a new run from the step with this name or key, as `runs.fork()` does. */
   fork(from: string, options?: { idempotencyKey?: string }): Promise<TestRun<Output>>;
+  /** Lets a `DIVERGED` run take its code's new path. */
+  resume(): Promise<void>;
   /** What its model calls have cost so far, with those of its subtasks and sub-agents. Moves the clock 1 s. */
   cost(): Promise<Spend>;
 }
@@ -62,23 +64,24 @@ export function testRun<Output>(world: World, id: string): TestRun<Output> {
     cancel: async () => void (await world.act(() => cancelRun(id))),
     retry: async (options) => void (await world.act(() => runs.retry(id, options))),
     fork: async (from, options) => testRun(world, (await world.act(() => runs.fork(id, { ...options, from }))).id),
+    resume: async () => void (await world.act(() => resumeRun(id))),
     cost: async () => (await world.readTraces(() => runs.cost(id))).total,
 
     async completeToken(output, which) {
       await world.act(() => {});
-      const waits = outstanding().filter(({ kind }) => kind === "token");
-      const tokens = [...new Set(waits.map(({ name }) => name))].map((name) => ({ id: name, toolName: name }));
+      const tokens = [...new Set(world.runtime.awaitedTokens(id))].map((name) => ({ id: name, toolName: name }));
       await world.act(() => completeTokenNow(choose("token", tokens, which).id, output));
     },
 
     async result() {
       await retrieve();
-      const underWay = () => (state()?.phase.is ?? "done") !== "done";
+      const underWay = () => !/^(done|held)$/.test(state()?.phase.is ?? "done");
       for (let skips = 0; skips < MAX_SKIPS && underWay() && (await world.skip()); ) skips++;
 
-      const { status, output, error, taskIdentifier } = await retrieve();
+      const { status, output, error, divergence, taskIdentifier } = await retrieve();
       if (status === "COMPLETED") return output;
       const run = `The run of task "${taskIdentifier}"`;
+      if (divergence) throw new Error(`${run} is DIVERGED. ${divergence.message}`);
       if (error) throw new Error(`${run} ended as ${status}. ${error.name}: ${error.message}`, { cause: error });
       const waits = outstanding().slice(0, 10).map(describe).join(", ") || "its turn to start";
       const message = `${run} is ${status}, and moving the clock does not end it. It is waiting for ${waits}. Answer or unblock that before calling result().`;

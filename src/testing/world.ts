@@ -13,6 +13,8 @@ import { declaredSchedules } from "../schedules/declared.ts";
 import { liveScoring } from "../tasks/scoring.ts";
 import type { RunState } from "../tasks/state.ts";
 import { CrashPlan, type CrashPoint } from "./crash-plan.ts";
+import { type Code, withCode } from "./deploy.ts";
+import { wakeObject } from "../platform/mail.ts";
 import { Passes } from "./passes.ts";
 import { tapPayloads } from "./replay/inputs.ts";
 import { fakeDate } from "./runtime/date.ts";
@@ -49,6 +51,8 @@ export class World {
   readonly runtime: Runtime;
   readonly passes: Passes;
   readonly #undo: (() => void)[] = [];
+  #options: AppOptions;
+  #deploys = 0;
   #plan: CrashPlan | undefined;
   #recoveredAt = 0;
   #starting: Promise<unknown> | undefined;
@@ -62,8 +66,8 @@ export class World {
     }
     // The test's model stands in for whichever a prompt names, so the app's registry is not needed.
     const anyName = model && options.prompts && { languageModel: (name: string) => name.replace(/^[^/:]*:/, "") };
-    this.app = createApp({ ...options, models: options.models ?? anyName });
-    for (const defined of [...(options.tasks ?? []), ...(options.agents ?? [])]) tapPayloads(defined);
+    this.#options = { ...options, models: options.models ?? anyName };
+    this.app = install(this.#options);
 
     const timeline = new Timeline(now?.getTime() ?? Date.now(), this.fail);
     this.timeline = timeline;
@@ -126,6 +130,22 @@ export class World {
     this.#recoveredAt = this.timeline.now() + RECOVERY_MS;
   }
 
+  async deploy(code: Code): Promise<void> {
+    await this.act(() => {});
+    await this.act(() => {
+      const options = withCode(this.#options, code);
+      Object.assign(this.app, install(options));
+      this.#options = options;
+      this.#assign(env, { STINT_VERSION: { id: `deploy-${++this.#deploys}` } });
+      this.passes.forget();
+      this.crash();
+    });
+    // A deployed app finds these through its trace store, which would take the clock a minute on.
+    const isStopped = (id: string) => /^(held|parked)$/.test(this.runtime.record<RunState>("StintRun", id, "run")?.phase.is ?? "");
+    await this.act(() => Promise.all(this.runtime.ids("StintRun").filter(isStopped).map((id) => wakeObject(`run:${id}`))));
+    this.#starting = undefined;
+  }
+
   async crashAt<T>(point: CrashPoint, action: (() => Promise<T>) | undefined): Promise<T> {
     const plan = new CrashPlan(point);
     if (typeof action !== "function") {
@@ -158,7 +178,7 @@ export class World {
     this.fail(new StintError("invalid_call", message));
     this.runtime.close();
     this.passes.realWork.close();
-    for (const undo of this.#undo) undo();
+    for (const undo of this.#undo.toReversed()) undo();
   }
 
   async #settle(): Promise<void> {
@@ -199,4 +219,10 @@ export class World {
       });
     }
   }
+}
+
+function install(options: AppOptions): App {
+  const app = createApp(options);
+  for (const defined of [...(options.tasks ?? []), ...(options.agents ?? [])]) tapPayloads(defined);
+  return app;
 }

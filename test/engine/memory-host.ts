@@ -66,7 +66,7 @@ export class MemoryHost {
       },
     };
     return new Ledger(store, this.clock, {
-      effect() {},
+      effect: (effect) => this.options.onEffect?.(effect),
       abandon() {},
       revive() {},
       span: ({ key, kind }, status, attributes) => this.spans.push({ key, kind, status, attributes }),
@@ -75,8 +75,8 @@ export class MemoryHost {
     });
   }
 
-  /** Resolves to the function's result, or to "suspended" if `until` comes first. */
-  async run(main, { until = Number.POSITIVE_INFINITY } = {}) {
+  /** Resolves to the function's result, or to "suspended" if `until` comes first. With `once`, a crash gives "stopped". */
+  async run(main, { until = Number.POSITIVE_INFINITY, once = false } = {}) {
     for (;;) {
       const ending = await this.#execute(main, until);
       if (ending.type === "returned") return ending.value;
@@ -85,10 +85,19 @@ export class MemoryHost {
       if (ending.type === "suspended") return "suspended";
       if (ending.type !== "lost") continue;
       this.ledger = this.#load();
+      if (once) return "stopped";
       this.clock.time += this.options.downtime ?? 0;
       const exhausted = this.ledger.interrupt();
       if (exhausted) throw exhausted;
     }
+  }
+
+  /** Lets time pass with nothing executing. */
+  async idle(ms) {
+    const end = this.clock.time + ms;
+    while ((this.clock.nextAt ?? Number.POSITIVE_INFINITY) <= end) this.clock.fire();
+    this.clock.time = end;
+    await macrotask();
   }
 
   async #execute(main, until) {

@@ -12,11 +12,11 @@ async function waiting() {
   return run;
 }
 
-test("without a new version, a run goes on with a step added and a step removed", async () => {
+test("without a new version, a run goes on with a step added ahead of it and an earlier one removed", async () => {
   const run = await waiting();
   await app.crash({ RELEASE: "edited" });
   await app.advance(DAY, run.address);
-  expect((await run.finished()).output.results).toEqual(["added done", "a done", null, "c done"]);
+  expect((await run.finished()).output.results).toEqual(["b done", null, "added done", "c done"]);
   expect(run.names()).toEqual(["a", "b", "added", "c"]);
 });
 

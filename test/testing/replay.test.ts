@@ -190,7 +190,7 @@ describe.each(["object", "consumer"])("in its %s", (runOn) => {
       const charge = vi.fn(() => "paid").mockRejectedValueOnce(new NonRetryableError("declined"));
       const run = () => step("charge", charge).catch((error) => noop("tell").then(() => Promise.reject(error)));
       const started = await mockTask(task({ id: "job", run }), { runOn }).trigger();
-      await runs.retry(started.id);
+      await runs.retry(started.id, { force: true });
       expect(await started.result()).toBe("paid");
     });
 

@@ -11,10 +11,12 @@ async function paused(app, actions, options) {
   const run = await start(app, [...actions, ["step", "pause"], ["token", token.id]], options);
   await expect.poll(() => run.names()).toContain("pause");
   await run.until("WAITING");
+  const wake = () => app.post(`/v1/waitpoints/${token.id}/complete`, { output: null });
   return {
     ...run,
+    wake,
     async finish() {
-      await app.post(`/v1/waitpoints/${token.id}/complete`, { output: null });
+      await wake();
       const { status, output, error } = await run.finished();
       expect(status, error?.message).toBe("COMPLETED");
       return output.slice(0, actions.length);
@@ -87,6 +89,32 @@ export const runs = {
   "a recorded generateText, with reasoning and a tool call": modelCalls("generateText"),
   "a recorded streamText, through OpenAI's package": modelCalls("streamText", "openai"),
   "a recorded streamText, through Anthropic's package": modelCalls("streamText", "anthropic"),
+
+  async "a model call with a linked file, whose download the release did not record"(app) {
+    const scope = crypto.randomUUID();
+    app.world.script(scope, [callTool("lookup")], ["A cat."]);
+    const run = await paused(app, [["linked"]], { scope });
+
+    return async () => {
+      expect(await run.finish()).toEqual(["A cat."]);
+      expect([app.world.prompts(scope).length, run.names()]).toEqual([2, ["lookup", "pause"]]);
+      await expect.poll(async () => (await run.spans())[0].status).toBe("ok");
+      expect(JSON.stringify(await run.spans())).not.toMatch(/another prompt|outside a step/);
+    };
+  },
+
+  async "a step that the upgrade's deploy renames: held, unless it has `was`"(app) {
+    const renamed = (options) => paused(app, [["edited", ["step", "pay"], ["step", "send-payment", options]]]);
+    const [bare, marked] = [await renamed({}), await renamed({ was: "pay" })];
+
+    return async () => {
+      expect(await marked.finish()).toEqual(["pay done"]);
+      await bare.wake();
+      const { divergence } = await bare.until("DIVERGED");
+      expect(divergence).toMatchObject({ recorded: 'step "pay"', asked: 'step "send-payment"' });
+      for (const run of [bare, marked]) expect(run.names()).toEqual(["pay", "pause"]);
+    };
+  },
 
   async "recorded errors, of steps, a subtask and a model call"(app) {
     const scope = crypto.randomUUID();

@@ -26,7 +26,7 @@ class UpgradingApp extends TestApp {
   /** SIGKILL, and a restart on the same state with today's code. */
   async upgrade() {
     await bundle(WORKER, this.#script);
-    await this.crash();
+    await this.crash({ UPGRADED: "yes" });
   }
 
   async stop() {

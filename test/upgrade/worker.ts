@@ -91,6 +91,14 @@ async function perform({ scope, actions }) {
     log: (message) => logger.info(message),
     metadata: (name) => stint.metadata.increment(name, 1),
     prompt: async () => (await greeting.resolve({ name: "Al" })).text,
+    /** Code that the deploy of today's Stint also edits. */
+    edited: (before, after) => one(env.UPGRADED ? after : before),
+    async linked() {
+      const file = { type: "file", mediaType: "image/png", data: new URL("https://files.test/a.png") };
+      const download = (requests) => Promise.all(requests.map(() => ({ data: new Uint8Array([1]), mediaType: "image/png" })));
+      const messages = [{ role: "user", content: [file] }];
+      return (await generateText({ ...modelCall(scope), messages, experimental_download: download })).text;
+    },
     async model(call, provider) {
       const result = await { generateText, streamText }[call]({ ...modelCall(scope, provider), prompt: "Go" });
       return (await result.steps).map(({ reasoningText, text, toolResults }) => [

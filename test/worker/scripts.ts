@@ -19,6 +19,7 @@ async function perform({ scope, actions }, { ctx }) {
         ...options,
         undo: (result, { signal, ...context }) => effect(scope, `undo ${name}`, { result, ...context }, signal),
       }),
+    edited: (before, after) => one(env.RELEASE === "edited" ? after : before),
     continue: (actions) => continueWith(child(actions)),
     undurable: (name) => effect(scope, name),
     compute: (name, ms) =>
@@ -136,7 +137,7 @@ function evolving(version, steps) {
 
 const releases = {
   first: () => [evolving(1, ["a", "b", "wait", "c"])],
-  edited: () => [evolving(1, ["added", "a", "wait", "c"])],
+  edited: () => [evolving(1, ["b", "wait", "added", "c"])],
   both: () => [...releases.first(), evolving(2, ["new", "wait"])],
   second: () => [evolving(2, ["new", "wait"])],
 };

@@ -9,6 +9,7 @@ import {
 import type { Grant, ToolPolicy } from "../../ai/policy.ts";
 import { forVisitor } from "../../ai/public-errors.ts";
 import { asDurableStream, type DurableStream, streamText } from "../../ai/text.ts";
+import type { Journal } from "../../engine/journal.ts";
 import type { Ledger } from "../../engine/ledger.ts";
 import { logger } from "../../engine/logger.ts";
 import { DEFAULT_RETRY, type RetryPolicy } from "../../engine/retry.ts";
@@ -61,8 +62,8 @@ export class ResponseInput {
   }
 
   /** The policies of the agent's stream, when the object has slept since it ran. */
-  recallPolicies(ledger: Ledger): Promise<Map<string, ToolPolicy>> {
-    return recall(ledger, { id: journalId(this.turn), owner: this.owner, retry: this.retry }, (found) => ({
+  recallPolicies(ledger: Ledger, commit?: Journal["commit"]): Promise<Map<string, ToolPolicy>> {
+    return recall(ledger, { id: journalId(this.turn), owner: this.owner, retry: this.retry, commit }, (found) => ({
       main: async (signal) => found((await this.start(signal)).policies),
     }));
   }

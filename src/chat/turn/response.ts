@@ -3,7 +3,7 @@ import { WATCHED_WORK_MS } from "../../ai/deadlines.ts";
 import type { ToolPolicy } from "../../ai/policy.ts";
 import { addUsage, NO_USAGE } from "../../ai/usage.ts";
 import type { Ending } from "../../engine/execution.ts";
-import { type Effect, isSettled } from "../../engine/journal.ts";
+import { type Effect, isSettled, type Journal } from "../../engine/journal.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { decode, type Encoded } from "../../engine/values.ts";
 import { clock } from "../../platform/clock.ts";
@@ -39,6 +39,8 @@ export class AgentResponse {
   /** The current execution's own version of the message. An abandoned one may still produce chunks. */
   #fold: Fold | undefined;
   #policies: Map<string, ToolPolicy> | undefined;
+  #cleared = false;
+  #recalling: Promise<Map<string, ToolPolicy>> | undefined;
   /** When the watchdog first saw the journal stand at this completion. */
   #moved: { cursor: number; at: number } | undefined;
 
@@ -133,7 +135,9 @@ export class AgentResponse {
   }
 
   async approverOf(toolName: string): Promise<ToolPolicy["approver"]> {
-    return (this.#policies ?? (await this.#input().recallPolicies(this.#runner.ledger))).get(toolName)?.approver;
+    if (this.#policies) return this.#policies.get(toolName)?.approver;
+    this.#recalling ??= this.#recallPolicies().finally(() => (this.#recalling = undefined));
+    return (await this.#recalling).get(toolName)?.approver;
   }
 
   abort(reason: Error): void {
@@ -152,6 +156,7 @@ export class AgentResponse {
   }
 
   clearJournal(): void {
+    this.#cleared = true;
     new JournalStore(this.context.host.storage).clear();
   }
 
@@ -178,6 +183,18 @@ export class AgentResponse {
       turn.saveMessage();
     });
     return { finishReason, summary: await input.window.summarize(summaryEnd, chat.id, stream.tools) };
+  }
+
+  /** Once paused, the response is over. A step that a deploy has added is then the next one's, and may run early. */
+  #recallPolicies(): Promise<Map<string, ToolPolicy>> {
+    const { ledger } = this.#runner;
+    const commit: Journal["commit"] = async (writes, cursor) => {
+      if (this.#cleared) throw new Error("The turn has gone on.");
+      // What the agent says again has no response to go in.
+      this.context.host.commit(() => ledger.commit(writes.filter(({ op }) => op !== "emit" && op !== "tell")));
+      return ledger.since(cursor);
+    };
+    return this.#input().recallPolicies(ledger, this.turn.state.phase.is === "paused" ? commit : undefined);
   }
 
   /** A step has a timeout of its own. Code outside any step has only this. */

@@ -11,7 +11,7 @@ import { allSpans, printTree } from "../trace.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
 
 export function addRuns(program: Command): void {
-  const runs = program.command("runs").description("list, show, follow, cancel, retry, resume, replay and delete runs");
+  const runs = program.command("runs").description("list, show, follow, cancel, retry, resume, fork, replay and delete runs");
 
   runs
     .command("list", { isDefault: true })
@@ -75,8 +75,26 @@ export function addRuns(program: Command): void {
     .description("stop it, and erase it with its subtasks and traces")
     .action((id) => show(stint().runs.delete(id), printErasure));
 
+  runs
+    .command("retry <id>")
+    .description("continue a failed run from where it failed")
+    .option("--force", "go on although work may have been taken back")
+    .addOption(waitOption())
+    .addOption(timeoutOption())
+    .action(async (id, { force, ...options }) => started(await stint().runs.retry(id, { force }), options));
+
+  runs
+    .command("fork <id>")
+    .description("start a new run from one of its steps")
+    .requiredOption("--from <step>", "the name or key of the first step to do again")
+    .option("--idempotency-key <key>", "the same command gives the same fork, so give a key for another")
+    .addOption(waitOption())
+    .addOption(timeoutOption())
+    .action(async (id, { from, idempotencyKey, ...options }) =>
+      started(await stint().runs.fork(id, { from, idempotencyKey }), options),
+    );
+
   for (const [action, description] of [
-    ["retry", "continue a failed run from where it failed"],
     ["resume", "let a diverged run take its code's new path"],
     ["replay", "start a new run with the same payload"],
   ] as const) {
@@ -94,12 +112,14 @@ function describe(run: Run): void {
     Run: run.id,
     Task: `${run.taskIdentifier}, version ${run.version}`,
     Status: state(run.status),
+    Held: run.divergence?.message,
     Attempt: run.attempt > 1 ? run.attempt : null,
     Created: run.createdAt,
     Starts: run.status === "DELAYED" ? run.delayedUntil : null,
     "Erased by": run.eraseBy,
     Took: elapsed(run.startedAt, run.finishedAt),
     Tags: run.tags.join(", "),
+    "Forked from": run.forkedFrom && `${run.forkedFrom.runId}, at ${run.forkedFrom.key}`,
     Parent: run.parentRunId,
     Chat: run.chatId,
     Schedule: run.scheduleId,

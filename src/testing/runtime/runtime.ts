@@ -54,6 +54,12 @@ export class Runtime {
     return row && JSON.parse(row[0] as string);
   }
 
+  /** The ids of the tokens that a run's journal is waiting for, whatever has become of its code. */
+  awaitedTokens(runId: string): string[] {
+    const sql = "SELECT name FROM entries WHERE kind = 'token' AND state = 'waiting' ORDER BY position";
+    return [...this.#object("StintRun", runId).database.exec(sql, []).raw()].map(([name]) => name as string);
+  }
+
   /** Whether a chat has a hook to run, or a copy to save, that has not yet been tried. */
   get chatsHaveLetters(): boolean {
     return [...(this.#objects.get("StintChat")?.values() ?? [])].some(({ database }) => {
