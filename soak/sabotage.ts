@@ -37,6 +37,8 @@ export const SABOTAGES = {
     "courier(writeEvents)",
     "courier((events) => writeEvents(events).catch(() => {}))",
   ],
+  /** 9: a replay that has left its path goes on. */
+  "ignore-edits": ["src/engine/execution.ts", "this.path.judge(end)", "undefined"],
   /** 10: a history that the model refuses is not repaired. */
   "jam-chats": ["src/ai/attempts.ts", "isRefusal && rules.climb(", "false && rules.climb("],
   "exceed-limits": ["src/gates/limit.ts", "this.#lines.totals.held <", "this.#lines.totals.held - 1 <"],

@@ -3,6 +3,7 @@ import { audit } from "./checks/audit.ts";
 import { deal, inflict } from "./faults.ts";
 import { Ledger } from "./ledger.ts";
 import { chat } from "./load/chats.ts";
+import { edited } from "./load/edits.ts";
 import { approval, cancel, fanOut, limited, poison, schedule, steps, token } from "./load/runs.ts";
 import { Outside } from "./outside.ts";
 import { System } from "./system.ts";
@@ -20,6 +21,7 @@ const LANES = [
   [approval],
   [token, cancel],
   [schedule],
+  [edited],
   [poison, steps, steps],
 ];
 /** After so many faults, the system is left alone and audited. A later fault might rescue what an earlier one stranded. */
@@ -38,6 +40,7 @@ export class Soak {
   // What the load leaves for the audit.
   runs = new Set();
   mustCrash = new Set();
+  canceledWhileHeld = new Set();
   transcripts = new Map();
   unseenReplies = [];
   firings = [];

@@ -46,7 +46,7 @@ export async function audit(soak) {
   soak.unseenReplies.length = 0;
 }
 
-function checkRun({ ledger, mustCrash, audited }, run, abandoned, calls = []) {
+function checkRun({ ledger, mustCrash, canceledWhileHeld, audited }, run, abandoned, calls = []) {
   const { id, status, taskIdentifier: task } = run;
   const address = `run:${id}`;
   audited.add(address);
@@ -56,7 +56,7 @@ function checkRun({ ledger, mustCrash, audited }, run, abandoned, calls = []) {
     ledger.count(task === "poison" ? "runs that crashed on purpose" : "runs and turns that spent their budget");
   } else {
     const expected = mustCrash.has(id) ? "CRASHED" : task === "sleeper" ? "CANCELED" : "COMPLETED";
-    const calledOff = status === "CANCELED" && abandoned.has(id);
+    const calledOff = status === "CANCELED" && (abandoned.has(id) || canceledWhileHeld.has(id));
     ledger.require(status === expected || calledOff, "a run ended wrongly", address, run);
   }
   ledger.require(task !== "poison" || calls.length <= FATAL_INTERRUPTIONS, "recovery was not bounded", address);

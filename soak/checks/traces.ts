@@ -25,7 +25,8 @@ function checkAttempts(ledger, address, spans, calls) {
   ledger.witness(results);
 
   for (const { receipt, committed, attempt, key, kind } of calls) {
-    const mine = ({ name, attributes }) => key.endsWith(`/${name}`) && attributes.attempt === attempt;
+    // A step that each release renames has the release in its name.
+    const mine = ({ name, attributes }) => key.endsWith(`/${name.replace(/-\d$/, "")}`) && attributes.attempt === attempt;
     const shown = results.filter((result) => result?.includes(receipt)).length;
     const traced = (!committed || shown === 1) && (kind !== "step" || spans.some(mine));
     ledger.require(traced, RULE, address, { receipt, spans });

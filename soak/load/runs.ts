@@ -32,7 +32,8 @@ async function triggerUnkeyed(soak, task, scope) {
 
 /** Resolves to the run's output, or to null if it was canceled or crashed. The audit checks that it had a right to. */
 export async function untilEnded({ system, ledger }, id) {
-  const { output } = await system.poll(`/v1/runs/${id}`, ({ status }) => ENDED.test(status));
+  const { output, divergence } = await system.poll(`/v1/runs/${id}`, (run) => run.divergence || ENDED.test(run.status));
+  ledger.require(!divergence, "a harmless edit was held", `run:${id}`, divergence);
   ledger.witness(output);
   return output;
 }

@@ -1,5 +1,5 @@
 import { chat } from "stint";
-import { assistant, retry, stepsOf } from "./effects.ts";
+import { assistant, renaming, retry, stepsOf } from "./effects.ts";
 import { research } from "./tasks.ts";
 
 export const support = chat.agent({
@@ -8,7 +8,7 @@ export const support = chat.agent({
   async run({ messages, streamText, chatId }) {
     const address = `chat:${chatId}`;
     const { act, receipts } = stepsOf(address, { scope: `${chatId}/after ${messages.length}` });
-    if (RELEASE === 2) await act("prepare");
+    await act("prepare", renaming("prepare"));
     const options = assistant(address, { research: research.asTool() });
     return streamText({ ...options, messages, instructions: `Help. ${receipts}` });
   },

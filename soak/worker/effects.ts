@@ -7,6 +7,9 @@ import { z } from "zod";
 /** More attempts than the faults ever spoil, so that nothing has a right to fail. */
 export const retry = { maxAttempts: 5, minTimeoutInMs: 50 };
 
+/** A step that each release renames, with `was`, so that neither a deploy nor a rollback may hold it. */
+export const renaming = (name) => ({ as: `${name}-${RELEASE}`, was: `${name}-${3 - RELEASE}` });
+
 /** A side effect. It gives a receipt that no other execution has. */
 async function effect(details, signal) {
   const response = await fetch(`${env.OUTSIDE}/effect`, { method: "POST", body: JSON.stringify(details), signal });
@@ -15,16 +18,16 @@ async function effect(details, signal) {
 
 /**
  * Makes steps for the run or chat at `address`. Each tells the ledger of the receipts that this pass has been handed.
- * `near` are the other objects that the work depends on.
+ * `near` are the other objects that the work depends on. `as` is a step's name in the journal, if not the ledger's.
  */
 export function stepsOf(address, { scope, near, ...details }) {
   const receipts = [];
-  const act = async (name, more) => {
+  const act = async (name, { as = name, was, ...more } = {}) => {
     const body = ({ attempt, idempotencyKey, signal }) => {
       const identity = { kind: "step", key: `${scope}/${name}`, address, near, attempt, idempotencyKey };
       return effect({ ...identity, ...details, ...more, receipts }, signal);
     };
-    const receipt = await step(name, body);
+    const receipt = await step(as, body, { was });
     receipts.push(receipt);
     return receipt;
   };

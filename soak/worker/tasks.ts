@@ -1,8 +1,8 @@
-// `RELEASE` is set by the build. The two releases differ as far as the rules of replay allow.
+// `RELEASE` is set by the build. The two releases differ by harmless edits, except in the task `payer`.
 import { generateText, queues, schedules, task, wait } from "stint";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { assistant, retry, stepsOf } from "./effects.ts";
+import { assistant, renaming, retry, stepsOf } from "./effects.ts";
 
 /** A task whose function is given its steps. Its output has every receipt that it was handed. */
 function job(id, run, options = {}) {
@@ -20,7 +20,7 @@ function job(id, run, options = {}) {
 }
 
 async function steps({ act }) {
-  await act(RELEASE === 1 ? "removed" : "added");
+  await act("renamed", renaming("renamed"));
   await act("first");
   await Promise.all((RELEASE === 1 ? ["left", "right"] : ["right", "left"]).map((name) => act(name)));
   const winner = await Promise.race([act("hare"), act("tortoise"), wait.for("1h")]);
@@ -58,6 +58,13 @@ const waiter = job("waiter", async ({ act, token }) => {
   return output;
 });
 
+/** Each release renames its payment, and does not say so. */
+const payer = job("payer", async ({ act, token }) => {
+  await act("pay", { as: `pay-${RELEASE}` });
+  await wait.forToken(token);
+  await act("last");
+});
+
 const clerk = job("clerk", async ({ act, address, prompt }) => {
   const { text, steps } = await generateText({ ...assistant(address), prompt });
   const outcomes = steps.flatMap(({ content }) => content.filter(({ type }) => /^tool-(result|error)/.test(type)));
@@ -87,6 +94,7 @@ export const tasks = [
   job("poison", ({ act }) => act("poison", { deadly: true })),
   fanOut,
   waiter,
+  payer,
   clerk,
   sleeper,
   scheduled,

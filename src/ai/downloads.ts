@@ -16,9 +16,9 @@ const MAX_DOWNLOAD_BYTES = 32 * 1024 * 1024;
 /** What one journal entry can hold, once it is encoded. */
 const PIECE_BYTES = 8 * 1024 * 1024;
 /** For each attempt. In a chat, all of them must end within the minute that a person may be kept waiting. */
+const TIMEOUT_MS = { chat: 15_000, other: 120_000 };
 /** Less than a replay is given to find its path again. */
 const PAST_TIMEOUT_MS = 25_000;
-const TIMEOUT_MS = { chat: 15_000, other: 120_000 };
 
 interface Piece {
   data: Uint8Array;

@@ -46,6 +46,8 @@ export class Path {
   #late: Entry[] = [];
   /** Recorded calls that were asked for with another digest. */
   #reworded: { call: Call; checked: boolean }[] = [];
+  /** Calls whose record has no digest to compare, since it never succeeded. */
+  readonly #uncompared: Call[] = [];
   readonly #refused = new Set<string>();
   #replaced: Divergence | undefined;
 
@@ -99,6 +101,7 @@ export class Path {
     if (entry.kind !== call.kind || (entry.name !== call.name && BOUND_BY_NAME.includes(entry.kind)))
       this.#refuse(entry, call);
     else if (entry.digest) this.#compare(entry, call, entry.digest);
+    else if (call.digestOf && entry.state !== "succeeded") this.#uncompared.push(call);
     if (this.refused(call.key)) return;
 
     const next = this.#next;
@@ -203,13 +206,15 @@ export class Path {
     const reworded = this.#reworded.map(({ call }) => call);
     const unchecked = this.#reworded.flatMap(({ call, checked }) => (checked ? [] : call));
     const unmatched = Map.groupBy(this.#unmatched.values(), nameIn);
-    for (const call of [...unchecked, ...fresh]) {
+    for (const call of [...unchecked, ...fresh, ...this.#uncompared]) {
       const name = call.digestOf && nameIn(call);
       const namesakes = (name && unmatched.get(name)) || [];
       const changed = namesakes.filter(({ key }) => reworded.some((other) => other.key === key));
       // If the moved call was reworded too, all that shows is a new one, made before the replay has caught up.
       const early = fresh.includes(call) && this.#unaskedAt(this.#place).length > 0;
-      const moved = namesakes.find(({ digest }) => digest === call.digestOf?.()) ?? (early ? changed[0] : undefined);
+      // A call that failed may rightly be followed by another with the same question.
+      const candidates = this.#uncompared.includes(call) ? changed : namesakes;
+      const moved = candidates.find(({ digest }) => digest === call.digestOf?.()) ?? (early ? changed[0] : undefined);
       if (moved) return this.#diverge("shifted", moved, describeCall(call), changed);
     }
     return undefined;

@@ -88,7 +88,7 @@ describe.concurrent("runs", () => {
     ]);
   });
 
-  test("a failed run fails the command, and can be listed, retried and replayed", async () => {
+  test("a failed run fails the command, and can be listed, retried, replayed and forked", async () => {
     app.world.plan("flaky", "pack", httpError(500, "No boxes."));
     const id = await trigger("ship", { scope: "flaky" });
     const { code, stderr } = await stint(`runs follow ${id}`);
@@ -101,6 +101,10 @@ describe.concurrent("runs", () => {
     await fails(`runs cancel ${id}`, 1, "already ended as COMPLETED");
     expect((await json(`runs replay ${id} --wait`)).id).not.toBe(id);
     expect(app.world.effects("flaky")).toHaveLength(3);
+    const fork = await json(`runs fork ${id} --from pack --wait`);
+    expect([fork.status, app.world.effects("flaky").length]).toEqual(["COMPLETED", 4]);
+    expect(await output(`runs show ${fork.id}`)).toContain(`${id}, at pack#0`);
+    await fails(`runs resume ${id}`, 1, "COMPLETED");
   });
 
   test("a run that waits outlasts --timeout, and can be cancelled", async () => {

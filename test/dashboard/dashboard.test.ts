@@ -159,6 +159,23 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     expect(posts).toEqual(["resume", "cancel"]);
   });
 
+  test("someone forks a run from a step, after a typo, and the fork links back to it", async () => {
+    const id = tour["held-run"][0].split("/").at(-1);
+    await page.open(`/runs/${id}`);
+    await button(page, "Fork").click();
+    const dialog = page.getByRole("dialog");
+    await expect.poll(() => dialog.locator("option").allTextContents()).toContain("inspect#0");
+    await dialog.getByLabel("From step").fill("inspekt");
+    await button(dialog, "Start a fork").click();
+    await see(dialog, "no call with the name or key");
+    await expectAccessible(page);
+    await dialog.getByLabel("From step").fill(" inspect ");
+    await button(dialog, "Start a fork").click();
+    await page.getByRole("link", { name: "at inspect#0" }).waitFor();
+    const fork = page.url().split("/").at(-1);
+    expect(await shop.post(`/runs/${fork}/cancel`)).toMatchObject({ forkedFrom: { runId: id } });
+  });
+
   test("someone finds why a run failed, and retries it", async () => {
     await page.open("/runs");
     await page.getByRole("combobox", { name: "Status" }).selectOption("FAILED");

@@ -107,7 +107,7 @@ export function perform({ root, keyed }, outside) {
     const work = `${id}@${round}`;
     const key = keyed ? work : undefined;
     const each = (child) => evaluate(child, round);
-    if (type === "sequence") for (const child of children) await each(child);
+    if (type === "sequence") for (const child of children) if (!child.guarded || changed("the edit")) await each(child);
     if (type === "loop") for (const turn of "01") await evaluate(children[0], round + turn);
     if (type === "all") await Promise.all(children.map(each));
     if (type === "race") {
@@ -117,7 +117,7 @@ export function perform({ root, keyed }, outside) {
       await act(next, next, {}, { race: work, winner });
     }
     // A loser may still be in one round when the next begins, so the round is part of the name.
-    if (type === "step" && (!node.guarded || changed("the edit")))
+    if (type === "step")
       await act(`${node.name} ${round}`, work, { ...node, was: node.was && `${node.was} ${round}` });
     if (type === "timer") await wait.for(`${ms}ms`, { key });
     if (type === "token") {

@@ -100,7 +100,11 @@ describe.each([
 
     const replayed = await call("replay_run", { runId: started.runId });
     expect(replayed.runId).not.toBe(started.runId);
-    for (const { runId } of [started, replayed]) {
+    await call("wait_for_run_to_complete", { runId: started.runId });
+    const forked = await call("fork_run", { runId: started.runId, from: "compose" });
+    expect(forked.runId).not.toBe(started.runId);
+    expect(await mcp.refusal("resume_run", { runId: started.runId })).toContain("COMPLETED");
+    for (const { runId } of [started, replayed, forked]) {
       expect(await call("wait_for_run_to_complete", { runId })).toMatchObject({ output: "Hello, all" });
     }
   });
@@ -326,7 +330,9 @@ describe("access", () => {
     const changing = [
       "cancel_run",
       "close_agent_chat",
+      "fork_run",
       "replay_run",
+      "resume_run",
       "send_agent_message",
       "start_agent_chat",
       "trigger_task",

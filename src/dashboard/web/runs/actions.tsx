@@ -8,6 +8,7 @@ import { path } from "../lib/url.ts";
 import { Action, FormAction } from "../ui/actions.tsx";
 import { Input } from "../ui/fields.tsx";
 import { announceErasure, UNAWAITED } from "./erased.tsx";
+import { Fork } from "./fork.tsx";
 import { canRetry, isLive } from "./statuses.ts";
 
 export function RunActions({ run: { id, status } }: { run: Run }) {
@@ -55,6 +56,7 @@ export function RunActions({ run: { id, status } }: { run: Run }) {
       >
         <p>A new run starts with the same payload, on the newest version. Every step runs again.</p>
       </FormAction>
+      {status !== "DELAYED" && <Fork id={id} />}
       {isLive(status) && (
         <FormAction
           route="POST /v1/runs/{id}/cancel"

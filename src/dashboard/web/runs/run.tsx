@@ -110,7 +110,7 @@ function Details({ run, readAt }: { run: Run; readAt: number }) {
 
 function Summary({ run, every }: { run: Run; every: number | false }) {
   const spend = useRead(["run cost", run.id], () => api.runs.cost(run.id), { every: every && LIVE }).data?.total;
-  const { parentRunId, chatId, taskIdentifier: task } = run;
+  const { parentRunId, forkedFrom, chatId, taskIdentifier: task } = run;
   return (
     <Facts
       row
@@ -123,6 +123,9 @@ function Summary({ run, every }: { run: Run; every: number | false }) {
         Attempt: run.attempt > 1 && run.attempt,
         Cost: !!spend?.calls && spent(spend),
         Parent: parentRunId && <Link href={path`/runs/${parentRunId}`}>{shortId(parentRunId)}</Link>,
+        "Forked from": forkedFrom && (
+          <Link href={path`/runs/${forkedFrom.runId}`}>{`${shortId(forkedFrom.runId)} at ${forkedFrom.key}`}</Link>
+        ),
         Session: chatId && <Link href={path`/sessions/${chatId}`}>{shortId(chatId)}</Link>,
         Schedule: run.scheduleId && <Link href={path`/schedules?task=${task}`}>{shortId(run.scheduleId)}</Link>,
         "Concurrency key": run.concurrencyKey,
