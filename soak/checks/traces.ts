@@ -26,7 +26,8 @@ function checkAttempts(ledger, address, spans, calls) {
 
   for (const { receipt, committed, attempt, key, kind } of calls) {
     // A step that each release renames has the release in its name.
-    const mine = ({ name, attributes }) => key.endsWith(`/${name.replace(/-\d$/, "")}`) && attributes.attempt === attempt;
+    const mine = ({ name, attributes }) =>
+      key.endsWith(`/${name.replace(/-\d$/, "")}`) && attributes.attempt === attempt;
     const shown = results.filter((result) => result?.includes(receipt)).length;
     const traced = (!committed || shown === 1) && (kind !== "step" || spans.some(mine));
     ledger.require(traced, RULE, address, { receipt, spans });

@@ -45,7 +45,9 @@ export function durableDownload(own: Download | undefined, loop: Loop, { inChat 
     const timeoutMs = inChat ? TIMEOUT_MS.chat : TIMEOUT_MS.other;
     if (!isInThePast(loop, key)) return journaled(loop, { key, address, timeoutMs }, fetchFile);
     // The model has answered already, so a link that has expired since must not end the run.
-    return fetchFile(AbortSignal.any([loop.scope.caller.signal, AbortSignal.timeout(PAST_TIMEOUT_MS)])).catch(() => null);
+    return fetchFile(AbortSignal.any([loop.scope.caller.signal, AbortSignal.timeout(PAST_TIMEOUT_MS)])).catch(
+      () => null,
+    );
   };
   const fetchOnce = (request: Request) => {
     if (request.isUrlSupportedByModel && !own) return null;

@@ -303,8 +303,8 @@ export class Execution implements Caller {
     const divergence = this.options.unchecked ? undefined : this.path.judge(end);
     if (divergence) {
       if (this.#state === "draining" && !instead) return true;
-      const quiet = this.#running.size === 0 && !this.#writer.busy;
-      if (instead || this.options.hasty || (quiet && this.doubt.isOver({ working }))) this.#end({ type: "diverged", divergence, instead });
+      const waited = () => this.#running.size === 0 && !this.#writer.busy && this.doubt.isOver({ working });
+      if (instead || this.options.hasty || waited()) this.#end({ type: "diverged", divergence, instead });
       return false;
     }
     this.doubt.clear();

@@ -131,7 +131,12 @@ export const runTools = [
     input: z.strictObject({
       runId,
       from: z.string().min(1).max(1000).describe("The name or key of the first step to do again"),
-      idempotencyKey: z.string().min(1).max(256).optional().describe("The same call gives the same fork. Give a key for another"),
+      idempotencyKey: z
+        .string()
+        .min(1)
+        .max(256)
+        .optional()
+        .describe("The same call gives the same fork. Give a key for another"),
     }),
     run: async ({ runId, ...fork }, { client }) => started(await client.runs.fork(runId, fork)),
   }),
@@ -150,7 +155,8 @@ export async function awaitRun(caller: Caller, runId: string, seconds: number): 
   const run = await readUntil(
     seconds,
     () => caller.client.runs.retrieve(runId),
-    ({ finishedAt, divergence, pendingApprovals }) => finishedAt !== null || divergence !== null || pendingApprovals.length > 0,
+    ({ finishedAt, divergence, pendingApprovals }) =>
+      finishedAt !== null || divergence !== null || pendingApprovals.length > 0,
   );
   return standing(caller, run);
 }

@@ -77,8 +77,7 @@ export class StintRun extends DurableObject implements RunObject {
   read() {
     return answer(() => {
       // Whoever asks after a held run should not have to wait for the cron trigger to try it again.
-      if (this.#kept && mayBeFreed(this.#kept.run.state.phase))
-        this.#change(({ run }) => run.rouse());
+      if (this.#kept && mayBeFreed(this.#kept.run.state.phase)) this.#change(({ run }) => run.rouse());
       return this.#kept?.view();
     });
   }

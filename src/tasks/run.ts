@@ -109,7 +109,8 @@ export class Run {
   /** Replays a run that has nothing to wake for, in case a deploy has changed what it does. */
   rouse(): void {
     const { phase } = this.state;
-    if (mayBeFreed(phase) || (phase.is === "resting" && !this.#runner.live)) this.record.update({ phase: { is: "ready" } });
+    if (mayBeFreed(phase) || (phase.is === "resting" && !this.#runner.live))
+      this.record.update({ phase: { is: "ready" } });
   }
 
   receive(result: Letter<Result>): void {

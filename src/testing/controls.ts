@@ -2,8 +2,8 @@ import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { findRun } from "../tasks/control.ts";
 import type { Task } from "../tasks/task.ts";
 import type { CrashPoint } from "./crash-plan.ts";
-import { type TestRun, testRun } from "./run.ts";
 import type { Code } from "./deploy.ts";
+import { type TestRun, testRun } from "./run.ts";
 import type { World } from "./world.ts";
 
 /** What every harness can do. Each call resolves once nothing more can happen without the test or the clock. */

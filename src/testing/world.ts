@@ -7,6 +7,7 @@ import type { Call } from "../engine/call.ts";
 import { probes } from "../engine/execution.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import { wakeObject } from "../platform/mail.ts";
 import { keepSecretsOf } from "../platform/secrets.ts";
 import { wiring } from "../platform/sockets.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
@@ -14,7 +15,6 @@ import { liveScoring } from "../tasks/scoring.ts";
 import type { RunState } from "../tasks/state.ts";
 import { CrashPlan, type CrashPoint } from "./crash-plan.ts";
 import { type Code, withCode } from "./deploy.ts";
-import { wakeObject } from "../platform/mail.ts";
 import { Passes } from "./passes.ts";
 import { tapPayloads } from "./replay/inputs.ts";
 import { fakeDate } from "./runtime/date.ts";
@@ -141,8 +141,16 @@ export class World {
       this.crash();
     });
     // A deployed app finds these through its trace store, which would take the clock a minute on.
-    const isStopped = (id: string) => /^(held|parked)$/.test(this.runtime.record<RunState>("StintRun", id, "run")?.phase.is ?? "");
-    await this.act(() => Promise.all(this.runtime.ids("StintRun").filter(isStopped).map((id) => wakeObject(`run:${id}`))));
+    const isStopped = (id: string) =>
+      /^(held|parked)$/.test(this.runtime.record<RunState>("StintRun", id, "run")?.phase.is ?? "");
+    await this.act(() =>
+      Promise.all(
+        this.runtime
+          .ids("StintRun")
+          .filter(isStopped)
+          .map((id) => wakeObject(`run:${id}`)),
+      ),
+    );
     this.#starting = undefined;
   }
 

@@ -179,6 +179,30 @@ example("runs: Control 2", async ({ trigger, inHandler, calls }) => {
   expect([status, await statusCode(run), calls("sendReceipt")]).toEqual(["CANCELED", 404, [[{ orderId: "o1" }]]]);
 });
 
+example("runs: Undo", async ({ inTask, calls }) => {
+  await completed(await inTask({ orderId: "o1" }));
+  expect(calls("release")).toEqual([]);
+  await (await inTask({ orderId: "o2", thenFail: "Out of stock." })).until("FAILED");
+  expect(calls("release")).toEqual([["reserve done", expect.any(String)]]);
+});
+
+example("runs: Fork", async ({ deploy, trigger, inHandler, calls }) => {
+  await deploy(["runs: Hooks"]);
+  const run = await trigger("sync", "acme");
+  await completed(run);
+  await completed((await inHandler({ id: run.id })).fork);
+  expect(calls("pull")).toEqual([["acme"], ["acme"]]);
+});
+
+example("runs: Running for ever", async ({ deploy, trigger, calls }) => {
+  await deploy();
+  const run = await trigger("mirror", { cursor: "start" });
+  await sleeps(run, MINUTE);
+  await app.advance(MINUTE, run.address);
+  await expect.poll(() => calls("copyChanges")).toEqual([["start"], ["copyChanges done"]]);
+  await app.post(`${run.path}/cancel`);
+});
+
 example("runs: Deleting", async ({ trigger, inBrowser, plan }) => {
   const paying = gate();
   plan("sendReceipt", paying);

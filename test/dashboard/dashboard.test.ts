@@ -168,6 +168,7 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await dialog.getByLabel("From step").fill("inspekt");
     await button(dialog, "Start a fork").click();
     await see(dialog, "no call with the name or key");
+    await expect.poll(() => shop.problems.splice(0)).toEqual([expect.stringContaining("400")]);
     await expectAccessible(page);
     await dialog.getByLabel("From step").fill(" inspect ");
     await button(dialog, "Start a fork").click();

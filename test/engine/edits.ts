@@ -7,12 +7,32 @@ import { step } from "../../src/engine/step.ts";
 export function editableProgram(dice) {
   let ids = 0;
   // Model calls are a hundred times dearer than the rest.
-  const leaves = ["step", "step", "step", "step", "timer", "token", "approval", ...(dice.chance(0.06) ? ["model", "model", "model"] : [])];
+  const leaves = [
+    "step",
+    "step",
+    "step",
+    "step",
+    "timer",
+    "token",
+    "approval",
+    ...(dice.chance(0.06) ? ["model", "model", "model"] : []),
+  ];
   const leaf = (type = dice.pick(leaves)) => {
     const id = ++ids;
-    return { id, type, name: `step ${id}`, ms: 1 + dice.below(1e5), failures: dice.pick([0, 0, 0, 0, 1, 2]), version: 0 };
+    return {
+      id,
+      type,
+      name: `step ${id}`,
+      ms: 1 + dice.below(1e5),
+      failures: dice.pick([0, 0, 0, 0, 1, 2]),
+      version: 0,
+    };
   };
-  const sequence = (depth) => ({ id: ++ids, type: "sequence", children: Array.from({ length: (depth ? 1 : 3) + dice.below(3) }, () => node(depth)) });
+  const sequence = (depth) => ({
+    id: ++ids,
+    type: "sequence",
+    children: Array.from({ length: (depth ? 1 : 3) + dice.below(3) }, () => node(depth)),
+  });
   const node = (depth) => {
     if (depth >= 2 || dice.chance(0.65 + depth * 0.15)) return leaf();
     const type = dice.pick(["all", "race", "race", "loop"]);
@@ -32,7 +52,9 @@ function* places(node, above = []) {
 
 const isType = (type) => (place) => place.node.type === type;
 const twoSteps = ({ node, list, index }) => node.type === "step" && list[index + 1]?.type === "step";
-const insert = (type, extra) => ({ apply: ({ list, index }, leaf) => list.splice(index, 0, { ...leaf(type), ...extra }) });
+const insert = (type, extra) => ({
+  apply: ({ list, index }, leaf) => list.splice(index, 0, { ...leaf(type), ...extra }),
+});
 const remove = ({ list, index }) => list.splice(index, 1);
 
 /** `harmless` is what the docs promise never holds a run: always, or where the step's successor has started too. */
@@ -117,8 +139,7 @@ export function perform({ root, keyed }, outside) {
       await act(next, next, {}, { race: work, winner });
     }
     // A loser may still be in one round when the next begins, so the round is part of the name.
-    if (type === "step")
-      await act(`${node.name} ${round}`, work, { ...node, was: node.was && `${node.was} ${round}` });
+    if (type === "step") await act(`${node.name} ${round}`, work, { ...node, was: node.was && `${node.was} ${round}` });
     if (type === "timer") await wait.for(`${ms}ms`, { key });
     if (type === "token") {
       const token = `token_${`${id}a${round}a${ms}`.padStart(32, "0")}`;

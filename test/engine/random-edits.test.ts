@@ -109,10 +109,14 @@ function report(results) {
 
 afterEach(() => vi.restoreAllMocks());
 
-test("no edit changes what a program already did, and no harmless one holds it", { timeout: 60_000 + CASES * 50 }, async () => {
+test("no edit changes what a program already did, and no harmless one holds it", {
+  timeout: 60_000 + CASES * 50,
+}, async () => {
   const results = await trials(CASES);
   report(results);
-  const failures = results.flatMap(({ seed, edit, violations }) => violations.map((what) => `seed ${seed}, ${edit}: ${what}`));
+  const failures = results.flatMap(({ seed, edit, violations }) =>
+    violations.map((what) => `seed ${seed}, ${edit}: ${what}`),
+  );
   expect(failures.slice(0, 40)).toEqual([]);
   expect(new Set(results.map(({ edit }) => edit))).toEqual(new Set(EDIT_NAMES));
   expect(results.filter(({ held }) => held).length).toBeGreaterThan(CASES / 10);
@@ -123,5 +127,7 @@ test("with the check taken out, edits break each promise", { timeout: 60_000 + C
   vi.spyOn(Path.prototype, "refused").mockReturnValue(false);
   const results = await trials(Math.min(CASES, 3000) / 2);
   report(results);
-  expect(results.flatMap(({ violations }) => violations)).toEqual(expect.arrayContaining([RAN_AGAIN, FLIPPED, MISDELIVERED]));
+  expect(results.flatMap(({ violations }) => violations)).toEqual(
+    expect.arrayContaining([RAN_AGAIN, FLIPPED, MISDELIVERED]),
+  );
 });

@@ -119,7 +119,10 @@ describe.each(["object", "consumer"])("in its %s", (runOn) => {
 
   test("a wait for a subtask never gets another task's result", async () => {
     const tasks = ["quote", "charge"].map((id) => task({ id, run: () => id }));
-    const program = async (_, index = 0) => [await tasks[index].triggerAndWait(null, { key: "child" }).unwrap(), await webhook()];
+    const program = async (_, index = 0) => [
+      await tasks[index].triggerAndWait(null, { key: "child" }).unwrap(),
+      await webhook(),
+    ];
     const { app, run, deploy } = await start(program, { tasks });
     await deploy(1);
     await run.completeToken();
@@ -178,7 +181,9 @@ describe.each(["object", "consumer"])("in its %s", (runOn) => {
 });
 
 describe("in a chat", () => {
-  const calling = (...names) => ({ toolCalls: names.map((name) => ({ name, input: name === "clerk" ? { prompt: "Go" } : {} })) });
+  const calling = (...names) => ({
+    toolCalls: names.map((name) => ({ name, input: name === "clerk" ? { prompt: "Go" } : {} })),
+  });
   const slow = task({ id: "slow", schema: z.object({}), run: () => wait.for("1h").then(() => "shipped") });
 
   /** An agent that makes these steps first. */

@@ -95,7 +95,8 @@ async function perform({ scope, actions }) {
     edited: (before, after) => one(env.UPGRADED ? after : before),
     async linked() {
       const file = { type: "file", mediaType: "image/png", data: new URL("https://files.test/a.png") };
-      const download = (requests) => Promise.all(requests.map(() => ({ data: new Uint8Array([1]), mediaType: "image/png" })));
+      const download = (requests) =>
+        Promise.all(requests.map(() => ({ data: new Uint8Array([1]), mediaType: "image/png" })));
       const messages = [{ role: "user", content: [file] }];
       return (await generateText({ ...modelCall(scope), messages, experimental_download: download })).text;
     },

@@ -11,7 +11,9 @@ import { allSpans, printTree } from "../trace.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
 
 export function addRuns(program: Command): void {
-  const runs = program.command("runs").description("list, show, follow, cancel, retry, resume, fork, replay and delete runs");
+  const runs = program
+    .command("runs")
+    .description("list, show, follow, cancel, retry, resume, fork, replay and delete runs");
 
   runs
     .command("list", { isDefault: true })

@@ -22,6 +22,8 @@ declare const tasks: Task<void>[];
 
 declare const bill: (who: string | null, tokens: number, key: string) => void;
 declare const importPage: (page: number) => void;
+declare const pay: (orderId: string, key: string) => void;
+declare const screen: (orderId: string) => void;
 declare const restock: (env: Env) => Promise<void>;
 declare const sendEmails: (batch: MessageBatch, env: Env) => Promise<void>;
 

@@ -28,10 +28,13 @@ declare const summarize: Task<{ text: string }, string>;
 
 declare const alert: (text: string, key: string) => void;
 declare const charge: (orderId: string, key: string) => Promise<Response>;
+declare const copyChanges: (cursor: string) => Promise<string>;
 declare const count: (...labels: string[]) => void;
 declare const importInPages: () => void;
 declare const importWholeFile: () => void;
 declare const pull: (tenant: string) => void;
+declare const release: (reservation: string, key: string) => void;
+declare const reserve: (orderId: string) => Promise<string>;
 declare const search: (topic: string, options?: object) => Promise<string[]>;
 declare const sendDigest: (period: object) => void;
 declare const startRender: (job: object) => void;

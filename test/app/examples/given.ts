@@ -22,6 +22,9 @@ export function readersOwn(scope) {
     placeOrder: task({ id: "placeOrder", run: () => sendReceipt.trigger({ orderId: "o1" }) }),
 
     alert: noted("alert"),
+    copyChanges: noted("copyChanges"),
+    release: noted("release"),
+    reserve: noted("reserve"),
     count: noted("count"),
     sendDigest: noted("sendDigest"),
     startRender: noted("startRender"),

@@ -5,7 +5,7 @@ const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules", "live-r
 
 const GIVEN = "test/app/examples/given.d.ts";
 const IMPORTS = `import { isStepCount, ToolLoopAgent } from "ai"; import { z } from "zod";
-  import { approvals, createApp, durable, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
+  import { approvals, continueWith, createApp, durable, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
     schedules, step, streams, streamText, task, wait } from "stint";`;
 
 /** The `ts` blocks of a page. Each is named by its page and heading, and numbered if it is not the first there. */

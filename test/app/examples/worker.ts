@@ -1,5 +1,5 @@
 // The test Worker, with routes that run the docs' examples. `createApp` replaces the app's tasks, as a deploy would.
-import { createApp, task } from "stint";
+import { createApp, NonRetryableError, task } from "stint";
 import { toJson } from "../../../src/engine/json.ts";
 import { clock } from "../../../src/platform/clock.ts";
 import worker from "../../worker/index.ts";
@@ -8,7 +8,14 @@ import { browser, readersOwn } from "./given.ts";
 export function serve(examples) {
   let known = {};
   const run = (name, values) => examples[name].run({ ...known, ...values });
-  const inTask = task({ id: "example", run: async ({ name, values }) => (await run(name, values))() });
+  const inTask = task({
+    id: "example",
+    async run({ name, values }) {
+      const declared = (await run(name, values))();
+      if (values?.thenFail) throw new NonRetryableError(values.thenFail);
+      return declared;
+    },
+  });
 
   const routes = {
     /** Runs examples as the top level of a module. Unless the last calls `createApp`, it lists every task but `without`. */

@@ -21,7 +21,10 @@ export function Fork({ id }: { id: string }) {
         navigate(path`/runs/${fork.id}`);
       }}
     >
-      <p>A new run keeps the results from before a step, and does that step and the rest again. Approvals are asked for again.</p>
+      <p>
+        A new run keeps the results from before a step, and does that step and the rest again. Approvals are asked for
+        again.
+      </p>
       <ForkPoint id={id} />
     </FormAction>
   );
@@ -37,7 +40,13 @@ function ForkPoint({ id }: { id: string }) {
   );
   return (
     <>
-      <Input required name="from" label="From step" list={list} hint="Its name, or its key if several share the name." />
+      <Input
+        required
+        name="from"
+        label="From step"
+        list={list}
+        hint="Its name, or its key if several share the name."
+      />
       <datalist id={list}>
         <Options options={[...new Set(keys)]} />
       </datalist>
