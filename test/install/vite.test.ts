@@ -124,7 +124,7 @@ describe.skipIf(!executablePath)("a Vite, React and Hono 4 project, made by the 
     const [beat] = (await stint.runs.list({ task: "heartbeat", status: "COMPLETED" })).data;
     await expect.poll(async () => outline((await stint.runs.trace(beat.id)).data)).toContain("  step beat ok");
 
-    await page.goto(`${url}/stint/dashboard/chats/first`);
+    await page.goto(`${url}/stint/dashboard/sessions/first`);
     await page.getByLabel(/key/i).fill(secret);
     await page.getByRole("button", { name: "Sign in" }).click();
     await page.getByText("Time to stretch!").first().waitFor();

@@ -14,7 +14,9 @@ import { SignIn } from "./sign-in.tsx";
 
 async function readViewer() {
   try {
-    return await api.auth.me();
+    const viewer = await api.auth.me();
+    // Someone whom only the app's own login knows has yet to sign in as one of the team.
+    return viewer.role ? viewer : null;
   } catch (error) {
     if (isSignedOut(error)) return null;
     throw error;
