@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { journaledSecret } from "../auth/secret.ts";
+import { journaledSecret, secretFrom } from "../auth/secret.ts";
 import { journaled, newId } from "../engine/step.ts";
 import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
@@ -14,6 +14,7 @@ import {
   type DestinationOptions,
   type DestinationResource,
   type DestinationWithSecret,
+  type ParsedOptions,
   type TestResult,
   toDelivery,
   toResource,
@@ -27,15 +28,40 @@ async function withDelivery(destination: Destination): Promise<DestinationResour
   return toResource(destination, await senderFor(destination.id).delivery());
 }
 
-/** For a call that sets a signing secret. */
+const format = (secret: Buffer) => `whsec_${secret.toString("base64")}`;
+
+function showing(destination: DestinationResource, secret: string): DestinationWithSecret {
+  return { ...destination, secret: destination.type === "webhook" ? secret : null };
+}
+
+/** For a request. Its resend has the same id and seed, and so gets the same secret. */
+export async function createDestination(
+  options: ParsedOptions,
+  id: string,
+  seed: string,
+): Promise<DestinationWithSecret> {
+  const secret = format(secretFrom(seed));
+  return showing(await withDelivery(await hub.createOnce(id, options, secret)), secret);
+}
+
+export async function rotateSecret(id: string, seed: string): Promise<DestinationWithSecret> {
+  const secret = format(secretFrom(seed));
+  return showing(await withDelivery(await hub.rotate(id, secret)), secret);
+}
+
+export async function testDestination(id: string, messageId: string): Promise<TestResult> {
+  const error = await senderFor(id).test(await hub.read(id), messageId);
+  return { ok: error === null, error };
+}
+
+/** For a call in process that sets a signing secret. */
 async function withSecret(
   name: string,
   save: (secret: string) => Promise<DestinationResource>,
 ): Promise<DestinationWithSecret> {
-  const format = (secret: Buffer) => `whsec_${secret.toString("base64")}`;
   const newSeed = () => newId("webhook_seed", name);
   const { saved, secret } = await journaledSecret(name, newSeed, (secret) => save(format(secret)));
-  return { ...saved, secret: saved.type === "webhook" ? format(secret) : null };
+  return showing(saved, format(secret));
 }
 
 /** Where alerts go. */
@@ -61,7 +87,7 @@ export const alerts = {
   retrieve: (id: string): Promise<DestinationResource> =>
     journaled("alerts.retrieve", async () => withDelivery(await hub.read(readId(id)))),
 
-  /** `enabled: false` drops what is waiting. A new address is tried at once. */
+  /** `enabled: false` pauses it, and holds its alerts. A new address is tried at once. */
   update: (id: string, change: DestinationChange): Promise<DestinationResource> =>
     journaled("alerts.update", async () =>
       withDelivery(await hub.change(readId(id), checkInput(changeDestinationBody, change))),
@@ -69,13 +95,9 @@ export const alerts = {
 
   delete: (id: string): Promise<void> => journaled("alerts.delete", () => hub.remove(readId(id))),
 
-  /** Sends one message now, even if the destination is disabled. It is not retried. */
+  /** Sends one message now, even if the destination is paused. It is not retried. */
   test: (id: string): Promise<TestResult> =>
-    journaled("alerts.test", async () => {
-      const destination = await hub.read(readId(id));
-      const error = await senderFor(destination.id).test(destination, newId("msg", destination.id));
-      return { ok: error === null, error };
-    }),
+    journaled("alerts.test", async () => testDestination(readId(id), newId("msg", id))),
 
   /** Gives a webhook a new secret. For a day, messages are signed with the one before it too. */
   rotateSecret: (id: string): Promise<DestinationWithSecret> =>

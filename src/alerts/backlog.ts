@@ -35,7 +35,7 @@ export interface Failure {
 
 /** One topic's traffic. However long a storm or an outage lasts, it holds one message and one digest. */
 interface Line {
-  sending?: { message: Message & { digest: Digest }; tries: number; dueAt: number };
+  sending?: { message: Message & { digest: Digest }; tries: number; dueAt: number; resumedAt?: number };
   gathering?: Digest;
   /** How many messages this storm has made. */
   messages: number;
@@ -45,6 +45,8 @@ interface Line {
 /** What one destination has yet to be sent, and how sending has gone. */
 export interface Backlog {
   lines: Record<Topic, Line>;
+  /** While the destination is paused, everything is kept and nothing is due. */
+  paused?: boolean;
   throttledUntil: number;
   lastSuccessAt: number | null;
   lastError: { at: number; message: string } | null;
@@ -68,7 +70,7 @@ export function gather({ lines }: Backlog, digests: Digests): void {
 export function dueAt(backlog: Backlog, topics: readonly Topic[] = TOPICS): number | null {
   const lines = topics.map((topic) => backlog.lines[topic]);
   const due = earliest(...lines.map((line) => line.sending?.dueAt ?? (line.gathering && line.pausedUntil)));
-  return due === null ? null : Math.max(due, backlog.throttledUntil);
+  return due === null || backlog.paused ? null : Math.max(due, backlog.throttledUntil);
 }
 
 export function dueTopic(backlog: Backlog): Topic | undefined {
@@ -104,7 +106,7 @@ export function conclude(backlog: Backlog, message: Message, failure: Failure | 
   const backoff = Math.round(nth(RETRIES_MS, line.sending.tries++) * (1 - 0.2 * clock.random()));
   line.sending.dueAt = now + Math.max(backoff, Math.min(failure.slowDownMs ?? 0, MAX_RETRY_AFTER_MS));
   if (failure.slowDownMs !== undefined) backlog.throttledUntil = line.sending.dueAt;
-  if (now - message.createdAt < GIVE_UP_MS) return;
+  if (now - (line.sending.resumedAt ?? message.createdAt) < GIVE_UP_MS) return;
   backlog.dropped += sizeOf(line.sending.message.digest);
   line.sending = undefined;
 }
@@ -115,10 +117,21 @@ export function retryNow(backlog: Backlog): void {
   for (const { sending } of Object.values(backlog.lines)) if (sending) sending.dueAt = clock.now();
 }
 
-export function dropAll(backlog: Backlog): void {
-  backlog.dropped += waiting(backlog);
-  backlog.lines = emptyBacklog().lines;
-  backlog.throttledUntil = 0;
+/** What was held goes as soon as the pause ends, and has its three days of retries from then. */
+export function setPaused(backlog: Backlog, paused: boolean): void {
+  if (backlog.paused && !paused) {
+    for (const line of Object.values(backlog.lines)) {
+      line.pausedUntil = Math.min(line.pausedUntil, clock.now());
+      if (line.sending) Object.assign(line.sending, { tries: 0, resumedAt: clock.now() });
+    }
+  }
+  backlog.paused = paused;
+}
+
+/** For a message that was not tried after all. It has not failed. */
+export function postpone({ lines }: Backlog, topic: Topic): void {
+  const { sending } = lines[topic];
+  if (sending) sending.dueAt = clock.now() + nth(RETRIES_MS, sending.tries++);
 }
 
 export function waiting({ lines }: Backlog): number {

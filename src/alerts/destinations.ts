@@ -1,14 +1,16 @@
 import { asc, count, eq, gt } from "drizzle-orm";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { iso } from "../platform/clock.ts";
+import { Deletions } from "../platform/deletions.ts";
 import type { Host } from "../platform/host.ts";
 import type { Incident } from "../traces/incidents.ts";
 import { type Destination, destinations, type Filter } from "./schema.ts";
 
 const MAX_DESTINATIONS = 1000;
 
-/** The enabled destinations that have one filter. */
+/** The destinations that have one filter. A paused one is among them, since its sender holds what it is given. */
 interface Audience {
-  ids: string[];
+  members: Pick<Destination, "id" | "enabled">[];
   wants(incident: Incident): boolean;
 }
 
@@ -29,8 +31,14 @@ export class Destinations {
   get(id: string): Destination {
     const destination = this.find(id);
     if (destination) return destination;
+    this.refuseIfDeleted(id);
     const message = `There is no destination ${quote(id)}. GET /v1/alerts/destinations lists them.`;
     throw new StintError("destination_not_found", message);
+  }
+
+  refuseIfDeleted(id: string): void {
+    const at = new Deletions(this.host.storage).find(id);
+    if (at !== undefined) throw new StintError("destination_not_found", `This destination was deleted at ${iso(at)}.`);
   }
 
   page(after: string, limit: number): Destination[] {
@@ -41,12 +49,12 @@ export class Destinations {
   audiences(): Audience[] {
     if (this.#audiences) return this.#audiences;
     const { id, filter, enabled } = destinations;
-    const rows = this.#db?.select({ id, filter }).from(destinations).where(eq(enabled, true)).all() ?? [];
+    const rows = this.#db?.select({ id, filter, enabled }).from(destinations).all() ?? [];
     const byFilter = new Map<string, Audience>();
-    for (const { id, filter } of rows) {
+    for (const { filter, ...member } of rows) {
       const key = JSON.stringify(filter);
-      const audience = byFilter.get(key) ?? { ids: [], wants: (incident) => matches(filter, incident) };
-      audience.ids.push(id);
+      const audience = byFilter.get(key) ?? { members: [], wants: (incident) => matches(filter, incident) };
+      audience.members.push(member);
       byFilter.set(key, audience);
     }
     this.#audiences = [...byFilter.values()];
@@ -70,7 +78,10 @@ export class Destinations {
   }
 
   delete(id: string): void {
-    this.#write(() => this.#db?.delete(destinations).where(eq(destinations.id, id)).run());
+    this.#write(() => {
+      this.#db?.delete(destinations).where(eq(destinations.id, id)).run();
+      new Deletions(this.host.storage).add(id);
+    });
   }
 
   #write(change: () => void): void {

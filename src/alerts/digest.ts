@@ -9,6 +9,8 @@ export type Topic = (typeof TOPICS)[number];
 /** An incident. A failure and the news that its error is new, or is back, make one example. */
 export interface Example extends Incident {
   novelty: "new" | "returned" | null;
+  /** Its page in the dashboard. */
+  url?: string | null;
 }
 
 /** Any number of incidents of one topic, in a bounded size. */
@@ -21,7 +23,7 @@ export interface Digest {
 
 export type Digests = Partial<Record<Topic, Digest>>;
 
-export function digestsOf(incidents: Incident[]): Digests {
+export function digestsOf(incidents: Omit<Example, "novelty">[]): Digests {
   const digests: Digests = {};
   for (const incident of incidents) {
     const { type, at } = incident;

@@ -8,10 +8,11 @@ import { senderFor } from "./calls.ts";
 import { Destinations } from "./destinations.ts";
 import { digestsOf } from "./digest.ts";
 import { Inbox } from "./inbox.ts";
+import { type Address, linkTo, supersedes } from "./links.ts";
 import type { ParsedChange, ParsedOptions } from "./resources.ts";
 import { alertMigrations, type Channel, type Destination, muted } from "./schema.ts";
 import type { Notice, NumberedNotice } from "./sender.ts";
-import { changed, created, rotated } from "./settings.ts";
+import { changed, created, isSame, rotated } from "./settings.ts";
 
 /** The pause after handing out, for each destination that got something. It bounds what a long storm costs. */
 const REST_MS = 20;
@@ -68,6 +69,12 @@ export class AlertHub implements IncidentSink {
     return this.#destinations.put(created(id, options, secret));
   }
 
+  /** For a request, whose resend must not bring back what has been deleted since. */
+  createOnce(id: string, options: ParsedOptions, secret: string): Destination {
+    if (!this.find(id)) this.#destinations.refuseIfDeleted(id);
+    return this.create(id, options, secret);
+  }
+
   find(id: string): Destination | undefined {
     return this.#destinations.find(id);
   }
@@ -84,8 +91,9 @@ export class AlertHub implements IncidentSink {
     const before = this.read(id);
     const after = changed(before, change);
     return this.#host.commit(() => {
-      if (before.enabled && !after.enabled) this.#tell(id, { type: "disabled" });
-      else if (!same(before.channel, after.channel)) this.#tell(id, { type: "moved" });
+      if (before.enabled !== after.enabled || !isSame(before.channel, after.channel)) {
+        this.#tell(id, { type: "moved", paused: !after.enabled });
+      }
       return this.#destinations.put(after);
     });
   }
@@ -103,8 +111,16 @@ export class AlertHub implements IncidentSink {
   }
 
   /** This channel answered 410. If the destination has been given another since, that one has refused nothing. */
-  gone(id: string, channel: Channel): void {
-    if (same(this.find(id)?.channel, channel)) this.#host.receive(() => this.change(id, { enabled: false }));
+  gone(id: string, channel: Channel): boolean {
+    if (!isSame(this.find(id)?.channel, channel)) return false;
+    this.#host.receive(() => this.#destinations.put({ ...this.change(id, { enabled: false }), gone: true }));
+    return true;
+  }
+
+  noteAddress(address: Address): void {
+    const { storage } = this.#host;
+    if (supersedes(address, storage.readJson("address")))
+      this.#host.commit(() => storage.writeJson("address", address));
   }
 
   #isMuted({ fingerprint }: Incident): boolean {
@@ -115,16 +131,18 @@ export class AlertHub implements IncidentSink {
   #handOut(): void {
     if ((this.#inbox.dueAt(this.#restUntil) ?? Number.POSITIVE_INFINITY) > clock.now()) return;
     this.#host.commit(() => {
-      const incidents = this.#inbox.take();
+      const address = this.#host.storage.readJson<Address>("address");
+      const incidents = this.#inbox.take().map((incident) => ({ ...incident, url: linkTo(incident, address) }));
       this.#restUntil = clock.now();
-      for (const { ids, wants } of this.#destinations.audiences()) {
+      for (const { members, wants } of this.#destinations.audiences()) {
         const wanted = incidents.filter(wants);
         if (wanted.length === 0) continue;
         const digests = digestsOf(wanted);
-        for (const id of ids) {
-          if (this.#host.outbox.backlog(laneOf(id)) < MAX_BACKLOG_BYTES) this.#tell(id, { type: "incidents", digests });
+        for (const { id, enabled } of members) {
+          if (this.#host.outbox.backlog(laneOf(id)) >= MAX_BACKLOG_BYTES) continue;
+          this.#tell(id, { type: "incidents", digests, paused: !enabled });
         }
-        this.#restUntil += REST_MS * ids.length;
+        this.#restUntil += REST_MS * members.length;
       }
     });
   }
@@ -135,8 +153,4 @@ export class AlertHub implements IncidentSink {
     storage.writeJson("notices", number);
     outbox.post(laneOf(id), { message: { ...notice, number } satisfies NumberedNotice });
   }
-}
-
-function same(a: Channel | undefined, b: Channel): boolean {
-  return JSON.stringify(a) === JSON.stringify(b);
 }

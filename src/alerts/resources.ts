@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { clock, iso } from "../platform/clock.ts";
+import { ifRevision } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
 import { INCIDENT_TYPES, type Incident } from "../traces/incidents.ts";
 import { type Backlog, dueAt, waiting } from "./backlog.ts";
@@ -14,13 +15,17 @@ export interface DestinationSettings {
   agents?: string[];
   /** Only runs and chats that have one of these. */
   tags?: string[];
+  /** `false` pauses it. Its alerts are held until it is enabled again. */
   enabled?: boolean;
 }
 
 export type DestinationOptions = DestinationSettings &
   ({ type: "webhook" | "slack"; url: string } | { type: "email"; from: string; to: string | string[] });
 
-export type DestinationChange = Partial<DestinationSettings & { url: string; from: string; to: string | string[] }>;
+export type DestinationChange = Partial<DestinationSettings & { url: string; from: string; to: string | string[] }> & {
+  /** The `revision` that this change was made from. It is refused if the settings have changed since. */
+  ifRevision?: number;
+};
 
 const TYPES = ["webhook", "slack", "email"] as const;
 
@@ -64,7 +69,7 @@ export const createDestinationBody = z.strictObject({
   enabled: z.boolean().optional(),
 });
 
-export const changeDestinationBody = createDestinationBody.omit({ type: true }).partial();
+export const changeDestinationBody = createDestinationBody.omit({ type: true }).extend({ ifRevision }).partial();
 
 export type ParsedOptions = z.output<typeof createDestinationBody>;
 export type ParsedChange = z.output<typeof changeDestinationBody>;
@@ -74,7 +79,7 @@ const delivery = z.object({
   lastError: z.object({ at: z.string(), message: z.string() }).nullable(),
   waiting: z.number().describe("Incidents that are yet to be delivered"),
   nextAttemptAt: z.string().nullable(),
-  dropped: z.number().describe("Incidents that were given up on, or were waiting when it was disabled"),
+  dropped: z.number().describe("Incidents that were given up on"),
 });
 
 export const destinationResource = z
@@ -90,6 +95,10 @@ export const destinationResource = z
     agents: z.array(z.string()),
     tags: z.array(z.string()),
     enabled: z.boolean(),
+    state: z
+      .enum(["active", "failing", "paused", "disabled"])
+      .describe("Failing if the last attempt at this address failed. Disabled if the address answered 410"),
+    revision: z.number(),
     createdAt: z.string(),
     delivery,
   })
@@ -107,15 +116,28 @@ export type DestinationResource = z.infer<typeof destinationResource>;
 export type DestinationWithSecret = z.infer<typeof destinationWithSecret>;
 export type TestResult = z.infer<typeof testResult>;
 
-export function toResource(
-  { channel, filter, createdAt, ...rest }: Destination,
-  delivery: Delivery,
-): DestinationResource {
+export function toResource(destination: Destination, delivery: Delivery): DestinationResource {
+  const { channel, filter, createdAt, movedAt, gone, ...rest } = destination;
   const address =
     channel.type === "email"
       ? { origin: null, from: channel.from, to: channel.to }
       : { origin: new URL(channel.url).origin, from: null, to: [] };
-  return { ...rest, type: channel.type, ...address, ...filter, createdAt: iso(createdAt), delivery };
+  return {
+    ...rest,
+    type: channel.type,
+    ...address,
+    ...filter,
+    state: stateOf(destination, delivery),
+    createdAt: iso(createdAt),
+    // The sender hears of a pause a moment later.
+    delivery: rest.enabled ? delivery : { ...delivery, nextAttemptAt: null },
+  };
+}
+
+function stateOf({ enabled, gone, movedAt }: Destination, { lastError, lastSuccessAt }: Delivery) {
+  if (!enabled) return gone ? "disabled" : "paused";
+  const since = [lastSuccessAt, iso(movedAt)];
+  return lastError && since.every((time) => time === null || time < lastError.at) ? "failing" : "active";
 }
 
 export function toDelivery(backlog: Backlog): Delivery {

@@ -1,18 +1,18 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { listQuery } from "../traces/resources.ts";
-import { alerts } from "./api.ts";
+import { alerts, createDestination, rotateSecret, testDestination } from "./api.ts";
 import {
   changeDestinationBody,
   createDestinationBody,
-  type DestinationOptions,
   destinationResource,
   destinationWithSecret,
   testResult,
 } from "./resources.ts";
 
-const params = z.object({ id: z.string().max(200) });
+const params = z.object({ id: z.string().trim().max(200) });
 const responses = responds("The destination", destinationResource);
 const withSecret = responds("The destination, and its secret if it is a webhook", destinationWithSecret);
 
@@ -22,10 +22,11 @@ export function addAlertRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/alerts/destinations",
       summary: "Create a destination for alerts",
-      request: { body: jsonBody(createDestinationBody) },
+      request: { headers: idempotencyHeaders, body: jsonBody(createDestinationBody) },
       responses: withSecret,
     }),
-    async (c) => c.json(await alerts.create(c.req.valid("json") as DestinationOptions), 200),
+    async (c) =>
+      c.json(await createDestination(c.req.valid("json"), await idFor(c, "dest"), await idFor(c, "webhook_seed")), 200),
   );
 
   api.openapi(
@@ -54,7 +55,7 @@ export function addAlertRoutes(api: OpenAPIHono<Authenticated>): void {
     createRoute({
       method: "patch",
       path: "/v1/alerts/destinations/{id}",
-      summary: "Change, disable or enable a destination",
+      summary: "Change, pause or resume a destination",
       request: { params, body: jsonBody(changeDestinationBody) },
       responses,
     }),
@@ -80,10 +81,10 @@ export function addAlertRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/alerts/destinations/{id}/test",
       summary: "Send a test message now",
-      request: { params },
+      request: { params, headers: idempotencyHeaders },
       responses: responds("Whether the destination took it", testResult),
     }),
-    async (c) => c.json(await alerts.test(c.req.valid("param").id), 200),
+    async (c) => c.json(await testDestination(c.req.valid("param").id, await idFor(c, "msg")), 200),
   );
 
   api.openapi(
@@ -91,9 +92,9 @@ export function addAlertRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/alerts/destinations/{id}/rotate-secret",
       summary: "Give a webhook a new secret. The one before it signs too for a day",
-      request: { params },
+      request: { params, headers: idempotencyHeaders },
       responses: withSecret,
     }),
-    async (c) => c.json(await alerts.rotateSecret(c.req.valid("param").id), 200),
+    async (c) => c.json(await rotateSecret(c.req.valid("param").id, await idFor(c, "webhook_seed")), 200),
   );
 }

@@ -1,9 +1,10 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/alerts/0001_init.sql";
+import revisions from "../../migrations/alerts/0002_revisions.sql";
 import type { Migrations } from "../platform/migrations.ts";
 import type { Incident } from "../traces/incidents.ts";
 
-export const alertMigrations: Migrations = { "alerts/0001_init": init };
+export const alertMigrations: Migrations = { "alerts/0001_init": init, "alerts/0002_revisions": revisions };
 
 export interface Filter {
   events: Incident["type"][];
@@ -41,6 +42,12 @@ export const destinations = sqliteTable("destinations", {
   filter: text("filter", { mode: "json" }).$type<Filter>().notNull(),
   channel: text("channel", { mode: "json" }).$type<Channel>().notNull(),
   createdAt: integer("created_at").notNull(),
+  /** Counts changes to its name, address and filter. */
+  revision: integer("revision").notNull(),
+  /** When it was last given another address. Earlier errors say nothing of this one. */
+  movedAt: integer("moved_at"),
+  /** Whether it is disabled because its address answered 410. */
+  gone: integer("gone", { mode: "boolean" }).notNull(),
 });
 
 export type Destination = typeof destinations.$inferSelect;

@@ -6,7 +6,6 @@ import { backstopFor } from "../traces/wakes.ts";
 import {
   type Backlog,
   conclude,
-  dropAll,
   dueAt,
   dueTopic,
   emptyBacklog,
@@ -14,7 +13,9 @@ import {
   gather,
   type Message,
   nextMessage,
+  postpone,
   retryNow,
+  setPaused,
 } from "./backlog.ts";
 import { hub, SENDERS } from "./calls.ts";
 import { sendEmail } from "./channels/email.ts";
@@ -24,15 +25,19 @@ import type { Digests } from "./digest.ts";
 import { type Delivery, toDelivery } from "./resources.ts";
 import type { Destination } from "./schema.ts";
 
-/** From the hub to a sender. */
-export type Notice = { type: "incidents"; digests: Digests } | { type: "moved" | "disabled" | "deleted" };
+/** From the hub to a sender. "moved" tells of a new address, a pause, or the end of one. */
+export type Notice = ({ type: "incidents"; digests: Digests } | { type: "moved" | "deleted" }) & { paused?: boolean };
 /** They come in order, so the number tells a repeat. */
 export type NumberedNotice = Notice & { number: number };
 
 interface State extends Backlog {
   lastNotice: number;
   deleted: boolean;
+  /** The latest tests, with the error of each. */
+  tests?: [messageId: string, error: string | null][];
 }
+
+const MAX_TESTS = 20;
 
 const blank = (): State => ({ ...emptyBacklog(), lastNotice: 0, deleted: false });
 
@@ -45,6 +50,7 @@ export class Sender implements SettingsPart {
   readonly #host: Host;
   #state: State;
   #sending = false;
+  readonly #testing = new Map<string, Promise<string | null>>();
 
   constructor(ctx: DurableObjectState) {
     this.#id = String(ctx.id.name).slice(`${SENDERS}/`.length);
@@ -71,9 +77,10 @@ export class Sender implements SettingsPart {
       for (const notice of notices.filter(({ number }) => number > state.lastNotice)) {
         state.lastNotice = notice.number;
         state.deleted = notice.type === "deleted";
+        setPaused(state, notice.paused ?? false);
         if (notice.type === "incidents") gather(state, notice.digests);
-        else if (notice.type === "moved") retryNow(state);
-        else dropAll(state);
+        else if (notice.type === "deleted") state.lines = emptyBacklog().lines;
+        else retryNow(state);
       }
     });
   }
@@ -82,13 +89,24 @@ export class Sender implements SettingsPart {
     return toDelivery(this.#state);
   }
 
-  /** One attempt, whatever is waiting. Resolves to its error, or null. */
+  /** One attempt, whatever is waiting. Resolves to its error, or null. The same id again gets the same answer. */
   async test(destination: Destination, messageId: string): Promise<string | null> {
+    const done = this.#state.tests?.find(([id]) => id === messageId);
+    if (done) return done[1];
+    const testing =
+      this.#testing.get(messageId) ?? this.#test(destination, messageId).finally(() => this.#testing.delete(messageId));
+    this.#testing.set(messageId, testing);
+    return testing;
+  }
+
+  async #test(destination: Destination, messageId: string): Promise<string | null> {
     const message = { id: messageId, digest: null, createdAt: clock.now() };
     const state = this.#state;
     const failure = await send(destination, message);
+    const error = failure?.error ?? null;
+    state.tests = [...(state.tests ?? []).slice(1 - MAX_TESTS), [messageId, error]];
     this.#conclude(state, message, failure);
-    return failure?.error ?? null;
+    return error;
   }
 
   #sendNext(): void {
@@ -100,19 +118,19 @@ export class Sender implements SettingsPart {
     this.#host.background(
       this.#attempt(message).then((failure) => {
         this.#sending = false;
-        this.#conclude(state, message, failure);
+        if (failure !== "untried") this.#conclude(state, message, failure);
+        else if (state === this.#state) this.#change(() => postpone(state, topic));
       }),
     );
   }
 
-  async #attempt(message: Message): Promise<Failure | null> {
+  async #attempt(message: Message): Promise<Failure | "untried" | null> {
     try {
       const destination = await hub.find(this.#id);
-      // The hub's notice is on its way, and will drop the message.
-      if (!destination?.enabled) return { error: this.#state.lastError?.message ?? "The destination is disabled." };
+      // The hub's notice is on its way, and will hold or drop the message.
+      if (!destination?.enabled) return "untried";
       const failure = await send(destination, message);
-      if (!failure?.gone) return failure;
-      await hub.gone(this.#id, destination.channel);
+      if (!failure?.gone || !(await hub.gone(this.#id, destination.channel))) return failure;
       return { error: `${failure.error} Stint has disabled this destination. Fix it, then enable it.` };
     } catch (error) {
       report(`could not send an alert to ${this.#id}, and will keep trying`, error);

@@ -8,7 +8,7 @@ export interface Wording {
   /** One line. */
   headline: string;
   /** `title` is left out where the headline has said it. */
-  items: { title?: string; detail: string; path: string | null }[];
+  items: { title?: string; detail: string; url: string | null; path: string | null }[];
   footer: string;
 }
 
@@ -33,6 +33,7 @@ export function wordingOf(digest: Digest | null, destinationName: string): Wordi
   const items = examples.map((example) => ({
     title: several ? titleOf(example) : undefined,
     detail: [example.name, example.message].filter(Boolean).join(": "),
+    url: example.url ?? null,
     path: pathOf(example),
   }));
   const when = several ? `${examples.length} shown, from ${iso(firstAt)} to ${iso(lastAt)}.` : `At ${iso(firstAt)}.`;
@@ -48,7 +49,7 @@ export function headlineOf(digest: Digest | null): string {
   }).join(", ");
 }
 
-/** Where the API has the rest. It needs the key, so it is given as a path rather than a link that would not open. */
+/** Where the API has the rest, for a program, or an app with no dashboard. It needs a key, so it is not a link. */
 export function pathOf({ runId, chatId }: Incident): string | null {
   const path = runId ? `runs/${runId}` : chatId && `chats/${encodeURIComponent(chatId)}`;
   return path ? `${settings.basePath}/v1/${path}` : null;

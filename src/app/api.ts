@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
+import { learnAddress } from "../alerts/links.ts";
 import { addAlertRoutes } from "../alerts/routes.ts";
 import { addApprovalRoutes } from "../approvals/routes.ts";
 import { addAuditRoutes } from "../audit/api.ts";
@@ -80,6 +81,7 @@ export function createApi(basePath: string): OpenAPIHono<Authenticated> {
     allowOrigins,
     guard,
     expandShortIds(api),
+    learnAddress(),
     bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }),
     limitNesting,
     auditChanges,

@@ -105,6 +105,7 @@ export function createApp(options: AppOptions = {}): App {
     retentionMs: readRetention(options.retention),
     publicUrl: readPublicUrl(options.publicUrl),
     basePath: readBasePath(options.basePath),
+    hasDashboard: options.plugins?.some((plugin) => plugin?.path === "/dashboard"),
   } satisfies typeof settings);
   configureAccess(options, settings.publicUrl);
   configurePlacement(options);

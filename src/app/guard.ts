@@ -43,7 +43,9 @@ export const auditChanges: MiddlewareHandler<Authenticated> = async (c, next) =>
 
   const template = route.split("/").slice(1);
   const segments = new URL(c.req.url).pathname.split("/").slice(-template.length);
-  const [target, id] = segments.filter((_, index) => template[index]?.startsWith("{")).map(tryDecodeURIComponent);
+  const [target, id] = segments
+    .filter((_, index) => template[index]?.startsWith("{"))
+    .map((part) => tryDecodeURIComponent(part).trim());
   // The route itself will refuse a body that cannot be read.
   const body = fields.length > 0 ? await c.req.json<Record<string, unknown>>().catch(() => null) : null;
   const details = { id, ...Object.fromEntries(fields.map((name) => [name, body?.[name]])) };

@@ -6,7 +6,16 @@ import { foreignOrigin, isForeign } from "../auth/origins.ts";
 import type { Principal } from "../auth/principal.ts";
 import { callerResource, describeCaller } from "../auth/routes.ts";
 import { sign, verify } from "../auth/secret.ts";
-import { endSession, readCookie, readLink, sessionOf, signLink, startSession, writeCookie } from "../auth/sessions.ts";
+import {
+  DeadLink,
+  endSession,
+  readCookie,
+  readLink,
+  sessionOf,
+  signLink,
+  startSession,
+  writeCookie,
+} from "../auth/sessions.ts";
 import { access } from "../auth/settings.ts";
 import { type Identified, noRole, principalOf, type Sso } from "../auth/sso/port.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -31,6 +40,14 @@ const home = () => `${settings.basePath}/dashboard`;
 
 function urlOf(c: Context, path: string): string {
   return `${settings.publicUrl ?? new URL(c.req.url).origin}${settings.basePath}/v1/auth/${path}`;
+}
+
+/** A page of the dashboard that says what is wrong with a link. It is the link's own page, if that is one of them. */
+function explaining({ problem }: DeadLink, next: string): string {
+  const url = new URL(next, "https://stint.invalid");
+  const page = `${url.pathname}/`.startsWith(`${home()}/`) ? url : new URL(home(), url);
+  page.searchParams.set("deadLink", problem);
+  return page.pathname + page.search;
 }
 
 function setCookie(c: Context, cookie: string): void {
@@ -121,9 +138,11 @@ export function addSessionRoutes(api: OpenAPIHono<Authenticated>): void {
         next = link.next;
         if (c.req.raw.method !== "HEAD") await signIn(c, link.principal, "link", link.id);
       } catch (error) {
+        if (!(error instanceof DeadLink)) throw error;
+        if (settings.hasDashboard && c.req.header("accept")?.includes("text/html"))
+          return c.redirect(explaining(error, next));
         // Someone who clicks the link again is already in.
-        if (!(error instanceof StintError && error.code === "unauthorized" && (await sessionOf(c.req.raw))))
-          throw error;
+        if (!(await sessionOf(c.req.raw))) throw error;
       }
       return c.redirect(next);
     },

@@ -7,7 +7,7 @@ import { runs } from "../tasks/api.ts";
 import { chatCostResource, runCostResource } from "../traces/costs.ts";
 import { chatTraceQuery, listQuery, traceQuery, traceResponses } from "../traces/resources.ts";
 
-const run = z.object({ id: z.string() });
+const run = z.object({ id: z.string().trim() });
 const chat = z.object({ chatId: identifier });
 
 /** The trace and the cost of one run or chat. */

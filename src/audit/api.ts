@@ -10,6 +10,10 @@ import { OUTCOMES } from "./schema.ts";
 
 const text = z.string().trim().max(300);
 const listQuery = pageQuery(50, 1000).extend({
+  q: text
+    .refine((q) => q.split(/\s+/).length <= 10, "Expected at most 10 words")
+    .optional()
+    .describe("Words that must all be in the entry, in any case: its actor, action, target, details or outcome"),
   actor: text.optional().describe("Such as \"key:ci\", or just a key's name or a person's email address"),
   action: text.toLowerCase().optional().describe('Such as "run.cancel", or "run" for every action on runs'),
   target: text.optional(),
@@ -53,7 +57,7 @@ export function addAuditRoutes(api: OpenAPIHono<Authenticated>): void {
     createRoute({
       method: "get",
       path: "/v1/audit",
-      summary: "List the changes that people and keys have made, newest first",
+      summary: "List or search the changes that people and keys have made, newest first",
       request: { query: listQuery },
       responses: responds("A page of entries", pageOf(entryResource)),
     }),

@@ -1,4 +1,4 @@
-import { and, desc, eq, gt, inArray, lt, lte, min, sql } from "drizzle-orm";
+import { and, desc, eq, gt, inArray, lt, lte, min, type SQL, sql } from "drizzle-orm";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
@@ -24,9 +24,24 @@ export function configureAudit(retention: Duration = DEFAULT_RETENTION): void {
 export const auditLog = settingsPart<AuditLog>("audit");
 
 export interface Filter {
+  /** Words that must all be in the entry. */
+  q?: string;
   actor?: string;
   action?: string;
   target?: string;
+}
+
+/** A key's or a destination's name also finds the entries that have only its id, such as its deletion. */
+function mentioning(words: string[]): SQL | undefined {
+  const { actor, action, target, details, outcome, error } = entries;
+  const fields = [actor, action, target, details, outcome, error].map((field) => sql`coalesce(${field}, '')`);
+  const text = sql`lower(${sql.join(fields, sql` || ' ' || `)})`;
+  return and(
+    ...words.map((word) => {
+      const named = sql`SELECT ${target} FROM ${entries} WHERE instr(lower(${details} ->> 'name'), lower(${word}))`;
+      return sql`(instr(${text}, lower(${word})) OR ${target} IN (${named}))`;
+    }),
+  );
 }
 
 /** Keeps the entries. Nothing changes one but its outcome, and nothing deletes one but its age. */
@@ -60,7 +75,7 @@ export class AuditLog {
     });
   }
 
-  list({ actor, action, target }: Filter, before: number | undefined, limit: number) {
+  list({ q, actor, action, target }: Filter, before: number | undefined, limit: number) {
     const matching = and(
       gt(entries.at, clock.now() - retentionMs),
       before === undefined ? undefined : lt(entries.position, before),
@@ -71,6 +86,7 @@ export class AuditLog {
         : undefined,
       action?.includes(".") ? eq(entries.action, action) : undefined,
       target ? eq(entries.target, target) : undefined,
+      q ? mentioning(q.split(/\s+/)) : undefined,
     );
     return this.#db.select().from(entries).where(matching).orderBy(desc(entries.position)).limit(limit).all();
   }

@@ -29,6 +29,11 @@ export function isSecretFor(purpose: string, candidate: string): boolean {
   return secretKeys().some((secret) => isSame(candidate, secretFor(purpose, secret)));
 }
 
+/** A secret that can be worked out again, so that it need not be stored. */
+export function secretFrom(seed: string): Buffer {
+  return derive(secretKey(), seed);
+}
+
 /**
  * For a call that makes a secret and shows it once. A run's journal must give the same secret on replay without
  * holding it, so it holds a seed, which is of no use without the secret key.
@@ -41,7 +46,7 @@ export async function journaledSecret<Saved>(
   const markOf = (secret: string) => digest(secretFor("mark", secret));
   const { seed, mark, saved } = await journaled(name, async () => {
     const seed = newSeed();
-    return { seed, mark: markOf(secretKey()), saved: await save(derive(secretKey(), seed)) };
+    return { seed, mark: markOf(secretKey()), saved: await save(secretFrom(seed)) };
   });
   return { saved, secret: derive(secretKeys().find((secret) => markOf(secret) === mark) ?? secretKey(), seed) };
 }

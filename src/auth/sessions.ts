@@ -50,7 +50,7 @@ export async function startSession(request: Request, given: Principal, link?: st
   const expiresAt = Math.min(clock.now() + SESSION_LIFE_MS, given.expiresAt ?? Number.POSITIVE_INFINITY);
   const principal = { ...identityOf(given), sessionId: randomId("session"), expiresAt };
   const session = { id: principal.sessionId, holder: String(actorOf(principal)), link, expiresAt };
-  if (!(await changing(keyring.startSession(session)))) throw deadLink();
+  if (!(await changing(keyring.startSession(session)))) throw new DeadLink("used");
   return writeCookie(request, "stint_session", await sign("stint:session", { principal }, expiresAt), expiresAt);
 }
 
@@ -81,14 +81,21 @@ export async function signLink(principal: Principal, next: string): Promise<{ co
 
 export async function readLink(code: string): Promise<Link> {
   const link = await verify<Link>("stint:link", code);
-  if (typeof link === "string") throw deadLink();
+  if (typeof link === "string") throw new DeadLink(link);
   const principal = await current(link.principal);
-  if (!principal) throw deadLink();
+  if (!principal) throw new DeadLink("revoked");
   return { ...link, principal };
 }
 
-function deadLink(): StintError {
-  const message =
-    "This sign-in link has been used, has expired, or is incomplete. Make another, or sign in with a key.";
-  return new StintError("unauthorized", message);
+const LINK_PROBLEMS = {
+  used: "has already been used",
+  expired: "has expired",
+  invalid: "is incomplete, or is not this app's",
+  revoked: "was made by someone whose access has ended",
+};
+
+export class DeadLink extends StintError {
+  constructor(readonly problem: keyof typeof LINK_PROBLEMS) {
+    super("unauthorized", `This sign-in link ${LINK_PROBLEMS[problem]}. Make another, or sign in with a key.`);
+  }
 }

@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { randomId } from "../engine/ids.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { anyJson, jsonBody, pageOf, responds } from "../platform/http.ts";
 import { messagesQuery, readMessages, replaceTranscript, toAppend } from "./api.ts";
 import { appendAndWait } from "./ask.ts";
@@ -88,12 +88,12 @@ export function addMessageRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/chats/{chatId}/history",
       summary: "Put, remove or truncate messages: all of the changes, or none",
-      request: { params, body: jsonBody(changesBody) },
+      request: { params, headers: idempotencyHeaders, body: jsonBody(changesBody) },
       responses: responds("The chat", chatResource),
     }),
     async (c) => {
       const changes = c.req.valid("json").changes as TranscriptChange[];
-      const key = randomId("request");
+      const key = await idFor(c, "request");
       return c.json(await callChat(c.req.valid("param").chatId, (chat) => chat.changeHistory(changes, key)), 200);
     },
   );
@@ -103,12 +103,12 @@ export function addMessageRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/chats/{chatId}/transcript",
       summary: "Replace the transcript with these messages, or else with what the agent's storage holds",
-      request: { params, body: jsonBody(transcriptBody) },
+      request: { params, headers: idempotencyHeaders, body: jsonBody(transcriptBody) },
       responses: responds("The chat", chatResource),
     }),
     async (c) => {
       return c.json(
-        await replaceTranscript(c.req.valid("param").chatId, c.req.valid("json").messages, randomId("request")),
+        await replaceTranscript(c.req.valid("param").chatId, c.req.valid("json").messages, await idFor(c, "request")),
         200,
       );
     },

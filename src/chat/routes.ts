@@ -1,6 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { requireRole } from "../auth/principal.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { erasureResource } from "../tasks/erasure.ts";
@@ -17,10 +18,10 @@ export function addChatRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/chats",
       summary: "Create a chat ahead of its first message",
-      request: { body: jsonBody(createChatBody) },
+      request: { headers: idempotencyHeaders, body: jsonBody(createChatBody) },
       responses: responds("The chat", chatResource),
     }),
-    async (c) => c.json(await createChat(c.req.valid("json")), 200),
+    async (c) => c.json(await createChat({ id: await idFor(c, "chat"), ...c.req.valid("json") }), 200),
   );
 
   api.openapi(

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { Failure } from "./failure.ts";
 import { hint } from "./terminal.ts";
 
@@ -61,6 +61,9 @@ export function parseJson(text: string, source: string): unknown {
     throw new Failure("usage", `${source} is not valid JSON (${cause}). Check its quotes, commas and brackets.`);
   }
 }
+
+export const idempotencyOption = () =>
+  new Option("--idempotency-key <key>", "the same command with this key acts once, and gives the first result");
 
 // The rest are parsers for options.
 

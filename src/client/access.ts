@@ -1,4 +1,4 @@
-import type { Body, CallOptions, Http, Query } from "./http.ts";
+import type { Body, CallOptions, Http, OnceOptions, Query } from "./http.ts";
 
 export function authApi(http: Http) {
   return {
@@ -21,7 +21,7 @@ export function authApi(http: Http) {
 export function keysApi(http: Http) {
   return {
     /** `key` is given here, and not again. */
-    create: (body: Body<"POST /v1/keys">, call?: CallOptions) => http.json("POST /v1/keys", [], { ...call, body }),
+    create: (body: Body<"POST /v1/keys">, call?: OnceOptions) => http.once("POST /v1/keys", [], { ...call, body }),
     list: (query: Query<"GET /v1/keys"> = {}, call?: CallOptions) => http.pages("GET /v1/keys", [], query, call),
     revoke: (id: string, call?: CallOptions) => http.json("DELETE /v1/keys/{id}", [id], { ...call, repeatable: true }),
   };

@@ -97,6 +97,10 @@ export interface Routes {
       limit?: number;
       cursor?: string;
       /**
+       * Words that must all be in the entry, in any case: its actor, action, target, details or outcome
+       */
+      q?: string;
+      /**
        * Such as "key:ci", or just a key's name or a person's email address
        */
       actor?: string;
@@ -632,6 +636,10 @@ export interface Routes {
       agents?: string[];
       tags?: string[];
       enabled?: boolean;
+      /**
+       * The revision that this change was made from. It is refused with 409 if the settings have changed since
+       */
+      ifRevision?: number;
     };
     response: AlertDestination;
   };
@@ -655,16 +663,21 @@ export interface Routes {
   "PATCH /v1/schedules/{id}": {
     body: {
       cron?: string;
-      timezone?: string;
-      externalId?: string;
-      options?: TriggerOptions;
+      timezone?: string | null;
+      externalId?: string | null;
+      options?: TriggerOptions | null;
       overlap?: "allow" | "skip";
       jitter?:
         | string
         | {
             [k: string]: number;
-          };
+          }
+        | null;
       active?: boolean;
+      /**
+       * The revision that this change was made from. It is refused with 409 if the settings have changed since
+       */
+      ifRevision?: number;
     };
     response: Schedule;
   };
@@ -732,6 +745,11 @@ export interface Routes {
       agents: string[];
       tags: string[];
       enabled: boolean;
+      /**
+       * Failing if the last attempt at this address failed. Disabled if the address answered 410
+       */
+      state: "active" | "failing" | "paused" | "disabled";
+      revision: number;
       createdAt: string;
       delivery: {
         lastSuccessAt: string | null;
@@ -745,7 +763,7 @@ export interface Routes {
         waiting: number;
         nextAttemptAt: string | null;
         /**
-         * Incidents that were given up on, or were waiting when it was disabled
+         * Incidents that were given up on
          */
         dropped: number;
       };
@@ -780,6 +798,11 @@ export interface Routes {
       agents: string[];
       tags: string[];
       enabled: boolean;
+      /**
+       * Failing if the last attempt at this address failed. Disabled if the address answered 410
+       */
+      state: "active" | "failing" | "paused" | "disabled";
+      revision: number;
       createdAt: string;
       delivery: {
         lastSuccessAt: string | null;
@@ -793,7 +816,7 @@ export interface Routes {
         waiting: number;
         nextAttemptAt: string | null;
         /**
-         * Incidents that were given up on, or were waiting when it was disabled
+         * Incidents that were given up on
          */
         dropped: number;
       };
@@ -1247,16 +1270,17 @@ export interface Routes {
     body: {
       task: string;
       cron: string;
-      timezone?: string;
+      timezone?: string | null;
       deduplicationKey?: string;
-      externalId?: string;
-      options?: TriggerOptions;
+      externalId?: string | null;
+      options?: TriggerOptions | null;
       overlap?: "allow" | "skip";
       jitter?:
         | string
         | {
             [k: string]: number;
-          };
+          }
+        | null;
     };
     response: Schedule;
   };
@@ -1532,6 +1556,11 @@ export interface AlertDestination {
   agents: string[];
   tags: string[];
   enabled: boolean;
+  /**
+   * Failing if the last attempt at this address failed. Disabled if the address answered 410
+   */
+  state: "active" | "failing" | "paused" | "disabled";
+  revision: number;
   createdAt: string;
   delivery: {
     lastSuccessAt: string | null;
@@ -1545,7 +1574,7 @@ export interface AlertDestination {
     waiting: number;
     nextAttemptAt: string | null;
     /**
-     * Incidents that were given up on, or were waiting when it was disabled
+     * Incidents that were given up on
      */
     dropped: number;
   };
@@ -2038,7 +2067,11 @@ export interface Schedule {
   overlap: "allow" | "skip";
   jitterMs: number;
   nextRun: string | null;
+  /**
+   * At one of its times, or by "run now"
+   */
   lastRun: string | null;
+  revision: number;
   createdAt: string;
 }
 export interface Score {

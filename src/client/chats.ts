@@ -1,5 +1,5 @@
 import type { UIMessage } from "ai";
-import { type Body, type CallOptions, type Http, type Query, randomId } from "./http.ts";
+import { type Body, type CallOptions, type Http, type OnceOptions, type Query, randomId } from "./http.ts";
 import { type Page, pages } from "./pages.ts";
 
 type Details<Fields> = Omit<Fields, "expiresAt"> & { expiresAt?: Date | string | null };
@@ -21,11 +21,10 @@ export function agentsApi(http: Http) {
 export function chatsApi(http: Http) {
   return {
     /** Ahead of its first message. */
-    create: (body: Details<Body<"POST /v1/chats">>, call?: CallOptions) =>
-      http.json("POST /v1/chats", [], {
+    create: (body: Details<Body<"POST /v1/chats">>, call?: OnceOptions) =>
+      http.once("POST /v1/chats", [], {
         ...call,
         body: body as Body<"POST /v1/chats">,
-        repeatable: body.id !== undefined,
       }),
 
     update: (id: string, body: Details<Body<"PATCH /v1/chats/{chatId}">>, call?: CallOptions) =>
@@ -88,12 +87,12 @@ export function chatsApi(http: Http) {
       }),
 
     /** All of the changes, or none. */
-    changeHistory: (id: string, changes: HistoryChange[], call?: CallOptions) =>
-      http.json("POST /v1/chats/{chatId}/history", [id], { ...call, body: { changes } }),
+    changeHistory: (id: string, changes: HistoryChange[], call?: OnceOptions) =>
+      http.once("POST /v1/chats/{chatId}/history", [id], { ...call, body: { changes } }),
 
     /** Replaces the transcript with these messages, or else with what the agent's storage holds. */
-    loadTranscript: (id: string, messages?: UIMessage[], call?: CallOptions) =>
-      http.json("POST /v1/chats/{chatId}/transcript", [id], { ...call, body: { messages } }),
+    loadTranscript: (id: string, messages?: UIMessage[], call?: OnceOptions) =>
+      http.once("POST /v1/chats/{chatId}/transcript", [id], { ...call, body: { messages } }),
 
     /** Thumbs up or down on an assistant message. It replaces the caller's earlier one. */
     setFeedback: (

@@ -1,6 +1,6 @@
 import type { Eval, EvalCase } from "./api-types.ts";
 import { pause } from "./backoff.ts";
-import { type Body, type CallOptions, type Http, type Query, randomId, stringify } from "./http.ts";
+import { type Body, type CallOptions, type Http, type OnceOptions, type Query, stringify } from "./http.ts";
 
 const POLL_MS = 1000;
 
@@ -11,16 +11,7 @@ export function evalsApi(http: Http) {
   return {
     /** The evals in the code. */
     definitions: (call?: CallOptions) => http.json("GET /v1/evals/definitions", [], call),
-    start: (
-      body: Body<"POST /v1/evals">,
-      { idempotencyKey = randomId(), signal }: CallOptions & { idempotencyKey?: string } = {},
-    ) =>
-      http.json("POST /v1/evals", [], {
-        body,
-        headers: { "idempotency-key": idempotencyKey },
-        repeatable: true,
-        signal,
-      }),
+    start: (body: Body<"POST /v1/evals">, call?: OnceOptions) => http.once("POST /v1/evals", [], { ...call, body }),
     /** Its progress, and its report so far. */
     retrieve,
     /** Reads it every second until it ends, however that is. Aborting stops the wait, and not the eval. */

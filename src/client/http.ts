@@ -25,6 +25,12 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
+/** For a call that creates something, or has an effect outside. */
+export interface OnceOptions extends CallOptions {
+  /** The same call with the same key acts once. By default each call has its own, which covers the client's retries. */
+  idempotencyKey?: string;
+}
+
 export type Route = keyof Routes;
 export type Query<R extends Route> = Routes[R] extends { query: infer Fields } ? Fields : never;
 export type Body<R extends Route> = Routes[R] extends { body: infer Fields } ? Fields : never;
@@ -73,6 +79,17 @@ export class Http {
       }
       await backOff(failures, call.signal);
     }
+  }
+
+  /** Sends every try with one `Idempotency-Key`, which makes it safe to retry. */
+  once<R extends Route>(
+    route: R,
+    ids: Ids<R>,
+    { idempotencyKey = randomId(), ...call }: Call<R> & OnceOptions = {},
+  ): Promise<Result<R>> {
+    // A header takes only ASCII.
+    const headers = { "idempotency-key": encodeURI(idempotencyKey.trim()) };
+    return this.json(route, ids, { ...call, headers, repeatable: true });
   }
 
   /** A list, from the query's cursor on. */

@@ -33,7 +33,7 @@ export type { Working } from "./chat/frames.ts";
 export { StintChatTransport, type StintChatTransportOptions } from "./chat/transport.ts";
 export { type Client, createClient } from "./client.ts";
 export { StintClientError } from "./error.ts";
-export type { CallOptions, ClientOptions } from "./http.ts";
+export type { CallOptions, ClientOptions, OnceOptions } from "./http.ts";
 export type { Page, Pages } from "./pages.ts";
 export type { TriggerOptions } from "./runs.ts";
 export type { OutputOf, PayloadOf, Run, RunEvent, RunHandle, RunStatus, TaskType, UntypedTask } from "./task-types.ts";

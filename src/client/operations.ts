@@ -1,11 +1,11 @@
-import type { Body, CallOptions, Http, Query } from "./http.ts";
+import type { Body, CallOptions, Http, OnceOptions, Query } from "./http.ts";
 import { pages } from "./pages.ts";
 
 export function schedulesApi(http: Http) {
   return {
     /** With a `deduplicationKey`, it updates the schedule that has that key. */
-    create: (body: Body<"POST /v1/schedules">, call?: CallOptions) =>
-      http.json("POST /v1/schedules", [], { ...call, body, repeatable: body.deduplicationKey !== undefined }),
+    create: (body: Body<"POST /v1/schedules">, call?: OnceOptions) =>
+      http.once("POST /v1/schedules", [], { ...call, body }),
     /** Checks a cron, and gives its next five times. */
     preview: (query: Query<"GET /v1/schedules/preview">, call?: CallOptions) =>
       http.json("GET /v1/schedules/preview", [], { ...call, query }),
@@ -16,7 +16,7 @@ export function schedulesApi(http: Http) {
       http.json("PATCH /v1/schedules/{id}", [id], { ...call, body, repeatable: true }),
     delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/schedules/{id}", [id], call),
     /** Starts an extra run now. */
-    run: (id: string, call?: CallOptions) => http.json("POST /v1/schedules/{id}/run", [id], call),
+    run: (id: string, call?: OnceOptions) => http.once("POST /v1/schedules/{id}/run", [id], call),
   };
 }
 
@@ -38,8 +38,8 @@ export function queuesApi(http: Http) {
 
 export function waitApi(http: Http) {
   return {
-    createToken: (body: Body<"POST /v1/waitpoints"> = {}, call?: CallOptions) =>
-      http.json("POST /v1/waitpoints", [], { ...call, body }),
+    createToken: (body: Body<"POST /v1/waitpoints"> = {}, call?: OnceOptions) =>
+      http.once("POST /v1/waitpoints", [], { ...call, body }),
     /** A token's first value stands. */
     completeToken: (id: string, output?: unknown, call?: CallOptions) =>
       http.json("POST /v1/waitpoints/{id}/complete", [id], { ...call, body: { output }, repeatable: true }),

@@ -1,6 +1,6 @@
 import type { Approval, TriggerOptions as WireTriggerOptions } from "./api-types.ts";
 import { type FollowOptions, follow, lastState } from "./follow.ts";
-import { type Body, type CallOptions, type Http, type Query, type Result, randomId } from "./http.ts";
+import { type Body, type CallOptions, type Http, type OnceOptions, type Query, type Result, randomId } from "./http.ts";
 import type { OutputOf, PayloadOf, Run, RunEvent, RunHandle, TaskType, UntypedTask } from "./task-types.ts";
 
 type Delay = NonNullable<WireTriggerOptions["delay"]> | Date;
@@ -15,15 +15,14 @@ export function tasksApi(http: Http) {
     /** The app's tasks, with the JSON Schema of each payload. */
     list: (call?: CallOptions) => http.json("GET /v1/tasks", [], call),
 
-    /** Retried only with an `idempotencyKey`: without one, a second try could start a second run. */
+    /** One call starts one run, however often it is retried. With an `idempotencyKey`, so do several calls. */
     trigger: <Task extends TaskType = UntypedTask>(
       task: string,
       payload: PayloadOf<Task>,
       { signal, ...options }: TriggerOptions & CallOptions = {},
     ): Promise<RunHandle<OutputOf<Task>>> =>
-      http.json("POST /v1/tasks/{task}/trigger", [task], {
+      http.once("POST /v1/tasks/{task}/trigger", [task], {
         body: { payload, options: options as WireTriggerOptions },
-        repeatable: options.idempotencyKey !== undefined,
         signal,
       }),
 
@@ -31,12 +30,11 @@ export function tasksApi(http: Http) {
     batchTrigger: <Task extends TaskType = UntypedTask>(
       task: string,
       items: { payload: PayloadOf<Task>; options?: TriggerOptions }[],
-      call?: CallOptions,
+      call?: OnceOptions,
     ): Promise<{ batchId: string; runs: Pick<RunHandle<OutputOf<Task>>, "id" | "~output">[] }> =>
-      http.json("POST /v1/tasks/{task}/batch", [task], {
+      http.once("POST /v1/tasks/{task}/batch", [task], {
         ...call,
         body: { items } as Body<"POST /v1/tasks/{task}/batch">,
-        repeatable: items.every(({ options }) => options?.idempotencyKey !== undefined),
       }),
 
     /** Each version of each task, with how many of its runs have yet to end. */
@@ -90,7 +88,7 @@ export function runsApi(http: Http) {
     resume: (id: string, call?: CallOptions) => asRun(http.json("POST /v1/runs/{id}/resume", [id], call)),
 
     /** Starts a new run with the same payload. */
-    replay: (id: string, call?: CallOptions): Promise<RunHandle> => http.json("POST /v1/runs/{id}/replay", [id], call),
+    replay: (id: string, call?: OnceOptions): Promise<RunHandle> => http.once("POST /v1/runs/{id}/replay", [id], call),
 
     reschedule: (id: string, body: { delay: Delay }, call?: CallOptions) =>
       asRun(http.json("POST /v1/runs/{id}/reschedule", [id], { ...call, body: body as { delay: string } })),
@@ -98,8 +96,8 @@ export function runsApi(http: Http) {
     delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/runs/{id}", [id], call),
 
     /** Cancels, retries or replays every run that matches. It gives the run that is doing so. */
-    bulk: (body: Body<"POST /v1/runs/bulk">, call?: CallOptions): Promise<RunHandle> =>
-      http.json("POST /v1/runs/bulk", [], { ...call, body }),
+    bulk: (body: Body<"POST /v1/runs/bulk">, call?: OnceOptions): Promise<RunHandle> =>
+      http.once("POST /v1/runs/bulk", [], { ...call, body }),
   };
 }
 

@@ -16,7 +16,18 @@ export const MAX_DURATION_MS = 3650 * UNITS.days.ms;
 
 const TERM = /(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)[\s,]*/gy;
 
+/** To many, "3M" is three months. Only after hours, as in "1H30M", is it plainly minutes. */
+function readsAsMonths(text: string): boolean {
+  const units = text.match(/[a-z]+/gi) ?? [];
+  const followsHours = (index: number) => UNITS.hours.spelling.test(units[index - 1]?.toLowerCase() ?? "");
+  return units.some((unit, index) => /^(mos?|months?)$/i.test(unit) || (unit === "M" && !followsHours(index)));
+}
+
 export function toMilliseconds(duration: Duration): number {
+  if (typeof duration === "string" && readsAsMonths(duration)) {
+    const message = `${quote(duration)} is not a duration: it reads as months, which differ in length. Give days, such as "90d", or minutes with a small m, such as "1h30m".`;
+    throw new StintError("invalid_duration", message);
+  }
   const terms = typeof duration === "string" ? readTerms(duration) : Object.entries(duration ?? {});
   let total = terms.length > 0 ? 0 : Number.NaN;
   for (const [spelling, amount = 0] of terms) {

@@ -38,6 +38,7 @@ export type ErrorCode =
   | "dataset_conflict"
   | "prompt_conflict"
   | "schedule_conflict"
+  | "destination_conflict"
   | "chat_conflict"
   | "message_conflict"
   | "chat_busy"

@@ -1,7 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { identifier } from "../chat/requests.ts";
-import { deriveId, randomId } from "../engine/ids.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { cancelEval, deleteEval, listDefinitions, listEvals, listResults } from "./api.ts";
 import { readEval } from "./ending.ts";
@@ -15,10 +14,7 @@ import {
 } from "./resources.ts";
 import { startEval } from "./start.ts";
 
-const params = z.object({ id: z.string().max(200) });
-const headers = z.object({
-  "idempotency-key": identifier.optional().describe("Makes a repeat of the request harmless"),
-});
+const params = z.object({ id: z.string().trim().max(200) });
 
 export function addEvalRoutes(api: OpenAPIHono<Authenticated>): void {
   api.openapi(
@@ -36,13 +32,10 @@ export function addEvalRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/evals",
       summary: "Start an eval",
-      request: { headers, body: jsonBody(startBody) },
+      request: { headers: idempotencyHeaders, body: jsonBody(startBody) },
       responses: responds("The eval, which has started", evalResource),
     }),
-    async (c) => {
-      const key = c.req.valid("header")["idempotency-key"];
-      return c.json(await startEval(c.req.valid("json"), key ? deriveId("run", "eval", key) : randomId("run")), 200);
-    },
+    async (c) => c.json(await startEval(c.req.valid("json"), await idFor(c, "run")), 200),
   );
 
   api.openapi(

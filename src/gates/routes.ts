@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
-import { randomId } from "../engine/ids.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson, duration, jsonBody, responds } from "../platform/http.ts";
 import { parseJson } from "../platform/input.ts";
@@ -40,12 +40,12 @@ export function addTokenRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/waitpoints",
       summary: "Create a token for a run to wait on",
-      request: { body: jsonBody(z.strictObject({ timeout: duration.optional() })) },
+      request: { headers: idempotencyHeaders, body: jsonBody(z.strictObject({ timeout: duration.optional() })) },
       responses: responds("The token", z.object({ id: z.string(), url: z.string() })),
     }),
     async (c) => {
       return c.json(
-        await createTokenNow(randomId("token"), c.req.valid("json").timeout, new URL(c.req.url).origin),
+        await createTokenNow(await idFor(c, "token"), c.req.valid("json").timeout, new URL(c.req.url).origin),
         200,
       );
     },
@@ -56,7 +56,10 @@ export function addTokenRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/waitpoints/{id}/complete",
       summary: "Complete a token",
-      request: { params: z.object({ id: z.string() }), body: jsonBody(z.strictObject({ output: anyJson.optional() })) },
+      request: {
+        params: z.object({ id: z.string().trim() }),
+        body: jsonBody(z.strictObject({ output: anyJson.optional() })),
+      },
       responses: completed,
     }),
     async (c) => c.json(await completeTokenNow(c.req.valid("param").id, c.req.valid("json").output), 200),

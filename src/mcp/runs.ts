@@ -6,7 +6,7 @@ import { triggerOptionsSchema } from "../tasks/options.ts";
 import { runFilter } from "../tasks/resources.ts";
 import type { Caller } from "./caller.ts";
 import { clip, filled, ITEM_CHARS, inPages, paging, shortPage } from "./short.ts";
-import { tool } from "./tool.ts";
+import { idempotencyKey, tool } from "./tool.ts";
 import { showPending, showRun, showSpan, showSummary } from "./views.ts";
 import { readUntil, timeoutInSeconds } from "./waiting.ts";
 
@@ -146,8 +146,8 @@ export const runTools = [
     description: "Start a new run with the same payload. Every step is done again, side effects included.",
     effect: "runsCode",
     route: "POST /v1/runs/{id}/replay",
-    input: z.strictObject({ runId }),
-    run: async ({ runId }, { client }) => started(await client.runs.replay(runId)),
+    input: z.strictObject({ runId, idempotencyKey }),
+    run: async ({ runId, ...once }, { client }) => started(await client.runs.replay(runId, once)),
   }),
 ];
 

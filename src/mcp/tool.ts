@@ -1,5 +1,5 @@
 import type { McpServer, ToolAnnotations } from "@modelcontextprotocol/server";
-import type { z } from "zod";
+import { z } from "zod";
 import { StintClientError } from "../client/error.ts";
 import type { Route } from "../client/http.ts";
 import type { Caller } from "./caller.ts";
@@ -12,6 +12,13 @@ const ANNOTATIONS = {
   ends: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   runsCode: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
 } satisfies Record<string, ToolAnnotations>;
+
+/** For a tool that creates something. */
+export const idempotencyKey = z
+  .string()
+  .max(100)
+  .optional()
+  .describe("Any text of yours. The same call with it acts once");
 
 export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   name: string;

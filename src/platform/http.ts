@@ -43,6 +43,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   dataset_conflict: 409,
   prompt_conflict: 409,
   schedule_conflict: 409,
+  destination_conflict: 409,
   chat_conflict: 409,
   message_conflict: 409,
   chat_busy: 409,
@@ -124,6 +125,10 @@ export function readCursor<Position>(cursor: string, schema: z.ZodType<Position>
     throw new StintError("invalid_request", "That cursor is not from this list. Pass nextCursor exactly as it came.");
   }
 }
+
+export const ifRevision = z
+  .int()
+  .describe("The revision that this change was made from. It is refused with 409 if the settings have changed since");
 
 /** JSON of any shape. */
 export const anyJson = z.any();

@@ -113,6 +113,14 @@ export function spelledAs<Name extends string>(
   );
 }
 
+/** A name or an id as someone types it. Spaces around it change nothing. */
+export const trimmed = (max: number) => z.string().trim().min(1).max(max);
+
+/** For a field that may be emptied: null, and text with nothing in it, both give null. */
+export function clearable<Schema extends ZodType>(schema: Schema) {
+  return z.preprocess((given) => (typeof given === "string" && given.trim() === "" ? null : given), schema.nullable());
+}
+
 /** An enum that forgives spelling. */
 export function word<const Name extends string>(
   known: readonly [Name, ...Name[]],

@@ -5,6 +5,7 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
+import { findRun } from "../tasks/control.ts";
 import { tasks } from "../tasks/definition.ts";
 import { handleFor, type RunHandle, startNow } from "../tasks/starting.ts";
 import { refuseInTrial } from "../tasks/trials.ts";
@@ -14,6 +15,7 @@ import { callScheduler } from "./object.ts";
 import {
   changeScheduleBody,
   createScheduleBody,
+  type NewSchedule,
   type ScheduleChange,
   type ScheduleOptions,
   type ScheduleResource,
@@ -21,9 +23,10 @@ import {
   toResource,
 } from "./resources.ts";
 
+/** `request` has the id for one with no deduplication key. */
 export async function createSchedule(
-  options: ScheduleOptions,
-  origin: string | null = null,
+  options: NewSchedule,
+  request?: { id: string; origin: string },
 ): Promise<ScheduleResource> {
   refuseInTrial("create a schedule");
   const { task, deduplicationKey } = options;
@@ -34,11 +37,14 @@ export async function createSchedule(
       `Task ${quote(task)} takes a payload of its own. Define it with schedules.task() to schedule it.`,
     );
   }
+  if (request && deduplicationKey === undefined) {
+    return toResource(await callScheduler((scheduler) => scheduler.createOnce(request.id, options, request.origin)));
+  }
   const id =
     deduplicationKey === undefined
       ? newId("sched", JSON.stringify(options))
       : deriveId("sched", task, deduplicationKey);
-  return toResource(await callScheduler((scheduler) => scheduler.upsert(id, options, origin)));
+  return toResource(await callScheduler((scheduler) => scheduler.upsert(id, options, request?.origin ?? null)));
 }
 
 export async function listSchedules({
@@ -68,10 +74,16 @@ export function deleteSchedule(id: string): Promise<void> {
 }
 
 /** An extra run, which leaves the schedule's own times as they are. */
-export async function runSchedule(id: string): Promise<RunHandle> {
+export async function runSchedule(id: string, runId: string): Promise<RunHandle> {
   const schedule = await callScheduler((scheduler) => scheduler.read(id));
-  return handleFor(await startNow(runLetter(schedule, newId("run", id), clock.now())));
+  const started = await startNow(runLetter(schedule, runId, clock.now()));
+  // The run's own time, since a resend or a key in the schedule's options may have led to one that had already started.
+  const at = (await findRun(started))?.run.createdAt;
+  if (at !== undefined) await callScheduler((scheduler) => scheduler.noteExtraRun(id, at));
+  return handleFor(started);
 }
+
+const readId = (id: string) => checkInput(z.string("Expected a schedule's id").trim(), id);
 
 export const schedules = {
   task: scheduledTask,
@@ -84,13 +96,14 @@ export const schedules = {
   ): Promise<Page<ScheduleResource>> =>
     journaled("schedules.list", () => listSchedules(checkInput(scheduleListQuery, query))),
 
-  retrieve: (id: string): Promise<ScheduleResource> => journaled("schedules.retrieve", () => readSchedule(id)),
+  retrieve: (id: string): Promise<ScheduleResource> => journaled("schedules.retrieve", () => readSchedule(readId(id))),
 
   /** `active: false` pauses it. Times that pass meanwhile are not made up. */
   update: (id: string, change: ScheduleChange): Promise<ScheduleResource> =>
-    journaled("schedules.update", () => changeSchedule(id, checkInput(changeScheduleBody, change))),
+    journaled("schedules.update", () => changeSchedule(readId(id), checkInput(changeScheduleBody, change))),
 
-  delete: (id: string): Promise<void> => journaled("schedules.delete", () => deleteSchedule(id)),
+  delete: (id: string): Promise<void> => journaled("schedules.delete", () => deleteSchedule(readId(id))),
 
-  runNow: (id: string): Promise<RunHandle> => journaled("schedules.runNow", () => runSchedule(id)),
+  runNow: (id: string): Promise<RunHandle> =>
+    journaled("schedules.runNow", () => runSchedule(readId(id), newId("run", id))),
 };

@@ -1,10 +1,11 @@
 import { and, asc, eq, gt, lte, min, sql } from "drizzle-orm";
 import { toMilliseconds } from "../engine/duration.ts";
-import { deriveId, digest } from "../engine/ids.ts";
+import { deriveId, digest, digestOfValue } from "../engine/ids.ts";
 import { toJson } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
-import { clock } from "../platform/clock.ts";
+import { clock, iso } from "../platform/clock.ts";
+import { Deletions } from "../platform/deletions.ts";
 import type { Host } from "../platform/host.ts";
 import { NOBODY } from "../platform/owner.ts";
 import { tasks } from "../tasks/definition.ts";
@@ -32,22 +33,34 @@ export function blankSchedule(id: string, task: string): Schedule {
     overlap: "allow",
     jitterMs: 0,
   } as const;
-  return { id, task, ...unset, ...defaults, createdAt: clock.now() };
+  return { id, task, ...unset, ...defaults, lastExtraAt: null, revision: 0, createdAt: clock.now() };
 }
 
 /** Checks a change and applies it. The next time stands unless the timing has changed, so an upsert skips no run. */
 export function changed(before: Schedule, change: ScheduleChange): Schedule {
-  const { cron = before.pattern, timezone = before.timezone, jitter, options, ...rest } = change;
+  const { cron = before.pattern, timezone = before.timezone, jitter, options, ifRevision, ...rest } = change;
   const given = Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== undefined));
   const after: Schedule = {
     ...before,
     ...given,
-    ...readCron({ pattern: cron, timezone }),
-    jitterMs: jitter === undefined ? before.jitterMs : toMilliseconds(jitter),
-    options: options ? checkedOptions(before.task, options) : before.options,
+    ...readCron({ pattern: cron, timezone: timezone ?? "UTC" }),
+    jitterMs: jitter === undefined ? before.jitterMs : toMilliseconds(jitter ?? "0s"),
+    options: options === undefined ? before.options : checkedOptions(before.task, options ?? {}),
   };
+  if (settingsOf(after) !== settingsOf(before)) {
+    if (ifRevision !== undefined && ifRevision !== before.revision) {
+      const message =
+        "Someone has changed this schedule since you read it, so nothing was saved. Open it again, and redo your change.";
+      throw new StintError("schedule_conflict", message);
+    }
+    after.revision++;
+  }
   const same = after.pattern === before.pattern && after.timezone === before.timezone && before.nextAt !== null;
   return { ...after, nextAt: !after.active ? null : same ? before.nextAt : nextTime(after, clock.now()) };
+}
+
+function settingsOf({ pattern, timezone, externalId, options, overlap, jitterMs }: Schedule): string {
+  return digestOfValue([pattern, timezone, externalId, options, overlap, jitterMs]);
 }
 
 function checkedOptions(task: string, options: TriggerOptions): TriggerOptions {
@@ -106,7 +119,24 @@ export class Book {
   get(id: string): Schedule {
     const schedule = this.find(id);
     if (schedule) return schedule;
+    this.refuseIfDeleted(id);
     throw new StintError("schedule_not_found", `There is no schedule ${quote(id)}. GET /v1/schedules lists them.`);
+  }
+
+  refuseIfDeleted(id: string): void {
+    const at = new Deletions(this.host.storage).find(id);
+    if (at !== undefined) throw new StintError("schedule_not_found", `This schedule was deleted at ${iso(at)}.`);
+  }
+
+  /** Keys were once stored with the spaces around them, which went into the id. */
+  findByPaddedKey(task: string, key: string): Schedule | undefined {
+    const bare = sql`trim(${schedules.deduplicationKey}, char(9, 10, 13, 32))`;
+    const padded = sql`${schedules.deduplicationKey} <> ${bare}`;
+    return this.#db
+      .select()
+      .from(schedules)
+      .where(and(eq(schedules.task, task), padded, eq(bare, key)))
+      .get();
   }
 
   page({
@@ -138,6 +168,7 @@ export class Book {
 
   delete(id: string): void {
     this.#db.delete(schedules).where(eq(schedules.id, id)).run();
+    new Deletions(this.host.storage).add(id);
   }
 
   /** Makes the stored declared schedules match the deployed code. One that was paused stays paused. */

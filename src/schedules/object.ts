@@ -7,7 +7,7 @@ import type { Mail } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { Book, blankSchedule, changed } from "./book.ts";
-import type { ScheduleChange, ScheduleOptions } from "./resources.ts";
+import type { NewSchedule, ScheduleChange } from "./resources.ts";
 import { type Schedule, schedulerMigrations } from "./schema.ts";
 
 /** The one scheduler. The cron trigger and its own alarm run the same tick, and a tick that comes twice does nothing. */
@@ -52,13 +52,24 @@ export class StintScheduler extends DurableObject {
   }
 
   /** An existing schedule takes the new settings whole, and keeps its history and whether it is paused. */
-  upsert(id: string, { task, deduplicationKey, ...settings }: ScheduleOptions, origin: string | null) {
+  upsert(id: string, options: NewSchedule, origin: string | null) {
+    return answer(() => this.#upsert(id, options, origin));
+  }
+
+  /** For a request, whose resend must not undo what has been done to the schedule since. */
+  createOnce(id: string, options: NewSchedule, origin: string | null) {
     return answer(() => {
-      const blank = { ...blankSchedule(id, task), deduplicationKey: deduplicationKey ?? null };
-      const before = this.#open().find(id) ?? blank;
-      const { externalId, options, overlap, jitterMs } = blank;
-      const reset = { ...before, externalId, options, overlap, jitterMs, origin };
-      return this.#put(changed(reset, { ...settings, timezone: settings.timezone ?? "UTC" }));
+      const made = this.#open().find(id);
+      if (made) return made;
+      this.#book.refuseIfDeleted(id);
+      return this.#upsert(id, options, origin);
+    });
+  }
+
+  noteExtraRun(id: string, at: number) {
+    return answer(() => {
+      const schedule = this.#open().find(id);
+      if (schedule && at > (schedule.lastExtraAt ?? 0)) this.#put({ ...schedule, lastExtraAt: at });
     });
   }
 
@@ -73,7 +84,7 @@ export class StintScheduler extends DurableObject {
   change(id: string, change: ScheduleChange) {
     return answer(() => {
       const schedule = this.#open().get(id);
-      if (Object.keys(change).some((field) => field !== "active")) refuseIfDeclared(schedule);
+      if (Object.keys(change).some((field) => field !== "active" && field !== "ifRevision")) refuseIfDeclared(schedule);
       return this.#put(changed(schedule, change));
     });
   }
@@ -83,6 +94,17 @@ export class StintScheduler extends DurableObject {
       refuseIfDeclared(this.#open().get(id));
       this.#host.commit(() => this.#book.delete(id));
     });
+  }
+
+  #upsert(id: string, { task, deduplicationKey, ...settings }: NewSchedule, origin: string | null): Schedule {
+    const book = this.#open();
+    const before =
+      book.find(id) ??
+      (deduplicationKey ? book.findByPaddedKey(task, deduplicationKey) : undefined) ??
+      blankSchedule(id, task);
+    const { cron, timezone = null, externalId = null, options = null, overlap = "allow", jitter = null } = settings;
+    const after = changed(before, { cron, timezone, externalId, options, overlap, jitter });
+    return this.#put({ ...after, deduplicationKey: deduplicationKey ?? null, origin });
   }
 
   #open(): Book {

@@ -1,7 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import type { Duration } from "../engine/duration.ts";
 import { iso } from "../platform/clock.ts";
-import { anyJson, duration } from "../platform/http.ts";
+import { anyJson, duration, ifRevision } from "../platform/http.ts";
+import { clearable, trimmed, word } from "../platform/input.ts";
 import { tasks } from "../tasks/definition.ts";
 import { type TriggerOptions, triggerOptionsSchema } from "../tasks/options.ts";
 import { listQuery } from "../traces/resources.ts";
@@ -26,25 +27,36 @@ export interface ScheduleOptions extends ScheduleTiming {
   options?: TriggerOptions;
 }
 
-export type ScheduleChange = Partial<Omit<ScheduleOptions, "task" | "deduplicationKey">> & { active?: boolean };
+type Clearable = "timezone" | "externalId" | "options" | "jitter";
 
-const name = z.string().min(1).max(256);
-const overlap = z.enum(["allow", "skip"]);
+/** Null, or empty text, clears a setting. */
+export type ScheduleChange = Partial<Pick<ScheduleOptions, "cron" | "overlap">> & {
+  [Name in Clearable]?: ScheduleOptions[Name] | null;
+} & {
+  active?: boolean;
+  /** The `revision` that this change was made from. It is refused if the settings have changed since. */
+  ifRevision?: number;
+};
+
+export type NewSchedule = z.output<typeof createScheduleBody>;
+
+const name = trimmed(256);
+const OVERLAPS = ["allow", "skip"] as const;
 
 export const createScheduleBody = z.strictObject({
-  task: z.string(),
+  task: z.string().trim(),
   cron: z.string().max(256),
-  timezone: name.optional(),
+  timezone: clearable(name).optional(),
   deduplicationKey: name.optional(),
-  externalId: name.optional(),
-  options: triggerOptionsSchema.optional(),
-  overlap: overlap.optional(),
-  jitter: duration.optional(),
+  externalId: clearable(name).optional(),
+  options: z.union([triggerOptionsSchema, z.null()]).optional(),
+  overlap: word(OVERLAPS).optional(),
+  jitter: clearable(duration).optional(),
 });
 
 export const changeScheduleBody = createScheduleBody
   .omit({ task: true, deduplicationKey: true })
-  .extend({ active: z.boolean() })
+  .extend({ active: z.boolean(), ifRevision })
   .partial();
 
 export const previewQuery = z.object({ cron: createScheduleBody.shape.cron, timezone: name.optional() });
@@ -64,10 +76,11 @@ export const scheduleResource = z
     deduplicationKey: z.string().nullable(),
     externalId: z.string().nullable(),
     options: anyJson,
-    overlap,
+    overlap: z.enum(OVERLAPS),
     jitterMs: z.number(),
     nextRun: z.string().nullable(),
-    lastRun: z.string().nullable(),
+    lastRun: z.string().nullable().describe('At one of its times, or by "run now"'),
+    revision: z.number(),
     createdAt: z.string(),
   })
   .openapi("Schedule");
@@ -80,10 +93,15 @@ export function toResource({
   busyWith,
   nextAt,
   lastAt,
+  lastExtraAt,
   createdAt,
   ...schedule
 }: Schedule): ScheduleResource {
   const orphaned = tasks.find(schedule.task) === undefined;
-  const times = { nextRun: iso(orphaned ? null : nextAt), lastRun: iso(lastAt), createdAt: iso(createdAt) };
+  const times = {
+    nextRun: iso(orphaned ? null : nextAt),
+    lastRun: iso(Math.max(lastAt ?? 0, lastExtraAt ?? 0) || null),
+    createdAt: iso(createdAt),
+  };
   return { ...schedule, cron: pattern, orphaned, ...times };
 }

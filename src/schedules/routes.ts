@@ -1,5 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Authenticated } from "../auth/authenticate.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { jsonBody, pageOf, responds } from "../platform/http.ts";
 import { handleResource } from "../tasks/run-routes.ts";
@@ -14,7 +15,7 @@ import {
   scheduleResource,
 } from "./resources.ts";
 
-const params = z.object({ id: z.string().max(200) });
+const params = z.object({ id: z.string().trim().max(200) });
 const responses = responds("The schedule", scheduleResource);
 
 export function addScheduleRoutes(api: OpenAPIHono<Authenticated>): void {
@@ -23,10 +24,13 @@ export function addScheduleRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/schedules",
       summary: "Create a schedule, or update the one with this deduplication key",
-      request: { body: jsonBody(createScheduleBody) },
+      request: { headers: idempotencyHeaders, body: jsonBody(createScheduleBody) },
       responses,
     }),
-    async (c) => c.json(await createSchedule(c.req.valid("json"), new URL(c.req.url).origin), 200),
+    async (c) => {
+      const request = { id: await idFor(c, "sched"), origin: new URL(c.req.url).origin };
+      return c.json(await createSchedule(c.req.valid("json"), request), 200);
+    },
   );
 
   api.openapi(
@@ -97,9 +101,9 @@ export function addScheduleRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/schedules/{id}/run",
       summary: "Start an extra run now",
-      request: { params },
+      request: { params, headers: idempotencyHeaders },
       responses: responds("The run", handleResource),
     }),
-    async (c) => c.json(await runSchedule(c.req.valid("param").id), 200),
+    async (c) => c.json(await runSchedule(c.req.valid("param").id, await idFor(c, "run")), 200),
   );
 }

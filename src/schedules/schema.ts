@@ -1,9 +1,10 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/scheduler/0001_init.sql";
+import revisions from "../../migrations/scheduler/0002_revisions.sql";
 import type { Migrations } from "../platform/migrations.ts";
 import type { TriggerOptions } from "../tasks/options.ts";
 
-export const schedulerMigrations: Migrations = { "scheduler/0001_init": init };
+export const schedulerMigrations: Migrations = { "scheduler/0001_init": init, "scheduler/0002_revisions": revisions };
 
 export const schedules = sqliteTable("schedules", {
   id: text("id").primaryKey(),
@@ -23,6 +24,10 @@ export const schedules = sqliteTable("schedules", {
   /** Null while paused. */
   nextAt: integer("next_at"),
   lastAt: integer("last_at"),
+  /** Of "run now". It is kept apart, since the next run's `lastTimestamp` is the schedule's own last time. */
+  lastExtraAt: integer("last_extra_at"),
+  /** Counts changes to its settings. A pause is not one. */
+  revision: integer("revision").notNull(),
   /** Under `overlap: "skip"`, the run that has yet to end. */
   busyWith: text("busy_with"),
 });

@@ -83,8 +83,12 @@ async function dispatch(letters: StartLetter[], batchId: string): Promise<BatchH
   return { batchId, runs: arranged.map(({ id }) => ({ id })) };
 }
 
-export async function batchTriggerNow(id: string, items: BatchItem[], origin: Origin): Promise<BatchHandle> {
-  const batchId = randomId("batch");
+export async function batchTriggerNow(
+  id: string,
+  items: BatchItem[],
+  origin: Origin,
+  batchId = randomId("batch"),
+): Promise<BatchHandle> {
   const prepare: Prepare = (task, { payload, options }, index) =>
     letterFor(task, payload, () => startMessage(task, deriveId("run", batchId, index), options, origin));
   return dispatch(await prepareAll(id, items, prepare), batchId);

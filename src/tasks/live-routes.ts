@@ -7,7 +7,7 @@ import type { RunEvent } from "./feed.ts";
 import { permittedRun } from "./run-routes.ts";
 
 const position = z.coerce.number().int().min(0);
-const params = z.object({ id: z.string() });
+const params = z.object({ id: z.string().trim() });
 const query = z.object({ after: position.default(0).describe("The position of the last stream event that you have") });
 
 /** Following a run: its status, metadata and streams, until it ends. */

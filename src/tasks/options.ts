@@ -4,7 +4,7 @@ import { digest } from "../engine/ids.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson, duration } from "../platform/http.ts";
-import { checkInput } from "../platform/input.ts";
+import { checkInput, trimmed } from "../platform/input.ts";
 import type { RunOptions } from "../platform/mail.ts";
 import { jsonBytes } from "../platform/storage.ts";
 
@@ -34,7 +34,7 @@ export interface TriggerOptions {
 }
 
 const text = (max: number) => z.string().min(1).max(max);
-const tag = z.string().trim().min(1).max(128);
+const tag = trimmed(128);
 
 export const delaySchema = z.union([z.date(), duration], 'Expected a duration such as "15m", or an ISO time');
 
@@ -43,7 +43,7 @@ export const triggerOptionsSchema = z
     delay: delaySchema,
     ttl: duration,
     priority: z.number().min(-1e9).max(1e9),
-    concurrencyKey: text(256),
+    concurrencyKey: trimmed(256),
     tags: z.union([tag, z.array(tag).max(MAX_TAGS)], `Expected up to ${MAX_TAGS} tags of 1 to 128 characters`),
     metadata: z.record(z.string(), anyJson),
     idempotencyKey: text(2048),

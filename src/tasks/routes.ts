@@ -1,6 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Authenticated } from "../auth/authenticate.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { requireRole, requireTrigger } from "../auth/principal.ts";
 import { covers } from "../auth/roles.ts";
 import { anyJson, jsonBody, responds } from "../platform/http.ts";
@@ -39,13 +40,14 @@ export function addTaskRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/tasks/{task}/trigger",
       summary: "Start a run",
-      request: { params, body: jsonBody(item) },
+      request: { params, headers: idempotencyHeaders, body: jsonBody(item) },
       responses: responds("The run is stored", handleResource),
     }),
     async (c) => {
       const { task } = c.req.valid("param");
       const { payload, options } = c.req.valid("json");
-      return c.json(await triggerNow(task, payload, options, originOf(c, task, [{ options }])), 200);
+      const origin = originOf(c, task, [{ options }]);
+      return c.json(await triggerNow(task, payload, options, origin, await idFor(c, "run")), 200);
     },
   );
 
@@ -54,7 +56,7 @@ export function addTaskRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/tasks/{task}/batch",
       summary: "Start a run for each item, or none",
-      request: { params, body: jsonBody(z.strictObject({ items: z.array(item) })) },
+      request: { params, headers: idempotencyHeaders, body: jsonBody(z.strictObject({ items: z.array(item) })) },
       responses: responds(
         "The batch is stored",
         z.object({ batchId: z.string(), runs: z.array(z.object({ id: z.string() })) }),
@@ -63,7 +65,7 @@ export function addTaskRoutes(api: OpenAPIHono<Authenticated>): void {
     async (c) => {
       const { task } = c.req.valid("param");
       const items = c.req.valid("json").items.map(({ payload, options }) => ({ payload, options }));
-      return c.json(await batchTriggerNow(task, items, originOf(c, task, items)), 200);
+      return c.json(await batchTriggerNow(task, items, originOf(c, task, items), await idFor(c, "batch")), 200);
     },
   );
 

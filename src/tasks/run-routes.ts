@@ -1,8 +1,8 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { answerBody, approvalResource } from "../approvals/resources.ts";
 import type { Authenticated } from "../auth/authenticate.ts";
+import { idempotencyHeaders, idFor } from "../auth/idempotency.ts";
 import { type Action, type Principal, requireRun } from "../auth/principal.ts";
-import { randomId } from "../engine/ids.ts";
 import { toJson } from "../engine/json.ts";
 import { emptyBodyAsObject, jsonBody, type Page, pageOf, responds } from "../platform/http.ts";
 import { listRuns } from "../traces/lists.ts";
@@ -35,7 +35,7 @@ import {
 
 export const handleResource = z.object({ id: z.string(), publicAccessToken: z.string() });
 
-const params = z.object({ id: z.string() });
+const params = z.object({ id: z.string().trim() });
 const theRun = responds("The run", runResource);
 
 function onTheWire(run: RunResource): RunResource {
@@ -66,10 +66,10 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/runs/bulk",
       summary: "Cancel, retry or replay every run that matches",
-      request: { body: jsonBody(bulkRequest) },
+      request: { headers: idempotencyHeaders, body: jsonBody(bulkRequest) },
       responses: responds("The run that is doing it", handleResource),
     }),
-    async (c) => c.json(await startBulk(c.req.valid("json"), randomId("run")), 200),
+    async (c) => c.json(await startBulk(c.req.valid("json"), await idFor(c, "run")), 200),
   );
 
   api.openapi(
@@ -161,10 +161,10 @@ export function addRunRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/runs/{id}/replay",
       summary: "Start a new run with the same payload",
-      request: { params },
+      request: { params, headers: idempotencyHeaders },
       responses: responds("The new run", handleResource),
     }),
-    async (c) => c.json(await replayRun(c.req.valid("param").id, randomId("run")), 200),
+    async (c) => c.json(await replayRun(c.req.valid("param").id, await idFor(c, "run")), 200),
   );
 
   api.openapi(

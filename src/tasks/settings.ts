@@ -8,4 +8,5 @@ export const settings: {
   retentionMs: number;
   publicUrl?: string;
   basePath: string;
+  hasDashboard?: boolean;
 } = { hooks: {}, retentionMs: 0, basePath: "" };

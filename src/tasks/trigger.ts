@@ -30,8 +30,13 @@ export async function letterFor(task: TaskDefinition, payload: unknown, start: (
 }
 
 /** From a request: stores the run, and starts it in its object at once. */
-export async function triggerNow(id: string, payload: unknown, options: unknown, origin: Origin): Promise<RunHandle> {
-  const runId = randomId("run");
+export async function triggerNow(
+  id: string,
+  payload: unknown,
+  options: unknown,
+  origin: Origin,
+  runId = randomId("run"),
+): Promise<RunHandle> {
   const letter = await letterFor(tasks.get(id), payload, (task) => startMessage(task, runId, options, origin));
   const handle = await handleFor(runId); // before anything is stored, since it needs the secret key
   if (letter.message.options.key) return handleFor(await startNow(letter));

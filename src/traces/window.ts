@@ -25,9 +25,9 @@ export function readMoment(name: string, given: string, zone?: Zone): number {
   if (isoTime.safeParse(time).success) return local ? zone.fromWall(Date.parse(time)) : Date.parse(time);
   if (text === "NOW") return clock.now();
   try {
-    return clock.now() - toMilliseconds(text.replace(/^-|\s+AGO$/g, ""));
+    return clock.now() - toMilliseconds(given.trim().replace(/^-|\s+ago$/gi, ""));
   } catch {
-    const message = `${name} is ${quote(given)}. Give a time such as "2027-01-31T09:00:00Z", a date with its year first, or how long ago, such as "24h".`;
+    const message = `${name} is ${quote(given)}. Give a time such as "2027-01-31T09:00:00Z", a date with its year first, or how long ago, such as "30m", "24h" or "90d".`;
     throw new StintError("invalid_request", message);
   }
 }

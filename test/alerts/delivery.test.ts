@@ -25,7 +25,7 @@ test("an incident arrives by itself, signed, once however often it is reported, 
     timestamp: at,
     data: {
       ...{ destinationId: hook.id, summary: "A run of task sync failed", counts: { "run.failed": 1 }, until: at },
-      incidents: [{ ...failure, at, novelty: null, path: `/v1/runs/${failure.runId}` }],
+      incidents: [{ ...failure, at, novelty: null, url: null, path: `/v1/runs/${failure.runId}` }],
     },
   });
 
@@ -211,19 +211,52 @@ test("a redirect is not followed, and a new URL is tried at once", async () => {
   await expect.poll(() => moved.requests.map(header("webhook-id"))).toEqual(hook.requests.map(header("webhook-id")));
 });
 
-test("410 disables a destination, which starts afresh when it is enabled", async () => {
+test("410 disables a destination, which holds its alerts until it is enabled", async () => {
   const hook = await destination({ answers: [httpError(410)] });
   await report(incident());
   await expect
     .poll(() => app.get(hook.path))
     .toMatchObject({
-      enabled: false,
-      delivery: { waiting: 0, dropped: 1, lastError: { message: expect.stringMatching(/410.*disabled/) } },
+      state: "disabled",
+      delivery: { waiting: 1, dropped: 0, lastError: { message: expect.stringMatching(/410.*disabled/) } },
     });
-  await report(incident());
-  await hook.change({ enabled: true });
   await report(incident({ name: "Later" }));
-  expect((await hook.received(2))[1].data.incidents).toMatchObject([{ name: "Later" }]);
+  await hook.change({ enabled: true });
+  const [refused, again, later] = await hook.received(3);
+  expect(again).toEqual(refused);
+  expect(later.data.incidents).toMatchObject([{ name: "Later" }]);
+  expect((await app.get(hook.path)).state).toBe("active");
+});
+
+test("a pause of a month holds every alert's count and ten examples, and is no failure", async () => {
+  const hook = await destination({ enabled: false });
+  await report(...many(25), approval());
+  await advance(30 * 24 * HOUR, hook.address);
+  const held = { waiting: 26, dropped: 0, nextAttemptAt: null, lastError: null };
+  expect(await app.get(hook.path)).toMatchObject({ state: "paused", delivery: held });
+  expect((await app.probe(hook.address, "inspect")).alarmInMs).toBe(null);
+  expect(hook.requests).toEqual([]);
+
+  expect((await hook.change({ enabled: true })).state).toBe("active");
+  expect((await hook.received(2)).map(({ data }) => [data.counts, data.incidents.length])).toEqual([
+    [{ "approval.pending": 1 }, 1],
+    [{ "run.failed": 25 }, 10],
+  ]);
+});
+
+test("time spent paused does not count towards giving up, and a new address is not failing", async () => {
+  const hook = await destination({ otherwise: httpError(500) });
+  await report(incident());
+  await hook.received(1);
+  expect((await app.get(hook.path)).state).toBe("failing");
+  await hook.change({ enabled: false });
+  await handOut();
+  const tries = hook.requests.length;
+  await advance(7 * 24 * HOUR, hook.address);
+  await hook.change({ enabled: true });
+  await hook.received(tries + 1);
+  expect(await app.get(hook.path)).toMatchObject({ state: "failing", delivery: { waiting: 1, dropped: 0 } });
+  expect((await hook.change({ url: endpoint().url })).state).toBe("active");
 });
 
 test("deleting a destination in mid-attempt leaves nothing behind", async () => {

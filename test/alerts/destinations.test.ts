@@ -28,15 +28,17 @@ test("the client creates, lists, changes, tests and deletes destinations", async
   expect(hook).toEqual({
     ...{ id: hook.id, type: "webhook", name: "On call", origin: new URL(url).origin, from: null, to: [] },
     ...{ events: ["run.failed"], tasks: [], agents: [], tags: [], enabled: true, createdAt: expect.any(String) },
+    state: "active",
+    revision: 1,
     delivery: { lastSuccessAt: null, lastError: null, waiting: 0, nextAttemptAt: null, dropped: 0 },
   });
   const slack = await alerts.create({ type: "slack", name: "Team", url });
-  expect(slack).toMatchObject({ secret: null, events: { length: 6 } });
+  expect(slack).toMatchObject({ secret: null, events: { length: 8 } });
   expect(await alerts.retrieve(hook.id)).toEqual(hook);
   expect((await Array.fromAsync(alerts.list({ limit: 1 }))).map(({ id }) => id)).toEqual([hook.id, slack.id].sort());
 
   const change = { name: "Night", tags: ["prod"], enabled: false };
-  expect(await alerts.update(hook.id, change)).toEqual({ ...hook, ...change });
+  expect(await alerts.update(hook.id, change)).toEqual({ ...hook, state: "paused", revision: 2, ...change });
   expect(await alerts.test(hook.id)).toEqual({ ok: true, error: null });
   expect(verify(secret, requests[0])).toMatchObject({ type: "test", data: { counts: {}, incidents: [] } });
   expect((await alerts.retrieve(hook.id)).delivery.lastSuccessAt).not.toBeNull();
@@ -100,7 +102,8 @@ test("a destination keeps its type, and email needs its binding", async () => {
 test("an app has at most 1,000 destinations", async () => {
   const { id, url } = await destination({ enabled: false });
   const copies = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 998)
-    INSERT INTO destinations SELECT 'copy' || i, name, enabled, filter, channel, created_at FROM n, destinations WHERE id = ?`;
+    INSERT INTO destinations (id, name, enabled, filter, channel, created_at)
+    SELECT 'copy' || i, name, enabled, filter, channel, created_at FROM n, destinations WHERE id = ?`;
   await app.probe(HUB, "sql", copies, id);
   await destination();
   expect(await app.call("alerts.create", { type: "slack", name: "One more", url })).toMatchObject({
@@ -168,7 +171,7 @@ test("each destination gets what its filter asks for", async () => {
     const [{ data }] = await hook.received(1);
     expect(data.incidents.map(({ name }) => name).join("")).toBe(filters[index][1]);
   }
-  expect([disabled.requests, await tablesOf(disabled.address)]).toEqual([[], []]);
+  expect(disabled.requests).toEqual([]);
 });
 
 test("Slack gets users' text with no way to mention or link, within its limits, and its reason for a refusal is shown", async () => {

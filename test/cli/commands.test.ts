@@ -221,7 +221,11 @@ describe.concurrent("chat", () => {
 
 describe.concurrent("managing", () => {
   test("schedules", async () => {
-    const { id } = await json(["schedules", "create", "nightly", "0 3 1 1 *", "--timezone", "Europe/Paris"]);
+    const options = "--timezone Europe/Paris --external-id acme --idempotency-key k".split(" ");
+    const create = ["schedules", "create", "nightly", "0 3 1 1 *", ...options];
+    const { id } = await json(create);
+    expect((await json(create)).id).toBe(id);
+    expect(await json(["schedules", "update", ` ${id} `, "--external-id", ""])).toMatchObject({ externalId: null });
     await output(`schedules pause ${id}`);
     expect(await output("schedules")).toContain(`${id}\tnightly\t0 3 1 1 *\tEurope/Paris\tpaused`);
     expect(await output(`schedules run ${id} --wait`)).toBe("swept\n");
@@ -238,10 +242,13 @@ describe.concurrent("managing", () => {
   });
 
   test("a key is printed once, acts within its role, and is revoked by its name", async () => {
-    const env = { STINT_API_KEY: await output("keys create ci --role viewer --expires-in 1d") };
+    const create = "keys create ci --role viewer --expires-in 1d --idempotency-key k";
+    const env = { STINT_API_KEY: await output(create) };
+    expect(await output(create)).toBe(env.STINT_API_KEY);
     expect(await json("whoami", { env })).toMatchObject({ name: "ci", role: "viewer", keyFrom: "STINT_API_KEY" });
     await fails("trigger echo 1", 1, "operator", { env });
-    await output("keys revoke ci");
+    await output(["keys", "revoke", " ci "]);
+    expect(await output("audit CI revoke")).toMatch(/^WHEN.*\n.*key.revoke.*\n$/);
     expect(await output("keys")).toMatch(/\tci\tviewer\trevoked\t…\S{4}\t/);
     expect(await output("audit --action key")).toMatch(/key.revoke.*\n.*key.create/);
   });

@@ -88,18 +88,15 @@ describe("retries", () => {
     expect(network.requests).toHaveLength(5);
   });
 
-  test("a trigger is repeated only under an idempotency key, and then makes one run", async () => {
+  test("a trigger whose answer is lost is sent again, and makes one run", async () => {
     const { client, network } = connect();
-    network.plan(loseAnswer);
-    expect(await failure(client.tasks.trigger("echo", 1))).toMatchObject({ code: "network_error" });
-    expect(network.requests).toHaveLength(1);
-
     let first;
     network.plan(async (real) => {
       first = await (await real()).json();
       throw new TypeError("fetch failed");
     });
-    expect((await client.tasks.trigger("echo", 1, { idempotencyKey: "once" })).id).toBe(first.id);
+    expect((await client.tasks.trigger("echo", 1)).id).toBe(first.id);
+    expect((await client.tasks.trigger("echo", 1)).id).not.toBe(first.id);
   });
 
   test("a signal ends them, with its own reason", async () => {

@@ -9,6 +9,9 @@ describe("durations", () => {
     ["90s", 90_000],
     ["1h30m", 5_400_000],
     [" 1 Hour, 30 MINS ", 5_400_000],
+    ["1H30M", 5_400_000],
+    ["3 Min", 180_000],
+    ["500MS", 500],
     ["1.5h", 5_400_000],
     ["2w", 1_209_600_000],
     ["0s", 0],
@@ -18,6 +21,10 @@ describe("durations", () => {
   test.each(["", "soon", "90", 90, "1h 30", "-5s", "1,5h", "1 month", {}, null, { minutes: -1 }, { fortnights: 1 }])(
     "%j is refused, with examples",
     (duration) => expect(() => toMilliseconds(duration)).toThrow(/is not a duration.*"1h30m"/),
+  );
+
+  test.each(["3M", " 3 M ", "1.5M", "1M 2d", "1w1M", "3mo", "3 Months"])("%j is never minutes", (duration) =>
+    expect(() => toMilliseconds(duration)).toThrow(/reads as months.*"90d"/),
   );
 
   test("there is a longest", () => expect(() => toMilliseconds("3651d")).toThrow("limit of 3650 days"));

@@ -1,6 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -86,6 +86,12 @@ export class Runtime {
     this.#child.send({ className, name });
     const [message] = await once(this.#child, "message");
     if (message !== "evicted") throw new Error(message);
+  }
+
+  /** Whether any file of its storage holds this text. */
+  stores(text) {
+    const files = readdirSync(this.#options.state, { recursive: true, withFileTypes: true });
+    return files.some((file) => file.isFile() && readFileSync(join(file.parentPath, file.name)).includes(text));
   }
 
   async stop() {

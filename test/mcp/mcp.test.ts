@@ -98,7 +98,8 @@ describe.each([
     expect(Object.keys(started)).toEqual(["runId", "next"]); // and no token
     expect(await call("trigger_task", trigger)).toEqual(started);
 
-    const replayed = await call("replay_run", { runId: started.runId });
+    const replayed = await call("replay_run", { runId: started.runId, idempotencyKey: "é" });
+    expect(await call("replay_run", { runId: started.runId, idempotencyKey: "é" })).toEqual(replayed);
     expect(replayed.runId).not.toBe(started.runId);
     await call("wait_for_run_to_complete", { runId: started.runId });
     const forked = await call("fork_run", { runId: started.runId, from: "compose" });

@@ -12,6 +12,12 @@ export async function remember(app, ...paths) {
 }
 
 export const settings = {
+  async "a schedule whose key has spaces around it"(app) {
+    const options = { task: "created", cron: "0 0 29 2 *", deduplicationKey: " padded\n" };
+    const { id } = await app.post("/v1/schedules", options);
+    return async () => expect((await app.post("/v1/schedules", options)).id).toBe(id);
+  },
+
   async "a declared schedule and a created one"(app) {
     const options = { task: "created", cron: "0 * * * *", timezone: "Europe/Paris", deduplicationKey: "acme" };
     const { id } = await app.post("/v1/schedules", options);

@@ -23,8 +23,8 @@ export async function sendEmail(
   name: string,
 ): Promise<Failure | null> {
   const { headline, items, footer } = wordingOf(digest, name);
-  const paragraphs = items.map(({ title, detail, path }) =>
-    [title, detail.replace(/^/gm, "    "), path && `GET ${path}`].filter(Boolean).join("\n"),
+  const paragraphs = items.map(({ title, detail, url, path }) =>
+    [title, detail.replace(/^/gm, "    "), url ?? (path && `GET ${path}`)].filter(Boolean).join("\n"),
   );
   const email = {
     from,

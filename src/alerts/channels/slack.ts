@@ -7,15 +7,13 @@ import { post } from "./post.ts";
 export function sendToSlack({ url }: SlackChannel, { digest }: Message, name: string): Promise<Failure | null> {
   const { headline, items, footer } = wordingOf(digest, name);
   // A block's text takes 3,000 characters, which these lengths stay under together.
-  const sections = items.map(({ title, detail, path }) =>
-    [
-      title && escaped(title, 300),
-      detail && `\`\`\`${escaped(detail, 2000)}\`\`\``,
-      path && `\`GET ${escaped(path, 600)}\``,
-    ]
+  const sections = items.map(({ title, detail, url, path }) => {
+    const link = url ? `<${url}|Open in the dashboard>` : path && `\`GET ${escaped(path, 600)}\``;
+    const room = Math.min(2000, 2600 - (link?.length ?? 0));
+    return [title && escaped(title, 300), detail && `\`\`\`${escaped(detail, room)}\`\`\``, link]
       .filter(Boolean)
-      .join("\n"),
-  );
+      .join("\n");
+  });
   const blocks = [
     ...[`*${escaped(headline, 300)}*`, ...sections].map((text) => ({ type: "section", text: markup(text) })),
     { type: "context", elements: [markup(escaped(footer, 1000))] },

@@ -32,7 +32,12 @@ function payloadOf({ digest, createdAt }: Message, destinationId: string) {
       summary: headlineOf(digest),
       counts: digest?.counts ?? {},
       until: iso(digest?.lastAt ?? createdAt),
-      incidents: examples.map((example) => ({ ...example, at: iso(example.at), path: pathOf(example) })),
+      incidents: examples.map((example) => ({
+        ...example,
+        at: iso(example.at),
+        url: example.url ?? null,
+        path: pathOf(example),
+      })),
     },
   };
 }

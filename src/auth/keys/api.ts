@@ -10,9 +10,9 @@ import { checkInput, word } from "../../platform/input.ts";
 import { KEY_PREFIX } from "../../platform/secrets.ts";
 import { actorOf, member, OPERATOR, type Principal } from "../principal.ts";
 import { ROLES, type Role } from "../roles.ts";
-import { journaledSecret } from "../secret.ts";
+import { journaledSecret, secretFrom } from "../secret.ts";
 import { changing, keyring, liveKey } from "./roster.ts";
-import type { Key } from "./schema.ts";
+import type { Key, NewKey } from "./schema.ts";
 
 export const createKeyBody = z.strictObject({
   name: z
@@ -51,7 +51,7 @@ export interface KeyOptions {
   expiresIn?: Duration;
 }
 
-/** A key is 256 random bits, so a slow hash would add nothing. */
+/** A key is 256 unguessable bits, so a slow hash would add nothing. */
 const hashOf = (key: string) => createHash("sha256").update(key).digest("base64url");
 const keyFrom = (secret: Buffer) => KEY_PREFIX + secret.toString("hex");
 
@@ -76,23 +76,36 @@ export async function keyDeadline({ keyId }: Principal): Promise<number> {
   return key ? (key.expiresAt ?? Number.POSITIVE_INFINITY) : 0;
 }
 
-export async function createKey(options: unknown, by: Principal): Promise<KeyResource & { key: string }> {
-  const { name, role, expiresIn } = checkInput(createKeyBody, options);
-  const save = async (secret: Buffer) => {
-    const [key, createdAt, deadline] = [keyFrom(secret), clock.now(), await keyDeadline(by)];
-    const asked = expiresIn === undefined ? null : createdAt + toMilliseconds(expiresIn);
-    const expiresAt = earliest(asked, Number.isFinite(deadline) ? deadline : null);
-    const row = { id: newId("key", name), name, role, hash: hashOf(key), hint: key.slice(-4), createdAt, expiresAt };
-    return toResource(await changing(keyring.create({ ...row, createdBy: actorOf(by) })));
-  };
-  const { saved, secret } = await journaledSecret("keys.create", () => randomId("key_seed"), save);
-  return { ...saved, key: keyFrom(secret) };
+async function rowFor(id: string, { name, role, expiresIn }: KeyOptions, key: string, by: Principal): Promise<NewKey> {
+  const [createdAt, deadline] = [clock.now(), await keyDeadline(by)];
+  const asked = expiresIn === undefined ? null : createdAt + toMilliseconds(expiresIn);
+  const expiresAt = earliest(asked, Number.isFinite(deadline) ? deadline : null);
+  return { id, name, role, hash: hashOf(key), hint: key.slice(-4), createdAt, expiresAt, createdBy: actorOf(by) };
+}
+
+/** For a request. Its resend has the same id, from which the same key is worked out again. */
+export async function createKey(
+  options: KeyOptions,
+  by: Principal,
+  id: string,
+): Promise<KeyResource & { key: string }> {
+  const key = keyFrom(secretFrom(`${await keyring.salt()} ${id}`));
+  const row = await rowFor(id, options, key, by);
+  return { ...toResource(await changing(keyring.createOnce(row))), key };
 }
 
 /** Named API keys, each with a role. */
 export const keys = {
   /** `key` is given here, and not again. */
-  create: (options: KeyOptions): Promise<KeyResource & { key: string }> => createKey(options, OPERATOR),
+  async create(given: KeyOptions): Promise<KeyResource & { key: string }> {
+    const options = checkInput(createKeyBody, given);
+    const save = async (secret: Buffer) => {
+      const row = await rowFor(newId("key", options.name), options, keyFrom(secret), OPERATOR);
+      return toResource(await changing(keyring.create(row)));
+    };
+    const { saved, secret } = await journaledSecret("keys.create", () => randomId("key_seed"), save);
+    return { ...saved, key: keyFrom(secret) };
+  },
 
   /** Newest first, with those that were revoked or have expired. */
   list: (query: { limit?: number; cursor?: string } = {}): Promise<Page<KeyResource>> =>

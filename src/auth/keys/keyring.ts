@@ -3,11 +3,13 @@ import { randomId } from "../../engine/ids.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import { clock } from "../../platform/clock.ts";
 import { Host } from "../../platform/host.ts";
-import { type Key, keyMigrations, keys, sessions } from "./schema.ts";
+import { type Key, keyMigrations, keys, type NewKey, sessions } from "./schema.ts";
 
 const MAX_KEYS = 1000;
 const MAX_SESSIONS_EACH = 50;
 const KEEP_DEAD_KEYS_MS = 90 * 86_400_000;
+/** For how long a resent request is told the key that it made. */
+const RESEND_MS = 3_600_000;
 export const LINK_LIFE_MS = 15 * 60_000;
 
 export type LiveKey = Pick<Key, "id" | "name" | "role" | "hash" | "expiresAt">;
@@ -43,8 +45,23 @@ export class Keyring {
     return { revision: this.#revision, keys: this.#liveKeys(), sessions: rows.map(({ id }) => id) };
   }
 
+  /** Goes into every key that a request makes, so that the secret key and a guessed `Idempotency-Key` cannot give it. */
+  salt(): string {
+    const { storage } = this.#host;
+    if (!storage.read("salt")) this.#host.commit(() => storage.writeJson("salt", randomId("salt")));
+    return storage.readJson("salt") as string;
+  }
+
+  createOnce(key: NewKey): Key {
+    const made = this.#find(key.id);
+    if (!made) return this.create(key);
+    if (made.hash === key.hash && made.revokedAt === null && clock.now() < made.createdAt + RESEND_MS) return made;
+    const message = `This request has already made the key ${quote(made.name)}, which is not shown again. To make another, send a new Idempotency-Key.`;
+    throw new StintError("key_conflict", message);
+  }
+
   /** A step that is retried gives the same id with a new hash. */
-  create(key: Omit<Key, "position" | "revokedAt">): Key {
+  create(key: NewKey): Key {
     const others = this.#liveKeys().filter(({ id }) => id !== key.id);
     if (others.some(({ name }) => name.toLowerCase() === key.name.toLowerCase())) {
       const message = `There is already a key named ${quote(key.name)}. Use another name, or revoke that key first.`;
@@ -69,7 +86,7 @@ export class Keyring {
   }
 
   revoke(id: string): Key {
-    const key = this.#db.select().from(keys).where(eq(keys.id, id)).get();
+    const key = this.#find(id);
     // The id is not quoted, since someone may have passed the key itself.
     if (!key) throw new StintError("key_not_found", "No key has that id. GET /v1/keys lists their ids.");
     const revokedAt = key.revokedAt ?? clock.now();
@@ -106,6 +123,10 @@ export class Keyring {
       .set({ ended: true, keptUntil: clock.now() + LINK_LIFE_MS + 1000 })
       .where(which)
       .run();
+  }
+
+  #find(id: string): Key | undefined {
+    return this.#db.select().from(keys).where(eq(keys.id, id)).get();
   }
 
   #liveKeys(): LiveKey[] {

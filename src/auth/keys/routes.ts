@@ -1,6 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { jsonBody, pageOf, responds } from "../../platform/http.ts";
 import type { Authenticated } from "../authenticate.ts";
+import { idempotencyHeaders, idFor } from "../idempotency.ts";
 import { createKey, createKeyBody, keyListQuery, keyResource, keys } from "./api.ts";
 
 export function addKeyRoutes(api: OpenAPIHono<Authenticated>): void {
@@ -9,10 +10,10 @@ export function addKeyRoutes(api: OpenAPIHono<Authenticated>): void {
       method: "post",
       path: "/v1/keys",
       summary: "Create an API key",
-      request: { body: jsonBody(createKeyBody) },
+      request: { headers: idempotencyHeaders, body: jsonBody(createKeyBody) },
       responses: responds("The key, which is not shown again", z.object({ ...keyResource.shape, key: z.string() })),
     }),
-    async (c) => c.json(await createKey(c.req.valid("json"), c.var.principal), 200),
+    async (c) => c.json(await createKey(c.req.valid("json"), c.var.principal, await idFor(c, "key")), 200),
   );
 
   api.openapi(

@@ -19,6 +19,7 @@ export const keys = sqliteTable("keys", {
 });
 
 export type Key = typeof keys.$inferSelect;
+export type NewKey = Omit<Key, "position" | "revokedAt">;
 
 /** Who a session is for is in its cookie. A row says only that it has not ended, and which link it used up. */
 export const sessions = sqliteTable("sessions", {

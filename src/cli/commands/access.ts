@@ -3,7 +3,7 @@ import type { ApiKey } from "../../client/index.ts";
 import { stint, target } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { state, when } from "../format.ts";
-import { word } from "../input.ts";
+import { idempotencyOption, word } from "../input.ts";
 import { hint, stdout } from "../terminal.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
 
@@ -12,15 +12,16 @@ export function addAccess(program: Command): void {
 
   program
     .command("audit")
-    .description("list the changes that people and keys have made, newest first")
+    .description("search the changes that people and keys have made, newest first")
+    .argument("[words...]", "all must be in the entry")
     .option("--actor <name>", "a key's name, or an email address")
     .option("--action <name>", "such as run.cancel, or run for all of those")
     .option("--target <id>", "what was changed")
     .addOption(limitOption())
-    .action(({ limit, ...filter }) =>
+    .action((words, { limit, ...filter }) =>
       list(
         "changes",
-        take(limit, (page) => stint().audit.list({ ...filter, ...page })),
+        take(limit, (page) => stint().audit.list({ ...filter, q: words.join(" ") || undefined, ...page })),
         ({ at, actor, action, target, outcome }) => ({
           WHEN: when(at),
           BY: actor,
@@ -63,8 +64,9 @@ function addKeys(keys: Command): void {
     .description("make one, and print it this once")
     .requiredOption("--role <role>", "viewer, approver, operator or admin", word<ApiKey["role"]>)
     .option("--expires-in <duration>", "such as 90d; by default, never")
-    .action((name, options) =>
-      show(stint().keys.create({ name, ...options }), ({ key, id, role }) => {
+    .addOption(idempotencyOption())
+    .action((name, { idempotencyKey, ...options }) =>
+      show(stint().keys.create({ name, ...options }, { idempotencyKey }), ({ key, id, role }) => {
         stdout.line(key);
         hint(`That is ${id}, with the role ${role}. Keep it now: it is not shown again.`);
       }),
@@ -74,7 +76,7 @@ function addKeys(keys: Command): void {
     .command("revoke <key>")
     .description("by its id or its name; it stops working within 10 s")
     .action(async (key) =>
-      show(stint().keys.revoke(await idOf(key)), ({ id, name }) => stdout.line(`Revoked ${name} (${id}).`)),
+      show(stint().keys.revoke(await idOf(key.trim())), ({ id, name }) => stdout.line(`Revoked ${name} (${id}).`)),
     );
 }
 

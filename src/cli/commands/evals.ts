@@ -1,13 +1,13 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Eval } from "../../client/index.ts";
+import type { Eval, OnceOptions } from "../../client/index.ts";
 import { explain, stint } from "../connection.ts";
 import { checkScorers, judge, printReport, thresholdOption } from "../eval-report.ts";
 import { Failure } from "../failure.ts";
 import { flags } from "../flags.ts";
 import { state, when } from "../format.ts";
-import { each, jsonObject, readBytes, wholeNumber } from "../input.ts";
+import { each, idempotencyOption, jsonObject, readBytes, wholeNumber } from "../input.ts";
 import { hint, status, stdout } from "../terminal.ts";
 import { limitOption, list, show, take } from "../views.ts";
 
@@ -36,6 +36,7 @@ export function addEvals(program: Command): void {
     .option("--baseline <id>", "an earlier eval to compare with, or latest")
     .option("--label <text>", "such as a commit")
     .addOption(casesOption())
+    .addOption(idempotencyOption())
     .action(
       async (name, { threshold = [], agent, task, prompt, scorer, liveTool, promptVersion, limit, ...options }) => {
         const target = agent ? { agent } : task ? { task } : prompt ? { prompt } : undefined;
@@ -114,14 +115,20 @@ async function onlyEval(): Promise<string> {
 }
 
 /** The app reads a file as it reads any dataset. An eval keeps its own copy of the cases, so the upload can go. */
-async function start(options: Start & { dataset?: string }): Promise<Eval> {
+async function start({
+  idempotencyKey = randomUUID(),
+  ...options
+}: Start & { dataset?: string } & OnceOptions): Promise<Eval> {
   const { datasets, evals } = stint();
-  if (!options.dataset || !FILE.test(options.dataset)) return evals.start(options);
+  if (!options.dataset || !FILE.test(options.dataset)) return evals.start(options, { idempotencyKey });
   const name = basename(options.dataset).replace(/[^\w.-]/g, "_");
-  const dataset = `file-${randomBytes(4).toString("hex")}-${name.slice(0, 60)}`;
-  await datasets.upload(dataset, await readBytes(options.dataset));
+  const bytes = await readBytes(options.dataset);
+  // A repeat must make the same request, name and all.
+  const mark = createHash("sha256").update(idempotencyKey).update(bytes).digest("hex").slice(0, 8);
+  const dataset = `file-${mark}-${name.slice(0, 60)}`;
+  await datasets.upload(dataset, bytes);
   try {
-    return await evals.start({ ...options, dataset });
+    return await evals.start({ ...options, dataset }, { idempotencyKey });
   } finally {
     await datasets
       .delete(dataset)

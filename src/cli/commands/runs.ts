@@ -5,7 +5,7 @@ import { printErasure } from "../erasure.ts";
 import { Failure } from "../failure.ts";
 import { follow, howToAnswer, started, timeoutOption, waitOption } from "../follow.ts";
 import { elapsed, plain, state, when } from "../format.ts";
-import { word } from "../input.ts";
+import { idempotencyOption, word } from "../input.ts";
 import { hint, stdout } from "../terminal.ts";
 import { allSpans, printTree } from "../trace.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
@@ -96,17 +96,22 @@ export function addRuns(program: Command): void {
       started(await stint().runs.fork(id, { from, idempotencyKey }), options),
     );
 
-  for (const [action, description] of [
-    ["resume", "let a diverged run take its code's new path"],
-    ["replay", "start a new run with the same payload"],
-  ] as const) {
-    runs
-      .command(`${action} <id>`)
-      .description(description)
-      .addOption(waitOption())
-      .addOption(timeoutOption())
-      .action(async (id, options) => started(await stint().runs[action](id), options));
-  }
+  runs
+    .command("replay <id>")
+    .description("start a new run with the same payload")
+    .addOption(waitOption())
+    .addOption(timeoutOption())
+    .addOption(idempotencyOption())
+    .action(async (id, { idempotencyKey, ...options }) =>
+      started(await stint().runs.replay(id, { idempotencyKey }), options),
+    );
+
+  runs
+    .command("resume <id>")
+    .description("let a diverged run take its code's new path")
+    .addOption(waitOption())
+    .addOption(timeoutOption())
+    .action(async (id, options) => started(await stint().runs.resume(id), options));
 }
 
 function describe(run: Run): void {

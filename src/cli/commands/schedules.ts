@@ -4,7 +4,7 @@ import { stint } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { started, timeoutOption, waitOption } from "../follow.ts";
 import { state, when } from "../format.ts";
-import { word } from "../input.ts";
+import { idempotencyOption, word } from "../input.ts";
 import { stdout } from "../terminal.ts";
 import { fields, limitOption, list, show, take } from "../views.ts";
 
@@ -42,10 +42,13 @@ export function addSchedules(program: Command): void {
   withSettings(schedules.command("create <task> <cron>"))
     .description('such as: create digest "0 9 * * 1-5"')
     .option("--deduplication-key <key>", "update the schedule that has this key, if there is one")
-    .action((task, cron, settings) => show(stint().schedules.create({ task, cron, ...settings }), describe));
+    .addOption(idempotencyOption())
+    .action((task, cron, { idempotencyKey, ...settings }) =>
+      show(stint().schedules.create({ task, cron, ...settings }, { idempotencyKey }), describe),
+    );
 
   withSettings(schedules.command("update <id>"))
-    .description("change the settings that are given")
+    .description('change the settings that are given; "" clears one')
     .option("--cron <pattern>")
     .action((id, settings) => {
       if (Object.keys(settings).length === 0) throw new Failure("usage", "Name what to change, such as --cron.");
@@ -64,7 +67,10 @@ export function addSchedules(program: Command): void {
     .description("start an extra run now")
     .addOption(waitOption())
     .addOption(timeoutOption())
-    .action(async (id, options) => started(await stint().schedules.run(id), options));
+    .addOption(idempotencyOption())
+    .action(async (id, { idempotencyKey, ...options }) =>
+      started(await stint().schedules.run(id, { idempotencyKey }), options),
+    );
 
   schedules
     .command("delete <id>")

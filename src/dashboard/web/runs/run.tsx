@@ -127,7 +127,9 @@ function Summary({ run, every }: { run: Run; every: number | false }) {
           <Link href={path`/runs/${forkedFrom.runId}`}>{`${shortId(forkedFrom.runId)} at ${forkedFrom.key}`}</Link>
         ),
         Session: chatId && <Link href={path`/sessions/${chatId}`}>{shortId(chatId)}</Link>,
-        Schedule: run.scheduleId && <Link href={path`/schedules?task=${task}`}>{shortId(run.scheduleId)}</Link>,
+        Schedule: run.scheduleId && (
+          <Link href={path`/schedules?task=${task}&id=${run.scheduleId}`}>{shortId(run.scheduleId)}</Link>
+        ),
         "Concurrency key": run.concurrencyKey,
         Tags: run.tags.length > 0 && <Tags tags={run.tags} />,
       }}

@@ -18,9 +18,9 @@ function read(form: FormValues) {
   return {
     cron: form.raw("cron"),
     timezone: form.text("timezone") ?? "UTC",
-    externalId: form.text("externalId"),
+    externalId: form.text("externalId") ?? null,
     overlap: form.has("skip") ? ("skip" as const) : ("allow" as const),
-    jitter: form.text("jitter") ?? "0s",
+    jitter: form.text("jitter") ?? null,
   };
 }
 
@@ -53,18 +53,21 @@ export function EditSchedule({ schedule }: { schedule: Schedule }) {
       title={`Edit this schedule of ${schedule.task}`}
       submit="Save schedule"
       done="Saved the schedule"
-      run={(form) => api.schedules.update(schedule.id, read(form))}
+      run={(form) => api.schedules.update(schedule.id, { ...read(form), ifRevision: form.number("revision") })}
     >
       <Fields schedule={schedule} />
     </FormAction>
   );
 }
 
-function Fields({ schedule }: { schedule?: Schedule }) {
+function Fields(props: { schedule?: Schedule }) {
+  // As it was when the form opened, so that the server can tell if someone else has changed it since.
+  const [schedule] = useState(props.schedule);
   const [cron, setCron] = useState(schedule?.cron ?? "0 9 * * 1-5");
   const [timezone, setTimezone] = useState(schedule?.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone);
   return (
     <>
+      {schedule && <input type="hidden" name="revision" value={schedule.revision} />}
       <div className="pair">
         <Input
           required
@@ -92,7 +95,6 @@ function Fields({ schedule }: { schedule?: Schedule }) {
           name="externalId"
           label="External id"
           placeholder="Optional"
-          required={!!schedule?.externalId}
           hint="Given to each run, such as a tenant's id"
           defaultValue={schedule?.externalId ?? ""}
         />

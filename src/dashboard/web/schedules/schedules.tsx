@@ -1,14 +1,15 @@
 import { CalendarClock, Pause, Play, Trash2, Zap } from "lucide-react";
 import { useLocation } from "wouter";
-import { api } from "../api/client.ts";
-import { LIVE, useList, useTasks } from "../api/queries.ts";
+import { api, StintClientError } from "../api/client.ts";
+import { LIVE, useList, useRead, useTasks } from "../api/queries.ts";
 import type { Schedule } from "../api/types.ts";
+import { shortId } from "../lib/format.ts";
 import { path, useParams } from "../lib/url.ts";
 import { Action, FormAction } from "../ui/actions.tsx";
 import { FilterSelect, FilterText } from "../ui/filters.tsx";
 import { Badge, Status, Time } from "../ui/labels.tsx";
 import { Page } from "../ui/page.tsx";
-import { Empty } from "../ui/states.tsx";
+import { Empty, Notice } from "../ui/states.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { CreateSchedule, EditSchedule } from "./editor.tsx";
 import { inWords } from "./words.ts";
@@ -19,7 +20,7 @@ const COLUMNS: Column<Schedule>[] = [
     look: ["grow"],
     cell: ({ task, cron, timezone, declared, externalId }) => (
       <div className="two-lines">
-        <span>
+        <span className="wrapping">
           <strong>{task}</strong> {externalId && <Badge>{externalId}</Badge>}
           {declared && <Badge tone="accent">In code</Badge>}
         </span>
@@ -30,8 +31,16 @@ const COLUMNS: Column<Schedule>[] = [
   { name: "Cron", look: ["extra", "dim"], cell: ({ cron }) => <code>{cron}</code> },
   {
     name: "State",
-    look: ["extra"],
-    cell: ({ active, orphaned }) => <Status of={orphaned ? "orphaned" : active ? "active" : "paused"} />,
+    cell: ({ active, orphaned, nextRun }) => (
+      <div className="two-lines">
+        <Status of={orphaned ? "orphaned" : active ? "active" : "paused"} />
+        {nextRun && (
+          <small className="narrow">
+            Next <Time at={nextRun} />
+          </small>
+        )}
+      </div>
+    ),
   },
   { name: "Last run", look: ["extra", "number", "dim"], cell: ({ lastRun }) => <Time at={lastRun} /> },
   { name: "Next run", look: ["extra", "number"], cell: ({ nextRun }) => <Time at={nextRun} /> },
@@ -40,6 +49,7 @@ const COLUMNS: Column<Schedule>[] = [
 
 export default function Schedules() {
   const [filter, setParams] = useParams("task", "externalId");
+  const [{ id: linked }] = useParams("id");
   const list = useList(["schedules", filter], (cursor) => api.schedules.list({ ...filter, cursor }), {
     every: LIVE * 3,
   });
@@ -65,6 +75,7 @@ export default function Schedules() {
         </>
       }
     >
+      {linked && <IfDeleted id={linked} />}
       <ListTable
         label="Schedules"
         list={list}
@@ -80,12 +91,19 @@ export default function Schedules() {
   );
 }
 
+/** A run links to its schedule, which it may have outlived. */
+function IfDeleted({ id }: { id: string }) {
+  const { error } = useRead(["schedule", id], () => api.schedules.retrieve(id));
+  if (!(error instanceof StintClientError && error.code === "schedule_not_found")) return null;
+  return <Notice tone="warn">The schedule {shortId(id)} was deleted. The runs that it started are kept.</Notice>;
+}
+
 function Controls({ schedule }: { schedule: Schedule }) {
   const { id, active, declared, orphaned } = schedule;
   const [, navigate] = useLocation();
   const quiet = { bare: true, look: "quiet" } as const;
   return (
-    <div className="actions">
+    <div className="actions folding">
       {!declared && <EditSchedule schedule={schedule} />}
       {!declared && (
         <FormAction

@@ -31,10 +31,13 @@ export function readDestination(form: FormValues) {
   };
 }
 
-export function DestinationFields({ saved }: { saved?: AlertDestination }) {
+export function DestinationFields(props: { saved?: AlertDestination }) {
+  // As it was when the form opened, so that the server can tell if someone else has changed it since.
+  const [saved] = useState(props.saved);
   const [type, setType] = useState<string>(saved?.type ?? "slack");
   return (
     <>
+      {saved && <input type="hidden" name="revision" value={saved.revision} />}
       <div className="pair">
         <Input required name="name" label="Name" defaultValue={saved?.name} />
         <Select

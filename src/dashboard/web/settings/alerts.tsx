@@ -1,20 +1,19 @@
 import { Bell, KeyRound, Pause, Pencil, Play, Plus, Send, Trash2 } from "lucide-react";
-import { useState } from "react";
 import { api } from "../api/client.ts";
-import { SLOW, useList } from "../api/queries.ts";
+import { LIVE, useList } from "../api/queries.ts";
 import type { AlertDestination } from "../api/types.ts";
 import type { FormValues } from "../lib/form.ts";
-import { plural } from "../lib/format.ts";
+import { count, plural } from "../lib/format.ts";
 import { Action, FormAction } from "../ui/actions.tsx";
 import { Status, Time } from "../ui/labels.tsx";
 import { Card } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
 import { DestinationFields, readDestination, TYPES } from "./alert-fields.tsx";
-import { type Secret, ShownOnce } from "./secret.tsx";
+import { useSecrets } from "./secret.tsx";
 
-function problemOf({ delivery: { lastError, lastSuccessAt } }: AlertDestination): string | undefined {
-  return lastError && lastError.at > (lastSuccessAt ?? "") ? lastError.message : undefined;
+function problemOf({ state, delivery }: AlertDestination): string | undefined {
+  return state === "failing" || state === "disabled" ? delivery.lastError?.message : undefined;
 }
 
 const COLUMNS: Column<AlertDestination>[] = [
@@ -23,7 +22,7 @@ const COLUMNS: Column<AlertDestination>[] = [
     look: ["grow"],
     cell: (one) => (
       <div className="two-lines">
-        <strong>{one.name}</strong>
+        <strong className="wrapping">{one.name}</strong>
         <small title={problemOf(one)}>
           {problemOf(one) ?? `${TYPES[one.type]} · ${one.origin ?? one.to.join(", ")}`}
         </small>
@@ -33,17 +32,23 @@ const COLUMNS: Column<AlertDestination>[] = [
   { name: "Sends", look: ["extra", "dim"], cell: ({ events }) => plural(events.length, "event") },
   {
     name: "State",
-    look: ["extra"],
-    cell: (one) => <Status of={!one.enabled ? "paused" : problemOf(one) ? "failing" : "active"} />,
+    cell: ({ state, enabled, delivery: { waiting, dropped } }) => (
+      <div className="two-lines">
+        <Status of={state} />
+        {waiting > 0 && <small>{`${count(waiting)} ${enabled ? "waiting" : "held"}`}</small>}
+        {waiting === 0 && dropped > 0 && <small>{`${count(dropped)} dropped`}</small>}
+      </div>
+    ),
   },
   { name: "Last sent", look: ["extra", "number", "dim"], cell: ({ delivery }) => <Time at={delivery.lastSuccessAt} /> },
 ];
 
 export function Alerts() {
-  const list = useList(["alerts"], (cursor) => api.alerts.list({ cursor }), { every: SLOW });
-  const [secret, setSecret] = useState<Secret>();
-  const reveal = ({ name, secret }: { name: string; secret: string | null }) =>
-    setSecret(secret ? { label: `Signing secret of ${name}`, value: secret } : undefined);
+  const list = useList(["alerts"], (cursor) => api.alerts.list({ cursor }), { every: LIVE * 3 });
+  const { shown, show } = useSecrets();
+  function reveal({ name, secret }: { name: string; secret: string | null }) {
+    if (secret) show({ label: `Signing secret of ${name}`, value: secret });
+  }
   const create = (form: FormValues) =>
     api.alerts.create({ ...readDestination(form), type: form.raw("type") as AlertDestination["type"] }).then(reveal);
   const controls: Column<AlertDestination> = {
@@ -53,7 +58,7 @@ export function Alerts() {
   };
   return (
     <>
-      <ShownOnce secret={secret} onDone={() => setSecret(undefined)} />
+      {shown}
       <Card
         title="Alert destinations"
         aside={
@@ -97,7 +102,7 @@ function Controls({ destination, rotate }: { destination: AlertDestination; rota
   const quiet = { bare: true, look: "quiet" } as const;
   const changing = { ...quiet, route: "PATCH /v1/alerts/destinations/{id}" } as const;
   return (
-    <div className="actions">
+    <div className="actions folding">
       {type === "webhook" && (
         <FormAction
           {...quiet}
@@ -123,6 +128,7 @@ function Controls({ destination, rotate }: { destination: AlertDestination; rota
         {...changing}
         label={enabled ? "Pause" : "Resume"}
         icon={enabled ? Pause : Play}
+        done={enabled ? "Paused the destination. Its alerts are held" : "Resumed the destination"}
         run={() => api.alerts.update(id, { enabled: !enabled })}
       />
       <FormAction
@@ -132,7 +138,7 @@ function Controls({ destination, rotate }: { destination: AlertDestination; rota
         title={`Edit ${name}`}
         submit="Save destination"
         done="Saved the destination"
-        run={(form) => api.alerts.update(id, readDestination(form))}
+        run={(form) => api.alerts.update(id, { ...readDestination(form), ifRevision: form.number("revision") })}
       >
         <DestinationFields saved={destination} />
       </FormAction>

@@ -13,19 +13,26 @@ import { inline } from "../ui/value.tsx";
 
 const COLUMNS: Column<AuditEntry>[] = [
   { name: "When", look: ["dim"], cell: ({ at }) => <Time at={at} /> },
-  { name: "Actor", cell: ({ actor }) => actor },
+  { name: "Actor", look: ["extra"], cell: ({ actor }) => actor },
   {
     name: "Action",
-    cell: ({ action, outcome, error }) => (
-      <>
-        <code>{action}</code>{" "}
-        {outcome !== "done" && (
-          <Badge tone={outcome === "refused" ? "bad" : "warn"}>{error ?? sentence(outcome)}</Badge>
-        )}
-      </>
+    cell: ({ action, outcome, error, actor, target }) => (
+      <div className="two-lines">
+        <span className="wrapping">
+          <code>{action}</code>{" "}
+          {outcome !== "done" && (
+            <Badge tone={outcome === "refused" ? "bad" : "warn"}>{error ?? sentence(outcome)}</Badge>
+          )}
+        </span>
+        <small className="narrow wrapping">{target ? `${actor} · ${shortId(target)}` : actor}</small>
+      </div>
     ),
   },
-  { name: "Target", look: ["dim"], cell: ({ target }) => <span title={target ?? ""}>{shortId(target ?? "")}</span> },
+  {
+    name: "Target",
+    look: ["extra", "dim"],
+    cell: ({ target }) => <span title={target ?? ""}>{shortId(target ?? "")}</span>,
+  },
   {
     name: "Details",
     look: ["grow", "dim", "extra"],
@@ -39,15 +46,15 @@ const COLUMNS: Column<AuditEntry>[] = [
 ];
 
 export function Audit() {
-  const [filter, setParams] = useParams("actor", "action", "target");
+  const [filter, setParams] = useParams("q", "actor", "action", "target");
   const list = useList(["audit", filter], (cursor) => api.audit.list({ ...filter, cursor }), { every: SLOW });
   return (
     <Card
       title="Audit log"
-      aside={(["actor", "action", "target"] as const).map((name) => (
+      aside={(["q", "actor", "action", "target"] as const).map((name) => (
         <FilterText
           key={name}
-          label={sentence(name)}
+          label={name === "q" ? "Search" : sentence(name)}
           value={filter[name]}
           onChange={(value) => setParams({ [name]: value })}
         />

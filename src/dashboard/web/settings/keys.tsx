@@ -1,7 +1,6 @@
 import { KeyRound, Plus } from "lucide-react";
-import { useState } from "react";
 import { api } from "../api/client.ts";
-import { useList } from "../api/queries.ts";
+import { SLOW, useList } from "../api/queries.ts";
 import type { ApiKey } from "../api/types.ts";
 import type { FormValues } from "../lib/form.ts";
 import { NONE, sentence } from "../lib/format.ts";
@@ -11,7 +10,7 @@ import { Badge, Status, Time } from "../ui/labels.tsx";
 import { Card } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
-import { type Secret, ShownOnce } from "./secret.tsx";
+import { useSecrets } from "./secret.tsx";
 
 const ROLES = [
   ["viewer", "Viewer: reads everything"],
@@ -24,15 +23,30 @@ const COLUMNS: Column<ApiKey>[] = [
   {
     name: "Name",
     look: ["grow"],
-    cell: ({ name, hint }) => (
-      <>
-        <strong>{name}</strong>
-        <code className="after">…{hint}</code>
-      </>
+    cell: ({ name, hint, role }) => (
+      <div className="two-lines">
+        <span className="wrapping">
+          <strong>{name}</strong>
+          <code className="after">…{hint}</code>
+        </span>
+        <small className="narrow">{sentence(role)}</small>
+      </div>
     ),
   },
-  { name: "Role", cell: ({ role }) => <Badge>{sentence(role)}</Badge> },
-  { name: "State", look: ["extra"], cell: ({ status }) => <Status of={status} /> },
+  { name: "Role", look: ["extra"], cell: ({ role }) => <Badge>{sentence(role)}</Badge> },
+  {
+    name: "State",
+    cell: ({ status, expiresAt }) => (
+      <div className="two-lines">
+        <Status of={status} />
+        {status === "active" && expiresAt && (
+          <small className="narrow">
+            Ends <Time at={expiresAt} />
+          </small>
+        )}
+      </div>
+    ),
+  },
   { name: "Made by", look: ["extra", "dim"], cell: ({ createdBy }) => createdBy ?? NONE },
   { name: "Made", look: ["extra", "number", "dim"], cell: ({ createdAt }) => <Time at={createdAt} /> },
   {
@@ -62,16 +76,16 @@ const COLUMNS: Column<ApiKey>[] = [
 ];
 
 export function Keys() {
-  const list = useList(["keys"], (cursor) => api.keys.list({ cursor }));
-  const [secret, setSecret] = useState<Secret>();
+  const list = useList(["keys"], (cursor) => api.keys.list({ cursor }), { every: SLOW });
+  const { shown, show } = useSecrets();
   async function create(form: FormValues) {
     const role = form.raw("role") as ApiKey["role"];
     const { name, key } = await api.keys.create({ name: form.raw("name"), role, expiresIn: form.text("expiresIn") });
-    setSecret({ label: `Key ${name}`, value: key });
+    show({ label: `Key ${name}`, value: key });
   }
   return (
     <>
-      <ShownOnce secret={secret} onDone={() => setSecret(undefined)} />
+      {shown}
       <Card
         title="API keys"
         aside={
@@ -86,7 +100,7 @@ export function Keys() {
           >
             <Input required name="name" label="Name" hint="The audit log and approvals know the key by this." />
             <Select name="role" label="Role" options={ROLES} />
-            <Input name="expiresIn" label="Expires in" placeholder="Never" hint="Such as 90d." />
+            <Input name="expiresIn" label="Expires in" placeholder="Never" hint="Such as 12h, 90d or 52w." />
           </FormAction>
         }
       >

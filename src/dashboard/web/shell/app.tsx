@@ -8,6 +8,7 @@ import { Button } from "../ui/button.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, Loading, Notice } from "../ui/states.tsx";
 import { Toasts } from "../ui/toasts.tsx";
+import { DeadLinkToast } from "./dead-link.tsx";
 import { PAGES } from "./sections.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { SignIn } from "./sign-in.tsx";
@@ -37,6 +38,7 @@ export function App() {
         <Pages />
       </div>
       <Toasts />
+      <DeadLinkToast name={viewer.data.name} />
     </ViewerContext>
   );
 }

@@ -17,7 +17,7 @@ export type Tone = "good" | "bad" | "warn" | "info" | "accent" | "plain";
 
 const LOOKS: [statuses: string, Tone, LucideIcon][] = [
   ["completed ok done approved resolved active", "good", CircleCheck],
-  ["failed error crashed timed_out denied failing", "bad", CircleX],
+  ["failed error crashed timed_out denied failing disabled", "bad", CircleX],
   ["executing running", "info", LoaderCircle],
   ["waiting pending needs_approval", "warn", Clock],
   ["paused pending_version diverged interrupted orphaned", "warn", CirclePause],
