@@ -15,7 +15,7 @@ const price = z.strictObject({
   cacheWrite: rate.optional(),
 });
 
-/** US dollars for a million tokens. The two cache rates default to `input`, and `output` to 0. */
+/** US dollars for a million tokens. The two cache rates default to `input`. */
 export type ModelPrice = z.infer<typeof price>;
 
 export interface Bill extends Answerer {
@@ -60,7 +60,9 @@ function namesOf({ asked, model = asked, fast }: Bill): string[] {
   return names.map((name) => (fast && !name.endsWith("-fast") ? `${undated(name)}-fast` : name));
 }
 
-function atRates(rates: ModelPrice, { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 }: Tokens): number {
+function atRates(rates: ModelPrice, { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 }: Tokens): number | null {
+  // Leaving the output out of the sum would pass for a low cost. A model whose input is free is taken to be free.
+  if (output > 0 && rates.output === undefined && rates.input > 0) return null;
   const uncached = Math.max(input - cacheRead - cacheWrite, 0) * rates.input;
   const cached = cacheRead * (rates.cachedInput ?? rates.input) + cacheWrite * (rates.cacheWrite ?? rates.input);
   return (uncached + cached + output * (rates.output ?? 0)) / 1e6;

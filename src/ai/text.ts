@@ -2,6 +2,7 @@ import * as sdk from "ai";
 import { retryPolicy } from "../engine/retry.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
+import { StintError } from "../engine/stint-error.ts";
 import { isWatched, ownerOf } from "../platform/owner.ts";
 import { CallOrder } from "./call-order.ts";
 import { withToolDeadlines } from "./deadlines.ts";
@@ -193,6 +194,10 @@ function plain(options: Options): Options {
 function prepare(name: string, scope: Scope, options: Options, labels: Scope["labels"]) {
   const { caller } = scope;
   const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep, output, timeout } = options;
+  if (options.experimental_steering) {
+    const message = `A replay would lose the messages of experimental_steering. Give the agent steering: true, or put this ${name} in a step().`;
+    throw new StintError("invalid_call", message);
+  }
   const policies = readPolicies(options.toolPolicy, tools);
   const retry = retryPolicy({ maxAttempts: maxRetries === undefined ? undefined : maxRetries + 1 }, caller.retry);
   // The SDK would end the whole call on a stall. Stint makes another attempt.

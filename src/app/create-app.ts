@@ -100,7 +100,8 @@ export function createApp(options: AppOptions = {}): App {
     ...everyAgent.map(subagentTask),
   ]);
   Object.assign(settings, {
-    runOn: options.runOn,
+    // A consumer may run anywhere in the world.
+    runOn: options.runOn ?? (options.jurisdiction ? "object" : undefined),
     hooks: options,
     retentionMs: readRetention(options.retention),
     publicUrl: readPublicUrl(options.publicUrl),

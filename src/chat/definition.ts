@@ -126,10 +126,11 @@ export const agents = new Registry<AgentDefinition>("agent");
 export async function checkClientData(
   { id, clientDataSchema }: AgentDefinition,
   given: Json | undefined,
+  outcome = "nothing was stored",
 ): Promise<Json | undefined> {
   if (!clientDataSchema) return given;
   const result = await clientDataSchema["~standard"].validate(given);
   if (!result.issues) return result.value === undefined ? undefined : toJson(result.value);
-  const message = `clientData does not match the schema of agent ${quote(id)}, so nothing was stored. Fix ${describeIssues(result.issues)}`;
+  const message = `clientData does not match the schema of agent ${quote(id)}, so ${outcome}. Fix ${describeIssues(result.issues)}`;
   throw new StintError("invalid_client_data", message);
 }

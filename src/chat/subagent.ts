@@ -7,7 +7,7 @@ import { ownerOf, parseAddress } from "../platform/owner.ts";
 import { subtaskExecute } from "../tasks/as-tool.ts";
 import { type TaskDefinition, tasks } from "../tasks/definition.ts";
 import { MAX_PROGRESS_CHARACTERS, reportProgress } from "../tasks/progress.ts";
-import type { AgentDefinition } from "./definition.ts";
+import { type AgentDefinition, checkClientData } from "./definition.ts";
 import type { HasHistory } from "./history/ambient.ts";
 import { Fold } from "./message/fold.ts";
 import { answerOf, type DataPart } from "./message/parts.ts";
@@ -44,7 +44,8 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
     queues: [],
     hooks: {},
     scoring: agent.scoring,
-    async run(payload, { ctx: { run, auth, clientData }, signal }): Promise<UIMessage> {
+    async run(payload, { ctx, signal }): Promise<UIMessage> {
+      const { run, auth } = ctx;
       const scope = currentScope() as Scope;
       const fold = new Fold([], run.id);
       // A replay does not repeat what a tool wrote, so data parts are progress only, and not in the output.
@@ -61,6 +62,8 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
       const chatId = shownIn ? parseAddress(shownIn.address).id : run.id;
       // An eval may give it a conversation to go on from.
       const { prompt: text, messages } = payload as { prompt: string; messages?: UIMessage[] };
+      // That eval has applied the schema already.
+      const clientData = messages ? ctx.clientData : await checkClientData(agent, ctx.clientData, "it did not run");
       const history: UIMessage[] = messages ?? [{ id: "prompt", role: "user", parts: [{ type: "text", text }] }];
       Object.assign(ownerOf(scope), { history: () => history } satisfies HasHistory);
       const describe = collectMetadata(agent, { chatId, auth, clientData }, undefined, ({ value }) => {

@@ -29,3 +29,11 @@ export async function identify(request: Request, host: PluginHost): Promise<Call
     return Response.json({ error: { code, message } }, { status: status || 503, headers });
   }
 }
+
+const ANSWERS: Route[] = ["POST /v1/chats/{chatId}/approvals/{id}", "POST /v1/runs/{id}/approvals/{approvalId}"];
+
+/** A model that can set work going could approve what that work asks for, and no person would have decided. */
+export function withoutSelfApproval(caller: Caller): Caller {
+  if (!caller.may("POST /v1/tasks/{task}/trigger")) return caller;
+  return { ...caller, may: (route) => !ANSWERS.includes(route) && caller.may(route) };
+}

@@ -22,7 +22,7 @@ export function showPending(approvals: Approval[], mayAnswer: boolean): object {
     ...(left > 0 && { cut: `${left} more approvals are pending. list_approvals has them all.` }),
     next: mayAnswer
       ? "It waits for approval. Show the input to the person you work for, and give their decision to answer_approval."
-      : "It waits for an approval that you may not give. Someone with the approver role can.",
+      : "It waits for an approval that you may not give. A person can, in the dashboard or with `stint approvals`.",
   };
 }
 

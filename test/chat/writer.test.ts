@@ -53,8 +53,7 @@ describe.each(TRANSPORTS)("over %s", (kind) => {
     await tab.answer("refund", true);
     await expect.poll(() => tab.text).toBe("Done.");
     await chat.agrees(tab);
-    // `run` is called again for the continuation, and so writes its note again.
-    expect([dataOf(tab.lastMessage), chat.effects("refund").length]).toEqual([[...ALL, NOTE], 1]);
+    expect([dataOf(tab.lastMessage), chat.effects("refund").length]).toEqual([ALL, 1]);
   });
 });
 

@@ -193,7 +193,7 @@ const app = createApp({
   models: createProviderRegistry({
     test: customProvider({ languageModels: { small: parrot("small"), large: parrot("large") } }),
   }),
-  prices: { small: { input: 1 }, large: { input: 10 }, judge: { input: 1000 } },
+  prices: { small: { input: 1 }, large: { input: 10 }, judge: { input: 1000, output: 0 } },
   evals: [
     evals.define({
       id: "tone",

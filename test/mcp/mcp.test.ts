@@ -13,10 +13,10 @@ const clients = [];
 afterAll(() => Promise.all(clients.map((client) => client.close())));
 
 /** The official client. `call` gives a tool's answer, and `refusal` the text of its error. */
-async function connect(token = SECRET, mode = "auto") {
+async function connect(token = SECRET, mode = "auto", path = "/stint/mcp") {
   const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode } });
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL("/stint/mcp", app.url), { requestInit }));
+  await client.connect(new StreamableHTTPClientTransport(new URL(path, app.url), { requestInit }));
   clients.push(client);
   async function text(name, input, failed) {
     const { content, isError = false } = await client.callTool({ name, arguments: input });
@@ -353,6 +353,17 @@ describe("access", () => {
     expect(await approver.call("answer_approval", answer)).toMatchObject({ status: "COMPLETED", output: "approved" });
     const { data } = await app.get(`/stint/v1/audit?target=${runId}`);
     expect(data).toMatchObject([{ action: "approval.answer", actor: expect.stringContaining("the approver") }]);
+  });
+
+  test("by default, an assistant that can start work cannot approve it", async () => {
+    const { key } = await app.post("/stint/v1/keys", { name: "only approves", role: "approver" });
+    const [admin, approver] = await Promise.all([SECRET, key].map((one) => connect(one, "auto", "/stint/default-mcp")));
+    const { runId } = await admin.call("trigger_task", { taskId: "publish", payload: {} });
+    const { pendingApprovals, next } = await admin.call("wait_for_run_to_complete", { runId });
+    expect(next).toContain("you may not give");
+    const answer = { approvalId: pendingApprovals[0].approvalId, runId, approved: true };
+    await expect(admin.call("answer_approval", answer)).rejects.toThrow("not found");
+    expect(await approver.call("answer_approval", answer)).toMatchObject({ status: "COMPLETED" });
   });
 
   test("a public token reaches only what its scopes name", async () => {

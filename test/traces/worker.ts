@@ -162,7 +162,7 @@ const app = stint.createApp({
   tasks,
   prices: {
     "House-Model": { input: 2, cachedInput: 0.5, output: 10 },
-    "acme:gpt-4o": { input: 1 },
+    "acme:gpt-4o": { input: 1, output: 0 },
     "text-embedder": { input: 3 },
   },
   ...(env.REDACT && { redact }),

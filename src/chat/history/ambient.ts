@@ -65,9 +65,10 @@ export const history = {
   /** Removes everything after that message. */
   rollbackTo: (id: string): void => draft("rollbackTo").apply({ op: "truncate", afterId: String(id) }),
 
-  /** Replaces the whole transcript, including anything older than `all()` reaches. */
+  /** Replaces the transcript. If `all()` was called and could not give every message, the older ones stay. */
   set(messages: (NewMessage | UIMessage)[]): void {
-    draft("set").apply({ op: "truncate", afterId: null });
+    const changing = draft("set");
+    changing.apply({ op: "truncate", afterId: changing.lastUnread() });
     for (const message of messages) append(message);
   },
 };

@@ -32,6 +32,8 @@ export class Draft {
   readonly #removed = new Set<string>();
   readonly #replaced = new Map<string, UIMessage>();
   readonly #added = new Map<string, UIMessage>();
+  /** The oldest position that `all()` has reached, if it was called. */
+  #readFrom: number | undefined;
 
   constructor(private readonly transcript: Transcript) {
     this.#end = transcript.end;
@@ -44,8 +46,21 @@ export class Draft {
 
   /** The newest messages, oldest first. */
   all(): UIMessage[] {
-    const stored = this.transcript.newest(this.#end).filter(({ id }) => !this.#removed.has(id));
+    const newest = this.transcript.newest(this.#end);
+    const from = (newest[0] && this.transcript.find(newest[0].id)?.position) ?? 0;
+    this.#readFrom = Math.min(this.#readFrom ?? from, from);
+    const stored = newest.filter(({ id }) => !this.#removed.has(id));
     return [...stored.map((message) => this.#replaced.get(message.id) ?? message), ...this.#added.values()];
+  }
+
+  /** The newest of the messages that were too old for `all()` to give, or null. */
+  lastUnread(): string | null {
+    for (let before = Math.min(this.#readFrom ?? 0, this.#end); before > 0; ) {
+      const { data, next } = this.transcript.page(before, 1);
+      if (data[0] && !this.#removed.has(data[0].id)) return data[0].id;
+      before = next ?? 0;
+    }
+    return null;
   }
 
   apply(change: TranscriptChange): void {

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { deriveId } from "../../engine/ids.ts";
+import { deriveId, digestOfValue } from "../../engine/ids.ts";
 import { SELF } from "../../engine/journal.ts";
 import { toJson } from "../../engine/json.ts";
-import { type Caller, currentScope } from "../../engine/scope.ts";
+import { type Caller, counter, currentScope } from "../../engine/scope.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { encode } from "../../engine/values.ts";
 import { describeIssues } from "../../platform/input.ts";
@@ -42,6 +42,7 @@ export function checkDataPart(given: unknown): DataPart & { transient?: boolean 
 export function createWriter({ remarks }: Caller): Writer {
   /** The latest size of each kept part. */
   const sizes = new Map<unknown, number>();
+  const count = counter();
   let writes = 0;
   return {
     write(given) {
@@ -57,9 +58,10 @@ export function createWriter({ remarks }: Caller): Writer {
         );
       }
       const step = currentScope()?.step;
-      // An id of its own lets a step's next attempt replace what this one wrote.
-      const id = part.id ?? (step && deriveId("data", step.idempotencyKey, step.count("\0data")));
-      remarks.emit(effect(id === undefined ? part : { ...part, id }), { repeat: step !== undefined });
+      // With an id of its own, it is replaced when a step's next attempt, or the response after an approval, writes it again.
+      const source = step?.idempotencyKey ?? digestOfValue(part);
+      const id = part.id ?? deriveId("data", source, step ? step.count("\0data") : count(source));
+      remarks.emit(effect({ ...part, id }), { repeat: step !== undefined });
     },
   };
 }
