@@ -4,6 +4,7 @@ import { z } from "zod";
 import { chat, chats, createApp, generateText, streamText, task } from "../../src/index.ts";
 import { settings } from "../../src/tasks/settings.ts";
 import { mockChatAgent, mockTask, scriptedModel } from "../../src/testing/index.ts";
+import { session } from "../../workers/support/session.ts";
 
 const calling = (name, input = {}) => ({ toolCalls: [{ name, input }] });
 
@@ -89,10 +90,9 @@ test("experimental_steering is refused, since a replay would lose its messages",
 });
 
 test("with a real model, the reference app gives visitors a token only on localhost", async () => {
-  const { default: worker } = await import("../../workers/support/index.ts");
   const statusAt = async (origin, env) => {
     mockTask(task({ id: "job", run() {} }), { env });
-    return (await worker.fetch(new Request(`${origin}/api/session`, { method: "POST" }))).status;
+    return (await session.request(origin, { method: "POST" })).status;
   };
   expect(await statusAt("https://shop.example", { OPENAI_API_KEY: "unused" })).toBe(403);
   expect(await statusAt("http://localhost:8787", { OPENAI_API_KEY: "unused" })).toBe(200);

@@ -291,6 +291,11 @@ describe.concurrent("managing", () => {
     await fails(`evals cancel ${id}`, 1, "already ended as completed");
   });
 
+  test("an eval fails if --live-tool matches no tool", async () => {
+    const { code, stderr } = await stint(["eval", "--live-tool", "refund"]);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('No tool matches "refund" in liveTools')]);
+  });
+
   test("an eval takes a spreadsheet's file, and leaves no dataset behind", async () => {
     const file = join(folder({ "my cases.csv": windows("Cases\nInput;Expected\né;É\n") }), "my cases.csv");
     const report = await json(["eval", "--task", "shout", "--scorer", "exact-match", "-d", file, "-t", "1"]);
