@@ -302,6 +302,13 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await see(page, "1 of 1");
   });
 
+  test("an eval names the tools that it kept from running", async () => {
+    const dataset = [{ input: "Where is order 1043?", expected: "delivered" }];
+    const { id } = await shop.post("/evals", { eval: "support", dataset, liveTools: [] });
+    await page.open(`/evals/${id}`);
+    await see(page, "These tools did not run: lookupOrder.");
+  });
+
   test("a query's filter is kept in the address, and its rows download as CSV", async () => {
     await page.open("/query?from=runs&select=task,status");
     await button(page, "Add a filter").click();

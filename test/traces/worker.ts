@@ -163,7 +163,7 @@ const app = stint.createApp({
   prices: {
     "House-Model": { input: 2, cachedInput: 0.5, output: 10 },
     "acme:gpt-4o": { input: 1, output: 0 },
-    "text-embedder": { input: 3 },
+    "text-embedder": { input: 3, output: 0 },
   },
   ...(env.REDACT && { redact }),
   ...env.OPTIONS,
