@@ -73,6 +73,20 @@ describe.skipIf(!findChromium())("an operator's controls, in Chromium", () => {
     await box(older).waitFor({ state: "detached" });
   });
 
+  test("a run that a flood pushes off the page can still be ticked, and stays ticked", async () => {
+    const id = await delayed("flood");
+    await page.open("/runs?tag=flood");
+    const box = page.getByLabel(`Select ${id.slice(0, 12)}`);
+    await box.hover();
+    const items = Array(51).fill({ payload: {}, options: { delay: "1h", tags: "flood" } });
+    await shop.post("/tasks/sync-inventory/batch", { items });
+    await button(page, "Show 50 new").waitFor();
+    await box.check();
+    await away();
+    await box.waitFor({ state: "detached" });
+    await confirm("Replay", "Replay runs", "Replayed 1 run");
+  });
+
   test("a queue's Pause stays Pause under the pointer, and its limits can be changed and emptied", async () => {
     await page.open("/queues");
     const queue = row(/^supplier-api/);
@@ -245,6 +259,16 @@ describe.skipIf(!findChromium())("an operator's controls, in Chromium", () => {
     await confirm("Delete", "Delete eval", "Deleted the eval");
     await page.goBack();
     await see(page, "This eval was deleted");
+  });
+
+  test("an eval is canceled once", async () => {
+    await shop.outside({ stalled: true });
+    const start = { target: { task: "send-receipt" }, dataset: "receipts", scorers: ["exact-match"] };
+    const { id } = await shop.post("/evals", start);
+    await page.open(`/evals/${id.slice(0, 12)}`);
+    await refusedThenOnce(button(page, "Cancel"), "Canceled the eval");
+    await shop.outside({ stalled: false });
+    expect((await shop.get(`/evals/${id}`)).status).toBe("canceled");
   });
 
   test("Query counts the viewer's days, and its CSV has the filters in the form", async () => {

@@ -10,6 +10,7 @@ import { path } from "../lib/url.ts";
 import { Time, type Tone } from "../ui/labels.tsx";
 import { Card } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
+import { Steady } from "../ui/steady.tsx";
 
 interface Item {
   icon: LucideIcon;
@@ -89,12 +90,14 @@ export function Attention() {
     <Card title="Needs attention">
       <Loaded from={problems}>
         {(found) => (
-          <ul className="attention">
-            {[...waiting, ...found].map((item) => (
-              <Line key={`${item.href} ${item.text}`} {...item} />
-            ))}
-            {waiting.length + found.length === 0 && <AllClear />}
-          </ul>
+          <Steady>
+            <ul className="attention">
+              {[...waiting, ...found].map((item) => (
+                <Line key={`${item.href} ${item.text}`} {...item} />
+              ))}
+              {waiting.length + found.length === 0 && <AllClear />}
+            </ul>
+          </Steady>
         )}
       </Loaded>
     </Card>

@@ -22,10 +22,10 @@ export default function Runs() {
   const filter = params as Filters<"GET /v1/runs">;
   const filtered = Object.values(filter).some(Boolean);
   const list = useList(["runs", filter], (cursor) => api.runs.list({ ...filter, cursor }), { every: LIVE });
-  const [ticked, setTicked] = useState<string[]>([]);
-  const shown = list.data?.map(({ id }) => id) ?? [];
-  // A run that is no longer in view is no longer acted on.
-  const selected = ticked.filter((id) => shown.includes(id));
+  // Ticks last while new runs push their rows down the list, but not into another filter.
+  const [ticks, setTicks] = useState({ filter, ids: [] as string[] });
+  const selected = ticks.filter === filter ? ticks.ids : [];
+  const setTicked = (ids: string[]) => setTicks({ filter, ids });
   const canSelect = useCan()("POST /v1/runs/bulk");
 
   const tick: Column<RunSummary> = {
@@ -54,7 +54,7 @@ export default function Runs() {
       title="Runs"
       badge={<span className="live">Live</span>}
       actions={
-        (selected.length > 0 || (filtered && !params.id && shown.length > 0)) && (
+        (selected.length > 0 || (filtered && !params.id && !!list.data?.length)) && (
           <BulkActions ids={selected} filter={filter} onDone={() => setTicked([])} />
         )
       }

@@ -52,10 +52,11 @@ function Details({ task }: { task: TaskInfo }) {
         <div className="stack">
           <Card title="Recent runs" aside={<Link href={path`/runs?task=${id}`}>See all</Link>}>
             <Loaded from={runs}>
-              {({ data }) => (
+              {({ data, nextCursor }) => (
                 <Table
                   label="Recent runs"
                   rows={data}
+                  hasMore={nextCursor !== null}
                   columns={RUN_COLUMNS.filter(({ name }) => name !== "Tags" && name !== "Run")}
                   keyOf={({ id }) => id}
                   empty={<p className="padded dim">It has not run yet.</p>}

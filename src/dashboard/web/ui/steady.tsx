@@ -75,26 +75,38 @@ export interface SteadyRow<Row> {
 /**
  * Rows that keep their places while the pointer is over the element that is given `ref`. Each still shows its latest
  * data. New ones that would push others down are counted in `waiting`, until the pointer leaves or `renew` is called.
+ * `full` says that the list goes on past these rows.
  */
-export function useSteadyRows<Row>(rows: Row[], keyOf: (row: Row, index: number) => string | number) {
+export function useSteadyRows<Row>(rows: Row[], keyOf: (row: Row, index: number) => string | number, full = false) {
   const { ref, pointed } = usePointer();
   const { view, renew } = useView();
   const [asking, own] = [openDialogs.useAny(), ownAdditions.useAny()];
   const latest = rows.map((row, index): SteadyRow<Row> => ({ key: keyOf(row, index), row, gone: false }));
   const kept = useRef({ view, rows: latest });
   const held = (pointed || asking || touchOnly.matches) && view === kept.current.view;
-  const shown = held ? inPlace(kept.current.rows, latest, own) : latest;
+  const shown = held ? inPlace(kept.current.rows, latest, { expected: own, full }) : latest;
   kept.current = { view, rows: shown };
-  return { ref, rows: shown, waiting: latest.length - shown.filter(({ gone }) => !gone).length, renew };
+  const keys = new Set(shown.map(({ key }) => key));
+  const waiting = latest.filter(({ key }) => !keys.has(key)).length;
+  // With no pointer to take away, the person needs a button to clear what has gone.
+  return { ref, rows: shown, waiting, outdated: touchOnly.matches && shown.some(({ gone }) => gone), renew };
 }
 
 /** New rows at the end move nothing, so they are let in. With `expected`, so are those that the person has just made. */
-function inPlace<Row>(before: SteadyRow<Row>[], latest: SteadyRow<Row>[], expected: boolean): SteadyRow<Row>[] {
+function inPlace<Row>(
+  before: SteadyRow<Row>[],
+  latest: SteadyRow<Row>[],
+  { expected, full }: { expected: boolean; full: boolean },
+): SteadyRow<Row>[] {
+  if (before.length === 0) return latest;
   const known = new Set(before.map(({ key }) => key));
   const now = new Map(latest.map((one) => [one.key, one]));
-  const end = latest.findLastIndex(({ key }) => known.has(key)) + 1;
-  const rows = [...before.map((one) => now.get(one.key) ?? { ...one, gone: true }), ...latest.slice(end)];
-  for (const [index, one] of latest.slice(0, expected ? end : 0).entries())
-    if (!known.has(one.key)) rows.splice(index, 0, one);
+  const end = latest.findLastIndex(({ key }) => known.has(key)) + 1 || latest.length;
+  const arrivals = [...latest.slice(0, end).entries()].filter(([, { key }]) => !known.has(key));
+  // Arrivals push the last rows off a full page. Those have not gone.
+  const pushedFrom = full && arrivals.length > 0 ? before.findLastIndex(({ key }) => now.has(key)) + 1 : before.length;
+  const rows = before.map((one, index) => now.get(one.key) ?? (index < pushedFrom ? { ...one, gone: true } : one));
+  rows.push(...latest.slice(end));
+  for (const [index, one] of expected ? arrivals : []) rows.splice(index, 0, one);
   return rows;
 }

@@ -22,16 +22,23 @@ interface TableProps<Row> {
   empty?: ReactNode;
 }
 
-export function Table<Row>({ label, rows, columns, keyOf, empty }: TableProps<Row> & { rows: Row[] }) {
-  const { ref, rows: shown, waiting, renew } = useSteadyRows(rows, keyOf);
+export function Table<Row>({
+  label,
+  rows,
+  columns,
+  keyOf,
+  empty,
+  hasMore,
+}: TableProps<Row> & { rows: Row[]; hasMore?: boolean }) {
+  const { ref, rows: shown, waiting, outdated, renew } = useSteadyRows(rows, keyOf, hasMore);
   if (shown.length === 0) return empty;
   const present = shown.flatMap(({ row, gone }) => (gone ? [] : [row]));
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: so that a keyboard can scroll it, and step through its rows
     <div ref={ref} className="table" tabIndex={0}>
-      {waiting > 0 && (
+      {(waiting > 0 || outdated) && (
         <div className="waiting">
-          <Button look="primary" label={`Show ${count(waiting)} new`} onClick={renew} />
+          <Button look="primary" label={waiting > 0 ? `Show ${count(waiting)} new` : "Refresh"} onClick={renew} />
         </div>
       )}
       <table aria-label={label} onKeyDown={stepThroughRows}>
@@ -82,7 +89,7 @@ export function ListTable<Row>({ list, empty, noun, ...table }: TableProps<Row> 
     <Loaded from={list} noun={noun}>
       {(rows) => (
         <>
-          <Table {...table} rows={rows} empty={!list.hasMore && empty} />
+          <Table {...table} rows={rows} hasMore={list.hasMore} empty={!list.hasMore && empty} />
           <More list={list} />
         </>
       )}
