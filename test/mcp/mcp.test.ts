@@ -197,6 +197,12 @@ describe("runs", () => {
   });
 });
 
+test("a run is found by the short id that the dashboard shows", async () => {
+  const { runId } = await run("long", { steps: 1 });
+  const read = () => mcp.call("get_run_details", { runId: runId.slice(0, 12) });
+  await expect.poll(read).toMatchObject({ runId });
+});
+
 describe("short answers", () => {
   test("a long output, schema and trace are cut, and the rest can be had", async () => {
     const { runId, output } = await run("long", { steps: 40 });
