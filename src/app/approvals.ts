@@ -14,12 +14,12 @@ type Place = { chatId: string | null; runId?: string | null } | { chatId?: strin
 export const approvals = {
   /** Answers as an operator. An approval from a list, a chat or a run can be passed as it is. */
   answer: (
-    { id, chatId, runId }: { id: string } & Place,
+    { id, chatId, runId, requestedAt }: { id: string; requestedAt?: string } & Place,
     answer: { approved: boolean; reason?: string; actor?: string },
   ): Promise<ApprovalResource> =>
     journaled("approvals.answer", () => {
       refuseInTrial("answer an approval");
-      const given = { id, ...checkInput(answerBody, answer) };
+      const given = { id, ...checkInput(answerBody, { requestedAt, ...answer }) };
       return runId
         ? callRun(runId, (run) => run.answerApproval(OPERATOR, given))
         : answerChatApproval(OPERATOR, chatId ?? "", given);

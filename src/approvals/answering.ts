@@ -15,6 +15,8 @@ export interface ApprovalAnswer {
   reason?: string;
   /** On whose behalf, if one of the team says so. */
   actor?: string;
+  /** Of the question that was seen. A run that is retried or resumed may ask another under the same id. */
+  requestedAt?: string;
 }
 
 /** From a sub-agent's run to the chat that shows its approvals: one was asked for, or has been resolved. */
@@ -82,13 +84,17 @@ export async function requireApprover(
 }
 
 /** The approval that an answer is for, if it is pending. The same answer again is fine, and any other is refused. */
-export function stillPending<Known extends Pick<Approval, "status" | "toolName">>(
+export function stillPending<Known extends Pick<Approval | ApprovalResource, "status" | "toolName" | "requestedAt">>(
   approval: Known | undefined,
-  { id, approved }: ApprovalAnswer,
+  { id, approved, requestedAt }: ApprovalAnswer,
 ): Known | undefined {
   if (!approval) {
     const message = `There is no approval ${quote(id)} here, so nothing ran. Answer one of the pendingApprovals.`;
     throw new StintError("approval_not_found", message);
+  }
+  if (requestedAt !== undefined && Date.parse(requestedAt) !== new Date(approval.requestedAt).getTime()) {
+    const message = `The approval for ${quote(approval.toolName)} has been asked again since, so this answer was refused. Read it again.`;
+    throw new StintError("approval_conflict", message);
   }
   if (approval.status === "pending") return approval;
   if (approval.status === (approved ? "approved" : "denied")) return undefined;

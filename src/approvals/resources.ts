@@ -28,6 +28,10 @@ export const answerBody = z.strictObject({
   approved: z.boolean(),
   reason: reasonText.optional(),
   actor: z.string().max(256).optional(),
+  requestedAt: z.iso
+    .datetime()
+    .optional()
+    .describe("The approval's own. The answer is refused if it has been asked again since"),
 });
 
 export const approvalListQuery = listQuery.extend({

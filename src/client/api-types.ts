@@ -915,6 +915,10 @@ export interface Routes {
       approved: boolean;
       reason?: string;
       actor?: string;
+      /**
+       * The approval's own. The answer is refused if it has been asked again since
+       */
+      requestedAt?: string;
     };
     response: Approval;
   };
@@ -1212,6 +1216,10 @@ export interface Routes {
       approved: boolean;
       reason?: string;
       actor?: string;
+      /**
+       * The approval's own. The answer is refused if it has been asked again since
+       */
+      requestedAt?: string;
     };
     response: Approval;
   };

@@ -109,11 +109,16 @@ export function approvalsApi(http: Http) {
 
     /** Takes an approval as a list, a run or a chat gives it. The same answer again is fine. */
     answer: (
-      { id, chatId, runId }: { id: string; chatId?: string | null; runId?: string | null },
+      {
+        id,
+        chatId,
+        runId,
+        requestedAt,
+      }: { id: string; requestedAt?: string; chatId?: string | null; runId?: string | null },
       body: Body<"POST /v1/runs/{id}/approvals/{approvalId}">,
       call?: CallOptions,
     ): Promise<Approval> => {
-      const request = { ...call, body, repeatable: true };
+      const request = { ...call, body: { requestedAt, ...body }, repeatable: true };
       return chatId
         ? http.json("POST /v1/chats/{chatId}/approvals/{id}", [chatId, id], request)
         : http.json("POST /v1/runs/{id}/approvals/{approvalId}", [runId as string, id], request);

@@ -95,6 +95,15 @@ const payout = task({
   },
 });
 
+const paySeveral = task({
+  id: "pay-several",
+  description: "Pay two pairs of invoices, each in order",
+  run() {
+    const ask = (amount, timeout) => wait.forApproval({ name: `pay-${amount}`, input: { amount }, timeout });
+    return Promise.all([ask(220, "1h").then(() => ask(221)), ask(15).then(() => ask(16))]);
+  },
+});
+
 /** `outside.renamed` stands for a deploy. */
 const takeBack = task({
   id: "take-back",
@@ -129,7 +138,8 @@ const support = chat.agent({
       tools: {
         lookupOrder: tool({
           inputSchema: order,
-          execute: () => effect("lookup", 120, { item: "Ridge 2 tent", total: 249 }),
+          execute: () =>
+            outside.stalled ? new Promise(() => {}) : effect("lookup", 120, { item: "Ridge 2 tent", total: 249 }),
         }),
         refund: tool({
           inputSchema: order.extend({ amount: z.number(), reason: z.string() }),
@@ -159,7 +169,7 @@ env.STINT_EMAIL = { send() {} };
 const app = stint.createApp({
   basePath: "/ops",
   agents: [support],
-  tasks: [fulfil, sendReceipt, syncStock, payout, takeBack, digest, report],
+  tasks: [fulfil, sendReceipt, syncStock, payout, paySeveral, takeBack, digest, report],
   prompts: [supportPrompt, receiptPrompt],
   evals: [supportEval],
   models: customProvider({ languageModels: { large: model("acme-large"), small: model("acme-small") } }),

@@ -25,6 +25,8 @@ export interface ChatView<Message extends UIMessage = UIMessage> {
   messages: Message[];
   /** Messages that wait behind the turn in progress, from any tab. */
   queued: Message[];
+  /** Those of `messages` and `queued` that the server does not have yet. */
+  sending: Message[];
   /** This tab's messages that the server refused. Pass one to `sendMessage` or to `discard`. */
   unsent: Message[];
   /** What the chat waits for, its subtasks' and sub-agents' approvals included. */
@@ -64,7 +66,7 @@ export function viewOf(state: SessionState, streamed: UIMessage | undefined): Ch
     status: live?.parts.length ? "streaming" : busy ? "submitted" : error ? "error" : "ready",
     working: (responding !== null && mirror.working) || null,
     hasOlder: mirror.nextCursor !== null,
-    ...{ unsent, error, chat, connection, loaded, loadingOlder },
+    ...{ sending, unsent, error, chat, connection, loaded, loadingOlder },
   };
 }
 

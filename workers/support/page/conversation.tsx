@@ -1,10 +1,11 @@
-import { isToolUIPart } from "ai";
 import { useState } from "react";
+import { StintClientError } from "stint/client";
 import { type StintChat, useStintChat } from "stint/react";
 import { useRatings } from "./feedback.tsx";
+import { useFollow } from "./follow.ts";
 import { Message, textOf } from "./message.tsx";
 import { token } from "./server.ts";
-import { SubtaskApproval } from "./tool-call.tsx";
+import { Unsent } from "./unsent.tsx";
 
 const SUGGESTIONS = ["Please refund order 1042", "Redirect order 1043 to my office", "Research the returns policy"];
 
@@ -18,23 +19,34 @@ const WORKING = {
 
 export function Conversation({ chatId }: { chatId: string }) {
   const chat = useStintChat({ agent: "support", chatId, token, pageSize: 20 });
-  const { messages, queued, unsent, pendingApprovals, status, working, error, connection } = chat;
+  const { status, working, error, connection } = chat;
   const ratingOf = useRatings(chatId, Boolean(chat.chat));
+  const { box, behind, toEnd } = useFollow(Boolean(chat.chat?.pendingApprovals.length));
+
+  const delayed = connection === "reconnecting" ? chat.sending : [];
+  const messages = chat.messages.filter((message) => !delayed.includes(message));
+  const queued = chat.queued.filter((message) => !delayed.includes(message));
 
   if (connection === "closed") {
+    const erased = error instanceof StintClientError && error.code === "chat_erased";
     return (
-      <p className="notice error refused" role="alert">
-        This chat could not be opened. {error?.message} <a href="/">Start a new chat</a>
-      </p>
+      <main {...box}>
+        <div className="log">
+          <p className="notice error refused" role="alert">
+            {erased ? "This chat was deleted." : `This chat could not be opened. ${error?.message}`}{" "}
+            <a href="/">Start a new chat</a>
+          </p>
+          <Unsent chat={chat} delayed={[]} />
+        </div>
+      </main>
     );
   }
 
   const busy = status === "submitted" || status === "streaming";
   const idle = !busy && chat.chat?.status === "idle";
-  const ownApprovals = messages.at(-1)?.parts.map((part) => isToolUIPart(part) && part.approval?.id) ?? [];
   return (
     <>
-      <main>
+      <main {...box}>
         <div className="log" role="log">
           {chat.hasOlder && (
             <button type="button" className="link older" disabled={chat.loadingOlder} onClick={chat.loadOlder}>
@@ -56,17 +68,12 @@ export function Conversation({ chatId }: { chatId: string }) {
               rated={idle || message !== messages.at(-1) ? ratingOf(message.id) : undefined}
             />
           ))}
-          {pendingApprovals
-            .filter(({ id }) => !ownApprovals.includes(id))
-            .map((approval) => (
-              <SubtaskApproval key={approval.id} approval={approval} chat={chat} />
-            ))}
-          {(working || status === "submitted") && (
+          {(working || status === "submitted") && connection !== "reconnecting" && (
             <p className="notice" role="status">
               {WORKING[working?.reason ?? "thinking"]}
             </p>
           )}
-          {idle && messages.length > 0 && (
+          {idle && messages.some(({ role }) => role === "user") && (
             <div className="actions">
               <button type="button" className="link" onClick={chat.regenerate}>
                 Regenerate
@@ -82,20 +89,7 @@ export function Conversation({ chatId }: { chatId: string }) {
               <span className="notice">Queued</span>
             </article>
           ))}
-          {unsent.map((message) => (
-            <article key={message.id} className="message user waiting" aria-label="Not sent">
-              <p className="bubble">{textOf(message)}</p>
-              <div className="actions">
-                <span className="error">Not sent</span>
-                <button type="button" className="link" onClick={() => chat.sendMessage(message)}>
-                  Try again
-                </button>
-                <button type="button" className="link" onClick={() => chat.discard(message.id)}>
-                  Discard
-                </button>
-              </div>
-            </article>
-          ))}
+          <Unsent chat={chat} delayed={delayed} />
           {connection === "reconnecting" && <p className="notice">Connection lost. Reconnecting…</p>}
           {error && (
             <p className="notice error" role="alert">
@@ -103,6 +97,13 @@ export function Conversation({ chatId }: { chatId: string }) {
             </p>
           )}
         </div>
+        {behind && (
+          <div className="more">
+            <button type="button" onClick={toEnd}>
+              More below
+            </button>
+          </div>
+        )}
       </main>
       <Composer chat={chat} busy={busy} />
     </>

@@ -35,7 +35,7 @@ function DigestLine() {
     return () => clearInterval(timer);
   }, []);
 
-  if (!digest) return <p className="digest">The scheduled digest has not run yet. It runs every minute.</p>;
+  if (!digest) return <p className="digest">The scheduled digest runs every minute.</p>;
   const time = new Date(digest.at).toLocaleTimeString([], { timeStyle: "short" });
   return (
     <p className="digest">
@@ -47,6 +47,17 @@ function DigestLine() {
 // The chat's id lives in the address, so a reload comes back to it.
 const chatId = new URLSearchParams(location.search).get("chat") || generateId();
 history.replaceState(null, "", `?chat=${encodeURIComponent(chatId)}`);
+
+// The first click of a double click has done the job, and may have put another button under the pointer.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 const root = createRoot(document.getElementById("root") as HTMLElement);
 try {

@@ -1,8 +1,9 @@
 import { isToolUIPart, type UIMessage } from "ai";
 import { useState } from "react";
+import type { Approval } from "stint/client";
 import type { StintChat } from "stint/react";
 import { type Rated, Thumbs } from "./feedback.tsx";
-import { ToolCall } from "./tool-call.tsx";
+import { SubtaskApproval, ToolCall } from "./tool-call.tsx";
 
 interface Props {
   message: UIMessage;
@@ -21,11 +22,14 @@ export function Message(props: Props) {
   if (message.role === "user") return <UserMessage {...props} />;
   // Parts are only ever added at the end, so their positions are stable keys.
   const parts = message.parts.map((part, position) => ({ part, key: `${position}` }));
+  const steady = message === chat.messages.at(-1) && Boolean(chat.chat?.pendingApprovals.length);
   return (
     <article className="message" aria-label="Support">
       {parts.map(({ part, key }) => {
         if (part.type === "text") return <p key={key}>{part.text}</p>;
-        if (isToolUIPart(part)) return <ToolCall key={key} part={part} chat={chat} />;
+        if (isToolUIPart(part)) return <ToolCall key={key} part={part} chat={chat} steady={steady} />;
+        if (part.type === "data-stint-approval")
+          return <SubtaskApproval key={key} approval={part.data as Approval} chat={chat} steady={steady} />;
         // A message that was sent in mid-reply, and joined it.
         if (part.type !== "steering-message") return null;
         return (

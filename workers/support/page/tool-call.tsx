@@ -11,7 +11,7 @@ const TITLES: Record<string, string> = {
   redirect: "Redirect a parcel",
 };
 
-const STATES: Record<ToolUIPart["state"], string> = {
+const STATES: Record<ToolUIPart["state"] | "approved", string> = {
   "input-streaming": "Preparing",
   "input-available": "Working",
   "approval-requested": "Needs your approval",
@@ -19,37 +19,42 @@ const STATES: Record<ToolUIPart["state"], string> = {
   "output-available": "Done",
   "output-error": "Failed",
   "output-denied": "Did not run",
+  approved: "Approved",
 };
 
-export function ToolCall({ part, chat }: { part: ToolUIPart | DynamicToolUIPart; chat: StintChat }) {
+interface Props {
+  chat: StintChat;
+  /** While its reply asks for an approval, a card keeps its height, so that no button moves under the pointer. */
+  steady: boolean;
+}
+
+export function ToolCall({ part, chat, steady }: Props & { part: ToolUIPart | DynamicToolUIPart }) {
   const pending = chat.pendingApprovals.find(({ id }) => id === part.approval?.id);
   const progress = part.state === "output-available" && part.preliminary;
   const working = progress || (part.state === "approval-requested" && !pending);
   const output = saidIn(part.output) ?? part.output;
-  const result = progress ? { progress: output } : fieldsOf(output);
   return (
-    <Card
-      name={getToolName(part)}
-      state={working ? "input-available" : part.state}
-      fields={{ ...fieldsOf(part.input), ...result }}
-    >
+    <Card name={getToolName(part)} state={working ? "input-available" : part.state} input={part.input} steady={steady}>
+      {output !== undefined && <Fields of={progress ? { progress: output } : output} />}
       {part.errorText && <p className="error">{part.errorText}</p>}
+      {part.state === "output-denied" && <Denial reason={part.approval.reason} />}
       {pending && <Answers id={pending.id} chat={chat} />}
     </Card>
   );
 }
 
-/** An approval that a subtask or a sub-agent asks for. It has no part of its own in this chat's messages. */
-export function SubtaskApproval({ approval, chat }: { approval: Approval; chat: StintChat }) {
+/** An approval that a sub-agent asks for, or what became of it. */
+export function SubtaskApproval({ approval, chat, steady }: Props & { approval: Approval }) {
+  const { id, toolName, input, status, reason } = approval;
+  const pending = chat.pendingApprovals.some((other) => other.id === id);
+  const open = pending ? "approval-requested" : "input-available";
+  const state = status === "pending" ? open : status === "approved" ? status : "output-denied";
   return (
-    <Card name={approval.toolName} state="approval-requested" fields={fieldsOf(approval.input)}>
-      <Answers id={approval.id} chat={chat} />
+    <Card name={toolName} state={state} input={input} steady={steady}>
+      {state === "output-denied" && <Denial reason={reason} />}
+      {pending && <Answers id={id} chat={chat} />}
     </Card>
   );
-}
-
-function fieldsOf(value: unknown): object {
-  return typeof value === "object" || value === undefined ? { ...value } : { result: value };
 }
 
 /** A sub-agent's output, and its progress, is a message of its own. */
@@ -58,7 +63,13 @@ function saidIn(output: unknown): string | undefined {
   return parts && (parts.findLast((part) => part.type === "text")?.text ?? "…");
 }
 
-function Card(props: { name: string; state: ToolUIPart["state"]; fields: object; children: ReactNode }) {
+function Card(props: {
+  name: string;
+  state: keyof typeof STATES;
+  input: unknown;
+  steady: boolean;
+  children: ReactNode;
+}) {
   const title = TITLES[props.name] ?? props.name;
   return (
     <section className={`tool ${props.state}`} aria-label={title}>
@@ -66,17 +77,28 @@ function Card(props: { name: string; state: ToolUIPart["state"]; fields: object;
         <strong>{title}</strong>
         <span className="state">{STATES[props.state]}</span>
       </header>
-      <dl>
-        {Object.entries(props.fields).map(([field, value]) => (
-          <div key={field}>
-            <dt>{field}</dt>
-            <dd>{Array.isArray(value) ? value.join(", ") : String(value)}</dd>
-          </div>
-        ))}
-      </dl>
-      {props.children}
+      <Fields of={props.input} />
+      <div className={props.steady ? "outcome steady" : "outcome"}>{props.children}</div>
     </section>
   );
+}
+
+function Fields({ of: given }: { of: unknown }) {
+  const fields = typeof given === "object" || given === undefined ? { ...given } : { result: given };
+  return (
+    <dl>
+      {Object.entries(fields).map(([field, value]) => (
+        <div key={field}>
+          <dt>{field}</dt>
+          <dd>{Array.isArray(value) ? value.join(", ") : String(value)}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Denial({ reason }: { reason: string | null | undefined }) {
+  return <p>{reason ? `Not approved: ${reason}` : "Not approved."}</p>;
 }
 
 function Answers({ id, chat }: { id: string; chat: StintChat }) {

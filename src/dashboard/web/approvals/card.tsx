@@ -2,77 +2,104 @@ import { Check, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { api } from "../api/client.ts";
-import { useRead } from "../api/queries.ts";
 import type { Approval } from "../api/types.ts";
 import { useCan } from "../api/viewer.ts";
-import { shortId, visible } from "../lib/format.ts";
+import { sentence, shortId, visible } from "../lib/format.ts";
 import { originOf } from "../lib/url.ts";
 import { Action } from "../ui/actions.tsx";
 import { Status, Time } from "../ui/labels.tsx";
-import { Loaded, Notice } from "../ui/states.tsx";
 import { Value } from "../ui/value.tsx";
+import { useFate } from "./source.ts";
 
-/** A list has the trace store's copy of the input, which may be cut or redacted. Its run or chat has what would execute. */
-async function readAtSource({ id, chatId, runId }: Approval) {
-  if (chatId) {
-    const { pendingApprovals, agent, owner, title } = await api.chats.retrieve(chatId);
-    const from = [agent, owner, title].filter(Boolean).join(" · ");
-    return { from, exact: pendingApprovals.find((pending) => pending.id === id) };
-  }
-  const { pendingApprovals, taskIdentifier } = await api.runs.retrieve(runId as string);
-  const from = `${taskIdentifier} · ${shortId(runId as string)}`;
-  return { from, exact: pendingApprovals.find((pending) => pending.id === id) };
+interface QuestionProps {
+  /** As its run or chat gave it, while it was pending. */
+  approval: Approval;
+  origin?: ReactNode;
+  /** It has left the list that it came from. */
+  unlisted: boolean;
+  /** That list has all that are pending, so leaving it means that it has ended. */
+  certain?: boolean;
 }
 
-export function ListedApproval({ approval }: { approval: Approval }) {
-  const { id, status, requestedAt, chatId, runId } = approval;
-  const pending = status === "pending";
-  const source = useRead(["approval", id, requestedAt], () => readAtSource(approval), { enabled: pending });
-  const origin = (
-    <Link href={originOf({ chatId, runId: chatId ? null : runId })}>
-      {source.data?.from ?? shortId(chatId ?? runId ?? "")}
-    </Link>
-  );
+/** It keeps its size when it ends, or another card's button would slide under the pointer. */
+export function Question({ approval, origin, unlisted, certain }: QuestionProps) {
+  const [reason, setReason] = useState("");
+  const [own, setOwn] = useState<Approval>();
+  const fate = useFate(approval, unlisted && !own);
+  const answered = own ?? fate?.answered;
+  const ended = answered !== undefined || (unlisted && (certain || fate?.waiting === false));
+
+  const route = approval.chatId
+    ? "POST /v1/chats/{chatId}/approvals/{id}"
+    : "POST /v1/runs/{id}/approvals/{approvalId}";
+  const mayAnswer = useCan()(route);
+  const answer = (approved: boolean) => async () =>
+    setOwn(await api.approvals.answer(approval, { approved, reason: reason.trim() || undefined }));
   return (
-    <Frame approval={approval} origin={origin}>
-      {pending ? (
-        <Loaded from={source}>
-          {({ exact }) =>
-            exact ? <Question approval={exact} /> : <Notice tone="info">It is no longer waiting.</Notice>
-          }
-        </Loaded>
-      ) : (
+    <Frame approval={approval} status={answered?.status ?? (ended ? "ended" : "pending")} origin={origin}>
+      <Value label={ended ? "Input" : "Will run with"} value={approval.input ?? null} />
+      <footer>
+        {ended ? (
+          <p role="status">{answered ? <Outcome approval={answered} /> : "It is no longer waiting."}</p>
+        ) : mayAnswer ? (
+          <>
+            <input
+              aria-label="Reason"
+              placeholder="Reason (optional)"
+              value={reason}
+              onChange={(event) => setReason(event.target.value)}
+            />
+            <Action route={route} label="Deny" icon={X} run={answer(false)} done={`Denied ${approval.toolName}`} />
+            <Action
+              route={route}
+              label="Approve"
+              icon={Check}
+              look="primary"
+              run={answer(true)}
+              done={`Approved ${approval.toolName}`}
+            />
+          </>
+        ) : (
+          <p>Your role cannot answer approvals.</p>
+        )}
+      </footer>
+    </Frame>
+  );
+}
+
+export function Answered({ approval }: { approval: Approval }) {
+  return (
+    <Frame approval={approval} status={approval.status} origin={<Origin approval={approval} />}>
+      <Value label="Input" value={approval.input} />
+      <p className="dim">
         <Outcome approval={approval} />
-      )}
+      </p>
     </Frame>
   );
 }
 
-/** For one that came from its run or chat. */
-export function PendingApproval({ approval }: { approval: Approval }) {
+export function Origin({ approval: { chatId, runId }, name }: { approval: Approval; name?: string }) {
   return (
-    <Frame approval={approval}>
-      <Question approval={approval} />
-    </Frame>
+    <Link href={originOf({ chatId, runId: chatId ? null : runId })}>{name ?? shortId(chatId ?? runId ?? "")}</Link>
   );
 }
 
-function Frame({ approval, origin, children }: { approval: Approval; origin?: ReactNode; children: ReactNode }) {
-  const { toolName, status, requestedAt, expiresAt } = approval;
+export function Frame(props: { approval: Approval; status: string; origin?: ReactNode; children: ReactNode }) {
+  const { approval, status, origin, children } = props;
+  const { toolName, requestedAt, expiresAt } = approval;
   return (
-    <article className="approval" aria-label={`Approval of ${toolName}`}>
+    <article className="approval" data-status={status} aria-label={`Approval of ${toolName}`}>
       <header>
         <h2>{visible(toolName)}</h2>
         <Status of={status === "pending" ? "needs_approval" : status} />
+        {origin && <p>{origin}</p>}
         <p>
-          {origin}
-          <span>
-            Asked <Time at={requestedAt} />
-          </span>
+          Asked <Time at={requestedAt} />
           {status === "pending" && expiresAt && (
-            <span>
-              Expires <Time at={expiresAt} />
-            </span>
+            <>
+              {" "}
+              · Expires <Time at={expiresAt} />
+            </>
           )}
         </p>
       </header>
@@ -81,47 +108,12 @@ function Frame({ approval, origin, children }: { approval: Approval; origin?: Re
   );
 }
 
-function Question({ approval }: { approval: Approval }) {
-  const [reason, setReason] = useState("");
-  const route = approval.chatId
-    ? "POST /v1/chats/{chatId}/approvals/{id}"
-    : "POST /v1/runs/{id}/approvals/{approvalId}";
-  const answer = (approved: boolean) => () =>
-    api.approvals.answer(approval, { approved, reason: reason.trim() || undefined });
+function Outcome({ approval: { status, actor, reason, resolvedAt } }: { approval: Approval }) {
   return (
     <>
-      <Value label="Will run with" value={approval.input ?? null} />
-      {useCan()(route) && (
-        <footer>
-          <input
-            aria-label="Reason"
-            placeholder="Reason (optional)"
-            value={reason}
-            onChange={(event) => setReason(event.target.value)}
-          />
-          <Action route={route} label="Deny" icon={X} run={answer(false)} done={`Denied ${approval.toolName}`} />
-          <Action
-            route={route}
-            label="Approve"
-            icon={Check}
-            look="primary"
-            run={answer(true)}
-            done={`Approved ${approval.toolName}`}
-          />
-        </footer>
-      )}
-    </>
-  );
-}
-
-function Outcome({ approval: { input, actor, reason, resolvedAt } }: { approval: Approval }) {
-  return (
-    <>
-      <Value label="Input" value={input} />
-      <p className="dim">
-        {actor ? `Answered by ${actor}` : "Ended"} <Time at={resolvedAt} />
-        {reason && `: ${reason}`}
-      </p>
+      {sentence(status)} {actor && `by ${actor} `}
+      <Time at={resolvedAt} />
+      {reason && `: ${reason}`}
     </>
   );
 }

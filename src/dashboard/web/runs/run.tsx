@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import { api } from "../api/client.ts";
 import { LIVE, useList, useRead } from "../api/queries.ts";
 import type { Run } from "../api/types.ts";
-import { PendingApproval } from "../approvals/card.tsx";
+import { Asking } from "../approvals/asking.tsx";
 import { elapsed, shortId, spent } from "../lib/format.ts";
 import { path, useId, useParams } from "../lib/url.ts";
 import { LogList } from "../logs/list.tsx";
@@ -67,6 +67,7 @@ function Details({ run, readAt }: { run: Run; readAt: number }) {
   );
   return (
     <>
+      <Asking key={id} pending={run.pendingApprovals} />
       <Summary run={run} every={every} />
       {error && (
         <Notice
@@ -81,13 +82,6 @@ function Details({ run, readAt }: { run: Run; readAt: number }) {
         <Notice tone="warn">
           What started this run was erased. It is erased too when it ends, or <Time at={run.eraseBy} /> at the latest.
         </Notice>
-      )}
-      {run.pendingApprovals.length > 0 && (
-        <div className="asking">
-          {run.pendingApprovals.map((approval) => (
-            <PendingApproval key={approval.id} approval={approval} />
-          ))}
-        </div>
       )}
       {tab === "logs" ? (
         <LogList scope={{ runId: id, since: run.createdAt }} tabs={tabs} />

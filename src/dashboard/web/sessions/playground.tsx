@@ -6,6 +6,7 @@ import { connection } from "../api/client.ts";
 import { useAgents } from "../api/queries.ts";
 import type { AgentInfo } from "../api/types.ts";
 import { useCan } from "../api/viewer.ts";
+import { Asking } from "../approvals/asking.tsx";
 import { path, useParams } from "../lib/url.ts";
 import { readSchemaForm, SchemaForm } from "../tasks/schema-form.tsx";
 import { FormAction } from "../ui/actions.tsx";
@@ -81,6 +82,7 @@ function Conversation({ agent, agents, chatId }: { agent: AgentInfo; agents: Age
           </Link>
         )}
       </div>
+      <Asking key={`asking ${chatId}`} pending={chat.pendingApprovals} />
       <Transcript
         key={chatId}
         chat={chat}

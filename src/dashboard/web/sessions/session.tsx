@@ -5,6 +5,7 @@ import { Link, useLocation } from "wouter";
 import { api, connection } from "../api/client.ts";
 import { LIVE, useList, useRead } from "../api/queries.ts";
 import type { Chat } from "../api/types.ts";
+import { Asking } from "../approvals/asking.tsx";
 import { shortId, spent } from "../lib/format.ts";
 import { path, useId, useParams } from "../lib/url.ts";
 import { LogList } from "../logs/list.tsx";
@@ -42,24 +43,30 @@ export default function Session() {
       badge={chat.data && <Status of={chat.data.status} />}
       actions={chat.data && <Controls chat={chat.data} />}
     >
-      <Loaded from={chat}>
-        {(data) => (
-          <>
-            <Summary chat={data} />
-            {tab === "trace" && <ChatTrace id={id} turn={turn} tabs={tabs} />}
-            {tab === "logs" && <LogList scope={{ chatId: id, since: data.createdAt }} tabs={tabs} />}
-            {tab !== "trace" && tab !== "logs" && <LiveTranscript chat={data} tabs={tabs} />}
-          </>
-        )}
+      <Loaded from={chat} noun="session">
+        {(data) =>
+          tab === "trace" || tab === "logs" ? (
+            <>
+              <Summary chat={data} />
+              {tab === "trace" && <ChatTrace id={id} turn={turn} tabs={tabs} />}
+              {tab === "logs" && <LogList scope={{ chatId: id, since: data.createdAt }} tabs={tabs} />}
+            </>
+          ) : (
+            <LiveTranscript key={id} chat={data} tabs={tabs} />
+          )
+        }
       </Loaded>
     </Page>
   );
 }
 
-function LiveTranscript({ chat: { id, agent }, tabs }: { chat: Chat; tabs: ReactNode }) {
+function LiveTranscript({ chat, tabs }: { chat: Chat; tabs: ReactNode }) {
+  const { id, agent } = chat;
   const live = useStintChat({ ...connection, ...CHAT_OPTIONS, agent, chatId: id });
   return (
     <>
+      <Asking pending={live.pendingApprovals} />
+      <Summary chat={chat} />
       <div className="toolbar">{tabs}</div>
       <Transcript chat={live} chatId={id} empty={<p className="padded dim">This session has no messages yet.</p>} />
     </>
@@ -92,6 +99,7 @@ function Summary({ chat: { id, agent, owner, tags, createdAt, expiresAt } }: { c
   );
 }
 
+/** All of them stay, whatever the status, so that on a phone the header keeps its height. */
 function Controls({ chat: { id, status } }: { chat: Chat }) {
   const [, navigate] = useLocation();
   return (
@@ -113,29 +121,27 @@ function Controls({ chat: { id, status } }: { chat: Chat }) {
         <p>Its messages, subtasks and traces are erased. This cannot be undone.</p>
         <p>{UNAWAITED}</p>
       </FormAction>
-      {status !== "closed" && (
-        <FormAction
-          route="POST /v1/chats/{chatId}/close"
-          label="Close session"
-          icon={Lock}
-          title="Close this session?"
-          submit="Close session"
-          danger
-          done="Closed the session"
-          run={() => api.chats.close(id)}
-        >
-          <p>It takes no more messages, for good. It can still be read.</p>
-        </FormAction>
-      )}
-      {status === "running" && (
-        <Action
-          route="POST /v1/chats/{chatId}/stop"
-          label="Stop"
-          icon={Square}
-          done="Stopped the turn"
-          run={() => api.chats.stop(id)}
-        />
-      )}
+      <FormAction
+        disabled={status === "closed"}
+        route="POST /v1/chats/{chatId}/close"
+        label="Close session"
+        icon={Lock}
+        title="Close this session?"
+        submit="Close session"
+        danger
+        done="Closed the session"
+        run={() => api.chats.close(id)}
+      >
+        <p>It takes no more messages, for good. It can still be read.</p>
+      </FormAction>
+      <Action
+        disabled={status !== "running"}
+        route="POST /v1/chats/{chatId}/stop"
+        label="Stop"
+        icon={Square}
+        done="Stopped the turn"
+        run={() => api.chats.stop(id)}
+      />
     </>
   );
 }

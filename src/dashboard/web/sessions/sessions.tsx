@@ -1,7 +1,7 @@
 import { MessagesSquare } from "lucide-react";
 import { Link } from "wouter";
 import { api } from "../api/client.ts";
-import { LIVE, useAgents, useList } from "../api/queries.ts";
+import { LIVE, SLOW, useAgents, useList } from "../api/queries.ts";
 import type { ChatSummary } from "../api/types.ts";
 import { NONE, shortId } from "../lib/format.ts";
 import { path, useParams } from "../lib/url.ts";
@@ -26,15 +26,18 @@ const COLUMNS: Column<ChatSummary>[] = [
 ];
 
 export default function Sessions() {
-  const [filter, setParams] = useParams("agent", "owner", "tag");
+  const [filter, setParams] = useParams("q", "agent", "owner", "tag");
   const filtered = Object.values(filter).some(Boolean);
-  const list = useList(["chats", filter], (cursor) => api.chats.list({ ...filter, cursor }), { every: LIVE });
+  const list = useList(["chats", filter], (cursor) => api.chats.list({ ...filter, cursor }), {
+    every: filter.q ? SLOW : LIVE,
+  });
   return (
     <Page
       title="Sessions"
-      badge={<span className="live">Live</span>}
+      badge={!filter.q && <span className="live">Live</span>}
       toolbar={
         <>
+          <FilterText label="Search" value={filter.q} onChange={(q) => setParams({ q })} />
           <FilterSelect
             label="Agent"
             any="Any agent"
@@ -56,7 +59,7 @@ export default function Sessions() {
         empty={
           filtered ? (
             <Empty icon={MessagesSquare} title="No sessions match">
-              Try fewer filters. An owner or a tag must match in full.
+              A search looks in titles, ids, owners and tags. The Owner and Tag filters must match in full.
             </Empty>
           ) : (
             <Empty icon={MessagesSquare} title="No sessions yet" code="useStintChat({ agent, chatId, token })">

@@ -3,7 +3,6 @@ import type { UIMessage } from "ai";
 import { type ReactNode, useCallback, useEffect, useLayoutEffect, useMemo, useRef } from "react";
 import type { StintChat } from "stint/react";
 import { StintClientError } from "../api/client.ts";
-import { PendingApproval } from "../approvals/card.tsx";
 import { Loading, Notice } from "../ui/states.tsx";
 import { Message } from "./message.tsx";
 import { useTurns } from "./turns.ts";
@@ -31,7 +30,7 @@ interface TranscriptProps {
 }
 
 export function Transcript({ chat, chatId, empty }: TranscriptProps) {
-  const { error, connection, loaded, messages, pendingApprovals, working } = chat;
+  const { error, connection, loaded, messages, working } = chat;
   return (
     <>
       {connection === "reconnecting" && <Notice tone="warn">The connection was lost. Reconnecting…</Notice>}
@@ -47,13 +46,6 @@ export function Transcript({ chat, chatId, empty }: TranscriptProps) {
       )}
       {error && (
         <Notice tone="bad">{isFailedTurn(error) ? "The last turn failed. Its trace says why." : error.message}</Notice>
-      )}
-      {pendingApprovals.length > 0 && (
-        <div className="asking below">
-          {pendingApprovals.map((approval) => (
-            <PendingApproval key={approval.id} approval={approval} />
-          ))}
-        </div>
       )}
     </>
   );

@@ -1,0 +1,177 @@
+// The reference app's own page, on its own Worker. `test/app/reference-app.test.ts` runs both under `wrangler dev`.
+import { build } from "esbuild";
+import { chromium } from "playwright-core";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
+import { bundle } from "../harness/bundle.ts";
+import { findChromium } from "../harness/chromium.ts";
+import { Runtime } from "../harness/runtime.ts";
+import { callTool, gate, World } from "../harness/world.ts";
+import { button, changesFrom, pin, refused, SIZES, see, WEST } from "./chat-pages.ts";
+import { SECRET } from "./shop.ts";
+
+const refund = (orderId, amount) => callTool("refund", { orderId, amount }, `call_${amount}`);
+
+describe.skipIf(!findChromium())("a visitor's page, in Chromium", () => {
+  const world = new World();
+  const problems = [];
+  let runtime;
+  let browser;
+  let context;
+  let stint;
+  beforeAll(async () => {
+    const [script, { outputFiles }] = await Promise.all([
+      bundle("workers/support/index.ts", ".cache/test/support.js"),
+      build({ entryPoints: ["workers/support/page/main.tsx"], bundle: true, format: "esm", write: false }),
+      world.start(),
+    ]);
+    const bindings = { STINT_SECRET_KEY: SECRET, OPENAI_COMPATIBLE_URL: world.url, MODEL: "scripted" };
+    runtime = new Runtime({ script, bindings });
+    [browser] = await Promise.all([chromium.launch({ executablePath: findChromium() }), runtime.start()]);
+    stint = createClient({ baseUrl: runtime.url, token: SECRET });
+    context = await browser.newContext({ ...WEST, permissions: ["local-network-access"] });
+    context.setDefaultTimeout(90_000);
+    await context.route("**/build/main.js", (route) =>
+      route.fulfill({ contentType: "text/javascript", body: outputFiles[0].text }),
+    );
+    await context.route("**/style.css", (route) => route.fulfill({ path: "workers/support/public/style.css" }));
+    await context.route(/\/\?chat=/, (route) => route.fulfill({ path: "workers/support/public/index.html" }));
+  });
+  afterEach(async () => {
+    for (const page of context.pages()) await page.close();
+    expect(problems).toEqual([]);
+  });
+  afterAll(() => Promise.all([browser?.close(), runtime?.stop(), world.stop()]));
+
+  async function open(id, prepare) {
+    const page = await context.newPage();
+    page.on("pageerror", (error) => problems.push(String(error)));
+    await prepare?.(page);
+    await page.goto(`${runtime.url}/?chat=${id}`);
+    async function say(text) {
+      await page.getByRole("textbox", { name: "Message" }).fill(text);
+      await button(page, "Send").dblclick();
+    }
+    return Object.assign(page, { say, texts: () => page.locator("article > p").allTextContents() });
+  }
+
+  /** Lets a test cut a page's socket, or keep the server's news from it. */
+  function wire() {
+    const state = { down: false, deaf: false, sockets: [] };
+    const prepare = (page) =>
+      page.routeWebSocket(/\/v1\//, (socket) => {
+        if (state.down) return socket.close();
+        state.sockets.push(socket);
+        socket.connectToServer().onMessage((frame) => (state.deaf && frame.includes('"update"')) || socket.send(frame));
+      });
+    return Object.assign(state, { prepare });
+  }
+
+  test.each(Object.keys(SIZES))("on a %s, a denial shows its reason, and moves no other approval", async (size) => {
+    world.script(
+      "scripted",
+      ["Both, then.\n".repeat(30), refund("1042", 220), refund("1042", 16), refund("1042", 7)],
+      ["Done."],
+    );
+    const page = await open(size, (page) => page.setViewportSize(SIZES[size]));
+    await page.say("Refund them");
+    const card = (amount) => page.getByRole("region", { name: "Refund" }).filter({ hasText: `amount${amount}` });
+    await button(card(7), "Approve").waitFor();
+    const approve = button(card(16), "Approve");
+    const stayed = await pin(card(16));
+    const [above, , below] = (await stint.chats.retrieve(size)).pendingApprovals;
+    await stint.approvals.answer(above, {
+      approved: false,
+      reason: `Over the <b>limit</b>. ${"Call us. ".repeat(30)}`,
+    });
+    await stint.approvals.answer(below, { approved: false });
+    await see(card(220), "Not approved: Over the <b>limit</b>.");
+    await see(card(7), "Not approved.");
+    await stayed();
+
+    await refused(page, () => approve.click());
+    await stayed();
+    const changes = changesFrom(page);
+    await approve.dblclick();
+    await see(card(16), /R-\w+/);
+    await see(page, /^Done\.$/);
+    expect(changes).toHaveLength(1);
+  });
+
+  test("a sub-agent's denial stays on the page, with its reason", async () => {
+    const redirect = callTool("redirect", { orderId: "1043", address: "Office" });
+    world.script("scripted", [callTool("delivery", { prompt: "Go" })], [redirect], ["No."], ["Sorry."]);
+    const page = await open("parcel");
+    await page.say("Redirect it");
+    await button(page, "Approve").waitFor();
+    const [approval] = (await stint.chats.retrieve("parcel")).pendingApprovals;
+    await stint.approvals.answer(approval, { approved: false, reason: "It has left the depot." });
+    await see(page, "Sorry.");
+    await see(page.getByRole("region", { name: "Redirect a parcel" }), "It has left the depot.");
+  });
+
+  test("each control acts once on a double click, a refund outlasts them, and a stale tab is refused", async () => {
+    const speaking = gate();
+    world.script("scripted", ["One."], [refund("1042", 16)], ["Paid."], ["Paid, again."], ["Edited.", speaking]);
+    const page = await open("controls");
+    const shows = (...texts) => expect.poll(page.texts).toEqual(texts);
+    await button(page, "Research the returns policy").dblclick();
+    await shows("Research the returns policy", "One.");
+    await page.say("Refund");
+    await button(page, "Approve").click();
+    await see(page, "Paid.");
+    const receipt = await page.getByText(/^R-\w+/).textContent();
+
+    const line = wire();
+    const stale = await open("controls", line.prepare);
+    await button(stale, "Undo").waitFor();
+    line.deaf = true;
+    await button(page, "Regenerate").dblclick();
+    await shows("Research the returns policy", "One.", "Refund", "Paid, again.");
+    await button(page, "Regenerate").waitFor();
+    await button(stale, "Undo").click();
+    await see(stale, "The chat has changed");
+
+    const thumb = button(page, "Helpful").last();
+    await refused(page, () => thumb.click(), "Not saved");
+    await thumb.dblclick();
+    await page.getByRole("button", { name: "Helpful", pressed: true }).waitFor();
+
+    await button(page, "Edit").last().dblclick();
+    await page.getByLabel("New text").fill("Refunded?");
+    await button(page, "Save").dblclick();
+    await shows("Research the returns policy", "One.", "Refunded?", "Edited.");
+    await button(page, "Stop").dblclick();
+    await button(page, "Undo").dblclick();
+    await shows("Research the returns policy", "One.");
+    await see(page, receipt);
+    expect((await stint.chats.messages("controls")).data).toHaveLength(3);
+  });
+
+  test("a message that has not been sent says so, without a connection, in a closed chat and in a deleted one", async () => {
+    world.script("scripted", ["One."], ["Two."]);
+    const line = wire();
+    const page = await open("unsent", line.prepare);
+    const unsent = page.getByRole("article", { name: "Not sent" });
+    await page.say("First");
+    await button(page, "Undo").waitFor();
+    line.down = true;
+    for (const socket of line.sockets) await socket.close();
+    await page.say("Second");
+    await see(unsent, "Not sent yet");
+    line.down = false;
+    await expect.poll(page.texts).toEqual(["First", "One.", "Second", "Two."]);
+    expect(await unsent.count()).toBe(0);
+
+    await stint.chats.close("unsent");
+    await page.say("Third");
+    await see(page, "is closed");
+    await button(unsent, "Try again").dblclick();
+    await see(unsent, "Third");
+    await stint.chats.delete("unsent");
+    await see(page, "This chat was deleted.");
+    expect(await page.texts()).toEqual(["Third"]);
+    await button(unsent, "Discard").click();
+    await unsent.waitFor({ state: "detached" });
+  });
+});
