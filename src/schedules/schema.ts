@@ -1,10 +1,15 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/scheduler/0001_init.sql";
 import revisions from "../../migrations/scheduler/0002_revisions.sql";
+import options from "../../migrations/scheduler/0003_options.sql";
 import type { Migrations } from "../platform/migrations.ts";
 import type { TriggerOptions } from "../tasks/options.ts";
 
-export const schedulerMigrations: Migrations = { "scheduler/0001_init": init, "scheduler/0002_revisions": revisions };
+export const schedulerMigrations: Migrations = {
+  "scheduler/0001_init": init,
+  "scheduler/0002_revisions": revisions,
+  "scheduler/0003_options": options,
+};
 
 export const schedules = sqliteTable("schedules", {
   id: text("id").primaryKey(),

@@ -12,15 +12,10 @@ export async function remember(app, ...paths) {
 }
 
 export const settings = {
-  async "a schedule whose key has spaces around it"(app) {
-    const options = { task: "created", cron: "0 0 29 2 *", deduplicationKey: " padded\n" };
-    const { id } = await app.post("/v1/schedules", options);
-    return async () => expect((await app.post("/v1/schedules", options)).id).toBe(id);
-  },
-
   async "a declared schedule and a created one"(app) {
-    const options = { task: "created", cron: "0 * * * *", timezone: "Europe/Paris", deduplicationKey: "acme" };
-    const { id } = await app.post("/v1/schedules", options);
+    // With a key and options that today's code would trim or refuse.
+    const options = { task: "created", cron: "0 * * * *", timezone: "Europe/Paris", deduplicationKey: " acme\n" };
+    const { id } = await app.post("/v1/schedules", { ...options, options: { ttl: "100000M", concurrencyKey: " " } });
     const firings = (task) => app.world.effects("schedules", task).map(({ payload }) => payload);
     const tick = () => app.request("GET", "/cdn-cgi/local/scheduled");
     async function fire() {

@@ -83,7 +83,10 @@ export function addRuns(program: Command): void {
     .option("--force", "go on although work may have been taken back")
     .addOption(waitOption())
     .addOption(timeoutOption())
-    .action(async (id, { force, ...options }) => started(await stint().runs.retry(id, { force }), options));
+    .addOption(idempotencyOption())
+    .action(async (id, { force, idempotencyKey, ...options }) =>
+      started(await stint().runs.retry(id, { force, idempotencyKey }), options),
+    );
 
   runs
     .command("fork <id>")
