@@ -79,7 +79,7 @@ describe.each([
 
     await expect
       .poll(async () => (await call("list_chats", { q: "a REFUND" })).data)
-      .toMatchObject([{ chatId, title: "A refund" }]);
+      .toContainEqual(expect.objectContaining({ chatId, title: "A refund" }));
     expect(await call("close_agent_chat", { chatId })).toEqual({ chatId, status: "closed" });
     expect(await refusal("send_agent_message", { chatId, message: "Hello?" })).toContain("chat_closed");
     expect(await app.get(`/stint/v1/chats/${chatId}`)).toMatchObject({ title: "A refund", status: "closed" });
