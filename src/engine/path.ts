@@ -48,6 +48,8 @@ export class Path {
   #reworded: { call: Call; checked: boolean }[] = [];
   /** Calls whose record has no digest to compare, since it never succeeded. */
   readonly #uncompared: Call[] = [];
+  /** The completions that the recorded calls which have been asked for once came after. */
+  readonly #followed = new Set<number | undefined>();
   readonly #refused = new Set<string>();
   #replaced: Divergence | undefined;
 
@@ -61,7 +63,7 @@ export class Path {
       this.#recorded.set(entry.key, entry);
       if (askedAfter === null) continue;
       this.#unasked.set(entry.key, entry);
-      if (entry.digest) this.#unmatched.set(entry.key, entry);
+      if (entry.digest && entry.kind !== "wait") this.#unmatched.set(entry.key, entry);
       this.#seen.point = Math.max(this.#seen.point, entry.askedAfter ?? 0);
       this.#seen.position = Math.max(this.#seen.position, entry.position);
     }
@@ -100,13 +102,14 @@ export class Path {
     }
     if (entry.kind !== call.kind || (entry.name !== call.name && BOUND_BY_NAME.includes(entry.kind)))
       this.#refuse(entry, call);
-    else if (entry.digest) this.#compare(entry, call, entry.digest);
-    else if (call.digestOf && entry.state !== "succeeded") this.#uncompared.push(call);
+    else if (entry.kind !== "wait" && entry.digest) this.#compare(entry, call, entry.digest);
+    else if (entry.kind !== "wait" && call.digestOf && entry.state !== "succeeded") this.#uncompared.push(call);
     if (this.refused(call.key)) return;
 
     const next = this.#next;
     if (this.#unasked.has(call.key)) {
       if ((entry.askedAfter ?? -1) > next.askedAfter) Object.assign(next, { askedAfter: entry.askedAfter, seq: 0 });
+      this.#followed.add(entry.askedAfter);
       next.position = Math.max(next.position, entry.position);
     }
     if (call.streams) this.#streams.push(entry);
@@ -120,6 +123,7 @@ export class Path {
     const entry = this.#recorded.get(delivered.key);
     const digest = entry && !entry.digest && delivered.state === "succeeded" && call.digestIn?.(value);
     if (digest) this.#compare({ ...entry, digest }, call, digest);
+    if (entry && this.#isAnotherTimer(entry, call)) this.#refuse(entry, call, " with another time");
     if (this.refused(call.key)) return false;
 
     // What followed a call's first success need not follow a failure or a denial when it is made again.
@@ -188,6 +192,11 @@ export class Path {
       this.#unmatched.set(entry.key, entry);
       this.#reworded.push({ call, checked: false });
     }
+  }
+
+  /** A timer may get another duration. But if what waited for it has gone ahead too, its key has passed to a later one. */
+  #isAnotherTimer({ kind, digest, seq }: Entry, call: Call): boolean {
+    return kind === "wait" && !!digest && digest !== call.digestOf?.() && this.#followed.has(seq ?? Number.NaN);
   }
 
   #refuse(entry: Entry, call: Call, how = ""): void {

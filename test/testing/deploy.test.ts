@@ -69,6 +69,22 @@ describe.each(["object", "consumer"])("in its %s", (runOn) => {
     expect([await run.status(), world.names()]).toEqual(["DIVERGED", ["ship"]]);
   });
 
+  test("removing a timer does not end the next one early, and changing its duration holds nothing", async () => {
+    const { world, app, run, deploy } = await start(async (world, first = "1h") => {
+      if (first) await wait.for(first);
+      await world.step("remind");
+      await wait.for("30d");
+      await world.step("close");
+    });
+    await app.advance("2h");
+    await deploy(null);
+    await app.advance("30d");
+    expect([await run.status(), world.names()]).toEqual(["DIVERGED", ["remind"]]);
+    await deploy("30d");
+    await run.result();
+    expect(world.names()).toEqual(["remind", "close"]);
+  });
+
   test("changed() keeps a new step out of the runs that are past it, and only those", async () => {
     const { world, app, run, deploy } = await start(async (world, edited) => {
       await wait.for("1h");
