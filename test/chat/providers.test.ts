@@ -59,6 +59,23 @@ async function open(agent, ...replies) {
 }
 
 describe.each(AGENTS)("%s", (agent) => {
+  test("a refund that is kept through a regeneration, an edit and an undo reaches the model each time", async () => {
+    const replies = ["Paid.", "Again.", "Edited.", "Yes."].map((text) => thinks(text));
+    const chat = await open(agent, thinks(refund), ...replies);
+    await chat.say("Refund it");
+    await chat.answer(true, "Paid.");
+    await chat.tab.regenerate();
+    expect([chat.tab.text, providers.refusals]).toEqual(["Again.", []]);
+    await chat.tab.sendMessage({ text: "Was it?", messageId: chat.tab.messages[0].id });
+    expect(chat.tab.text).toBe("Edited.");
+    await app.call("chats.act", chat.id, await chat.undoing());
+    await chat.tab.sendMessage({ text: "Well?" });
+    expect(chat.tab.text).toBe("Yes.");
+    for (const prompt of chat.prompts.slice(1)) expect(prompt.join()).toContain("refund done");
+    // An edit keeps the call without its reasoning. If a provider refuses that, the history is repaired.
+    expect(providers.refusals.splice(0).length).toBeLessThanOrEqual(1);
+  });
+
   test("a conversation with tools, whose usage is in the trace", async () => {
     const second = callTool("lookup", { order: 2 }, "call_second");
     const chat = await open(agent, thinks("Looking.", lookup, second), thinks("Both ", "shipped."), ["Welcome."]);
