@@ -1,5 +1,5 @@
-// Writes the client's types from the OpenAPI document, so that a browser's project needs none of the server's.
-// With --check, it fails if they are out of date.
+// Writes the client's types and its table of operations from the OpenAPI document, so that a browser's project needs
+// none of the server's code. With --check, it fails if they are out of date.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
@@ -7,11 +7,16 @@ import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { compile } from "json-schema-to-typescript";
 
-const TARGET = "src/client/api-types.ts";
 const BUNDLE = ".cache/api-types/api.js";
+const BANNER = "// Generated from the operations by `node scripts/api-types.ts`. Do not edit.";
 
+// A plugin of Stint's that has operations is listed here too.
+const contents = `import { createApp } from "./src/app/create-app.ts";
+  import { openApiDocument } from "./src/app/openapi.ts";
+  createApp({ plugins: [] });
+  export default JSON.parse(JSON.stringify(openApiDocument()));`;
 await build({
-  entryPoints: ["src/app/api.ts"],
+  stdin: { contents, resolveDir: "." },
   outfile: BUNDLE,
   bundle: true,
   format: "esm",
@@ -19,8 +24,20 @@ await build({
   packages: "external",
   loader: { ".sql": "text" },
 });
-const { createApi } = await import(pathToFileURL(resolve(BUNDLE)).href);
-const { paths, components } = createApi("").getOpenAPI31Document({ openapi: "3.1.0", info: {} });
+const { paths, components } = (await import(pathToFileURL(resolve(BUNDLE)).href)).default;
+
+const json = (holder) => holder?.content?.["application/json"]?.schema;
+const operations = Object.entries(paths)
+  .flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, { parameters, requestBody, responses, ...operation }]) => ({
+      ...operation,
+      route: `${method.toUpperCase()} ${path}`,
+      query: parameters.filter((parameter) => parameter.in === "query").map(({ name, schema }) => [name, schema]),
+      body: json(requestBody),
+      response: json(responses[200]),
+    })),
+  )
+  .sort((a, b) => (a.route < b.route ? -1 : 1));
 
 function object(fields, required = undefined) {
   const properties = Object.fromEntries(fields.filter(([, schema]) => schema));
@@ -28,38 +45,50 @@ function object(fields, required = undefined) {
   return { type: "object", properties, required: required ?? Object.keys(properties) };
 }
 
-function describe({ parameters = [], requestBody, responses }) {
-  const json = (holder) => holder?.content?.["application/json"]?.schema;
-  const query = parameters.filter((parameter) => parameter.in === "query").map(({ name, schema }) => [name, schema]);
-  return object([
-    ["query", query.length > 0 && object(query, [])],
-    ["body", json(requestBody)],
-    ["response", json(responses[200])],
+function types() {
+  const routes = operations.map(({ route, query, body, response }) => [
+    route,
+    object(Object.entries({ query: query.length > 0 && object(query, []), body, response })),
   ]);
+  const schema = JSON.parse(JSON.stringify({ ...object(routes), components }), (key, value) => {
+    if (/^(min|max)Items$/.test(key)) return undefined; // they would become tuple types
+    if (value?.$ref) return { $ref: value.$ref }; // with a description, it would become a type of its own
+    // The compiler takes "any JSON" for an object as soon as it has a description.
+    if (typeof value?.description === "string" && Object.keys(value).length === 1)
+      return { ...value, tsType: "unknown" };
+    return key === "additionalProperties" && JSON.stringify(value) === "{}" ? true : value;
+  });
+  return compile(schema, "Routes", { bannerComment: BANNER, additionalProperties: false });
 }
 
-const routes = Object.entries(paths)
-  .flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, operation]) => [`${method.toUpperCase()} ${path}`, describe(operation)]),
-  )
-  .sort(([a], [b]) => (a < b ? -1 : 1));
+function table() {
+  const answered = operations.filter(({ response }) => response);
+  const groups = Map.groupBy(answered, ({ operationId }) => operationId.split(".")[0]);
+  const line = ({ operationId, route, summary, query, body, response, "x-stint-idempotent": idempotent }) => {
+    const traits = {
+      query: query.length > 0,
+      body,
+      pages: query.some(([name]) => name === "cursor") && response,
+      idempotent: idempotent === true,
+      keyed: idempotent === "with a key",
+    };
+    const entry = [route, ...Object.keys(traits).filter((trait) => traits[trait])];
+    return `/** ${summary}. */\n${operationId.split(".")[1]}: ${JSON.stringify(entry)},`;
+  };
+  const sources = [...groups].map(([name, group]) => `${name}: {\n${group.map(line).join("\n")}\n},`);
+  return `${BANNER}\n\nexport const OPERATIONS = {\n${sources.join("\n")}\n} as const;\n`;
+}
 
-const schema = JSON.parse(JSON.stringify({ ...object(routes), components }), (key, value) => {
-  if (/^(min|max)Items$/.test(key)) return undefined; // they would become tuple types
-  // The compiler takes "any JSON" for an object as soon as it has a description.
-  if (typeof value?.description === "string" && Object.keys(value).length === 1) return { ...value, tsType: "unknown" };
-  return key === "additionalProperties" && JSON.stringify(value) === "{}" ? true : value;
-});
-const source = await compile(schema, "Routes", {
-  bannerComment: "// Generated from the routes' schemas by `node scripts/api-types.ts`. Do not edit.",
-  additionalProperties: false,
-});
-const biome = ["node_modules/@biomejs/biome/bin/biome", "format", `--stdin-file-path=${TARGET}`];
-const types = execFileSync(process.execPath, biome, { input: source, encoding: "utf8" });
-
-if (!process.argv.includes("--check")) {
-  writeFileSync(TARGET, types);
-} else if (readFileSync(TARGET, "utf8") !== types) {
-  console.error(`${TARGET} is older than the routes. Run \`node scripts/api-types.ts\`.`);
-  process.exit(1);
+for (const [target, source] of [
+  ["src/client/api-types.ts", await types()],
+  ["src/client/api-operations.ts", table()],
+]) {
+  const biome = ["node_modules/@biomejs/biome/bin/biome", "format", `--stdin-file-path=${target}`];
+  const formatted = execFileSync(process.execPath, biome, { input: source, encoding: "utf8" });
+  if (!process.argv.includes("--check")) {
+    writeFileSync(target, formatted);
+  } else if (readFileSync(target, "utf8") !== formatted) {
+    console.error(`${target} is older than the operations. Run \`node scripts/api-types.ts\`.`);
+    process.exit(1);
+  }
 }

@@ -9,9 +9,8 @@ import { noticesFor } from "./notices.ts";
 
 rmSync("dist", { recursive: true, force: true });
 const inDashboard = await buildDashboard();
-const inWorker = await buildForWorkers("dist");
+await buildForWorkers("dist");
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
 await buildForBrowsers("dist");
 await buildCli("dist/cli");
-writeFileSync("dist/NOTICES.txt", noticesFor(inWorker));
 writeFileSync("dist/dashboard/NOTICES.txt", noticesFor(inDashboard));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { StintError } from "../engine/stint-error.ts";
+import { setting } from "../platform/config.ts";
 import { describeIssues } from "../platform/input.ts";
 import type { Answerer } from "./answerer.ts";
 import { listPrice, type Tokens } from "./catalogue.ts";
@@ -24,16 +25,17 @@ export interface Bill extends Answerer {
   tokens: Tokens;
 }
 
-let ownPrices = new Map<string, ModelPrice>();
-
-export function setPrices(given: Record<string, ModelPrice> = {}): void {
-  const { data, error } = z.record(z.string(), price).safeParse(given);
-  if (error) {
-    const message = `prices takes dollars for a million tokens, as { "my-model": { input: 1, output: 4 } }. Fix ${describeIssues(error.issues)}`;
-    throw new StintError("invalid_definition", message);
-  }
-  ownPrices = new Map(Object.entries(data).map(([name, rates]) => [keyOf(name), rates]));
-}
+export const ownPrices = setting(
+  ["prices"],
+  ({ prices = {} }: { prices?: unknown }): ReadonlyMap<string, ModelPrice> => {
+    const { data, error } = z.record(z.string(), price).safeParse(prices);
+    if (error) {
+      const message = `prices takes dollars for a million tokens, as { "my-model": { input: 1, output: 4 } }. Fix ${describeIssues(error.issues)}`;
+      throw new StintError("invalid_definition", message);
+    }
+    return new Map(Object.entries(data).map(([name, rates]) => [keyOf(name), rates]));
+  },
+);
 
 function keyOf(name: string): string {
   return name.replaceAll(" ", "").replaceAll(".", "-").toLowerCase();
@@ -48,7 +50,7 @@ export function costOf(bill: Bill, at: number): number | null {
   const own = [...models, ...(provider === "azure" ? [bill.asked] : [])]
     .flatMap((model) => [model, undated(model), bareName(model), undated(bareName(model))])
     .flatMap((model) => [`${provider}:${model}`, model])
-    .map((name) => ownPrices.get(keyOf(name)))
+    .map((name) => ownPrices().get(keyOf(name)))
     .find(Boolean);
   if (own) return atRates(own, tokens);
   return charged ?? models.reduce<number | null>((cost, model) => cost ?? listPrice({ ...bill, model }, at), null);

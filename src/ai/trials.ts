@@ -1,4 +1,5 @@
 import type { streamText, Tool, ToolSet } from "ai";
+import { capabilities } from "../capability/capability.ts";
 import type { Scope } from "../engine/scope.ts";
 import { journaled } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
@@ -20,7 +21,10 @@ const UNAPPROVED = refusalForModel(NOBODY_TO_ASK);
 const UNLISTED = refusalForModel("This is an eval, and the tool is neither mocked nor in its liveTools.");
 
 /** The mocks of each eval in the code, by its id. A function cannot travel with a trial, so its name does. */
-export const codeMocks = new Map<string, Record<string, unknown>>();
+const codeMocks = (id = "") =>
+  capabilities()
+    .find(({ mocksOf }) => mocksOf)
+    ?.mocksOf?.(id);
 
 /** Tools are known only call by call, so each call tells the eval's report which it had, and which were kept from running. */
 export interface ToolNotes {
@@ -163,7 +167,7 @@ function mocked({ mocks = {}, mockedBy }: Trial, name: string, tool: Tool): Tool
     const message = `${quote(name)} runs at the model's provider, so it cannot be mocked. List it in liveTools, or leave it out.`;
     throw new StintError("invalid_call", message);
   }
-  const mock = Object.hasOwn(mocks, name) ? mocks[name] : codeMocks.get(mockedBy?.definition ?? "")?.[name];
+  const mock = Object.hasOwn(mocks, name) ? mocks[name] : codeMocks(mockedBy?.definition)?.[name];
   if (mock === undefined) {
     throw new StintError("invalid_call", `A deploy has removed the mock of ${quote(name)}. Start the eval again.`);
   }

@@ -1,8 +1,7 @@
-import type { MiddlewareHandler } from "hono";
-import type { Authenticated } from "../auth/authenticate.ts";
-import type { Principal } from "../auth/principal.ts";
+import { isMounted } from "../capability/capability.ts";
 import { report } from "../platform/env.ts";
-import { settings } from "../tasks/settings.ts";
+import type { Principal } from "../platform/principal.ts";
+import { basePath, publicUrl } from "../platform/urls.ts";
 import type { Incident } from "../traces/incidents.ts";
 import { hub } from "./calls.ts";
 
@@ -25,26 +24,22 @@ export function supersedes(address: Address, known: Address | undefined): boolea
   return !known || address.rank > known.rank || (address.rank === known.rank && address.origin !== known.origin);
 }
 
-/** Tells the hub of the address, once for each rank in an isolate's life. Only an authenticated request counts. */
-export function learnAddress(): MiddlewareHandler<Authenticated> {
-  let told = -1;
-  return (c, next) => {
-    const rank = c.var.principal && settings.hasDashboard && !settings.publicUrl ? rankOf(c.var.principal) : -1;
-    if (rank > told) {
-      told = rank;
-      const telling = hub.noteAddress({ origin: new URL(c.req.url).origin, rank }).catch((error) => {
-        told = -1;
-        report("could not store the app's address, for the links in alerts", error);
-      });
-      c.executionCtx.waitUntil(telling);
-    }
-    return next();
-  };
+/** The highest rank that the hub has been told of, in this isolate's life. */
+let told = -1;
+
+export function learnAddress(request: Request, principal: Principal): Promise<void> | undefined {
+  const rank = rankOf(principal);
+  if (rank <= told || publicUrl() || !isMounted("/dashboard")) return undefined;
+  told = rank;
+  return hub.noteAddress({ origin: new URL(request.url).origin, rank }).catch((error) => {
+    told = -1;
+    report("could not store the app's address, for the links in alerts", error);
+  });
 }
 
 /** The incident's page in the dashboard. */
 export function linkTo({ runId, chatId }: Incident, address: Address | undefined): string | null {
-  const origin = settings.publicUrl ?? address?.origin;
+  const origin = publicUrl() ?? address?.origin;
   const page = runId ? `runs/${runId}` : chatId && `sessions/${encodeURIComponent(chatId)}`;
-  return settings.hasDashboard && origin && page ? `${origin}${settings.basePath}/dashboard/${page}` : null;
+  return isMounted("/dashboard") && origin && page ? `${origin}${basePath()}/dashboard/${page}` : null;
 }

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { clock, iso } from "../platform/clock.ts";
 import { ifRevision } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
@@ -102,7 +102,7 @@ export const destinationResource = z
     createdAt: z.string(),
     delivery,
   })
-  .openapi("AlertDestination");
+  .meta({ title: "AlertDestination" });
 
 export const destinationWithSecret = z.object({
   ...destinationResource.shape,

@@ -1,5 +1,5 @@
 import { iso } from "../platform/clock.ts";
-import { settings } from "../tasks/settings.ts";
+import { basePath } from "../platform/urls.ts";
 import { INCIDENT_TYPES, type Incident } from "../traces/incidents.ts";
 import type { Digest, Example } from "./digest.ts";
 
@@ -52,7 +52,7 @@ export function headlineOf(digest: Digest | null): string {
 /** Where the API has the rest, for a program, or an app with no dashboard. It needs a key, so it is not a link. */
 export function pathOf({ runId, chatId }: Incident): string | null {
   const path = runId ? `runs/${runId}` : chatId && `chats/${encodeURIComponent(chatId)}`;
-  return path ? `${settings.basePath}/v1/${path}` : null;
+  return path ? `${basePath()}/v1/${path}` : null;
 }
 
 /** Cuts text without splitting a character. */

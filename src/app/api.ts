@@ -1,113 +1,97 @@
-import { OpenAPIHono } from "@hono/zod-openapi";
-import type { MiddlewareHandler } from "hono";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { HTTPException } from "hono/http-exception";
-import { learnAddress } from "../alerts/links.ts";
-import { addAlertRoutes } from "../alerts/routes.ts";
-import { addApprovalRoutes } from "../approvals/routes.ts";
-import { addAuditRoutes } from "../audit/api.ts";
-import type { Authenticated } from "../auth/authenticate.ts";
-import { addKeyRoutes } from "../auth/keys/routes.ts";
-import { allowOrigins } from "../auth/origins.ts";
-import { addAuthRoutes } from "../auth/routes.ts";
-import { addMessageRoutes } from "../chat/message-routes.ts";
-import { addChatRoutes } from "../chat/routes.ts";
-import { addStreamRoutes } from "../chat/stream-routes.ts";
+import { auditRequest } from "../audit/requests.ts";
+import { authenticate, onBehalfOf } from "../auth/authenticate.ts";
+import { allowOrigins, checkUpgradeOrigin } from "../auth/origins.ts";
+import { capabilities } from "../capability/capability.ts";
+import { type AnyOperation, parametersOf } from "../capability/operation.ts";
+import { admits, appOperations } from "../capability/registry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { addDatasetRoutes } from "../evals/dataset-routes.ts";
-import { addEvalRoutes } from "../evals/routes.ts";
-import { addScoreRoutes } from "../evals/score-routes.ts";
-import { addCallbackRoute, addQueueRoutes, addTokenRoutes } from "../gates/routes.ts";
+import { namespace, OBJECT_CLASSES } from "../platform/calls.ts";
+import { queue, report, secretKey } from "../platform/env.ts";
 import { refusalResponse } from "../platform/http.ts";
-import { checkNesting, invalidRequest, MAX_REQUEST_BYTES, requestTooLarge } from "../platform/input.ts";
-import { addPromptRoutes } from "../prompts/routes.ts";
-import { addScheduleRoutes } from "../schedules/routes.ts";
-import { addLiveRoutes } from "../tasks/live-routes.ts";
-import { addTaskRoutes } from "../tasks/routes.ts";
-import { addRunRoutes } from "../tasks/run-routes.ts";
-import { addErrorRoutes, addTraceRoutes } from "../traces/routes.ts";
-import { addCatalogRoutes } from "./catalog.ts";
-import { auditChanges, guard, publishRules } from "./guard.ts";
-import { addHealthRoute } from "./health.ts";
+import { checkNesting, MAX_REQUEST_BYTES, requestTooLarge } from "../platform/input.ts";
+import { type Principal, requireRole } from "../platform/principal.ts";
+import { basePath } from "../platform/urls.ts";
+import { type Received, respond } from "./respond.ts";
 import { expandShortIds } from "./short-ids.ts";
-import { addSessionRoutes, addSsoRoutes } from "./sign-in-routes.ts";
-import { addOwnTraceRoutes } from "./trace-routes.ts";
 
-const ROUTES = [
-  addCatalogRoutes,
-  addStreamRoutes,
-  addChatRoutes,
-  addMessageRoutes,
-  addTaskRoutes,
-  addRunRoutes,
-  addLiveRoutes,
-  addQueueRoutes,
-  addTokenRoutes,
-  addScheduleRoutes,
-  addApprovalRoutes,
-  addCallbackRoute,
-  addAuthRoutes,
-  addSessionRoutes,
-  addSsoRoutes,
-  addKeyRoutes,
-  addAuditRoutes,
-  addOwnTraceRoutes,
-  addTraceRoutes,
-  addErrorRoutes,
-  addHealthRoute,
-  addAlertRoutes,
-  addPromptRoutes,
-  addEvalRoutes,
-  addDatasetRoutes,
-  addScoreRoutes,
-];
+interface Authenticated {
+  /** Unset for an operation that takes no credential. */
+  Variables: { principal: Principal };
+}
 
-/** The HTTP API. The table in auth/table.ts says who may use each route, and every error has one shape. */
-export function createApi(basePath: string): OpenAPIHono<Authenticated> {
-  const api = new OpenAPIHono<Authenticated>({
-    defaultHook(result) {
-      if (!result.success) throw invalidRequest(result.error.issues);
-    },
-  }).basePath(basePath) as OpenAPIHono<Authenticated>;
-  api.onError((error) => refusalResponse(error instanceof HTTPException ? unreadableBody(error) : error));
+/** The HTTP API: a route for each of the app's operations, and its mounts. Every error has one shape. */
+export function createApi(): Hono<Authenticated> {
+  const api = new Hono<Authenticated>().basePath(basePath());
+  api.onError(refusalResponse);
   api.notFound(({ req }) => {
-    const message = `There is no route ${req.method} ${quote(req.path)}. ${basePath}/v1/openapi.json lists them.`;
+    const message = `There is no route ${req.method} ${quote(req.path)}. ${basePath()}/v1/openapi.json lists them.`;
     return refusalResponse(new StintError("not_found", message));
   });
 
-  const tooLarge = () => refusalResponse(requestTooLarge());
-  api.use(
-    "/v1/*",
-    allowOrigins,
-    guard,
-    expandShortIds(api),
-    learnAddress(),
-    bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }),
-    limitNesting,
-    auditChanges,
-  );
-  for (const add of ROUTES) add(api);
-  publishRules(api);
+  const limitSize = bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: () => refusalResponse(requestTooLarge()) });
+  api.use("/v1/*", allowOrigins);
+  // The first match answers, so /schedules/preview must come before /schedules/{id}.
+  const count = ({ route }: AnyOperation) => parametersOf(route).length;
+  for (const operation of appOperations().toSorted((a, b) => count(a) - count(b))) {
+    const [method, path] = operation.route.replace(/\{(\w+)\}/g, ":$1").split(" ") as [string, string];
+    api.on(method, path, guard(operation), limitSize, (c) => serve(operation, c));
+  }
+  api.use("/v1/*", guard()); // a stranger is not told which routes exist
 
-  api.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
-  api.doc31("/v1/openapi.json", {
-    openapi: "3.1.0",
-    info: { title: "Stint", version: "1" },
-    security: [{ bearer: [] }],
-  });
+  for (const { mount } of capabilities()) {
+    if (!mount) continue;
+    api.all(`${mount.path}/*`, allowOrigins, (c) =>
+      mount.fetch(c.req.raw, {
+        basePath: basePath(),
+        api: async (request) => api.fetch(onBehalfOf(c.req.raw, request), c.env, c.executionCtx),
+      }),
+    );
+  }
   return api;
 }
 
-const limitNesting: MiddlewareHandler = async (c, next) => {
-  // A dataset's file is not JSON, and may not be UTF-8. Its reader checks what JSON it holds.
-  const isFile = c.req.method === "PUT" && /\/v1\/datasets\/[^/]+$/.test(c.req.path);
-  if (c.req.raw.body && !isFile) checkNesting(await c.req.text());
-  await next();
-};
+/** Authenticates, and enforces the rule. A missing binding fails every request, rather than some run at three in the morning. */
+function guard(operation?: AnyOperation): MiddlewareHandler<Authenticated> {
+  return async (c, next) => {
+    secretKey();
+    checkUpgradeOrigin(c.req.raw);
+    if (operation?.access.role !== null) {
+      const principal = await authenticate(c.req.raw);
+      if (operation && !admits(operation.access, principal))
+        requireRole(principal, operation.access.role, `use ${operation.route}`);
+      c.set("principal", principal);
+    }
+    for (const name of OBJECT_CLASSES) namespace(name);
+    queue();
+    await next();
+  };
+}
 
-/** Hono's own exceptions all come from reading a body. */
-function unreadableBody({ status }: HTTPException): StintError {
-  return status === 415
-    ? new StintError("invalid_request", "The body must be JSON. Send the header `Content-Type: application/json`.")
-    : new StintError("invalid_json", "The body is not valid JSON. Check its quotes, commas and brackets.");
+async function serve(operation: AnyOperation, c: Context<Authenticated>): Promise<Response> {
+  const { principal } = c.var;
+  const query = Object.entries(c.req.queries()).map(([name, values = []]) => [
+    name,
+    values.length > 1 ? values : values[0],
+  ]);
+  const bytes = new Uint8Array(c.req.raw.body ? await c.req.arrayBuffer() : []);
+  const received: Received = {
+    request: c.req.raw,
+    principal,
+    params: c.req.param(),
+    query: Object.fromEntries(query),
+    bytes,
+    // A file need be neither JSON nor UTF-8. Its reader checks what JSON it holds.
+    text: operation.takesFile ? "" : new TextDecoder().decode(bytes),
+  };
+  checkNesting(received.text);
+  if (!principal) return respond(operation, received);
+
+  await expandShortIds(operation, received);
+  for (const { name, onRequest } of capabilities()) {
+    const work = onRequest?.(c.req.raw, principal);
+    if (work) c.executionCtx.waitUntil(work.catch((error) => report(`${name} could not act on a request`, error)));
+  }
+  return auditRequest(operation, received, () => respond(operation, received).catch(refusalResponse));
 }

@@ -1,9 +1,9 @@
-import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import type { Authenticated } from "../auth/authenticate.ts";
+import { z } from "zod";
+import { operation } from "../capability/operation.ts";
 import { quote } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { env } from "../platform/env.ts";
-import { refusalOf, responds } from "../platform/http.ts";
+import { refusalOf } from "../platform/http.ts";
 import { callScheduler } from "../schedules/object.ts";
 import { readCondition } from "../traces/condition.ts";
 
@@ -30,7 +30,7 @@ const healthResource = z
       .nullable()
       .describe("Whose agent's storage is not taking their changes. The oldest 100"),
   })
-  .openapi("Health");
+  .meta({ title: "Health" });
 
 export type Health = z.infer<typeof healthResource>;
 
@@ -73,14 +73,12 @@ export async function readHealth(): Promise<Health> {
   };
 }
 
-export function addHealthRoute(api: OpenAPIHono<Authenticated>): void {
-  api.openapi(
-    createRoute({
-      method: "get",
-      path: "/v1/health",
-      summary: "Check the trace store, the cron trigger, parked runs and stuck chats",
-      responses: responds("The report, whatever it says", healthResource),
-    }),
-    async (c) => c.json(await readHealth(), 200),
-  );
-}
+export const healthOperations = {
+  health: operation({
+    route: "GET /v1/health",
+    summary: "Check the trace store, the cron trigger, parked runs and stuck chats",
+    access: { role: "viewer" },
+    response: healthResource,
+    handle: readHealth,
+  }),
+};

@@ -1,14 +1,10 @@
-import type { OpenAPIHono } from "@hono/zod-openapi";
-import type { MiddlewareHandler } from "hono";
-import { tryDecodeURIComponent } from "hono/utils/url";
-import { type Authenticated, onBehalfOf } from "../auth/authenticate.ts";
+import type { AnyOperation } from "../capability/operation.ts";
 import { StintError } from "../engine/stint-error.ts";
+import { runParams } from "../tasks/resources.ts";
 import { listRuns } from "../traces/lists.ts";
+import type { Received } from "./respond.ts";
 
-/** An eval's id is its run's. */
-const IN_PATH = /(?<=\/v1\/(?:runs|evals)\/)[^/]+/;
-
-/** The run that a person means by the start of its id, in any case. Anything else is left for the route to refuse. */
+/** The run that a person means by the start of its id, in any case. Anything else is left for the handler to refuse. */
 async function wholeId(given: string): Promise<string> {
   const id = given.trim().toLowerCase();
   if (!/^run_[0-9a-f]{8,32}$/.test(id)) return given;
@@ -19,20 +15,12 @@ async function wholeId(given: string): Promise<string> {
 }
 
 /**
- * Lets the team use the short id that a page shows. The request is made again with the whole id, which is then what the
- * route and the audit log see. A public token cannot, since it must not learn which runs exist.
+ * Lets the team use the short id that a page shows. The handler and the audit log see the whole one. A public token
+ * cannot, since it must not learn which runs exist.
  */
-export function expandShortIds(api: OpenAPIHono<Authenticated>): MiddlewareHandler<Authenticated> {
-  return async (c, next) => {
-    if (!c.var.principal?.role) return next();
-    const url = new URL(c.req.url);
-    const [inPath = ""] = url.pathname.match(IN_PATH) ?? [];
-    const given = [tryDecodeURIComponent(inPath), url.searchParams.get("runId") ?? ""];
-    const [path = "", query = ""] = await Promise.all(given.map(wholeId));
-    if (path === given[0] && query === given[1]) return next();
-
-    if (path !== given[0]) url.pathname = url.pathname.replace(IN_PATH, path);
-    if (query !== given[1]) url.searchParams.set("runId", query);
-    return api.fetch(onBehalfOf(c.req.raw, new Request(url, c.req.raw)), c.env, c.executionCtx);
-  };
+export async function expandShortIds(operation: AnyOperation, { principal, params, query }: Received): Promise<void> {
+  if (!principal.role) return;
+  const isRun = operation.params === runParams || operation.route.includes(" /v1/runs/{id}");
+  if (isRun) params.id = await wholeId(String(params.id));
+  if (typeof query.runId === "string") query.runId = await wholeId(query.runId);
 }

@@ -1,9 +1,9 @@
 import type { ToolPolicy } from "../ai/policy.ts";
-import { actorOf, type Principal } from "../auth/principal.ts";
-import { covers } from "../auth/roles.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { within } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
+import { actorOf, type Principal } from "../platform/principal.ts";
+import { covers } from "../platform/roles.ts";
 import type { ApprovalResource } from "./resources.ts";
 import type { Approval, Resolution } from "./store.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { anyJson } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
 import { listQuery } from "../traces/resources.ts";
@@ -20,7 +20,7 @@ export const approvalResource = z
     expiresAt: z.string().nullable(),
     resolvedAt: z.string().nullable(),
   })
-  .openapi("Approval");
+  .meta({ title: "Approval" });
 
 export type ApprovalResource = z.infer<typeof approvalResource>;
 

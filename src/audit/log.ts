@@ -2,24 +2,24 @@ import { and, desc, eq, gt, inArray, lt, lte, min, type SQL, sql } from "drizzle
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import { setting } from "../platform/config.ts";
 import { Host } from "../platform/host.ts";
 import { settingsPart } from "../platform/settings.ts";
 import { auditMigrations, type Entry, entries } from "./schema.ts";
 
 const DAY_MS = 86_400_000;
 const DELETE_AT_ONCE = 5000;
-const DEFAULT_RETENTION = "365d";
 
-/** It is module state because the runtime, not the app, constructs the objects. */
-let retentionMs = toMilliseconds(DEFAULT_RETENTION);
-
-export function configureAudit(retention: Duration = DEFAULT_RETENTION): void {
-  const ms = toMilliseconds(retention);
-  if (ms < DAY_MS) {
-    throw new StintError("invalid_definition", 'auditRetention must be at least a day. Use a duration such as "90d".');
-  }
-  retentionMs = ms;
+export interface AuditOptions {
+  /** How long the audit log keeps an entry. Default 365 days. */
+  auditRetention?: Duration;
 }
+
+export const auditRetentionMs = setting(["auditRetention"], ({ auditRetention = "365d" }: AuditOptions) => {
+  const ms = toMilliseconds(auditRetention);
+  if (ms >= DAY_MS) return ms;
+  throw new StintError("invalid_definition", 'auditRetention must be at least a day. Use a duration such as "90d".');
+});
 
 export const auditLog = settingsPart<AuditLog>("audit");
 
@@ -77,7 +77,7 @@ export class AuditLog {
 
   list({ q, actor, action, target }: Filter, before: number | undefined, limit: number) {
     const matching = and(
-      gt(entries.at, clock.now() - retentionMs),
+      gt(entries.at, clock.now() - auditRetentionMs()),
       before === undefined ? undefined : lt(entries.position, before),
       actor ? sql`${entries.actor} COLLATE NOCASE IN (${actor}, ${`key:${actor}`}, ${`sso:${actor}`})` : undefined,
       // "run" stands for every "run.…", since "/" follows ".".
@@ -97,11 +97,11 @@ export class AuditLog {
       .select({ at: min(entries.at) })
       .from(entries)
       .get()?.at;
-    return typeof oldest === "number" ? oldest + retentionMs + DAY_MS : null;
+    return typeof oldest === "number" ? oldest + auditRetentionMs() + DAY_MS : null;
   }
 
   #sweep(): void {
-    const old = lte(entries.at, clock.now() - retentionMs);
+    const old = lte(entries.at, clock.now() - auditRetentionMs());
     const some = this.#db.select({ position: entries.position }).from(entries).where(old).limit(DELETE_AT_ONCE);
     this.#host.commit(() => this.#db.delete(entries).where(inArray(entries.position, some)).run());
   }

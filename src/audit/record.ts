@@ -1,10 +1,10 @@
-import { actorOf, type Principal } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
 import type { Courier } from "../platform/outbox.ts";
+import { actorOf, type Principal } from "../platform/principal.ts";
 import { redact } from "../platform/secrets.ts";
 import { auditLog } from "./log.ts";
 import type { Details, Entry } from "./schema.ts";

@@ -1,7 +1,7 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/audit/0001_init.sql";
-import { ROLES } from "../auth/roles.ts";
 import type { Migrations } from "../platform/migrations.ts";
+import { ROLES } from "../platform/roles.ts";
 
 export const auditMigrations: Migrations = { "audit/0001_init": init };
 

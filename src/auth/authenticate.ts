@@ -1,20 +1,15 @@
 import { StintError } from "../engine/stint-error.ts";
 import { earliest } from "../platform/clock.ts";
+import { OPERATOR, type Principal } from "../platform/principal.ts";
 import { KEY_PREFIX } from "../platform/secrets.ts";
-import { verifyKey } from "./keys/api.ts";
+import { verifyKey } from "./keys/keys.ts";
 import { foreignOrigin, isForeign, isUpgrade } from "./origins.ts";
 import { askOwnLogin } from "./own-login.ts";
-import { OPERATOR, type Principal } from "./principal.ts";
 import { isSecretKey } from "./secret.ts";
 import { sessionOf } from "./sessions.ts";
 import { access } from "./settings.ts";
 import { noRole, principalOf } from "./sso/port.ts";
 import { verifyToken } from "./tokens.ts";
-
-/** The variables that every route but an open one can rely on. */
-export interface Authenticated {
-  Variables: { principal: Principal };
-}
 
 const callers = new WeakMap<Request, Request>();
 
@@ -59,11 +54,12 @@ export async function holderOfKey(key: string): Promise<Principal | undefined> {
 }
 
 async function userOf(request: Request): Promise<Principal | undefined> {
-  return access.authenticate && askOwnLogin(access.authenticate, request);
+  const { authenticate } = access();
+  return authenticate && askOwnLogin(authenticate, request);
 }
 
 async function whoeverIsSignedIn(request: Request): Promise<Principal | undefined> {
-  const { sso } = access;
+  const { sso } = access();
   const [session, user] = await Promise.all([sessionOf(request), userOf(request)]);
   const person = session ? undefined : await sso?.identify?.(request);
   const staff = session ?? (sso && person && principalOf(sso, person));

@@ -1,8 +1,8 @@
 import type { ObjectClass } from "../platform/calls.ts";
 import { clock, within } from "../platform/clock.ts";
+import type { Principal } from "../platform/principal.ts";
 import { closeQuietly, connect, wiring } from "../platform/sockets.ts";
 import { isRevocable, stands } from "./keys/roster.ts";
-import type { Principal } from "./principal.ts";
 
 /** With the roster's 5 s, this ends a socket within 10 s of a revocation. */
 const CHECK_EVERY_MS = 2000;

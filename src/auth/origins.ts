@@ -13,7 +13,7 @@ export function isForeign({ headers, url }: Request, method: string): boolean {
   if (site === "same-origin") return false;
   // With no Origin, it is a program, or a link from another site, which cannot read the answer.
   if (origin === null) return site !== null && site !== "none" && method !== "GET" && method !== "HEAD";
-  return ![new URL(url).origin, access.publicOrigin].includes(origin) && !isListed(origin);
+  return ![new URL(url).origin, access().publicOrigin].includes(origin) && !isListed(origin);
 }
 
 export function foreignOrigin({ headers }: Request): StintError {
@@ -26,12 +26,12 @@ export function foreignOrigin({ headers }: Request): StintError {
 
 /** CORS does not cover WebSockets. */
 export function checkUpgradeOrigin(request: Request): void {
-  const restricted = access.allowedOrigins?.includes("*") === false;
+  const restricted = access().allowedOrigins?.includes("*") === false;
   if (restricted && isUpgrade(request) && isForeign(request, request.method)) throw foreignOrigin(request);
 }
 
 function isListed(origin: string): boolean {
-  return origin !== "*" && (access.allowedOrigins?.includes(origin) ?? false);
+  return origin !== "*" && (access().allowedOrigins?.includes(origin) ?? false);
 }
 
 const shared = {
@@ -45,5 +45,5 @@ export const allowOrigins: MiddlewareHandler = (c, next) => {
   const origin = c.req.header("origin");
   if (origin === undefined || isUpgrade(c.req.raw)) return next();
   if (isListed(origin)) return withCookies(c, next);
-  return access.allowedOrigins?.includes("*") ? withoutCookies(c, next) : next();
+  return access().allowedOrigins?.includes("*") ? withoutCookies(c, next) : next();
 };

@@ -2,9 +2,9 @@ import { parse, serialize } from "hono/utils/cookie";
 import { randomId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import { actorOf, member, type Principal } from "../platform/principal.ts";
 import { LINK_LIFE_MS } from "./keys/keyring.ts";
 import { changing, keyring, stands } from "./keys/roster.ts";
-import { actorOf, member, type Principal } from "./principal.ts";
 import { sign, verify } from "./secret.ts";
 import { access } from "./settings.ts";
 
@@ -41,7 +41,7 @@ function identityOf({ scopes: _, ...principal }: Principal): Principal {
 
 /** The principal in a cookie or a link, if its access still holds. A person has the role that today's code gives. */
 async function current(principal: Principal): Promise<Principal | undefined> {
-  const role = principal.person ? access.sso?.roleOf(principal.person) : principal.role;
+  const role = principal.person ? access().sso?.roleOf(principal.person) : principal.role;
   return role && (await stands(principal)) ? { ...principal, role } : undefined;
 }
 

@@ -1,4 +1,6 @@
 import { quote, StintError } from "../engine/stint-error.ts";
+import { setting } from "../platform/config.ts";
+import { publicUrl } from "../platform/urls.ts";
 import type { Authenticate } from "./own-login.ts";
 import type { Sso } from "./sso/port.ts";
 
@@ -11,12 +13,8 @@ export interface AccessOptions {
   allowedOrigins?: string[];
 }
 
-export const ACCESS_OPTIONS = ["authenticate", "sso", "allowedOrigins"];
-
-/** What `createApp` was told. */
-export const access: AccessOptions & { publicOrigin?: string } = {};
-
-export function configureAccess({ authenticate, sso, allowedOrigins }: AccessOptions, publicUrl?: string): void {
+export const access = setting(["authenticate", "sso", "allowedOrigins"], (options: AccessOptions) => {
+  const { authenticate, sso, allowedOrigins } = options;
   if (authenticate !== undefined && typeof authenticate !== "function") {
     throw new StintError("invalid_definition", "authenticate must be a function, from a request to a user or null.");
   }
@@ -26,9 +24,14 @@ export function configureAccess({ authenticate, sso, allowedOrigins }: AccessOpt
   if (allowedOrigins !== undefined && !Array.isArray(allowedOrigins)) {
     throw new StintError("invalid_definition", 'allowedOrigins must be a list, such as ["https://app.example.com"].');
   }
-  const publicOrigin = publicUrl && new URL(publicUrl).origin;
-  Object.assign(access, { authenticate, sso, allowedOrigins: allowedOrigins?.map(readOrigin), publicOrigin });
-}
+  const url = publicUrl();
+  return {
+    authenticate,
+    sso,
+    allowedOrigins: allowedOrigins?.map(readOrigin),
+    publicOrigin: url && new URL(url).origin,
+  };
+});
 
 function readOrigin(given: string): string {
   const text = String(given).trim();

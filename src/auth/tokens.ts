@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { randomId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -6,8 +6,15 @@ import { clock } from "../platform/clock.ts";
 import { anyJson, duration } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import type { Auth } from "../platform/owner.ts";
-import { keyDeadline } from "./keys/api.ts";
-import { OPERATOR, type Principal, type Scopes, scopesSchema, subjectSchema, tokenExpired } from "./principal.ts";
+import {
+  OPERATOR,
+  type Principal,
+  type Scopes,
+  scopesSchema,
+  subjectSchema,
+  tokenExpired,
+} from "../platform/principal.ts";
+import { keyDeadline } from "./keys/keys.ts";
 import { sign, verify } from "./secret.ts";
 
 /** A principal rides in a socket's attachment, which holds 16 KB. */

@@ -6,7 +6,7 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { checkDefinition, checkSchema, checkSettings } from "../platform/input.ts";
 import { readScoring, SCORING_OPTIONS } from "../tasks/scoring.ts";
 import { type AskOptions, ask } from "./ask.ts";
-import { type AgentDefinition, type AgentOptions, CHAT_HOOKS } from "./definition.ts";
+import { type AgentDefinition, type AgentOptions, CHAT_HOOKS, definitions } from "./definition.ts";
 import { FixedReply } from "./fixed-reply.ts";
 import { history } from "./history/ambient.ts";
 import type { TurnResult } from "./state.ts";
@@ -19,8 +19,6 @@ export interface Agent {
   /** Sends a message from the server, and waits for the reply. In a task, the wait is durable. */
   ask(text: string, options?: AskOptions): Promise<TurnResult>;
 }
-
-const definitions = new WeakMap<Agent, AgentDefinition>();
 
 const callable = z.custom((value) => typeof value === "function", "Expected a function");
 const settings = z.object({
@@ -77,9 +75,3 @@ function reply(text: string): FixedReply {
 }
 
 export const chat = { agent, history, reply };
-
-export function agentDefinition(agent: Agent): AgentDefinition {
-  const definition = definitions.get(agent);
-  if (definition) return definition;
-  throw new StintError("invalid_definition", "createApp({ agents, subagents }) takes what chat.agent() returns.");
-}

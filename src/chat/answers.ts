@@ -9,8 +9,8 @@ import {
 } from "../approvals/answering.ts";
 import type { Approval } from "../approvals/store.ts";
 import { auditInCommit } from "../audit/record.ts";
-import { mayUseChat, type Principal } from "../auth/principal.ts";
 import { toJson } from "../engine/json.ts";
+import { mayUseChat, type Principal } from "../platform/principal.ts";
 import type { Chat } from "./chat.ts";
 import { asTool, type Part, type ToolPart } from "./message/parts.ts";
 import { type Copy, checkToolOutput } from "./requests.ts";

@@ -1,9 +1,9 @@
 import type { UIMessage } from "ai";
-import { OPERATOR, type Principal } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/owner.ts";
+import { OPERATOR, type Principal } from "../platform/principal.ts";
 import { supersede } from "./answers.ts";
 import type { Chat } from "./chat.ts";
 import { agents, checkClientData } from "./definition.ts";
@@ -50,7 +50,7 @@ export async function append(
     );
   }
   const name = agent ?? home.require(sender, "write").state.agent;
-  const clientData = reply ? await checkClientData(agents.get(name), given.clientData) : undefined;
+  const clientData = reply ? await checkClientData(agents().get(name), given.clientData) : undefined;
   const chat = scratch ? home.openScratch(name) : await home.open(sender, name);
 
   const earlier = repeated(chat, message.id, reply);

@@ -42,7 +42,7 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
       type: "append",
       message,
       reply: true,
-      agent: agents.get(agent).id,
+      agent: agents().get(agent).id,
       auth: owner?.auth ?? NOBODY,
       clientData,
       scratch: options.chatId === undefined,

@@ -1,7 +1,7 @@
 import type { UIMessageChunk, WebSocketChatTransportResponse } from "ai";
-import { isExpired, mayUseChat, type Principal, tokenExpired } from "../auth/principal.ts";
 import type { Json } from "../engine/json.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
+import { isExpired, mayUseChat, type Principal, tokenExpired } from "../platform/principal.ts";
 import { accept, closeQuietly } from "../platform/sockets.ts";
 import type { Part } from "./message/parts.ts";
 import type { NewsFrame } from "./news.ts";

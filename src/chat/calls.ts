@@ -1,12 +1,12 @@
 import type { ApprovalAnswer, Relay } from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
-import type { Principal } from "../auth/principal.ts";
 import { currentScope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import { checkInput } from "../platform/input.ts";
 import { sendMail } from "../platform/mail.ts";
 import type { Owner } from "../platform/owner.ts";
+import type { Principal } from "../platform/principal.ts";
 import { callRun } from "../tasks/protocol.ts";
 import { refuseInTrial } from "../tasks/trials.ts";
 import type { HasHistory } from "./history/ambient.ts";

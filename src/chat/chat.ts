@@ -97,7 +97,7 @@ export class Chat {
 
   get title(): string | null {
     const { title, defaultTitle } = this.state;
-    if (title || !tracing.recordContent) return title || null;
+    if (title || !tracing().recordContent) return title || null;
     return defaultTitle === undefined ? this.#defaultTitle() : defaultTitle;
   }
 
@@ -310,7 +310,7 @@ export class Chat {
     }));
     if (end.status === "completed" && !this.record.erased) {
       const exchange = () => ({ asked: this.transcript.at(state.position - 1), reply: message });
-      startScoring(this.host, agents.find(this.state.agent)?.scoring, state.site, exchange);
+      startScoring(this.host, agents().find(this.state.agent)?.scoring, state.site, exchange);
     }
     const stopped = this.state.closed
       ? this.#ended()
@@ -326,7 +326,7 @@ export class Chat {
   }
 
   #defaultTitle(): string | null {
-    return tracing.recordContent ? titleFrom(this.transcript.firstFromUser()) : null;
+    return tracing().recordContent ? titleFrom(this.transcript.firstFromUser()) : null;
   }
 
   #ended(): StintError {

@@ -1,8 +1,8 @@
-import type { Principal } from "../auth/principal.ts";
-import { covers } from "../auth/roles.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { InOrder } from "../platform/in-order.ts";
+import type { Principal } from "../platform/principal.ts";
+import { covers } from "../platform/roles.ts";
 
 const MAX_WAITING = 1000;
 const PACE = { requests: 120, perMs: 60_000 };

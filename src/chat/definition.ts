@@ -6,6 +6,7 @@ import type { ApprovalResource } from "../approvals/resources.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import type { RetryOptions, RetryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { setting } from "../platform/config.ts";
 import { describeIssues } from "../platform/input.ts";
 import type { Auth } from "../platform/owner.ts";
 import { Registry } from "../platform/registry.ts";
@@ -121,7 +122,24 @@ export interface AgentDefinition extends AgentOptions {
   scoring: Scoring | undefined;
 }
 
-export const agents = new Registry<AgentDefinition>("agent");
+/** What is behind each agent that `chat.agent()` has returned. */
+export const definitions = new WeakMap<object, AgentDefinition>();
+
+export function agentDefinition(agent: object): AgentDefinition {
+  const definition = definitions.get(agent);
+  if (definition) return definition;
+  throw new StintError("invalid_definition", "createApp({ agents, subagents }) takes what chat.agent() returns.");
+}
+
+/** Those that can be chatted with. */
+export const agents = setting(["agents"], ({ agents = [] }: { agents?: object[] }) => {
+  return new Registry("agent", agents.map(agentDefinition));
+});
+
+export const everyAgent = setting(["agents", "subagents"], (options: { agents?: object[]; subagents?: object[] }) => {
+  const { agents = [], subagents = [] } = options;
+  return new Registry("agent", [...new Set([...agents, ...subagents])].map(agentDefinition));
+});
 
 export async function checkClientData(
   { id, clientDataSchema }: AgentDefinition,

@@ -1,10 +1,10 @@
-import { z } from "@hono/zod-openapi";
 import { and, eq } from "drizzle-orm";
-import { actorOf, type Principal } from "../auth/principal.ts";
+import { z } from "zod";
 import { deriveId, digest } from "../engine/ids.ts";
 import { clock, iso } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import type { Courier } from "../platform/outbox.ts";
+import { actorOf, type Principal } from "../platform/principal.ts";
 import { chatPath } from "../traces/paths.ts";
 import { type Row, turns } from "../traces/schema.ts";
 import { db, unwrapped } from "../traces/store.ts";
@@ -23,7 +23,7 @@ export const feedbackResource = z
     comment: z.string().nullable(),
     updatedAt: z.string(),
   })
-  .openapi("Feedback");
+  .meta({ title: "Feedback" });
 
 export type Feedback = z.infer<typeof feedbackBody>;
 export type FeedbackResource = z.infer<typeof feedbackResource>;

@@ -1,11 +1,11 @@
-import { type Action, OPERATOR, type Principal, requireChat } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
+import { type Action, OPERATOR, type Principal, requireChat } from "../platform/principal.ts";
+import { retentionMs } from "../platform/retention.ts";
 import { childrenOf } from "../tasks/children.ts";
 import type { Child, Erasure } from "../tasks/erasure.ts";
-import { settings } from "../tasks/settings.ts";
 import type { Audience } from "./audience.ts";
 import { Chat, chatErased } from "./chat.ts";
 import { News } from "./news.ts";
@@ -95,7 +95,7 @@ export class Home {
 
   /** Nobody named it, so nobody would ever delete it. */
   openScratch(agent: string): Chat {
-    const expiresAt = clock.now() + settings.retentionMs;
+    const expiresAt = clock.now() + retentionMs();
     return this.admit(OPERATOR, "write", agent) ?? this.#create({ id: this.id, agent, owner: null }, { expiresAt });
   }
 
@@ -121,7 +121,7 @@ export class Home {
       this.host.after(() => this.audience.dismiss(chatErased(this.id)));
       const erasure = chat.erase(by);
       this.#chat = undefined;
-      this.#tombstone = { until: clock.now() + settings.retentionMs, erasure };
+      this.#tombstone = { until: clock.now() + retentionMs(), erasure };
       this.host.storage.writeJson("tombstone", this.#tombstone);
     });
   }

@@ -36,7 +36,7 @@ export function fireHook<Name extends HookName>(
   name: Name,
   args: () => ArgumentsOf<Name>,
 ): void {
-  if (!agents.find(agent)?.[name]) return;
+  if (!agents().find(agent)?.[name]) return;
   const message: HookLetter = { id: randomId("hook"), name, chatId, agent, auth, clientData, messageId, site };
   host.outbox.post("hooks", { message, value: encodeTrusted(args()) });
 }
@@ -50,7 +50,7 @@ export function hookCourier(host: () => Host, chat: () => { source: string } | u
     async deliver(_lane, [letter]) {
       const message = letter?.message as HookLetter;
       const { id, name, chatId, agent, auth, clientData, messageId } = message;
-      const hook = agents.find(agent)?.[name] as ((args: object) => unknown) | undefined;
+      const hook = agents().find(agent)?.[name] as ((args: object) => unknown) | undefined;
       // What has been erased must not be handed to the app afterwards.
       const exists = () => chat()?.source === message.site.source;
       if (!hook || !exists()) return;

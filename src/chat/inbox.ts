@@ -1,8 +1,8 @@
 import type { UIMessage } from "ai";
 import { asc, eq } from "drizzle-orm";
-import type { Principal } from "../auth/principal.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
+import type { Principal } from "../platform/principal.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
 import type { Change } from "./news.ts";
 import { inbox } from "./schema.ts";

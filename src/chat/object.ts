@@ -3,7 +3,6 @@ import { type ApprovalAnswer, type Relay, stillPending } from "../approvals/answ
 import { approvalMigrations } from "../approvals/schema.ts";
 import type { Approval } from "../approvals/store.ts";
 import { auditCourier } from "../audit/record.ts";
-import { actorOf, mayUseChat, OPERATOR, type Principal } from "../auth/principal.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
 import { clock, earliest } from "../platform/clock.ts";
@@ -11,6 +10,7 @@ import { Host } from "../platform/host.ts";
 import { refusalOf, refusalResponse, writeCursor } from "../platform/http.ts";
 import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
+import { actorOf, mayUseChat, OPERATOR, type Principal } from "../platform/principal.ts";
 import { visitorOf, wiring } from "../platform/sockets.ts";
 import { traceCouriers } from "../traces/tracer.ts";
 import { backstopFor } from "../traces/wakes.ts";

@@ -1,7 +1,7 @@
-import { OPERATOR } from "../auth/principal.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { report } from "../platform/env.ts";
 import { mapFew } from "../platform/in-order.ts";
+import { OPERATOR } from "../platform/principal.ts";
 import { findUntitled, setTitle } from "../traces/chat-titles.ts";
 import { callChat } from "./calls.ts";
 

@@ -1,5 +1,5 @@
-import { z } from "@hono/zod-openapi";
 import type { UIMessage } from "ai";
+import { z } from "zod";
 import { reasonText } from "../approvals/resources.ts";
 import { randomId } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
@@ -21,6 +21,8 @@ export const identifier = z
   .refine((id) => !/[\p{Cc}\p{Cs}]/u.test(id), "Must not contain control characters");
 
 /** What both stock transports send. The history in it is the client's own, and is mostly ignored. */
+export const chatParams = z.object({ chatId: identifier });
+
 export const sendBody = z.object({
   messages: z.array(anyJson).min(1),
   trigger: z.enum(["submit-message", "regenerate-message"]).default("submit-message"),

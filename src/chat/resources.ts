@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { approvalResource } from "../approvals/resources.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
@@ -23,7 +23,7 @@ const chatFields = z.object({
 });
 
 export const chatSummary = chatFields.extend({ updatedAt: z.string() });
-export const chatResource = chatFields.extend({ pendingApprovals: z.array(approvalResource) }).openapi("Chat");
+export const chatResource = chatFields.extend({ pendingApprovals: z.array(approvalResource) }).meta({ title: "Chat" });
 
 export type ChatSummary = z.infer<typeof chatSummary>;
 export type ChatResource = z.infer<typeof chatResource>;

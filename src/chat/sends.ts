@@ -1,8 +1,8 @@
 import { isDeepEqualData, type UIMessage } from "ai";
-import type { Principal } from "../auth/principal.ts";
 import { randomId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import type { Principal } from "../platform/principal.ts";
 import { answersIn, applySentAnswers, supersede } from "./answers.ts";
 import { closingChunks, type Opening } from "./audience.ts";
 import type { Chat } from "./chat.ts";
@@ -75,7 +75,7 @@ function replyToRepeat(chat: Chat, { type, message }: MessageIntent): string | n
   const known = chat.transcript.find(message.id);
   requireOwnId(chat, message.id, known?.role);
   if (!known)
-    return agents.find(chat.state.agent)?.steering && chat.receipts.get(`steered/${message.id}`) ? null : undefined;
+    return agents().find(chat.state.agent)?.steering && chat.receipts.get(`steered/${message.id}`) ? null : undefined;
 
   const replyId = chat.replyAfter(known.position);
   const turn = chat.turn?.reply.id === replyId ? chat.turn : undefined;

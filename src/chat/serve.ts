@@ -52,7 +52,7 @@ export async function serveFrame(
         await send(existing, principal, intent);
         return audience.open(socket, requestId, opening(existing, intent.copy.id, intent.copy));
       }
-      const clientData = await checkClientData(agents.get(agent), intent.clientData);
+      const clientData = await checkClientData(agents().get(agent), intent.clientData);
       const chat = await home.open(principal, agent);
       const messageId = await send(chat, principal, { ...intent, clientData });
       return audience.open(socket, requestId, messageId ? opening(chat, messageId) : { chunks: [] });

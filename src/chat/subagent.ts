@@ -20,7 +20,7 @@ const REPORTS = { everyMs: 200, charactersPerMs: 50 };
 
 export function subagentTool(id: string, description: string | undefined): Tool<{ prompt: string }, UIMessage> {
   const task = () => {
-    const found = tasks.version(`$agent:${id}`, 1);
+    const found = tasks().version(`$agent:${id}`, 1);
     if (found) return found;
     throw new StintError("unknown_agent", `Agent ${quote(id)} is used as a tool. List it in createApp({ subagents }).`);
   };

@@ -1,5 +1,6 @@
 import { type Client, createClient } from "../client/client.ts";
 import { StintClientError } from "../client/error.ts";
+import type { ClientOptions } from "../client/http.ts";
 import { Failure } from "./failure.ts";
 import { flags } from "./flags.ts";
 import { devUrl, findProject, localSecret, shown } from "./project.ts";
@@ -24,8 +25,12 @@ export function target(): Target {
   return found;
 }
 
+export function connection(): ClientOptions {
+  return { baseUrl: target().url, token: target().key, fetch: impatientFetch() };
+}
+
 export function stint(): Client {
-  client ??= createClient({ baseUrl: target().url, token: target().key, fetch: impatientFetch() });
+  client ??= createClient(connection());
   return client;
 }
 

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { addAccess } from "./commands/access.ts";
+import { addApi } from "./commands/api.ts";
 import { addApprovals } from "./commands/approvals.ts";
 import { addChats } from "./commands/chats.ts";
 import { addDatasets } from "./commands/datasets.ts";
@@ -39,7 +40,7 @@ const GROUPS = {
   "Your project:": [addInit, addDoctor, addReplayCheck],
   "Tasks and agents:": [addTasks, addRuns, addChats, addApprovals, addSchedules],
   "Quality:": [addPrompts, addEvals, addDatasets],
-  "Operations:": [addQuery, addOperations, addAccess],
+  "Operations:": [addQuery, addOperations, addAccess, addApi],
 };
 for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);

@@ -1,4 +1,4 @@
-// Generated from the routes' schemas by `node scripts/api-types.ts`. Do not edit.
+// Generated from the operations by `node scripts/api-types.ts`. Do not edit.
 
 export interface Routes {
   "DELETE /v1/alerts/destinations/{id}": {
@@ -176,12 +176,28 @@ export interface Routes {
       cursor?: string;
     };
     response: {
-      data: (Spend & {
+      data: {
+        /**
+         * US dollars, for the calls that have a price. Null if there were calls and none has
+         */
+        cost: number | null;
+        /**
+         * Failed attempts included
+         */
+        calls: number;
+        /**
+         * Calls that succeeded, and are not in `cost`
+         */
+        unpricedCalls: number;
+        inputTokens: number;
+        cachedInputTokens: number;
+        outputTokens: number;
+        reasoningTokens: number;
         turnId: string;
         status: string;
         startedAt: string;
         endedAt: string | null;
-      })[];
+      }[];
       nextCursor: string | null;
       total: Spend;
     };
@@ -211,6 +227,9 @@ export interface Routes {
        */
       turn?: string;
     };
+    /**
+     * Spans in the order that they began, each subtask's after its parent's
+     */
     response: {
       data: Span[];
       nextCursor: string | null;
@@ -516,7 +535,7 @@ export interface Routes {
       /**
        * The position of the last stream event that you have
        */
-      after?: number | null;
+      after?: number;
     };
   };
   "GET /v1/runs/{id}/journal": {
@@ -531,6 +550,9 @@ export interface Routes {
       limit?: number;
       cursor?: string;
     };
+    /**
+     * Spans in the order that they began, each subtask's after its parent's
+     */
     response: {
       data: Span[];
       nextCursor: string | null;
@@ -541,7 +563,7 @@ export interface Routes {
       /**
        * The position of the last stream event that you have
        */
-      after?: number | null;
+      after?: number;
       token?: string;
     };
   };
@@ -668,10 +690,12 @@ export interface Routes {
       options?: TriggerOptions | null;
       overlap?: "allow" | "skip";
       jitter?:
-        | string
-        | {
-            [k: string]: number;
-          }
+        | (
+            | string
+            | {
+                [k: string]: number;
+              }
+          )
         | null;
       active?: boolean;
       /**
@@ -906,7 +930,7 @@ export interface Routes {
       [k: string]: unknown;
     };
     response: {
-      result?: unknown;
+      result: unknown;
       chat: Chat;
     };
   };
@@ -933,7 +957,7 @@ export interface Routes {
             /**
              * A UIMessage of the AI SDK
              */
-            message?: unknown;
+            message: unknown;
           }
         | {
             op: "remove";
@@ -1152,7 +1176,7 @@ export interface Routes {
         frequencyPenalty?: number | null;
         stopSequences?: string[] | null;
         seed?: number | null;
-        reasoning?: "provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | null;
+        reasoning?: ("provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
         providerOptions?: {
           [k: string]: {
             [k: string]: unknown;
@@ -1252,9 +1276,12 @@ export interface Routes {
     body: {
       delay:
         | string
-        | {
-            [k: string]: number;
-          };
+        | (
+            | string
+            | {
+                [k: string]: number;
+              }
+          );
     };
     response: Run;
   };
@@ -1284,10 +1311,12 @@ export interface Routes {
       options?: TriggerOptions | null;
       overlap?: "allow" | "skip";
       jitter?:
-        | string
-        | {
-            [k: string]: number;
-          }
+        | (
+            | string
+            | {
+                [k: string]: number;
+              }
+          )
         | null;
     };
     response: Schedule;
@@ -1388,7 +1417,7 @@ export interface Routes {
         frequencyPenalty?: number | null;
         stopSequences?: string[] | null;
         seed?: number | null;
-        reasoning?: "provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | null;
+        reasoning?: ("provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
         providerOptions?: {
           [k: string]: {
             [k: string]: unknown;
@@ -1592,7 +1621,7 @@ export interface Approval {
   chatId: string | null;
   runId: string | null;
   toolName: string;
-  input?: unknown;
+  input: unknown;
   status: "pending" | "approved" | "denied" | "expired" | "superseded";
   actor: string | null;
   reason: string | null;
@@ -1629,7 +1658,7 @@ export interface Caller {
    */
   kind: "secret" | "key" | "person" | "user" | "token";
   name: string;
-  role: "viewer" | "approver" | "operator" | "admin" | null;
+  role: ("viewer" | "approver" | "operator" | "admin") | null;
   /**
    * How approvals, overrides and the audit log name the caller
    */
@@ -1861,8 +1890,8 @@ export interface EvalResult {
      * The target's run
      */
     runId: string | null;
-    output?: unknown;
-    toolCalls?: unknown;
+    output: unknown;
+    toolCalls: unknown;
     /**
      * Why the target failed
      */
@@ -1908,7 +1937,7 @@ export interface LogLine {
   at: string;
   level: "debug" | "info" | "warn" | "error";
   message: string;
-  fields?: unknown;
+  fields: unknown;
   task: string | null;
   agent: string | null;
   runId: string | null;
@@ -1986,7 +2015,7 @@ export interface Run {
   createdAt: string;
   startedAt: string | null;
   finishedAt: string | null;
-  output?: unknown;
+  output: unknown;
   metadata: {
     [k: string]: unknown;
   };
@@ -2050,9 +2079,6 @@ export interface Journal {
      * Its place in the order of completions
      */
     seq: number | null;
-    /**
-     * As it is stored: a format number, then devalue's text
-     */
     value: string | null;
     [k: string]: unknown;
   }[];
@@ -2071,7 +2097,7 @@ export interface Schedule {
   orphaned: boolean;
   deduplicationKey: string | null;
   externalId: string | null;
-  options?: unknown;
+  options: unknown;
   overlap: "allow" | "skip";
   jitterMs: number;
   nextRun: string | null;
@@ -2112,9 +2138,12 @@ export interface TaskInfo {
 export interface TriggerOptions {
   delay?:
     | string
-    | {
-        [k: string]: number;
-      };
+    | (
+        | string
+        | {
+            [k: string]: number;
+          }
+      );
   ttl?:
     | string
     | {
@@ -2174,7 +2203,7 @@ export interface Query {
       | null
       | (string | number | boolean | null)[]
       | {
-          not?: string | number | boolean | null | (string | number | boolean | null)[];
+          not?: (string | number | boolean | null) | (string | number | boolean | null)[];
           gt?: string | number;
           gte?: string | number;
           lt?: string | number;

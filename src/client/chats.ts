@@ -1,5 +1,7 @@
 import type { UIMessage } from "ai";
+import { OPERATIONS } from "./api-operations.ts";
 import { type Body, type CallOptions, type Http, type OnceOptions, type Query, randomId } from "./http.ts";
+import { methods } from "./methods.ts";
 import { type Page, pages } from "./pages.ts";
 
 type Details<Fields> = Omit<Fields, "expiresAt"> & { expiresAt?: Date | string | null };
@@ -14,37 +16,17 @@ type ChatAction =
   | { type: "edit"; messageId: string; text: string; lastMessageId?: string }
   | { type: string; [field: string]: unknown };
 
-export function agentsApi(http: Http) {
-  return { list: (call?: CallOptions) => http.json("GET /v1/agents", [], call) };
-}
-
 export function chatsApi(http: Http) {
+  const derived = methods(http, OPERATIONS.chats);
   return {
+    ...derived,
+
     /** Ahead of its first message. */
     create: (body: Details<Body<"POST /v1/chats">>, call?: OnceOptions) =>
-      http.once("POST /v1/chats", [], {
-        ...call,
-        body: body as Body<"POST /v1/chats">,
-      }),
+      derived.create(body as Body<"POST /v1/chats">, call),
 
     update: (id: string, body: Details<Body<"PATCH /v1/chats/{chatId}">>, call?: CallOptions) =>
-      http.json("PATCH /v1/chats/{chatId}", [id], {
-        ...call,
-        body: body as Body<"PATCH /v1/chats/{chatId}">,
-        repeatable: true,
-      }),
-
-    delete: (id: string, call?: CallOptions) =>
-      http.json("DELETE /v1/chats/{chatId}", [id], { ...call, repeatable: true }),
-
-    /** Stops it for good. It can still be read. */
-    close: (id: string, call?: CallOptions) =>
-      http.json("POST /v1/chats/{chatId}/close", [id], { ...call, repeatable: true }),
-
-    retrieve: (id: string, call?: CallOptions) => http.json("GET /v1/chats/{chatId}", [id], call),
-
-    /** Newest first. Lists may lag by a second or two. */
-    list: (query: Query<"GET /v1/chats"> = {}, call?: CallOptions) => http.pages("GET /v1/chats", [], query, call),
+      derived.update(id, body as Body<"PATCH /v1/chats/{chatId}">, call),
 
     /** Awaited, it is the newest page, oldest first. Iterated, it goes back from the newest message to the first. */
     messages: <Message extends UIMessage = UIMessage>(
@@ -88,42 +70,10 @@ export function chatsApi(http: Http) {
 
     /** All of the changes, or none. */
     changeHistory: (id: string, changes: HistoryChange[], call?: OnceOptions) =>
-      http.once("POST /v1/chats/{chatId}/history", [id], { ...call, body: { changes } }),
+      derived.changeHistory(id, { changes }, call),
 
     /** Replaces the transcript with these messages, or else with what the agent's storage holds. */
     loadTranscript: (id: string, messages?: UIMessage[], call?: OnceOptions) =>
-      http.once("POST /v1/chats/{chatId}/transcript", [id], { ...call, body: { messages } }),
-
-    /** Thumbs up or down on an assistant message. It replaces the caller's earlier one. */
-    setFeedback: (
-      id: string,
-      messageId: string,
-      body: Body<"PUT /v1/chats/{chatId}/messages/{messageId}/feedback">,
-      call?: CallOptions,
-    ) =>
-      http.json("PUT /v1/chats/{chatId}/messages/{messageId}/feedback", [id, messageId], {
-        ...call,
-        body,
-        repeatable: true,
-      }),
-
-    removeFeedback: (id: string, messageId: string, call?: CallOptions) =>
-      http.json("DELETE /v1/chats/{chatId}/messages/{messageId}/feedback", [id, messageId], {
-        ...call,
-        repeatable: true,
-      }),
-
-    /** The caller's own. */
-    feedback: (id: string, call?: CallOptions) => http.json("GET /v1/chats/{chatId}/feedback", [id], call),
-
-    /** Not retried: a second try could stop the next turn. */
-    stop: (id: string, call?: CallOptions) => http.json("POST /v1/chats/{chatId}/stop", [id], call),
-
-    /** Await it for the `total`, or iterate over it for the turns. */
-    cost: (id: string, query: Query<"GET /v1/chats/{chatId}/cost"> = {}, call?: CallOptions) =>
-      http.pages("GET /v1/chats/{chatId}/cost", [id], query, call),
-
-    trace: (id: string, query: Query<"GET /v1/chats/{chatId}/trace"> = {}, call?: CallOptions) =>
-      http.pages("GET /v1/chats/{chatId}/trace", [id], query, call),
+      derived.loadTranscript(id, { messages }, call),
   };
 }

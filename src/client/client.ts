@@ -1,40 +1,71 @@
-import { auditApi, authApi, keysApi } from "./access.ts";
-import { alertsApi } from "./alerts.ts";
-import { agentsApi, chatsApi } from "./chats.ts";
-import { datasetsApi, evalsApi, scoresApi } from "./evals.ts";
-import { type ClientOptions, Http } from "./http.ts";
-import { queuesApi, schedulesApi, waitApi } from "./operations.ts";
-import { promptsApi } from "./prompts.ts";
+import { OPERATIONS } from "./api-operations.ts";
+import { chatsApi } from "./chats.ts";
+import { datasetsApi, evalsApi } from "./evals.ts";
+import { type Body, type CallOptions, type ClientOptions, Http } from "./http.ts";
+import { type Methods, methods } from "./methods.ts";
+import { pages } from "./pages.ts";
 import { approvalsApi, runsApi, tasksApi } from "./runs.ts";
-import { errorsApi, tracesApi } from "./traces.ts";
 
 /** An interface, so that a declaration names it rather than spell out every method. */
 export interface Client extends ReturnType<typeof apiOver> {}
+
+export type Derived = { -readonly [Name in keyof typeof OPERATIONS]: Methods<(typeof OPERATIONS)[Name]> };
 
 /** The HTTP API, under the names that it has in process. Making one sends nothing. */
 export function createClient(options: ClientOptions = {}): Client {
   return apiOver(new Http(options));
 }
 
+/** Every operation has a method. Those written out here and in the files beside it have friendlier arguments. */
 function apiOver(http: Http) {
+  const namespaces = Object.entries(OPERATIONS).map(([name, table]) => [name, methods(http, table)]);
+  const derived: Derived = Object.fromEntries(namespaces);
+  const { auth, queues, schedules, traces, wait, prompts } = derived;
   return {
-    agents: agentsApi(http),
+    ...derived,
     tasks: tasksApi(http),
     runs: runsApi(http),
     chats: chatsApi(http),
     approvals: approvalsApi(http),
-    schedules: schedulesApi(http),
-    queues: queuesApi(http),
-    wait: waitApi(http),
-    auth: authApi(http),
-    keys: keysApi(http),
-    audit: auditApi(http),
-    traces: tracesApi(http),
-    errors: errorsApi(http),
-    alerts: alertsApi(http),
-    prompts: promptsApi(http),
     evals: evalsApi(http),
     datasets: datasetsApi(http),
-    scores: scoresApi(http),
+    schedules: { ...schedules, run: schedules.runNow },
+    prompts: {
+      ...prompts,
+      version: (id: string, version: number, call?: CallOptions) => prompts.version(id, String(version), call),
+    },
+    queues: {
+      ...queues,
+      list: (call?: CallOptions) => pages(() => queues.list(call), undefined),
+      /** Replaces the limits that it names, until it is given null. */
+      override: (name: string, limits: Body<"PUT /v1/queues/{name}/override"> | null, call?: CallOptions) =>
+        limits === null ? queues.removeOverride(name, call) : queues.override(name, limits, call),
+    },
+    wait: {
+      createToken: wait.createToken,
+      /** A token's first value stands. */
+      completeToken: (id: string, output?: unknown, call?: CallOptions) => wait.completeToken(id, { output }, call),
+    },
+    auth: {
+      ...auth,
+      createPublicToken: async (body: Body<"POST /v1/auth/tokens">, call?: CallOptions) =>
+        (await auth.createPublicToken(body, call)).token,
+      /** In a browser: swaps a key for a cookie, which a client with no `token` then relies on. */
+      signIn: (key: string, call?: CallOptions) => auth.signIn({ key }, call),
+      /** Where to send a browser for single sign-on. `next` is a path on the app's origin. */
+      loginUrl: (next?: string) => http.url("GET /v1/auth/login", [], { next }).href,
+    },
+    traces: {
+      ...traces,
+      query: (body: Question, call?: CallOptions) => traces.query(body, call),
+      /** `onTruncated` is called if there were more rows than the file has. */
+      async csv(body: Question, { onTruncated, ...call }: CallOptions & { onTruncated?(): void } = {}) {
+        const response = await http.send("POST /v1/query", [], { ...call, body: { ...body, format: "csv" } });
+        if (response.headers.get("stint-truncated") === "true") onTruncated?.();
+        return response.text();
+      },
+    },
   };
 }
+
+type Question = Omit<Body<"POST /v1/query">, "format">;

@@ -1,6 +1,8 @@
+import { OPERATIONS } from "./api-operations.ts";
 import type { Approval, TriggerOptions as WireTriggerOptions } from "./api-types.ts";
 import { type FollowOptions, follow, lastState } from "./follow.ts";
-import { type Body, type CallOptions, type Http, type OnceOptions, type Query, type Result, randomId } from "./http.ts";
+import { type Body, type CallOptions, type Http, type OnceOptions, type Result, randomId } from "./http.ts";
+import { methods } from "./methods.ts";
 import type { OutputOf, PayloadOf, Run, RunEvent, RunHandle, TaskType, UntypedTask } from "./task-types.ts";
 
 type Delay = NonNullable<WireTriggerOptions["delay"]> | Date;
@@ -11,9 +13,9 @@ type RunRef<Output> = string | Pick<RunHandle<Output>, "id" | "~output">;
 const idOf = (run: RunRef<unknown>) => (typeof run === "string" ? run : run?.id);
 
 export function tasksApi(http: Http) {
+  const derived = methods(http, OPERATIONS.tasks);
   return {
-    /** The app's tasks, with the JSON Schema of each payload. */
-    list: (call?: CallOptions) => http.json("GET /v1/tasks", [], call),
+    ...derived,
 
     /** One call starts one run, however often it is retried. With an `idempotencyKey`, so do several calls. */
     trigger: <Task extends TaskType = UntypedTask>(
@@ -38,15 +40,18 @@ export function tasksApi(http: Http) {
       }),
 
     /** Each version of each task, with how many of its runs have yet to end. */
-    versions: async (call?: CallOptions) => (await http.json("GET /v1/versions", [], call)).data,
+    versions: async (call?: CallOptions) => (await derived.versions(call)).data,
   };
 }
 
 export function runsApi(http: Http) {
+  const derived = methods(http, OPERATIONS.runs);
   const asRun = <Output>(run: Promise<Result<"GET /v1/runs/{id}">>) => run as Promise<Run<Output>>;
   return {
+    ...derived,
+
     retrieve: <Task extends TaskType = UntypedTask, Output = OutputOf<Task>>(run: RunRef<Output>, call?: CallOptions) =>
-      asRun<Output>(http.json("GET /v1/runs/{id}", [idOf(run)], call)),
+      asRun<Output>(derived.retrieve(idOf(run), call)),
 
     /** Its status, metadata and streams until it ends. It reconnects by itself, with no gap or repeat. */
     subscribe: <Task extends TaskType = UntypedTask, Output = OutputOf<Task>>(
@@ -58,20 +63,7 @@ export function runsApi(http: Http) {
     wait: <Task extends TaskType = UntypedTask, Output = OutputOf<Task>>(run: RunRef<Output>, call?: CallOptions) =>
       lastState(follow(http, idOf(run), { ...call, after: Number.MAX_SAFE_INTEGER })) as Promise<Run<Output>>,
 
-    /** Newest first. Lists may lag by a second or two. */
-    list: (query: Query<"GET /v1/runs"> = {}, call?: CallOptions) => http.pages("GET /v1/runs", [], query, call),
-
-    trace: (id: string, query: Query<"GET /v1/runs/{id}/trace"> = {}, call?: CallOptions) =>
-      http.pages("GET /v1/runs/{id}/trace", [id], query, call),
-
-    /** A page of its journal, with the payload and every recorded value. For admins, and audited. */
-    journal: (id: string, query: Query<"GET /v1/runs/{id}/journal"> = {}, call?: CallOptions) =>
-      http.json("GET /v1/runs/{id}/journal", [id], { ...call, query }),
-
-    cost: (id: string, call?: CallOptions) => http.json("GET /v1/runs/{id}/cost", [id], call),
-
-    cancel: (id: string, call?: CallOptions) =>
-      asRun(http.json("POST /v1/runs/{id}/cancel", [id], { ...call, repeatable: true })),
+    cancel: (id: string, call?: CallOptions) => asRun(derived.cancel(id, call)),
 
     /** Continues a run from where it failed. Without `force`, refused if work may have been taken back. */
     retry: (id: string, options: Body<"POST /v1/runs/{id}/retry"> & CallOptions = {}) => {
@@ -80,32 +72,18 @@ export function runsApi(http: Http) {
       return asRun(http.json("POST /v1/runs/{id}/retry", [id], request));
     },
 
-    /** Starts a new run from one of its steps. The same request gives the same fork. */
-    fork: (id: string, body: Body<"POST /v1/runs/{id}/fork">, call?: CallOptions): Promise<RunHandle> =>
-      http.json("POST /v1/runs/{id}/fork", [id], { ...call, body, repeatable: true }),
-
     /** Lets a `DIVERGED` run take its code's new path. */
-    resume: (id: string, call?: CallOptions) => asRun(http.json("POST /v1/runs/{id}/resume", [id], call)),
-
-    /** Starts a new run with the same payload. */
-    replay: (id: string, call?: OnceOptions): Promise<RunHandle> => http.once("POST /v1/runs/{id}/replay", [id], call),
+    resume: (id: string, call?: CallOptions) => asRun(derived.resume(id, call)),
 
     reschedule: (id: string, body: { delay: Delay }, call?: CallOptions) =>
-      asRun(http.json("POST /v1/runs/{id}/reschedule", [id], { ...call, body: body as { delay: string } })),
-
-    delete: (id: string, call?: CallOptions) => http.json("DELETE /v1/runs/{id}", [id], call),
-
-    /** Cancels, retries or replays every run that matches. It gives the run that is doing so. */
-    bulk: (body: Body<"POST /v1/runs/bulk">, call?: OnceOptions): Promise<RunHandle> =>
-      http.once("POST /v1/runs/bulk", [], { ...call, body }),
+      asRun(derived.reschedule(id, body as { delay: string }, call)),
   };
 }
 
 export function approvalsApi(http: Http) {
+  const derived = methods(http, OPERATIONS.approvals);
   return {
-    /** By default, the pending ones. */
-    list: (query: Query<"GET /v1/approvals"> = {}, call?: CallOptions) =>
-      http.pages("GET /v1/approvals", [], query, call),
+    ...derived,
 
     /** Takes an approval as a list, a run or a chat gives it. The same answer again is fine. */
     answer: (

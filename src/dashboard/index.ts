@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Plugin } from "../app/plugin.ts";
+import type { Capability } from "../capability/capability.ts";
 import built from "./built.js";
 
 const POLICY = [
@@ -31,16 +31,19 @@ const TYPES: Record<string, string> = {
 };
 
 /** Serves the dashboard at `/dashboard`. Its files hold no data: the page signs in, and asks the HTTP API. */
-export function dashboard(): Plugin {
+export function dashboard(): Capability {
   return {
-    path: "/dashboard",
-    fetch({ method, url }, { basePath }) {
-      if (method !== "GET" && method !== "HEAD") {
-        return new Response("The dashboard only answers GET.", { status: 405, headers: { allow: "GET, HEAD" } });
-      }
-      const assets = `${basePath}/dashboard/assets/`;
-      const { pathname } = new URL(url);
-      return pathname.startsWith(assets) ? asset(pathname.slice(assets.length)) : page(basePath, assets);
+    name: "dashboard",
+    mount: {
+      path: "/dashboard",
+      fetch({ method, url }, { basePath }) {
+        if (method !== "GET" && method !== "HEAD") {
+          return new Response("The dashboard only answers GET.", { status: 405, headers: { allow: "GET, HEAD" } });
+        }
+        const assets = `${basePath}/dashboard/assets/`;
+        const { pathname } = new URL(url);
+        return pathname.startsWith(assets) ? asset(pathname.slice(assets.length)) : page(basePath, assets);
+      },
     },
   };
 }

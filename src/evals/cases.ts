@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { anyJson } from "../platform/http.ts";
 import { describeIssues } from "../platform/input.ts";
@@ -30,7 +30,7 @@ export const caseFields = z.strictObject({
   metadata: record.optional().describe("For scorers"),
 });
 
-export const caseResource = caseFields.extend({ id: z.string() }).openapi("EvalCase");
+export const caseResource = caseFields.extend({ id: z.string() }).meta({ title: "EvalCase" });
 
 export type GivenCase = z.infer<typeof caseFields>;
 export type Case = z.infer<typeof caseResource>;

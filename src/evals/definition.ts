@@ -1,10 +1,11 @@
 import { z } from "zod";
-import { codeMocks } from "../ai/trials.ts";
 import type { Agent } from "../chat/agent.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { setting } from "../platform/config.ts";
 import { checkSettings } from "../platform/input.ts";
+import { Registry } from "../platform/registry.ts";
 import { getPrompt } from "../prompts/definition.ts";
 import { type TaskDefinition, tasks } from "../tasks/definition.ts";
 import { type Scorer, scorerList } from "../tasks/scoring.ts";
@@ -61,7 +62,6 @@ const shape = z.strictObject({
 });
 
 const defined = new WeakMap<Eval, EvalDefinition>();
-const listed = new Map<string, EvalDefinition>();
 
 /** List it in `createApp({ evals })`. */
 export function defineEval(options: EvalOptions): Eval {
@@ -75,42 +75,22 @@ export function defineEval(options: EvalOptions): Eval {
   return handle;
 }
 
-/** Call once the tasks and prompts are set. */
-export function configureEvals({ evals = [] }: EvalAppOptions): void {
-  listed.clear();
-  codeMocks.clear();
-  for (const handle of [evals].flat()) {
+export const appEvals = setting(["evals"], ({ evals = [] }: EvalAppOptions) => {
+  const listed = [evals].flat().map((handle) => {
     const definition = defined.get(handle);
     if (!definition)
       throw new StintError("invalid_definition", "createApp({ evals }) takes what evals.define() returns.");
-    const { id, target, mocks = {} } = definition;
-    if (listed.has(id))
-      throw new StintError("invalid_definition", `createApp lists two evals with the id ${quote(id)}. Rename one.`);
-    taskFor(target);
-    listed.set(id, definition);
-    codeMocks.set(id, mocks);
-  }
-}
-
-export function allEvals(): EvalDefinition[] {
-  return [...listed.values()];
-}
-
-export function getEval(id: string): EvalDefinition {
-  const definition = listed.get(id);
-  if (definition) return definition;
-  const known = [...listed.keys()].slice(0, 50).join(", ") || "none";
-  throw new StintError(
-    "unknown_eval",
-    `There is no eval ${quote(id)}. Check the id, or list it in createApp({ evals }). This app has: ${known}.`,
-  );
-}
+    taskFor(definition.target);
+    return definition;
+  });
+  return new Registry("eval", listed);
+});
 
 /** What runs a target. An agent runs as it does when it is a sub-agent, with no chat around it. */
 export function taskFor(target: Target): TaskDefinition {
-  if ("task" in target) return tasks.get(target.task);
+  if ("task" in target) return tasks().get(target.task);
   if ("prompt" in target) getPrompt(target.prompt);
-  const found = tasks.version("agent" in target ? `$agent:${target.agent}` : "$eval-prompt", 1);
+  const found = tasks().version("agent" in target ? `$agent:${target.agent}` : "$eval-prompt", 1);
   if (found) return found;
   const message = `There is no agent ${quote(Object.values(target).join())}. Check the id, or list it in createApp({ agents }).`;
   throw new StintError("unknown_agent", message);
@@ -118,6 +98,6 @@ export function taskFor(target: Target): TaskDefinition {
 
 /** The scorers that an eval can name. Its own come first, then its target's, then those that need no options. */
 export function scorersFor(definition: string | null, target: Target): Scorer[] {
-  const [own = [], live = []] = [listed.get(definition ?? "")?.scorers, taskFor(target).scoring?.scorers];
+  const [own = [], live = []] = [appEvals().find(definition ?? "")?.scorers, taskFor(target).scoring?.scorers];
   return [...own, ...live, scorers.exactMatch(), scorers.contains(), scorers.toolCalled()];
 }

@@ -19,8 +19,8 @@ export async function scoreLive(payload: unknown): Promise<void> {
   ownerOf(scope).trial = { id: scope.caller.id, liveTools: "all" };
   const scoring =
     "task" in ended
-      ? tasks.version(ended.task, ended.version)?.scoring
-      : agents.find(String(ended.site.agent))?.scoring;
+      ? tasks().version(ended.task, ended.version)?.scoring
+      : agents().find(String(ended.site.agent))?.scoring;
   const seen = await subjectOf(ended);
   if (!seen) return;
   const score = async (scorer: Scorer) =>

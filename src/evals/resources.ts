@@ -1,5 +1,5 @@
-import { z } from "@hono/zod-openapi";
-import { anyJson, duration, pageQuery } from "../platform/http.ts";
+import { z } from "zod";
+import { anyJson, duration, pageQuery, readCursor } from "../platform/http.ts";
 import { ID } from "../platform/input.ts";
 import { caseResource, MAX_CASES, mocks } from "./cases.ts";
 import { CHANGES } from "./statistics.ts";
@@ -103,7 +103,7 @@ export const evalResource = z
     createdAt: z.string(),
     finishedAt: z.string().nullable(),
   })
-  .openapi("Eval");
+  .meta({ title: "Eval" });
 export type EvalResource = z.infer<typeof evalResource>;
 
 const scores = z.record(z.string(), figure);
@@ -126,7 +126,7 @@ export const resultResource = z
     change: z.union([z.enum(CHANGES), z.null()]),
     trials: z.array(trialDetail.extend({ durationMs: figure, cost: figure })),
   })
-  .openapi("EvalResult");
+  .meta({ title: "EvalResult" });
 export type ResultResource = z.infer<typeof resultResource>;
 
 export const definitionResource = z.object({
@@ -140,9 +140,13 @@ export type DefinitionResource = z.infer<typeof definitionResource>;
 
 export const datasetResource = z
   .object({ id: z.string(), cases: z.number(), bytes: z.number(), updatedAt: z.string() })
-  .openapi("Dataset");
+  .meta({ title: "Dataset" });
 export type DatasetResource = z.infer<typeof datasetResource>;
 
 export const paging = pageQuery(50, 100);
 export const evalListQuery = pageQuery(20, 50).extend({ name: name.optional() });
 export const resultsQuery = paging.extend({ change: z.enum(CHANGES).optional() });
+
+export function positionIn(cursor: string | undefined): number | undefined {
+  return cursor === undefined ? undefined : readCursor(cursor, z.int().min(0));
+}

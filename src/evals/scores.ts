@@ -1,11 +1,12 @@
-import { z } from "@hono/zod-openapi";
 import { eq, isNotNull, or } from "drizzle-orm";
+import { z } from "zod";
+import { inProcess } from "../capability/in-process.ts";
+import { operation } from "../capability/operation.ts";
 import { identifier } from "../chat/requests.ts";
-import { journaled } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import type { Page } from "../platform/http.ts";
-import { checkInput } from "../platform/input.ts";
+import { pageOf } from "../platform/http.ts";
 import { requireRunView } from "../tasks/control.ts";
 import { siteOf } from "../tasks/state.ts";
 import { matches, newest } from "../traces/lists.ts";
@@ -32,7 +33,7 @@ export const scoreResource = z
     evalId: text,
     createdAt: z.string(),
   })
-  .openapi("Score");
+  .meta({ title: "Score" });
 
 export const scoreQuery = paging.extend({
   runId: identifier.optional(),
@@ -75,8 +76,16 @@ export async function listScores({
   return { ...found, data };
 }
 
-export const scores = {
-  /** Newest first, from the trace store, which may lag by a second or two. */
-  list: (query: Partial<ScoreQuery> = {}): Promise<Page<ScoreResource>> =>
-    journaled("scores.list", () => listScores(checkInput(scoreQuery, query))),
+export const scoreOperations = {
+  /** From the trace store, which may lag by a second or two. */
+  list: operation({
+    route: "GET /v1/scores",
+    summary: "List scores, of everything or of a run, a chat or a turn, newest first",
+    access: { role: "viewer" },
+    query: scoreQuery,
+    response: pageOf(scoreResource),
+    handle: ({ input }) => listScores(input),
+  }),
 };
+
+export const scores = inProcess("scores", scoreOperations);

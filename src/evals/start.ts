@@ -5,13 +5,13 @@ import { encode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { NOBODY } from "../platform/owner.ts";
-import { readPrompt } from "../prompts/api.ts";
 import { bookOf, codeOf } from "../prompts/book.ts";
-import { allPrompts, checkFit, getPrompt } from "../prompts/definition.ts";
+import { appPrompts, checkFit, getPrompt } from "../prompts/definition.ts";
+import { readPrompt } from "../prompts/manage.ts";
 import { startMessage, startNow } from "../tasks/starting.ts";
 import { badDataset, type Case, readCases } from "./cases.ts";
 import { catalog } from "./catalog.ts";
-import { type EvalDefinition, getEval, scorersFor, taskFor } from "./definition.ts";
+import { appEvals, type EvalDefinition, scorersFor, taskFor } from "./definition.ts";
 import { readEval } from "./ending.ts";
 import { type Plan, reportOf } from "./report.ts";
 import type { EvalResource, StartOptions, Target } from "./resources.ts";
@@ -23,7 +23,7 @@ const MAX_TRIALS = 10_000;
 
 /** Checks everything before any model is paid. With the same `id`, a repeat finds the eval that it started. */
 export async function startEval(options: StartOptions, id: string): Promise<EvalResource> {
-  const definition = options.eval === undefined ? undefined : getEval(options.eval);
+  const definition = options.eval === undefined ? undefined : appEvals().get(options.eval);
   const [target, dataset] = [options.target ?? definition?.target, options.dataset ?? definition?.dataset];
   if (!target || !dataset) throw refusal("Name an eval in the code as `eval`, or give a target and a dataset.");
   const scorers = scorerNames(options, definition, target);
@@ -94,7 +94,11 @@ async function casesOf(dataset: EvalDefinition["dataset"]): Promise<Case[]> {
 async function pinPrompts(asked: Record<string, number>, target: Target): Promise<Record<string, number>> {
   const ids = new Set([
     ...Object.keys(asked),
-    ...("prompt" in target ? [target.prompt] : allPrompts().map(({ id }) => id)),
+    ...("prompt" in target
+      ? [target.prompt]
+      : appPrompts()
+          .all()
+          .map(({ id }) => id)),
   ]);
   const pinned = await mapFew([...ids], async (id): Promise<[string, number]> => {
     const prompt = getPrompt(id);

@@ -27,7 +27,7 @@ export async function requestFor(
 ): Promise<{ payload: unknown; clientData?: Json }> {
   if ("task" in target) return { payload: input, clientData };
   if ("agent" in target) {
-    const agent = agents.find(target.agent);
+    const agent = agents().find(target.agent);
     return {
       payload: { messages: await messagesOf(input) },
       clientData: agent ? await checkClientData(agent, clientData) : clientData,

@@ -45,7 +45,7 @@ export class Limit {
 
   /** A queue that the code no longer has lets its runs through. */
   get #limits(): Limits {
-    return { ...(tasks.queues.get(this.name)?.limits ?? UNLIMITED), ...this.#stored.override };
+    return { ...(tasks().queues.get(this.name)?.limits ?? UNLIMITED), ...this.#stored.override };
   }
 
   view(): LimitView {

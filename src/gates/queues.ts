@@ -1,11 +1,8 @@
-import { z } from "@hono/zod-openapi";
-import { journaled } from "../engine/step.ts";
+import { z } from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { mapFew } from "../platform/in-order.ts";
-import { checkInput } from "../platform/input.ts";
 import { tasks } from "../tasks/definition.ts";
 import { callGate } from "../tasks/protocol.ts";
-import { defineQueue, limitsSchema, type Queue, type QueueLimits, readLimits } from "../tasks/queue.ts";
 import type { Controls, LimitView } from "./limit.ts";
 import type { StintGate } from "./object.ts";
 import { standingOf } from "./standing.ts";
@@ -23,14 +20,14 @@ export const queueResource = z
     ...counts,
     keys: z.array(z.object({ key: z.string(), ...counts })).describe("The 100 concurrency keys with most runs queued"),
   })
-  .openapi("Queue");
+  .meta({ title: "Queue" });
 
 export type QueueResource = z.infer<typeof queueResource>;
 
 /** Looks at a queue, after making a change if one is given. */
 export async function controlQueue(name: string, change?: Partial<Controls>): Promise<QueueResource> {
-  if (!tasks.queues.has(name)) {
-    const known = [...tasks.queues.keys()].slice(0, 50).join(", ") || "none";
+  if (!tasks().queues.has(name)) {
+    const known = [...tasks().queues.keys()].slice(0, 50).join(", ") || "none";
     const message = `There is no queue ${quote(name)}. A task has one, named by its id, only if it sets concurrency or rateLimit. This app has: ${known}.`;
     throw new StintError("unknown_queue", message);
   }
@@ -58,25 +55,5 @@ async function describe(name: string, viewOf: ReturnType<typeof viewer>): Promis
 
 export function listQueues(): Promise<QueueResource[]> {
   const viewOf = viewer();
-  return mapFew([...tasks.queues.keys()].sort(), (name) => describe(name, viewOf));
+  return mapFew([...tasks().queues.keys()].sort(), (name) => describe(name, viewOf));
 }
-
-export const queues = {
-  /** Limits for tasks to share. Pass it as their `queue`. */
-  define: (options: QueueLimits & { name: string }): Queue => defineQueue(options),
-
-  list: (): Promise<QueueResource[]> => journaled("queues.list", listQueues),
-  retrieve: (name: string): Promise<QueueResource> => journaled("queues.retrieve", () => controlQueue(name)),
-
-  /** Grants no more slots. Runs that are executing go on until they end or wait. */
-  pause: (name: string): Promise<QueueResource> =>
-    journaled("queues.pause", () => controlQueue(name, { paused: true })),
-  resume: (name: string): Promise<QueueResource> =>
-    journaled("queues.resume", () => controlQueue(name, { paused: false })),
-
-  /** Replaces the limits that it names, across deploys, until it is given null. */
-  override: (name: string, limits: QueueLimits | null): Promise<QueueResource> =>
-    journaled("queues.override", () =>
-      controlQueue(name, { override: limits === null ? null : readLimits(checkInput(limitsSchema, limits)) }),
-    ),
-};

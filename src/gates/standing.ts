@@ -12,7 +12,9 @@ const MAX_KEYS = 100;
  * is one that has yet to get through an earlier queue.
  */
 export async function standingOf(name: string, viewOf: (name: string) => Promise<LimitView>) {
-  const paths = tasks.all().map(({ queues }) => queues.map((queue) => queue.name));
+  const paths = tasks()
+    .all()
+    .map(({ queues }) => queues.map((queue) => queue.name));
   const through = (queue: string) => paths.filter((path) => path.includes(queue));
   const others = (pick: (path: string[]) => string[]) => [...new Set(through(name).flatMap(pick))];
   const earlier = others((path) => path.slice(0, path.indexOf(name)));

@@ -4,8 +4,8 @@ import { decode, type Encoded, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import type { Address, Watcher } from "../platform/owner.ts";
+import { retentionMs } from "../platform/retention.ts";
 import { type Outcome, tellWatchers, unwatch, watch } from "../platform/watchers.ts";
-import { settings } from "../tasks/settings.ts";
 
 export interface TokenState {
   status: "WAITING" | "COMPLETED" | "TIMED_OUT";
@@ -34,7 +34,7 @@ export class Token {
 
   get expiresAt(): number | null {
     if (!this.#state) return 0;
-    return this.#state.endedAt === null ? null : this.#state.endedAt + settings.retentionMs;
+    return this.#state.endedAt === null ? null : this.#state.endedAt + retentionMs();
   }
 
   dueAt(): number | null {

@@ -7,9 +7,9 @@ import { encode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Watch } from "../platform/mail.ts";
 import { ownerOf } from "../platform/owner.ts";
+import { basePath, publicUrl } from "../platform/urls.ts";
 import { adoption, TOKEN_STEP } from "../tasks/children.ts";
 import { callGate } from "../tasks/protocol.ts";
-import { settings } from "../tasks/settings.ts";
 import { watcherFor } from "../tasks/trigger.ts";
 import type { StintGate } from "./object.ts";
 import { type TokenState, tokenNotFound } from "./token.ts";
@@ -42,7 +42,7 @@ function callbackSecret(id: string): string {
 
 export async function createTokenNow(id: string, timeout: Duration | undefined, origin = ""): Promise<WaitToken> {
   const timeoutAt = clock.now() + toMilliseconds(timeout ?? "30d");
-  const url = `${settings.publicUrl ?? origin}${settings.basePath}/v1/waitpoints/${id}/callback/${callbackSecret(id)}`;
+  const url = `${publicUrl() ?? origin}${basePath()}/v1/waitpoints/${id}/callback/${callbackSecret(id)}`;
   await callGate(gateOf(id), (gate: StintGate) => gate.createToken(timeoutAt));
   return { id, url };
 }

@@ -1,4 +1,4 @@
-import type { PluginHost } from "../app/plugin.ts";
+import type { MountHost } from "../capability/capability.ts";
 import { type Client, createClient } from "../client/client.ts";
 import { StintClientError } from "../client/error.ts";
 import { Http, type Route } from "../client/http.ts";
@@ -12,7 +12,7 @@ export interface Caller {
 }
 
 /** The caller, or the API's own refusal of them. */
-export async function identify(request: Request, host: PluginHost): Promise<Caller | Response> {
+export async function identify(request: Request, host: MountHost): Promise<Caller | Response> {
   // No token: the host gives each request the credentials of the caller, whatever their kind.
   const options = {
     baseUrl: new URL(request.url).origin + host.basePath,

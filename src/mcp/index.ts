@@ -1,10 +1,11 @@
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import type { Plugin } from "../app/plugin.ts";
+import type { Capability } from "../capability/capability.ts";
 import { checkSettings, MAX_REQUEST_BYTES } from "../platform/input.ts";
 import { approvalTools } from "./approvals.ts";
 import { type Caller, identify, withoutSelfApproval } from "./caller.ts";
 import { chatTools } from "./chats.ts";
+import { declaredTools } from "./declared.ts";
 import { refuseOrigin } from "./origin.ts";
 import { query } from "./query.ts";
 import { readMore } from "./read-more.ts";
@@ -24,18 +25,21 @@ export interface McpOptions {
 const optionsSchema = z.strictObject({ selfApproval: z.boolean().default(false) });
 
 /** Serves the app's agents, tasks and traces to MCP clients, at /mcp. */
-export function mcp(options: McpOptions = {}): Plugin {
+export function mcp(options: McpOptions = {}): Capability {
   const { selfApproval } = checkSettings("An option of mcp()", optionsSchema, options);
   return {
-    path: "/mcp",
-    async fetch(request, host) {
-      const caller = await identify(request, host);
-      if (caller instanceof Response) return caller;
-      // A server for each request: nothing is kept between them, so any isolate can answer.
-      const handler = createMcpHandler(() => serverFor(selfApproval ? caller : withoutSelfApproval(caller)), {
-        maxRequestBodySize: MAX_REQUEST_BYTES,
-      });
-      return refuseOrigin(request) ?? handler.fetch(request);
+    name: "mcp",
+    mount: {
+      path: "/mcp",
+      async fetch(request, host) {
+        const caller = await identify(request, host);
+        if (caller instanceof Response) return caller;
+        // A server for each request: nothing is kept between them, so any isolate can answer.
+        const handler = createMcpHandler(() => serverFor(selfApproval ? caller : withoutSelfApproval(caller)), {
+          maxRequestBodySize: MAX_REQUEST_BYTES,
+        });
+        return refuseOrigin(request) ?? handler.fetch(request);
+      },
     },
   };
 }
@@ -45,6 +49,6 @@ function serverFor(caller: Caller): McpServer {
     { name: "stint", version: "1" },
     { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
   );
-  for (const tool of TOOLS) if (caller.may(tool.route)) register(server, tool, caller);
+  for (const tool of [...TOOLS, ...declaredTools()]) if (caller.may(tool.route)) register(server, tool, caller);
   return server;
 }

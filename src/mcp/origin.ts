@@ -8,7 +8,7 @@ export function refuseOrigin(request: Request): Response | undefined {
   const url = new URL(request.url);
   // Over plain HTTP, a page that has pointed its own name at this server would pass for the app itself.
   const own = url.protocol === "https:" || localhostAllowedHostnames().includes(url.hostname) ? url.origin : undefined;
-  const allowed = [own, access.publicOrigin, ...(access.allowedOrigins ?? [])];
+  const allowed = [own, access().publicOrigin, ...(access().allowedOrigins ?? [])];
   if (origin === null || allowed.includes(origin) || allowed.includes("*")) return undefined;
   const error = { code: -32000, message: foreignOrigin(request).message };
   return Response.json({ jsonrpc: "2.0", error, id: null }, { status: 403 });

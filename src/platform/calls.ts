@@ -38,7 +38,7 @@ export function namespace(name: ObjectClass): DurableObjectNamespace {
 
 /** The one place that makes stubs. */
 export function stubOf(name: ObjectClass, id: string): DurableObjectStub {
-  const { locationHint, jurisdiction } = placement;
+  const { locationHint, jurisdiction } = placement();
   const objects = jurisdiction ? inJurisdiction(namespace(name), jurisdiction) : namespace(name);
   return objects.getByName(id, locationHint && { locationHint });
 }

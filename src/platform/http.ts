@@ -1,6 +1,5 @@
 import { Buffer } from "node:buffer";
-import { z } from "@hono/zod-openapi";
-import type { MiddlewareHandler } from "hono";
+import { z } from "zod";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { report } from "./env.ts";
 
@@ -71,28 +70,6 @@ export function refusalResponse(error: unknown): Response {
   return Response.json({ error: { code, message } }, { status: STATUSES[code] ?? 500 });
 }
 
-const errorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) }).openapi("Error");
-
-function content<Schema extends z.ZodType>(schema: Schema) {
-  return { "application/json": { schema } };
-}
-
-export function jsonBody<Schema extends z.ZodType>(schema: Schema) {
-  return { required: true, content: content(schema) };
-}
-
-/** For an optional body. Many clients name JSON as the type of an empty one, which Hono would refuse. */
-export const emptyBodyAsObject: MiddlewareHandler = async ({ req }, next) => {
-  if ((await req.text()).trim() === "") Object.assign(req.bodyCache, { text: Promise.resolve("{}") });
-  await next();
-};
-
-export const refusals = { default: { description: "A refusal, with its cause and fix", content: content(errorBody) } };
-
-export function responds<Schema extends z.ZodType>(description: string, schema: Schema) {
-  return { 200: { description, content: content(schema) }, ...refusals };
-}
-
 export function pageQuery(defaultLimit: number, maxLimit: number) {
   return z.strictObject({
     limit: z.coerce.number().int().min(1).max(maxLimit).default(defaultLimit),
@@ -103,6 +80,12 @@ export function pageQuery(defaultLimit: number, maxLimit: number) {
 export function pageOf<Schema extends z.ZodType>(item: Schema) {
   return z.object({ data: z.array(item), nextCursor: z.string().nullable() });
 }
+
+export function listOf<Schema extends z.ZodType>(item: Schema) {
+  return z.object({ data: z.array(item) });
+}
+
+export const idParams = z.object({ id: z.string().trim().max(200) });
 
 export interface Page<Item> {
   data: Item[];
@@ -132,6 +115,8 @@ export const ifRevision = z
 
 /** JSON of any shape. */
 export const anyJson = z.any();
+
+export const jsonSchema = z.record(z.string(), anyJson).nullable();
 
 /** The shape of a duration. `toMilliseconds` checks its contents. */
 export const duration = z.union(

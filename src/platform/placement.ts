@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { StintError } from "../engine/stint-error.ts";
+import { setting } from "./config.ts";
 import { checkSettings, word } from "./input.ts";
 
 const LOCATIONS = ["wnam", "enam", "sam", "weur", "eeur", "apac", "apac-ne", "apac-se", "oc", "afr", "me"] as const;
@@ -20,13 +21,9 @@ const placementSchema = z.object({
   jurisdiction: unsetOr(word(JURISDICTIONS)),
 });
 
-/** What `createApp` was told. */
-export const placement: Placement = {};
-
-export function configurePlacement({ locationHint, jurisdiction }: Placement): void {
-  const data = checkSettings("An option of createApp", placementSchema, { locationHint, jurisdiction });
-  Object.assign(placement, { locationHint: data.locationHint, jurisdiction: data.jurisdiction });
-}
+export const placement = setting(["locationHint", "jurisdiction"], (options: Placement) =>
+  checkSettings("An option of createApp", placementSchema, options),
+);
 
 /** It never falls back to the whole world, since a jurisdiction is a promise to someone. */
 export function inJurisdiction(objects: DurableObjectNamespace, jurisdiction: DurableObjectJurisdiction) {

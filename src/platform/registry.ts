@@ -1,16 +1,16 @@
 import { quote, StintError } from "../engine/stint-error.ts";
 
-/** The app's agents or tasks. It is module state because the runtime, not the app, constructs the objects. */
+/** The app's agents, tasks, prompts or evals, by id. */
 export class Registry<Definition extends { id: string }> {
-  #definitions = new Map<string, Definition>();
+  readonly #definitions = new Map<string, Definition>();
 
-  constructor(private readonly what: "agent" | "task") {}
-
-  set(definitions: Definition[]): void {
-    this.#definitions = new Map();
+  constructor(
+    private readonly what: "agent" | "task" | "prompt" | "eval",
+    definitions: Definition[],
+  ) {
     for (const definition of definitions) {
       if (this.#definitions.has(definition.id)) {
-        const message = `createApp lists two ${this.what}s with the id ${quote(definition.id)}. Rename one, or list it once.`;
+        const message = `createApp lists two ${what}s with the id ${quote(definition.id)}. Rename one, or list it once.`;
         throw new StintError("invalid_definition", message);
       }
       this.#definitions.set(definition.id, definition);
@@ -31,7 +31,7 @@ export class Registry<Definition extends { id: string }> {
     const known = [...this.#definitions.keys()].slice(0, 50).join(", ") || "none";
     throw new StintError(
       `unknown_${this.what}`,
-      `There is no ${this.what} ${quote(id)}. Check the id, or list it in createApp({ ${this.what}s }). This app has: ${known}.`,
+      `There is no ${this.what} ${quote(String(id))}. Check the id, or list it in createApp({ ${this.what}s }). This app has: ${known}.`,
     );
   }
 }

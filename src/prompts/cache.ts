@@ -4,7 +4,7 @@ import { report } from "../platform/env.ts";
 import { mapFew } from "../platform/in-order.ts";
 import type { Body } from "./body.ts";
 import { bookOf, codeOf, type Standing } from "./book.ts";
-import { allPrompts, checkFit, type PromptDefinition } from "./definition.ts";
+import { appPrompts, checkFit, type PromptDefinition } from "./definition.ts";
 import type { Version } from "./schema.ts";
 import { parseTemplate, type Template } from "./template.ts";
 
@@ -125,7 +125,8 @@ export function cacheOf(prompt: PromptDefinition): Cache {
 
 /** Gives this deployment's prompts their versions, ahead of their first use. Never throws, and asks once in an isolate. */
 export async function recordPrompts(): Promise<void> {
-  const unnumbered = allPrompts()
+  const unnumbered = appPrompts()
+    .all()
     .map(cacheOf)
     .filter(({ numbered }) => !numbered);
   await mapFew(unnumbered, (cache) => cache.refresh());

@@ -3,7 +3,9 @@ import { z } from "zod";
 import { registeredModel } from "../ai/named-models.ts";
 import type { ModelSettings } from "../ai/with-prompt.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import { setting } from "../platform/config.ts";
 import { checkOptions, checkSchema, describeIssues, ID } from "../platform/input.ts";
+import { Registry } from "../platform/registry.ts";
 import { type Body, contentSchema, modelSchema, type Patch, patched, settingsSchema } from "./body.ts";
 import { parseTemplate, type Template } from "./template.ts";
 import { checkVariables, knownVariables, type Shape, shapeOfSchema } from "./variables.ts";
@@ -38,32 +40,27 @@ const optionsSchema = z.object({
   settings: settingsSchema.optional(),
 });
 
-/** Module state, as the app's tasks are. */
-let definitions = new Map<string, PromptDefinition>();
-
-export function setPrompts(listed: PromptOptions[]): void {
-  definitions = new Map();
-  for (const definition of listed.map(readDefinition)) {
-    if (definitions.has(definition.id)) {
-      const message = `createApp lists two prompts with the id ${quote(definition.id)}. Rename one, or list it once.`;
-      throw new StintError("invalid_definition", message);
-    }
-    definitions.set(definition.id, definition);
-  }
+export interface PromptAppOptions {
+  prompts?: { readonly id: string; resolve: unknown }[];
 }
 
-export function allPrompts(): PromptDefinition[] {
-  return [...definitions.values()];
-}
+/** What is behind each prompt that `prompts.define()` has returned. */
+export const givenOptions = new WeakMap<object, PromptOptions>();
+
+export const appPrompts = setting(["prompts"], ({ prompts = [] }: PromptAppOptions) => {
+  if (!Array.isArray(prompts))
+    throw new StintError("invalid_definition", "createApp's `prompts` is not a list. Write prompts: [myPrompt].");
+  const listed = prompts.map((prompt) => {
+    const options = givenOptions.get(prompt);
+    if (options) return readDefinition(options);
+    const message = "createApp({ prompts }) takes what prompts.define() returns. Wrap it in that.";
+    throw new StintError("invalid_definition", message);
+  });
+  return new Registry("prompt", listed);
+});
 
 export function getPrompt(id: string): PromptDefinition {
-  const definition = definitions.get(id);
-  if (definition) return definition;
-  const known = [...definitions.keys()].slice(0, 50).join(", ") || "none";
-  throw new StintError(
-    "unknown_prompt",
-    `There is no prompt ${quote(String(id))}. Check the id, or list it in createApp({ prompts }). This app has: ${known}.`,
-  );
+  return appPrompts().get(id);
 }
 
 /** Refuses text or a model that this deployment could not serve. Returns the template that it would. */

@@ -1,3 +1,3 @@
 export type { ResolvedPrompt } from "../ai/with-prompt.ts";
-export { prompts } from "./api.ts";
+export { prompts } from "./operations.ts";
 export type { Prompt } from "./prompt.ts";

@@ -1,8 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { ResolvedPrompt } from "../ai/with-prompt.ts";
 import type { KeyOption } from "../engine/step.ts";
-import { StintError } from "../engine/stint-error.ts";
-import type { PromptOptions } from "./definition.ts";
+import { givenOptions, type PromptOptions } from "./definition.ts";
 import { resolvePrompt } from "./resolve.ts";
 
 export interface Prompt<Variables = never, Model extends string | undefined = string | undefined> {
@@ -30,8 +29,6 @@ type VariablesIn<Content extends string> = string extends Content
     ? Record<string, unknown>
     : Record<Names<Content> & string, NonNullable<unknown> | null>;
 
-const given = new WeakMap<object, PromptOptions>();
-
 /** A prompt that can be changed without a deploy. List it in `createApp({ prompts })`, which checks it. */
 export function definePrompt<
   Content extends string,
@@ -52,15 +49,6 @@ export function definePrompt(options: PromptOptions): Prompt<unknown> {
     id: options.id,
     resolve: (variables, { key } = {}) => resolvePrompt(options.id, variables, { key }),
   };
-  given.set(prompt, options);
+  givenOptions.set(prompt, options);
   return prompt;
-}
-
-export function promptOptions(prompt: object): PromptOptions {
-  const options = given.get(prompt);
-  if (options) return options;
-  throw new StintError(
-    "invalid_definition",
-    "createApp({ prompts }) takes what prompts.define() returns. Wrap it in that.",
-  );
 }

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { iso } from "../platform/clock.ts";
 import { anyJson, pageQuery } from "../platform/http.ts";
 import { contentSchema, modelSchema, settingsSchema } from "./body.ts";
@@ -47,7 +47,7 @@ export const versionResource = z
     settings,
     createdAt: z.string(),
   })
-  .openapi("PromptVersion");
+  .meta({ title: "PromptVersion" });
 
 const overrideResource = z.object({
   ...versionResource.shape,
@@ -67,7 +67,7 @@ export const promptResource = z
     code: versionResource,
     override: overrideResource.nullable(),
   })
-  .openapi("Prompt");
+  .meta({ title: "Prompt" });
 
 export const changeResource = z
   .object({
@@ -79,7 +79,7 @@ export const changeResource = z
     deployment: z.string().nullable(),
     createdAt: z.string(),
   })
-  .openapi("PromptChange");
+  .meta({ title: "PromptChange" });
 
 export const previewResource = z
   .object({
@@ -89,7 +89,7 @@ export const previewResource = z
     model: z.string().nullable(),
     settings,
   })
-  .openapi("PromptPreview");
+  .meta({ title: "PromptPreview" });
 
 export type AuthorOptions = z.infer<typeof authorFields>;
 export type OverrideOptions = z.infer<typeof overrideBody>;

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { queryBody } from "../traces/query/request.ts";
 import { runQuery } from "../traces/query/run.ts";
 import { moment } from "../traces/window.ts";
@@ -27,7 +27,7 @@ const versionStats = z.object({
   scores: z.array(z.object({ scorer: z.string(), mean: figure, count: z.number(), errors: z.number() })),
 });
 
-export const statsResource = z.object({ data: z.array(versionStats) }).openapi("PromptStats");
+export const statsResource = z.object({ data: z.array(versionStats) }).meta({ title: "PromptStats" });
 export type PromptStats = z.infer<typeof statsResource>;
 
 const CALLS = {

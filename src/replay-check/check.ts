@@ -28,7 +28,7 @@ const encoder = new TextEncoder();
 /** What would become of the run under this code. Never throws. */
 export async function checkRun(run: RecordedRun): Promise<Verdict> {
   const { runId, task: id, version } = run.state;
-  const task = tasks.version(id, version);
+  const task = tasks().version(id, version);
   if (!task) {
     const message = `createApp no longer lists version ${version} of task ${quote(id)}, so its runs would wait as PENDING_VERSION. Keep it until they have ended.`;
     return { is: "held", message };

@@ -83,7 +83,7 @@ export function runLetter(schedule: Schedule, runId: string, time: number): Star
     scheduleId,
     externalId: externalId ?? undefined,
   };
-  const message = startMessage(tasks.get(schedule.task), runId, options, {
+  const message = startMessage(tasks().get(schedule.task), runId, options, {
     auth: NOBODY,
     scheduleId,
     origin: origin ?? undefined,
@@ -208,7 +208,7 @@ export class Book {
       };
       times.set(timing, { latest, next });
 
-      const skipped = !tasks.find(schedule.task) || (schedule.overlap === "skip" && schedule.busyWith !== null);
+      const skipped = !tasks().find(schedule.task) || (schedule.overlap === "skip" && schedule.busyWith !== null);
       const fired = skipped ? {} : this.#fire(schedule, Math.max(Number(schedule.nextAt), latest ?? 0));
       this.#db
         .update(schedules)

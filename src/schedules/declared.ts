@@ -3,8 +3,8 @@ import { toMilliseconds } from "../engine/duration.ts";
 import { deriveId } from "../engine/ids.ts";
 import { clock } from "../platform/clock.ts";
 import { checkInput } from "../platform/input.ts";
-import { tasks } from "../tasks/definition.ts";
-import { type Task, type TaskOptions, task, taskDefinition } from "../tasks/task.ts";
+import { taskDefinition, tasks } from "../tasks/definition.ts";
+import { type Task, type TaskOptions, task } from "../tasks/task.ts";
 import { type CronSpec, readCron } from "./cron.ts";
 import { changeScheduleBody, type ScheduleChange, type ScheduleTiming } from "./resources.ts";
 
@@ -63,13 +63,15 @@ function declaredId(taskId: string): string {
 }
 
 export function isScheduledTask(id: string): boolean {
-  return scheduled.has(tasks.get(id));
+  return scheduled.has(tasks().get(id));
 }
 
 /** The schedules that the deployed code declares, in the highest version of each task. */
 export function declaredSchedules(): (ScheduleChange & { id: string; task: string })[] {
-  return tasks.all().flatMap((task) => {
-    const declared = scheduled.get(task);
-    return declared ? [{ ...declared, id: declaredId(task.id), task: task.id }] : [];
-  });
+  return tasks()
+    .all()
+    .flatMap((task) => {
+      const declared = scheduled.get(task);
+      return declared ? [{ ...declared, id: declaredId(task.id), task: task.id }] : [];
+    });
 }

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import type { Duration } from "../engine/duration.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson, duration, ifRevision } from "../platform/http.ts";
@@ -83,7 +83,7 @@ export const scheduleResource = z
     revision: z.number(),
     createdAt: z.string(),
   })
-  .openapi("Schedule");
+  .meta({ title: "Schedule" });
 
 export type ScheduleResource = z.infer<typeof scheduleResource>;
 
@@ -97,7 +97,7 @@ export function toResource({
   createdAt,
   ...schedule
 }: Schedule): ScheduleResource {
-  const orphaned = tasks.find(schedule.task) === undefined;
+  const orphaned = tasks().find(schedule.task) === undefined;
   const times = {
     nextRun: iso(orphaned ? null : nextAt),
     lastRun: iso(Math.max(lastAt ?? 0, lastExtraAt ?? 0) || null),

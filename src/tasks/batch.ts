@@ -42,7 +42,7 @@ type Prepare = (task: TaskDefinition, item: BatchItem, index: number) => Promise
 
 /** Checks every item before any is started. */
 async function prepareAll(id: string, items: BatchItem[], prepare: Prepare): Promise<StartLetter[]> {
-  const task = tasks.get(id);
+  const task = tasks().get(id);
   if (!Array.isArray(items) || items.length > MAX_BATCH_ITEMS) {
     const message = `A batch is an array of at most ${MAX_BATCH_ITEMS} { payload, options } items. Split it into several.`;
     throw new StintError(Array.isArray(items) ? "too_large" : "invalid_request", message);

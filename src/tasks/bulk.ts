@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { asError } from "../engine/errors.ts";
 import { deriveId } from "../engine/ids.ts";
 import { step } from "../engine/step.ts";

@@ -21,7 +21,7 @@ export function isHint(body: unknown): body is Hint {
 /** Never throws. If anything goes wrong here, the run's object notices and carries on. */
 export async function consume({ runId, task: id, version }: Hint): Promise<void> {
   // During a rollout this consumer may have other code than the run's object. It leaves such a hint unclaimed.
-  const task = tasks.version(id, version);
+  const task = tasks().version(id, version);
   if (!task) return;
   const presence = new Presence(runId);
   const endsAt = clock.now() + LONGEST_SLICE_MS;

@@ -1,14 +1,15 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import type { Duration } from "../engine/duration.ts";
 import { deriveId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
+import { type Action, type Principal, requireRun } from "../platform/principal.ts";
 import { tasks } from "./definition.ts";
 import { describeErasure, type ErasureResource } from "./erasure.ts";
 import { timeAfter } from "./options.ts";
 import { callRun, type RunView } from "./protocol.ts";
-import { type RunResource, runNotFound, toResource } from "./resources.ts";
+import { type RunResource, runNotFound, seenBy, toResource } from "./resources.ts";
 import type { RetryRequest } from "./retrying.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
 import { isInternal, journalIdOf, type RunState, siteOf, UNDO_TASK } from "./state.ts";
@@ -22,6 +23,13 @@ export async function findRun(id: string): Promise<RunView | undefined> {
 
 export async function requireRunView(id: string): Promise<RunView> {
   return (await findRun(id)) ?? runNotFound(id);
+}
+
+/** Scopes come first, so that a token cannot learn which runs exist. */
+export async function permittedRun(principal: Principal, action: Action, id: string): Promise<RunView> {
+  const view = await findRun(id);
+  requireRun(principal, action, { id, task: view?.run.task, tags: view?.run.options.tags });
+  return seenBy(principal, view ?? runNotFound(id));
 }
 
 export async function withOutput(view: RunView): Promise<RunResource> {
@@ -73,7 +81,7 @@ export async function deleteRun(id: string): Promise<ErasureResource> {
 /** Throws if the run cannot be replayed. */
 export function taskToReplay(run: RunState): { id: string; version: number } {
   refuseCopy(run, "replay");
-  return run.task.startsWith("$") ? { id: run.task, version: run.version } : tasks.get(run.task);
+  return run.task.startsWith("$") ? { id: run.task, version: run.version } : tasks().get(run.task);
 }
 
 /** A new run, on the newest version, with the same payload, auth, tags, priority and concurrency key. */

@@ -1,24 +1,19 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { capabilities } from "../capability/capability.ts";
+import type { OwnTask } from "../capability/task.ts";
 import { DEFAULT_RETRY, type RetryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { type Encoded, encode } from "../engine/values.ts";
+import { setting } from "../platform/config.ts";
 import { describeIssues } from "../platform/input.ts";
 import type { Place } from "../platform/owner.ts";
+import { placement } from "../platform/placement.ts";
 import { Registry } from "../platform/registry.ts";
-import type { Hooks, RunContext } from "./hook-types.ts";
+import { HOOK_NAMES, type Hooks } from "./hook-types.ts";
 import type { Queue } from "./queue.ts";
 import type { Scoring } from "./scoring.ts";
 
-export interface RunArguments {
-  ctx: RunContext;
-  /** Aborted when the run is cancelled, out of time, or over. */
-  signal: AbortSignal;
-  /** If the run is a tool in a chat, shows this as the tool's preliminary output. Otherwise it does nothing. */
-  progress(value: unknown): void;
-}
-
-export interface TaskDefinition {
-  id: string;
+export interface TaskDefinition extends OwnTask {
   version: number;
   description?: string;
   schema?: StandardSchemaV1;
@@ -29,7 +24,6 @@ export interface TaskDefinition {
   queues: Queue[];
   hooks: Hooks;
   scoring?: Scoring;
-  run(payload: unknown, args: RunArguments): unknown;
 }
 
 /** One of Stint's own tasks. Its id begins with `$`. */
@@ -38,13 +32,14 @@ export function ownTask(id: string, run: TaskDefinition["run"], maxAttempts = 8)
 }
 
 /** The app's tasks. `get` and `find` give the highest version, which is what new runs take. */
-class Tasks extends Registry<TaskDefinition> {
-  #versions = new Map<string, TaskDefinition>();
-  #queues = new Map<string, Queue>();
+export class Tasks extends Registry<TaskDefinition> {
+  readonly #versions = new Map<string, TaskDefinition>();
+  readonly queues: ReadonlyMap<string, Queue>;
 
   /** `own` are Stint's tasks, which nobody else can name. */
-  override set(definitions: TaskDefinition[], own: TaskDefinition[] = []): void {
-    this.#versions = new Map();
+  constructor(definitions: TaskDefinition[], own: TaskDefinition[]) {
+    const oldestFirst = definitions.toSorted((a, b) => a.version - b.version);
+    super("task", [...new Map(oldestFirst.map((task) => [task.id, task])).values()]);
     for (const task of [...definitions, ...own]) {
       const name = `${task.id}@${task.version}`;
       if (this.#versions.has(name)) {
@@ -54,11 +49,9 @@ class Tasks extends Registry<TaskDefinition> {
       this.#versions.set(name, task);
     }
 
-    const oldestFirst = definitions.toSorted((a, b) => a.version - b.version);
-    super.set([...new Map(oldestFirst.map((task) => [task.id, task])).values()]);
-    this.#queues = new Map(oldestFirst.flatMap((task) => task.queues.map((queue) => [queue.name, queue])));
+    this.queues = new Map(oldestFirst.flatMap((task) => task.queues.map((queue) => [queue.name, queue])));
     for (const queue of this.all().flatMap((task) => task.queues)) {
-      if (JSON.stringify(this.#queues.get(queue.name)) === JSON.stringify(queue)) continue;
+      if (JSON.stringify(this.queues.get(queue.name)) === JSON.stringify(queue)) continue;
       const message = `Two queues are named ${quote(queue.name)}, with different limits. Define it once, and share it.`;
       throw new StintError("invalid_definition", message);
     }
@@ -71,13 +64,35 @@ class Tasks extends Registry<TaskDefinition> {
   versions(): TaskDefinition[] {
     return [...this.#versions.values()];
   }
-
-  get queues(): ReadonlyMap<string, Queue> {
-    return this.#queues;
-  }
 }
 
-export const tasks = new Tasks("task");
+/** What is behind each task that `task()` has returned. */
+export const definitions = new WeakMap<object, TaskDefinition>();
+
+export function taskDefinition(defined: object): TaskDefinition {
+  const definition = definitions.get(defined);
+  if (definition) return definition;
+  throw new StintError("invalid_definition", "createApp({ tasks }) takes what task() and schedules.task() return.");
+}
+
+export const tasks = setting(["tasks"], (options: { tasks?: object[] }) => {
+  const own = capabilities().flatMap((capability) => capability.tasks?.() ?? []);
+  return new Tasks(
+    (options.tasks ?? []).map(taskDefinition),
+    own.map((task) => ({ ...ownTask(task.id, task.run), ...task })),
+  );
+});
+
+export const appHooks = setting(HOOK_NAMES, (options: Hooks): Hooks => {
+  return Object.fromEntries(HOOK_NAMES.map((name) => [name, options[name]]));
+});
+
+/** Where steps execute, for tasks that do not say. */
+export const defaultPlace = setting(["runOn"], ({ runOn }: { runOn?: Place }) => {
+  checkPlace(runOn);
+  // A consumer may run anywhere in the world.
+  return runOn ?? (placement().jurisdiction ? "object" : undefined);
+});
 
 export function checkPlace(runOn: unknown): void {
   if (runOn === undefined || runOn === "object" || runOn === "consumer") return;

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { type Answer, callObject } from "../platform/calls.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { mapFew } from "../platform/in-order.ts";
@@ -22,7 +22,7 @@ export const erasureResource = z
       ),
     unchecked: z.number().describe(`Subtasks past the first ${MAX_CHECKED}. They get the same time, but are not named`),
   })
-  .openapi("Erasure");
+  .meta({ title: "Erasure" });
 
 export type ErasureResource = z.infer<typeof erasureResource>;
 

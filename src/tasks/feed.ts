@@ -1,8 +1,8 @@
 import { asc, desc, gt, lte } from "drizzle-orm";
-import { isExpired, type Principal } from "../auth/principal.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { decode, type Encoded } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
+import { isExpired, type Principal } from "../platform/principal.ts";
 import { closeQuietly } from "../platform/sockets.ts";
 import { jsonBytes, parseBytes } from "../platform/storage.ts";
 import { MAX_METADATA_BYTES } from "./options.ts";

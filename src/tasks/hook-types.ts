@@ -1,17 +1,5 @@
 import type { ApprovalResource } from "../approvals/resources.ts";
-import type { Json } from "../engine/json.ts";
-import type { Auth } from "../platform/owner.ts";
-
-export interface RunContext {
-  run: { id: string; tags: string[] };
-  task: { id: string; version: number };
-  /** From 1. Counts retries of the whole run, not replays. */
-  attempt: { number: number };
-  /** Whoever triggered it, or sent the chat message that led to it. */
-  auth: Auth;
-  /** From the chat message that led to it. */
-  clientData: Json | undefined;
-}
+import type { RunContext } from "../capability/task.ts";
 
 export type FailureStatus = "FAILED" | "CRASHED" | "TIMED_OUT" | "EXPIRED";
 

@@ -1,15 +1,15 @@
 import type { ApprovalResource } from "../approvals/resources.ts";
+import type { RunContext } from "../capability/task.ts";
 import { deriveId } from "../engine/ids.ts";
 import { step } from "../engine/step.ts";
 import { decode, encodeTrusted } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
 import type { Address } from "../platform/owner.ts";
 import { adopt } from "./children.ts";
-import { ownTask, tasks } from "./definition.ts";
-import type { Hooks, RunContext } from "./hook-types.ts";
+import { appHooks, ownTask, tasks } from "./definition.ts";
+import type { Hooks } from "./hook-types.ts";
 import { callRun } from "./protocol.ts";
 import { runSpanId } from "./run-record.ts";
-import { settings } from "./settings.ts";
 import { startMessage } from "./starting.ts";
 import { asOwner, contextOf, type FinalStatus, type RunState } from "./state.ts";
 
@@ -26,7 +26,7 @@ function hooksFor({ id, version }: RunContext["task"], event: HookEvent) {
           event.status === "COMPLETED" ? "onSuccess" : event.status === "CANCELED" ? "onCancel" : "onFailure",
           "onComplete",
         ];
-  const owners = { task: (tasks.version(id, version) ?? tasks.find(id))?.hooks, app: settings.hooks };
+  const owners = { task: (tasks().version(id, version) ?? tasks().find(id))?.hooks, app: appHooks() };
   return names.flatMap((name) =>
     Object.entries(owners).flatMap(([owner, hooks]) => {
       const hook = hooks?.[name] as ((args: object) => unknown) | undefined;

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import type { Encoded } from "../engine/values.ts";
 import { anyJson, pageQuery, readCursor, writeCursor } from "../platform/http.ts";
 import { requireRunView } from "./control.ts";
@@ -27,7 +27,7 @@ export const journalResource = z
     data: z.array(journalEntry),
     nextCursor: z.string().nullable(),
   })
-  .openapi("Journal");
+  .meta({ title: "Journal" });
 
 export type JournalResource = z.infer<typeof journalResource>;
 

@@ -10,11 +10,12 @@ import { JournalStore } from "../platform/journal-store.ts";
 import type { Result, Watch } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import type { Watcher } from "../platform/owner.ts";
+import { retentionMs } from "../platform/retention.ts";
 import { redact } from "../platform/secrets.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
 import { Tracer } from "../traces/tracer.ts";
 import { adoptFrom, EARLIER, eraseChildren, keepLatestChildren } from "./children.ts";
-import { tasks } from "./definition.ts";
+import { defaultPlace, tasks } from "./definition.ts";
 import { type Erasure, graceEnd, LEAST_TIME_MS } from "./erasure.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
 import { type Fork, storeJournal } from "./forking.ts";
@@ -27,7 +28,6 @@ import { isRetryable, retryHazard } from "./retrying.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
 import { type ScoreMessage, startScoring } from "./scoring.ts";
-import { settings } from "./settings.ts";
 import { asOwner, type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf } from "./state.ts";
 
 /** A run and all that is kept with it: its content, approvals, live feed, watchers and children. Call inside a commit. */
@@ -67,7 +67,7 @@ export class KeptRun {
   static create(host: Host, sockets: RunSockets, letter: StartLetter | Fork): KeptRun {
     const { message, value } = letter;
     if ("entries" in letter) storeJournal(new JournalStore(host.storage), letter);
-    const runOn = message.runOn ?? tasks.version(message.task, message.version)?.runOn ?? settings.runOn;
+    const runOn = message.runOn ?? tasks().version(message.task, message.version)?.runOn ?? defaultPlace();
     const kept = new KeptRun(host, sockets, newRun(message, runOn, clock.now()));
     host.storage.write("payload", value);
     if (message.options.metadata) host.storage.writeJson("metadata", message.options.metadata);
@@ -82,7 +82,7 @@ export class KeptRun {
   get eraseAt(): number | null {
     const { finishedAt, ephemeral, grace } = this.run.state;
     if (grace) return grace.awaitsHooks ? grace.by : (finishedAt ?? grace.by);
-    return finishedAt === null ? null : finishedAt + (ephemeral ? 0 : settings.retentionMs);
+    return finishedAt === null ? null : finishedAt + (ephemeral ? 0 : retentionMs());
   }
 
   view(): RunView {

@@ -1,7 +1,6 @@
 import { DurableObject } from "#workers";
 import type { ApprovalAnswer, Supersede } from "../approvals/answering.ts";
 import { approvalMigrations } from "../approvals/schema.ts";
-import type { Principal } from "../auth/principal.ts";
 import type { Write } from "../engine/journal.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
@@ -11,6 +10,7 @@ import { refusalResponse } from "../platform/http.ts";
 import type { Mail, Result } from "../platform/mail.ts";
 import type { Letter } from "../platform/outbox.ts";
 import type { Watcher } from "../platform/owner.ts";
+import type { Principal } from "../platform/principal.ts";
 import { accept, acceptOwn, closeQuietly, visitorOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
 import { traceCouriers } from "../traces/tracer.ts";

@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { type Duration, MAX_DURATION_MS, toMilliseconds } from "../engine/duration.ts";
 import { digest } from "../engine/ids.ts";
 import { type Json, toJson } from "../engine/json.ts";
@@ -36,7 +36,10 @@ export interface TriggerOptions {
 const text = (max: number) => z.string().min(1).max(max);
 const tag = trimmed(128);
 
-export const delaySchema = z.union([z.date(), duration], 'Expected a duration such as "15m", or an ISO time');
+export const delaySchema = z.union(
+  [z.date().meta({ type: "string", format: "date-time" }), duration],
+  'Expected a duration such as "15m", or an ISO time',
+);
 
 export const triggerOptionsSchema = z
   .strictObject({
@@ -57,7 +60,7 @@ export const triggerOptionsSchema = z
     }),
   })
   .partial()
-  .openapi("TriggerOptions");
+  .meta({ title: "TriggerOptions" });
 
 /** Where a trigger comes from, as far as its options care. */
 export interface OptionsContext {

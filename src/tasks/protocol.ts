@@ -1,12 +1,12 @@
 import type { ApprovalAnswer } from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
-import type { Principal } from "../auth/principal.ts";
 import type { Divergence } from "../engine/divergence.ts";
 import type { Entry, Snapshot, Write } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import type { Encoded } from "../engine/values.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import type { Start } from "../platform/mail.ts";
+import type { Principal } from "../platform/principal.ts";
 import type { Erasable, Erasure } from "./erasure.ts";
 import type { Fork } from "./forking.ts";
 import type { JournalPage } from "./journal-pages.ts";

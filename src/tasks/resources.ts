@@ -1,11 +1,11 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { approvalResource } from "../approvals/resources.ts";
-import type { Principal } from "../auth/principal.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
 import { parseAddress } from "../platform/owner.ts";
+import type { Principal } from "../platform/principal.ts";
 import { RUN_STATUSES } from "../platform/run-status.ts";
 import { listQuery } from "../traces/resources.ts";
 import type { RunView } from "./protocol.ts";
@@ -48,10 +48,13 @@ export const runResource = runSummary
       .nullable()
       .describe("While it is DIVERGED: the call in its journal, and what the code now asks for in its place"),
   })
-  .openapi("Run");
+  .meta({ title: "Run" });
 
 export type RunSummary = z.infer<typeof runSummary>;
 export type RunResource = z.infer<typeof runResource>;
+
+export const runParams = z.object({ id: z.string().trim() });
+export const handleResource = z.object({ id: z.string(), publicAccessToken: z.string() });
 
 export const runFilter = z.strictObject({
   task: z.string().trim().max(256).optional(),

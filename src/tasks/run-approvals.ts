@@ -12,13 +12,13 @@ import {
 } from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
 import { type Approval, Approvals, type Resolution } from "../approvals/store.ts";
-import type { Principal } from "../auth/principal.ts";
 import { deriveId } from "../engine/ids.ts";
 import type { Entry } from "../engine/journal.ts";
 import { encodeTrusted } from "../engine/values.ts";
 import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { parseAddress } from "../platform/owner.ts";
+import type { Principal } from "../platform/principal.ts";
 import { NotReached, recall } from "../platform/recall.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { fireHooks } from "./hooks.ts";

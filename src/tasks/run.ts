@@ -69,7 +69,7 @@ export class Run {
   }
 
   get task(): TaskDefinition | undefined {
-    return tasks.version(this.state.task, this.state.version);
+    return tasks().version(this.state.task, this.state.version);
   }
 
   get payload(): Encoded {

@@ -1,10 +1,11 @@
+import type { RunContext } from "../capability/task.ts";
 import type { Divergence } from "../engine/divergence.ts";
 import { digest } from "../engine/ids.ts";
 import type { Start } from "../platform/mail.ts";
 import type { Owner, Place, Site } from "../platform/owner.ts";
 import type { RunStatus } from "../platform/run-status.ts";
 import { runPath, spanId } from "../traces/paths.ts";
-import type { FailureStatus, RunContext } from "./hook-types.ts";
+import type { FailureStatus } from "./hook-types.ts";
 
 export type FinalStatus = "COMPLETED" | "CANCELED" | FailureStatus;
 

@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Tool } from "ai";
+import type { RunArguments } from "../capability/task.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { type RetryOptions, retryPolicy } from "../engine/retry.ts";
 import type { KeyOption } from "../engine/step.ts";
@@ -8,7 +9,7 @@ import { checkDefinition, checkSchema } from "../platform/input.ts";
 import type { Place } from "../platform/owner.ts";
 import { subtaskExecute } from "./as-tool.ts";
 import { type BatchHandle, type BatchItem, batchTrigger, batchTriggerAndWait } from "./batch.ts";
-import { checkPlace, type RunArguments, type TaskDefinition, tasks } from "./definition.ts";
+import { checkPlace, definitions, type TaskDefinition, tasks } from "./definition.ts";
 import { HOOK_NAMES, type Hooks } from "./hook-types.ts";
 import type { TriggerOptions } from "./options.ts";
 import { defineQueue, type Queue, type QueueLimits } from "./queue.ts";
@@ -56,7 +57,6 @@ export interface Task<Input = unknown, Output = unknown> {
 /** Any task, whatever its payload and output. */
 export type AnyTask = Pick<Task, "id"> & { trigger(payload: never): Promise<RunHandle> };
 
-const definitions = new WeakMap<object, TaskDefinition>();
 const OPTIONS = [
   "version",
   "description",
@@ -120,19 +120,13 @@ function define(options: TaskOptions<unknown, unknown> & { schema?: StandardSche
   };
 }
 
-export function taskDefinition(defined: AnyTask): TaskDefinition {
-  const definition = definitions.get(defined);
-  if (definition) return definition;
-  throw new StintError("invalid_definition", "createApp({ tasks }) takes what task() and schedules.task() return.");
-}
-
 function asTool(task: TaskDefinition, description: string | undefined): Tool<unknown, unknown> {
   if (!task.schema) {
     const message = `Task ${quote(task.id)} has no schema, so a model cannot know what to pass it. Give it one to use asTool().`;
     throw new StintError("invalid_definition", message);
   }
   const newest = () => {
-    const listed = tasks.get(task.id);
+    const listed = tasks().get(task.id);
     // The SDK has already parsed the input with this version's schema.
     return listed === task ? { ...task, schema: undefined } : listed;
   };

@@ -37,7 +37,7 @@ export async function triggerNow(
   origin: Origin,
   runId = randomId("run"),
 ): Promise<RunHandle> {
-  const letter = await letterFor(tasks.get(id), payload, (task) => startMessage(task, runId, options, origin));
+  const letter = await letterFor(tasks().get(id), payload, (task) => startMessage(task, runId, options, origin));
   const handle = await handleFor(runId); // before anything is stored, since it needs the secret key
   if (letter.message.options.key) return handleFor(await startNow(letter));
   await callRun(runId, (run) => run.begin(letter));
@@ -55,12 +55,12 @@ export async function trigger(
   const { caller, step, activity } = scope;
   if (step) {
     const origin = childOf(scope, entrySpanId(caller.id, step));
-    const letter = await letterFor(tasks.get(id), payload, (task) => startMessage(task, "", options, origin));
+    const letter = await letterFor(tasks().get(id), payload, (task) => startMessage(task, "", options, origin));
     return handleFor(await startNow(withIdFromStep(letter, step, explicit)));
   }
 
   const key = keyFor(scope, `trigger:${id}`, { key: explicit });
-  const letter = atCall(scope, key, () => childLetter(scope, key, tasks.get(id), payload, options));
+  const letter = atCall(scope, key, () => childLetter(scope, key, tasks().get(id), payload, options));
   const decide = async (): Promise<Decision> => {
     const { id: ref, effects } = await arrange(await letter());
     return { effects, ref, value: await handleFor(ref) };
@@ -82,7 +82,7 @@ export function withIdFromStep({ message, value }: StartLetter, step: StepScope,
 export function triggerAndWait<Output>(id: string, payload: unknown, { key: explicit, ...options }: Options) {
   const reply = suspending<Reply<Output>>(`${id}.triggerAndWait()`, (scope) => {
     const key = keyFor(scope, `subtask:${id}`, { key: explicit });
-    const letter = atCall(scope, key, () => childLetter(scope, key, tasks.get(id), payload, options));
+    const letter = atCall(scope, key, () => childLetter(scope, key, tasks().get(id), payload, options));
     const digest = digestOfValue(payload);
     return scope.caller.call({ ...awaitedCall(scope, id, key, letter), digestOf: () => digest }, scope.activity);
   });

@@ -77,7 +77,7 @@ async function findCalls(
   keys: Set<string>,
   calls: Map<string, StepCall>,
 ): Promise<void> {
-  const task = tasks.version(run.task, run.version);
+  const task = tasks().version(run.task, run.version);
   if (!task) return;
 
   const { id, owner, retry, main } = sliceOf(task, run, payload);

@@ -1,6 +1,6 @@
 import type { AppOptions } from "../app/create-app.ts";
 import { checkOptions } from "../platform/input.ts";
-import { taskDefinition } from "../tasks/task.ts";
+import { taskDefinition } from "../tasks/definition.ts";
 
 export type Code = Pick<AppOptions, "tasks" | "agents" | "subagents">;
 

@@ -1,8 +1,8 @@
-import type { Scopes } from "../auth/principal.ts";
 import { signToken } from "../auth/tokens.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { secretKey } from "../platform/env.ts";
 import type { Auth } from "../platform/owner.ts";
+import type { Scopes } from "../platform/principal.ts";
 import type { World } from "./world.ts";
 
 export const ORIGIN = "https://stint.test";

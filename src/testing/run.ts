@@ -1,8 +1,8 @@
 import { StintError } from "../engine/stint-error.ts";
 import { completeTokenNow } from "../gates/tokens.ts";
 import type { RunStatus } from "../platform/run-status.ts";
-import { runs } from "../tasks/api.ts";
 import { cancelRun, resumeRun, retrieveRun } from "../tasks/control.ts";
+import { runs } from "../tasks/operations/runs.ts";
 import type { RunResource } from "../tasks/resources.ts";
 import { journalIdOf, type RunState } from "../tasks/state.ts";
 import type { Spend } from "../traces/costs.ts";

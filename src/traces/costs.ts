@@ -1,5 +1,5 @@
-import { z } from "@hono/zod-openapi";
 import { and, desc, eq, getTableColumns, lt, type SQL, sql } from "drizzle-orm";
+import { z } from "zod";
 import { iso } from "../platform/clock.ts";
 import { pageOf, readCursor, writeCursor } from "../platform/http.ts";
 import type { Paging } from "./lists.ts";
@@ -20,7 +20,7 @@ const spendResource = z
     outputTokens: z.number(),
     reasoningTokens: z.number(),
   })
-  .openapi("Spend");
+  .meta({ title: "Spend" });
 
 export const runCostResource = z.object({ total: spendResource, own: spendResource });
 export const chatCostResource = pageOf(

@@ -1,5 +1,5 @@
-import { z } from "@hono/zod-openapi";
 import { eq, getTableColumns, sql } from "drizzle-orm";
+import { z } from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import type { Page } from "../platform/http.ts";
@@ -26,7 +26,7 @@ export const errorResource = z
     firstSeenAt: z.string(),
     lastSeenAt: z.string(),
   })
-  .openapi("ErrorGroup");
+  .meta({ title: "ErrorGroup" });
 
 export const failureResource = z.object({
   runId: text,

@@ -1,4 +1,3 @@
-import { z } from "@hono/zod-openapi";
 import {
   and,
   count,
@@ -15,6 +14,7 @@ import {
   sql,
 } from "drizzle-orm";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { z } from "zod";
 import { iso } from "../platform/clock.ts";
 import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import type { Address } from "../platform/owner.ts";

@@ -1,5 +1,5 @@
-import { z } from "@hono/zod-openapi";
 import { and, desc, inArray, type SQL, sql } from "drizzle-orm";
+import { z } from "zod";
 import { MAX_DURATION_MS } from "../engine/duration.ts";
 import { LOG_LEVELS } from "../engine/logger.ts";
 import { iso } from "../platform/clock.ts";
@@ -47,7 +47,7 @@ export const logResource = z
     chatId: text,
     turnId: text,
   })
-  .openapi("LogLine");
+  .meta({ title: "LogLine" });
 
 export type LogLine = z.infer<typeof logResource>;
 

@@ -18,7 +18,7 @@ const STATUS = { unset: 0, error: 2 };
 
 /** The lane of the outbox that exports this span, if any does. A span is exported when it ends. */
 export function exportLane({ kind, endedAt }: Traced): string | undefined {
-  const { otlp } = tracing;
+  const { otlp } = tracing();
   if (!otlp?.url || endedAt === null) return undefined;
   if (kind !== "log") return "otlp:traces";
   return otlp.logs ? "otlp:logs" : undefined;
@@ -26,7 +26,7 @@ export function exportLane({ kind, endedAt }: Traced): string | undefined {
 
 /** Throws if they should be sent again. Otherwise it says how many were given up on. */
 export async function exportSpans(lane: string, spans: Traced[]): Promise<number> {
-  const { url, headers, serviceName } = tracing.otlp ?? {};
+  const { url, headers, serviceName } = tracing().otlp ?? {};
   if (!url) return 0;
   const signal = lane === "otlp:logs" ? "logs" : "traces";
   const endpoint = new URL(url);

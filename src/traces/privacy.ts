@@ -31,7 +31,7 @@ export function guard(given: TraceEvent): TraceEvent {
   const event = mapText(given as unknown as Json, withoutSecrets) as unknown as TraceEvent;
   // The event is a copy by now. A row that is too large for the store would hold up all that follow it.
   if (event.table === "runs" && event.row.error) event.row.error.name = event.row.error.name.slice(0, 256);
-  const { recordContent, redact } = tracing;
+  const { recordContent, redact } = tracing();
   if (recordContent && !redact) return event;
 
   if (event.table === "spans") {
@@ -72,7 +72,7 @@ export function redactFully<T extends Json>(value: T, field: string | null): T {
 let redacting = false;
 
 function redacted<T extends Json>(value: T, field: string | null): T {
-  const { redact } = tracing;
+  const { redact } = tracing();
   if (!redact || redacting) return value;
   const change = (text: string, field: string | null) => {
     try {

@@ -1,5 +1,5 @@
-import { z } from "@hono/zod-openapi";
-import { anyJson, pageOf, pageQuery, responds } from "../platform/http.ts";
+import { z } from "zod";
+import { anyJson, pageOf, pageQuery } from "../platform/http.ts";
 
 const span = z
   .object({
@@ -18,7 +18,7 @@ const span = z
     runId: z.string().nullable().describe("The run that it is part of"),
     turnId: z.string().nullable().describe("The id of the assistant message that it went into"),
   })
-  .openapi("Span");
+  .meta({ title: "Span" });
 
 export type SpanResource = z.infer<typeof span>;
 
@@ -27,9 +27,6 @@ export const traceQuery = pageQuery(1000, 1000);
 export const chatTraceQuery = traceQuery.extend({
   turn: z.string().trim().max(200).optional().describe("An assistant message's id"),
 });
-export const traceResponses = responds(
-  "Its spans in the order that they began, each subtask's after its parent's",
-  pageOf(span),
-);
+export const tracePage = pageOf(span).describe("Spans in the order that they began, each subtask's after its parent's");
 
 export const listQuery = pageQuery(50, 100);

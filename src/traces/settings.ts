@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { setting } from "../platform/config.ts";
 import { checkSettings } from "../platform/input.ts";
 
 /** What `createApp` takes for traces. */
@@ -18,8 +19,6 @@ export interface TraceOptions {
     logs?: boolean;
   };
 }
-
-export const TRACE_OPTIONS = ["recordContent", "redact", "otlp"];
 
 const isHttp = (url: string) => {
   const parsed = URL.parse(url);
@@ -56,10 +55,6 @@ const schema = z.object({
     .optional(),
 });
 
-/** It is module state because the runtime, not the app, constructs the objects. */
-export const tracing: z.output<typeof schema> = { recordContent: true };
-
-export function configureTraces(options: TraceOptions): void {
-  const data = checkSettings("An option of createApp", schema, options);
-  Object.assign(tracing, { redact: undefined, otlp: undefined }, data);
-}
+export const tracing = setting(["recordContent", "redact", "otlp"], (options: TraceOptions) =>
+  checkSettings("An option of createApp", schema, options),
+);

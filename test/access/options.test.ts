@@ -1,29 +1,27 @@
 import { expect, test } from "vitest";
 import { exports } from "#workers";
-import { configureAudit } from "../../src/audit/log.ts";
-import { configureAccess } from "../../src/auth/settings.ts";
 import { cloudflareAccess } from "../../src/auth/sso/cloudflare-access.ts";
 import { oidc } from "../../src/auth/sso/oidc.ts";
+import { createApp } from "../../src/index.ts";
 import { stubOf } from "../../src/platform/calls.ts";
-import { configurePlacement } from "../../src/platform/placement.ts";
 import { listen } from "./callers.ts";
 
 const roles = { admin: { emails: ["admin@example.com"] } };
 const provider = { issuer: "https://id.example.com", clientId: "stint", roles };
 
 test.each([
-  ["no path or wildcard", () => configureAccess({ allowedOrigins: ["https://*.example.com"] })],
-  ["in full", () => configureAccess({ allowedOrigins: ["example.com"] })],
-  ["must be a list", () => configureAccess({ allowedOrigins: "https://example.com" })],
-  ["what oidc", () => configureAccess({ sso: provider })],
+  ["no path or wildcard", () => createApp({ allowedOrigins: ["https://*.example.com"] })],
+  ["in full", () => createApp({ allowedOrigins: ["example.com"] })],
+  ["must be a list", () => createApp({ allowedOrigins: "https://example.com" })],
+  ["what oidc", () => createApp({ sso: provider })],
   ["Only localhost", () => oidc({ ...provider, issuer: "http://localhost.example.com" })],
   ["clientId", () => oidc({ ...provider, clientId: undefined })],
   ["at least one role", () => oidc({ ...provider, roles: {} })],
   ["owner", () => oidc({ ...provider, roles: { owner: {} } })],
   ["one address", () => oidc({ ...provider, roles: { admin: { emails: ["a@example.com, b@example.com"] } } })],
   ["AUD tag", () => cloudflareAccess({ team: "acme", roles })],
-  ["at least a day", () => configureAudit("23h")],
-  ['"weur"', () => configurePlacement({ locationHint: "europe" })],
+  ["at least a day", () => createApp({ auditRetention: "23h" })],
+  ['"weur"', () => createApp({ locationHint: "europe" })],
 ])("a mistake in the options is refused with its fix: %s", (message, define) => {
   expect(define).toThrow(message);
 });
@@ -45,6 +43,6 @@ test("stubs are made in the jurisdiction, with the hint", () => {
     getByName: (name, options) => ({ name, jurisdiction, ...options }),
   });
   exports.StintChat = within(undefined);
-  configurePlacement({ locationHint: " WEUR", jurisdiction: "EU" });
+  createApp({ locationHint: " WEUR", jurisdiction: "EU" });
   expect(stubOf("StintChat", "c")).toEqual({ name: "c", jurisdiction: "eu", locationHint: "weur" });
 });

@@ -1,6 +1,5 @@
 import { generateKeyPair } from "jose";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { RULES } from "../../src/auth/table.ts";
 import { SECRET, sharedApp } from "../harness/app.ts";
 import { ACCESS_WORKER } from "../harness/setup.ts";
 import { rawSocket } from "../harness/socket.ts";
@@ -60,7 +59,9 @@ describe("the table", () => {
     const operations = Object.entries((await app.get("/v1/openapi.json")).paths).flatMap(([path, methods]) =>
       Object.entries(methods).map(([method, operation]) => [`${method.toUpperCase()} ${path}`, operation]),
     );
-    expect([...operations.map(([route]) => route), "GET /v1/openapi.json"].sort()).toEqual(Object.keys(RULES).sort());
+    expect([...operations.map(([route]) => route), "GET /v1/openapi.json"].sort()).toEqual(
+      (await me(root)).routes.sort(),
+    );
     const open = operations.filter(([, { security }]) => security?.length === 0).map(([route]) => route);
     expect(open.sort().map((route) => route.replace("/v1/", ""))).toEqual([
       "DELETE auth/session",
@@ -123,12 +124,6 @@ describe("the table", () => {
     }
     const withRevoked = await Promise.all(guarded.map(([route]) => status(revoked.as, ...requestOf(route))));
     expect(new Set(withRevoked)).toEqual(new Set([401]));
-  });
-
-  test("refuses even the secret key a route that it lacks", async () => {
-    await app.post("/test/forget", { route: "GET /v1/runs" });
-    expect((await ask(root, "GET", "/v1/runs")).body.error.message).toMatch("GET /v1/runs has no access rule");
-    await app.post("/test/forget", {});
   });
 
   test("keeps erasure from an operator by way of a deadline too", async () => {

@@ -1,12 +1,10 @@
 // The tests' Worker, as a company would set it up: with single sign-on, a login of its own, and a page.
 import { env } from "cloudflare:workers";
-import { cloudflareAccess, createApp, keys, oidc, prompts, task, wait } from "stint";
+import { cloudflareAccess, keys, oidc, prompts, task, wait } from "stint";
 import { AuditLog } from "../../src/audit/log.ts";
 import { Keyring } from "../../src/auth/keys/keyring.ts";
-import { access, configureAccess } from "../../src/auth/settings.ts";
-import { RULES } from "../../src/auth/table.ts";
-import { configurePlacement } from "../../src/platform/placement.ts";
 import { agents } from "../worker/agents.ts";
+import { app, deploy } from "../worker/deployed.ts";
 import worker from "../worker/index.ts";
 import { scripts } from "../worker/scripts.ts";
 import { tasks } from "../worker/tasks.ts";
@@ -30,15 +28,18 @@ const issueKey = task({
 
 /** Makes the request that its query names, and copies none of its caller's headers. */
 const relay = {
-  path: "/relay",
-  fetch(request, { api }) {
-    const url = new URL(request.url);
-    const { method, path } = Object.fromEntries(url.searchParams);
-    return api(new Request(url.origin + path, { method }));
+  name: "relay",
+  mount: {
+    path: "/relay",
+    fetch(request, { api }) {
+      const url = new URL(request.url);
+      const { method, path } = Object.fromEntries(url.searchParams);
+      return api(new Request(url.origin + path, { method }));
+    },
   },
 };
 
-const app = createApp({
+const options = {
   agents,
   tasks: [...scripts, ...tasks, issueKey],
   prompts: [prompts.define({ id: "greeting", content: "Hi {{name}}" })],
@@ -51,7 +52,9 @@ const app = createApp({
     const login = `${headers.get("cookie")} ${headers.get("authorization")}`.match(/login=([^;\s]+)/)?.[1];
     return login ? JSON.parse(decodeURIComponent(login)) : null;
   },
-});
+};
+deploy(options);
+const redeploy = (changes) => void deploy(Object.assign(options, changes));
 
 const faults = { rosters: 0, audit: null };
 const { roster } = Keyring.prototype;
@@ -66,12 +69,10 @@ AuditLog.prototype.record = function (entries) {
   return record.call(this, entries);
 };
 
-const rules = { ...RULES };
 const routes = {
   "/test/faults": (change) => Object.assign(faults, change),
-  "/test/place": configurePlacement,
-  "/test/origins": ({ allowedOrigins }) => configureAccess({ ...access, allowedOrigins }),
-  "/test/forget": ({ route }) => delete Object.assign(RULES, rules)[route],
+  "/test/place": redeploy,
+  "/test/origins": redeploy,
 };
 
 export default {

@@ -1,5 +1,6 @@
 // The tests' Worker, with a task that manages alerts from inside a run.
-import { alerts, createApp, task, wait } from "stint";
+import { alerts, task, wait } from "stint";
+import { deploy } from "../worker/deployed.ts";
 
 export * from "../worker/index.ts";
 export { default } from "../worker/index.ts";
@@ -13,4 +14,4 @@ const onboard = task({
   },
 });
 
-createApp({ tasks: [onboard] });
+deploy({ tasks: [onboard] });

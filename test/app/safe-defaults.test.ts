@@ -2,7 +2,7 @@ import { tool } from "ai";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { chat, chats, createApp, generateText, streamText, task } from "../../src/index.ts";
-import { settings } from "../../src/tasks/settings.ts";
+import { defaultPlace } from "../../src/tasks/definition.ts";
 import { mockChatAgent, mockTask, scriptedModel } from "../../src/testing/index.ts";
 import { session } from "../../workers/support/session.ts";
 
@@ -10,7 +10,7 @@ const calling = (name, input = {}) => ({ toolCalls: [{ name, input }] });
 
 test("under a jurisdiction, steps stay in their objects unless runOn says otherwise", () => {
   onTestFinished(() => void createApp({}));
-  const placeOf = (options) => createApp(options) && settings.runOn;
+  const placeOf = (options) => createApp(options) && defaultPlace();
   const options = [{ jurisdiction: "eu" }, { jurisdiction: "eu", runOn: "consumer" }, { jurisdiction: "" }];
   expect(options.map(placeOf)).toEqual(["object", "consumer", undefined]);
 });

@@ -25,6 +25,7 @@ test("imports point one way", () => {
   const layers = [
     "engine",
     "platform",
+    "capability",
     "ai",
     "auth",
     "audit",
@@ -82,6 +83,18 @@ test("the dashboard's pages reach the app only through the client", () => {
     importsOf(file).flatMap((path) => (path.startsWith(".") ? join(dirname(file), path).split("/")[1] : [])),
   );
   expect(new Set(reached)).toEqual(new Set(["dashboard", "client"]));
+});
+
+// npm would give it the project's own version of the peer, which need not be Stint's.
+test("no dependency needs a peer", () => {
+  const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  for (const name of Object.keys(manifestOf(".").dependencies)) {
+    const { peerDependencies = {}, peerDependenciesMeta = {} } = manifestOf(`node_modules/${name}`);
+    expect(
+      Object.keys(peerDependencies).filter((peer) => !peerDependenciesMeta[peer]?.optional),
+      name,
+    ).toEqual([]);
+  }
 });
 
 test("the example Workers use only the public API", () => {

@@ -5,11 +5,11 @@ import * as stint from "stint";
 import * as objects from "stint/objects";
 import { z } from "zod";
 import { clock } from "../../src/platform/clock.ts";
-import { tracing } from "../../src/traces/settings.ts";
+import { app, deploy } from "../worker/deployed.ts";
 import { act, effect, model } from "../worker/outside.ts";
 import { expireTimers, probe, probed } from "../worker/probes.ts";
 
-const { chat, createApp, evals, generateText, prompts, scorer, scorers, step, task, wait } = stint;
+const { chat, evals, generateText, prompts, scorer, scorers, step, task, wait } = stint;
 
 export const StintChat = probed(objects.StintChat);
 export const StintRun = probed(objects.StintRun);
@@ -185,7 +185,7 @@ const tasks = [
   task({ id: "nightly", run: async () => (await stint.evals.start({ eval: "tone" })).id }),
 ];
 
-const app = createApp({
+const options = {
   agents: [greeter, support, judged],
   subagents: [helper],
   tasks,
@@ -212,13 +212,14 @@ const app = createApp({
       mocks: { refund: ({ amount }) => `Mocked ${amount}` },
     }),
   ],
-});
+};
+deploy(options);
 
 const routes = {
   "/test/probe": (body) => probe(exports, body),
   "/test/skew": ({ skew }) => Object.assign(clock, { skew }).skew,
   "/test/privacy": ({ recordContent = true, hide }) =>
-    void Object.assign(tracing, { recordContent, redact: hide && ((text) => text.replaceAll(hide, "****")) }),
+    void deploy({ ...options, recordContent, redact: hide && ((text) => text.replaceAll(hide, "****")) }),
   "/test/expire": ({ ms }) => expireTimers(ms),
   "/test/call"({ path, args }) {
     const [owner, method] = path.split(".");

@@ -1,5 +1,5 @@
 // The package as a user gets it: installed by npm, outside this checkout, from the tarball and from a git URL.
-import { cpSync, existsSync, globSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, expect, inject, test } from "vitest";
@@ -86,15 +86,6 @@ test.concurrent("the new project type-checks, and its own tests pass", async () 
 test.concurrent("its exports and types pass publint and arethetypeswrong", async () => {
   expect(await run(".", `node_modules/.bin/publint run ${tarball} --strict`)).toContain("All good");
   await run(".", `node_modules/.bin/attw ${tarball} --profile esm-only`);
-});
-
-test.concurrent("it has the licence of each package that is bundled into it", async () => {
-  const dist = join(await fromTarball, "node_modules/stint/dist");
-  const code = globSync("**/*.js", { cwd: dist }).map((file) => readFileSync(join(dist, file), "utf8"));
-  const bundled = code.join("\n").match(/(?<=^\/\/ node_modules\/)(@[^/]+\/)?[^/]+/gm);
-  const notices = readFileSync(join(dist, "NOTICES.txt"), "utf8").split(/^-{80}$/m);
-  for (const name of new Set(bundled))
-    expect(notices).toContainEqual(expect.stringMatching(`^\\s*${name} [^]*(Copyright|Author)`));
 });
 
 test.concurrent("the reference app would deploy", async () => {

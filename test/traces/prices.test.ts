@@ -4,8 +4,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { createGateway, wrapLanguageModel } from "ai";
 import { beforeEach, describe, expect, test } from "vitest";
 import { describeModelCall } from "../../src/ai/model-spans.ts";
-import { setPrices } from "../../src/ai/prices.ts";
-import { generateText, task, traces } from "../../src/index.ts";
+import { createApp, generateText, task, traces } from "../../src/index.ts";
 import { mockTask } from "../../src/testing/index.ts";
 
 const THOUSAND = { input: 1000, output: 0 };
@@ -21,6 +20,7 @@ const routed = (...attempts) => ({
   gateway: { routing: { modelAttempts: attempts.map(([canonicalSlug, success]) => ({ canonicalSlug, success })) } },
 });
 
+const setPrices = (prices) => void createApp({ prices });
 beforeEach(() => setPrices());
 
 test.each([

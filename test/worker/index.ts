@@ -6,6 +6,7 @@ import { toJson } from "../../src/engine/json.ts";
 import { clock } from "../../src/platform/clock.ts";
 import { seeded } from "../harness/seeded.ts";
 import { agents } from "./agents.ts";
+import { app, deploy } from "./deployed.ts";
 import { around } from "./meter.ts";
 import { aborts } from "./outside.ts";
 import { deepest, expireTimers, probe, probed } from "./probes.ts";
@@ -26,7 +27,7 @@ export const StintSettings = probed(objects.StintSettings);
 clock.skew = env.SKEW ?? 0;
 const runningNow = clock.now;
 const tasks = [...scripts, ...others, ...product.tasks, ...replies.tasks];
-const app = stint.createApp({
+deploy({
   ...appHooks,
   agents: [...agents, ...product.agents, ...replies.agents, ...(env.PROVIDERS ? providerAgents : [])],
   subagents: product.subagents,
@@ -92,5 +93,5 @@ export default {
     if (queue.mode === "unreliable") await app.queue({ messages: mishandle(batch.messages) });
     if (queue.mode === "deliver") await app.queue(batch);
   },
-  scheduled: app.scheduled,
+  scheduled: (controller) => app.scheduled(controller),
 };

@@ -1,7 +1,7 @@
 import { StintError } from "../../engine/stint-error.ts";
 import { clock } from "../../platform/clock.ts";
+import { isExpired, type Principal } from "../../platform/principal.ts";
 import { settingsPart } from "../../platform/settings.ts";
-import { isExpired, type Principal } from "../principal.ts";
 import type { Keyring, LiveKey, Roster } from "./keyring.ts";
 
 const FRESH_MS = 5000;

@@ -1,7 +1,7 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../../migrations/keys/0001_init.sql";
 import type { Migrations } from "../../platform/migrations.ts";
-import { ROLES } from "../roles.ts";
+import { ROLES } from "../../platform/roles.ts";
 
 export const keyMigrations: Migrations = { "keys/0001_init": init };
 

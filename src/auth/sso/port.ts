@@ -1,6 +1,6 @@
 import { quote, StintError } from "../../engine/stint-error.ts";
-import { member, type Person, type Principal } from "../principal.ts";
-import type { Role } from "../roles.ts";
+import { member, type Person, type Principal } from "../../platform/principal.ts";
+import type { Role } from "../../platform/roles.ts";
 
 export type Identified = Person & { expiresAt?: number };
 

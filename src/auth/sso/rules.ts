@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Person } from "../principal.ts";
-import { ROLES, type Role } from "../roles.ts";
+import type { Person } from "../../platform/principal.ts";
+import { ROLES, type Role } from "../../platform/roles.ts";
 
 /** Who has each role. Someone who matches several has the highest, and someone who matches none cannot sign in. */
 export type RoleRules = Partial<Record<Role, { emails?: string[]; domains?: string[]; groups?: string[] }>>;

@@ -1,11 +1,11 @@
 import { forVisitor } from "../../ai/public-errors.ts";
-import type { Principal } from "../../auth/principal.ts";
 import { NonRetryableError } from "../../engine/errors.ts";
 import { deriveId, randomId } from "../../engine/ids.ts";
 import { type Json, preview, toJson } from "../../engine/json.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import { report } from "../../platform/env.ts";
 import { checkInput, describeIssues } from "../../platform/input.ts";
+import type { Principal } from "../../platform/principal.ts";
 import { redact } from "../../platform/secrets.ts";
 import { runCallback } from "../callbacks.ts";
 import type { Chat } from "../chat.ts";
@@ -39,7 +39,7 @@ export async function act(
   chat.requireOpen();
   chat.requireIdle();
 
-  const agent = agents.get(chat.state.agent);
+  const agent = agents().get(chat.state.agent);
   const remembered = chat.state.clientData;
   const clientData = () =>
     given === undefined && remembered?.subject === sender.auth.subject
@@ -80,7 +80,7 @@ export async function changeHistory(chat: Chat, given: TranscriptChange[], key: 
 /** Replaces the transcript with what the agent's storage holds. */
 export async function reload(chat: Chat): Promise<void> {
   const { agent } = chat.state;
-  if (!agents.get(agent).storage) {
+  if (!agents().get(agent).storage) {
     throw new StintError("invalid_request", `Agent ${quote(agent)} has no storage to load from. Pass the messages.`);
   }
   chat.requireIdle();

@@ -75,7 +75,7 @@ export class Copier {
     } catch (error) {
       if (this.chat()) throw error;
       // The erasure need not wait for changes that it would undo.
-      if (agents.find(save.agent)) await send({ ...save, erased: true, changes: [ERASURE] });
+      if (agents().find(save.agent)) await send({ ...save, erased: true, changes: [ERASURE] });
       return report(`chat ${this.id} was erased before its storage took all its changes`, error);
     }
     for (const change of save.changes) {
@@ -172,5 +172,9 @@ function savesIn(letters: Letter[]): Save[] {
 }
 
 function send(save: Save): Promise<void> {
-  return within(SAVE_LIMIT_MS, async (signal) => agents.get(save.agent).storage?.save({ ...save, signal }));
+  return within(SAVE_LIMIT_MS, async (signal) =>
+    agents()
+      .get(save.agent)
+      .storage?.save({ ...save, signal }),
+  );
 }

@@ -27,7 +27,7 @@ export function saveChange(
   change: TranscriptChange,
   erased = false,
 ): void {
-  if (!agents.find(agent)?.storage) return;
+  if (!agents().find(agent)?.storage) return;
   host.outbox.post(SAVES, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveLetter });
 }
 
@@ -55,7 +55,7 @@ export type Loaded = Omit<TranscriptPage, "nextCursor">;
 
 /** What the agent's storage has of a chat, once it has taken all that was sent to it. */
 export async function loadCopy(host: Host, { id: chatId, agent }: Omit<ChatIdentity, "owner">): Promise<Loaded> {
-  const { storage } = agents.get(agent);
+  const { storage } = agents().get(agent);
   if (!storage) return { messages: [] };
   return loading(chatId, async (signal) => {
     await host.outbox.taken(SAVES);
@@ -71,10 +71,12 @@ export async function loadCopy(host: Host, { id: chatId, agent }: Omit<ChatIdent
 /** The agents whose storage has this chat. */
 export function findCopies(id: string): Promise<ChatIdentity[]> {
   return loading(id, async (signal) => {
-    const found = agents.all().map(async ({ id: agent, storage }) => {
-      const page = await storage?.load({ chatId: id, agent, limit: 1, signal });
-      return page?.messages.length ? [{ id, agent, owner: page.owner ?? null }] : [];
-    });
+    const found = agents()
+      .all()
+      .map(async ({ id: agent, storage }) => {
+        const page = await storage?.load({ chatId: id, agent, limit: 1, signal });
+        return page?.messages.length ? [{ id, agent, owner: page.owner ?? null }] : [];
+      });
     return (await Promise.all(found)).flat();
   });
 }

@@ -44,12 +44,12 @@ export class ResponseInput {
   ) {
     const { grants } = continuing;
     this.owner = { ...chatOwner(chat.id, turn), grants, repairs: stored.repairs, history: () => this.#history() };
-    this.retry = agents.find(chat.agent)?.retry ?? DEFAULT_RETRY;
+    this.retry = agents().find(chat.agent)?.retry ?? DEFAULT_RETRY;
   }
 
   /** Read by the execution, so that a transcript which cannot be read fails the turn rather than the object. */
   get window(): Window {
-    this.#window ??= new Window(this.stored.transcript, this.turn.position, agents.get(this.chat.agent).compaction);
+    this.#window ??= new Window(this.stored.transcript, this.turn.position, agents().get(this.chat.agent).compaction);
     return this.#window;
   }
 
@@ -58,7 +58,7 @@ export class ResponseInput {
     const { auth, clientData } = this.turn;
     const writer = createWriter((currentScope() as Scope).caller);
     const args = { ...structuredClone({ auth, clientData }), chatId: this.chat.id, signal, writer };
-    return runAgent(agents.get(this.chat.agent), this.#history(), args);
+    return runAgent(agents().get(this.chat.agent), this.#history(), args);
   }
 
   /** The policies of the agent's stream, when the object has slept since it ran. */

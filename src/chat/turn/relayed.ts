@@ -1,8 +1,8 @@
 import type { Supersede } from "../../approvals/answering.ts";
 import type { ApprovalResource } from "../../approvals/resources.ts";
-import type { Principal } from "../../auth/principal.ts";
 import { clock, iso } from "../../platform/clock.ts";
 import type { Host } from "../../platform/host.ts";
+import type { Principal } from "../../platform/principal.ts";
 import type { HookTurn } from "../hooks.ts";
 
 /** Copies of the approvals that a chat's sub-agents ask for. Each one's run holds the record that counts. */

@@ -150,7 +150,7 @@ export class AgentResponse {
     const ledger = phase.is === "paused" ? undefined : this.#runner.ledger;
     this.#fold = undefined;
     settleReply(this.turn.reply, { ...this.#keying, ledger, questions, finished });
-    if (ledger && agents.find(this.context.chat.agent)?.onTurnComplete)
+    if (ledger && agents().find(this.context.chat.agent)?.onTurnComplete)
       this.turn.update({ usage: addUsage(usage, ledger) });
     ledger?.close();
   }
@@ -170,7 +170,7 @@ export class AgentResponse {
     const stream = await input.start(signal);
     if (stream.fixed) fold.parts.splice(0, fold.parts.length, ...new Fold(stepsTaken(turn.reply.parts), "").parts);
     if (live()) this.#policies = stream.policies;
-    if (agents.get(chat.agent).steering) stream.steerWith(() => takeSteering(inbox, turn.state.auth));
+    if (agents().get(chat.agent).steering) stream.steerWith(() => takeSteering(inbox, turn.state.auth));
 
     const take = (chunk: UIMessageChunk) => live() && takeChunk(host, turn, { fold, stream }, chunk);
     const finishReason = await readChunks(stream, take, describe);
@@ -208,7 +208,7 @@ export class AgentResponse {
     const { turn } = this;
     const { id: chatId, agent } = this.context.chat;
     const { auth, clientData, metadata: stored } = turn.state;
-    return collectMetadata(agents.get(agent), { chatId, auth, clientData }, stored, (metadata) => {
+    return collectMetadata(agents().get(agent), { chatId, auth, clientData }, stored, (metadata) => {
       if (!live()) return;
       if (metadata.value !== turn.reply.metadata) turn.reply.describe(metadata.value);
       turn.note({ metadata });

@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { asInstalled } from "../../platform/config.ts";
 
 const storage = new AsyncLocalStorage<Life>();
 
@@ -21,7 +22,7 @@ export class Life {
   }
 
   run<T>(body: () => T): T {
-    return storage.run(this, body);
+    return asInstalled(() => storage.run(this, body));
   }
 
   hold<T>(work: Promise<T>): Promise<T> {

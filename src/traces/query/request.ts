@@ -1,4 +1,4 @@
-import { z } from "@hono/zod-openapi";
+import { z } from "zod";
 import { MAX_DURATION_MS, toMilliseconds } from "../../engine/duration.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import { duration } from "../../platform/http.ts";
@@ -51,7 +51,7 @@ export const queryBody = z
     limit: z.number().int().min(1).max(10_000).default(1000),
     format: word(["json", "csv"]).optional(),
   })
-  .openapi("Query");
+  .meta({ title: "Query" });
 
 export interface Column {
   name: string;

@@ -1,6 +1,6 @@
-import { z } from "@hono/zod-openapi";
 import { and, type SQL, sql } from "drizzle-orm";
 import Papa from "papaparse";
+import { z } from "zod";
 import { iso } from "../../platform/clock.ts";
 import { asJson, execute, statement } from "../store.ts";
 import { bucketOf } from "./buckets.ts";
@@ -17,7 +17,7 @@ export const queryResult = z
     data: z.array(z.record(z.string(), z.union([z.string(), z.number(), z.null()]))),
     truncated: z.boolean().describe("Whether there were more rows than `limit`, or than fit in about 8 MB"),
   })
-  .openapi("QueryResult");
+  .meta({ title: "QueryResult" });
 
 export type QueryResult = z.infer<typeof queryResult>;
 

@@ -5,7 +5,7 @@ const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules", "live-r
 
 const GIVEN = "test/app/examples/given.d.ts";
 const IMPORTS = `import { isStepCount, ToolLoopAgent } from "ai"; import { z } from "zod";
-  import { approvals, continueWith, createApp, durable, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
+  import { approvals, continueWith, durable, generateText, metadata, NonRetryableError, queues, RetryAfterError, type RunEvent, runs,
     schedules, step, streams, streamText, task, wait } from "stint";`;
 
 /** The `ts` blocks of a page. Each is named by its page and heading, and numbered if it is not the first there. */
@@ -40,6 +40,7 @@ export function bundleExamples(folder) {
   writeFileSync(
     `${folder}/index.ts`,
     `${IMPORTS}
+    import { deploy as createApp } from "../../test/worker/deployed.ts";
     import { serve } from "../../test/app/examples/worker.ts";
     export * from "../../test/worker/index.ts";
     export default serve({ ${entries} });`,

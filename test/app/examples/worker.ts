@@ -1,7 +1,8 @@
-// The test Worker, with routes that run the docs' examples. `createApp` replaces the app's tasks, as a deploy would.
-import { createApp, NonRetryableError, task } from "stint";
+// The test Worker, with routes that run the docs' examples.
+import { NonRetryableError, task } from "stint";
 import { toJson } from "../../../src/engine/json.ts";
 import { clock } from "../../../src/platform/clock.ts";
+import { deploy } from "../../worker/deployed.ts";
 import worker from "../../worker/index.ts";
 import { browser, readersOwn } from "./given.ts";
 
@@ -24,7 +25,7 @@ export function serve(examples) {
       for (const name of names) Object.assign(known, (await run(name))());
       if (examples[names.at(-1)]?.createsApp && !without) return null;
       const tasks = Object.entries(known).flatMap(([name, value]) => (value.trigger && name !== without ? value : []));
-      createApp({ tasks: [inTask, ...tasks] });
+      deploy({ tasks: [inTask, ...tasks] });
       return null;
     },
     "/example/now": () => clock.now(),

@@ -1,0 +1,45 @@
+import { type Setting, setting } from "../platform/config.ts";
+import type { Principal } from "../platform/principal.ts";
+import type { SettingsPart } from "../platform/settings.ts";
+import type { Operations } from "./operation.ts";
+import type { OwnTask } from "./task.ts";
+
+/** All that one feature brings to an app, be it built in or a plugin. Its members are Stint's own, and may change. */
+export interface Capability {
+  readonly name: string;
+  /** The options of `createApp` that it takes. They are checked when the app is made. */
+  readonly settings?: readonly Setting[];
+  /** Its part of the API, by namespace: `{ runs: { replay } }` is `runs.replay`. */
+  readonly operations?: Readonly<Record<string, Operations>>;
+  tasks?(): readonly OwnTask[];
+  /** Its stored state. Each class is behind the `StintSettings` objects that have its name, up to any slash. */
+  readonly objects?: Readonly<Record<string, new (ctx: DurableObjectState) => SettingsPart>>;
+  /** For what is not an operation, such as pages. */
+  readonly mount?: Mount;
+  mocksOf?(evalId: string): Record<string, unknown> | undefined;
+  /** Each minute. `time` is the cron trigger's own. */
+  onCron?(time: number): Promise<unknown>;
+  /** At an isolate's first request, which is how a deploy shows itself. After a failure, the next request tries again. */
+  onStart?(): Promise<unknown> | undefined;
+  /** Beside each authenticated request. Nothing waits for it. */
+  onRequest?(request: Request, principal: Principal): Promise<unknown> | undefined;
+}
+
+export interface Mount {
+  /** It answers this path and everything beneath it, after the app's `basePath`. */
+  readonly path: `/${string}`;
+  fetch(request: Request, host: MountHost): Response | Promise<Response>;
+}
+
+export interface MountHost {
+  basePath: string;
+  /** The HTTP API, without the network, as the request's caller. So a mount can do only what its caller may. */
+  api(request: Request): Promise<Response>;
+}
+
+/** The built-in ones, and then the app's plugins. */
+export const capabilities = setting([], (app: { capabilities?: Capability[] }) => app.capabilities ?? []);
+
+export function isMounted(path: Mount["path"]): boolean {
+  return capabilities().some(({ mount }) => mount?.path === path);
+}

@@ -1,0 +1,165 @@
+import type { z } from "zod";
+import { answerBody, approvalResource } from "../../approvals/resources.ts";
+import { httpOperation, operation } from "../../capability/operation.ts";
+import { StintError } from "../../engine/stint-error.ts";
+import { type Page, pageOf } from "../../platform/http.ts";
+import { OPERATOR, type Principal, requireRole } from "../../platform/principal.ts";
+import { describeErasure, erasureResource } from "../../tasks/erasure.ts";
+import { chatCostResource, readChatCost } from "../../traces/costs.ts";
+import { listChats } from "../../traces/lists.ts";
+import { readChatTrace } from "../../traces/reading.ts";
+import { chatTraceQuery, listQuery, tracePage } from "../../traces/resources.ts";
+import { answerChatApproval, callChat, commandChat } from "../calls.ts";
+import { agents } from "../definition.ts";
+import { titleOlderChats } from "../older-titles.ts";
+import { identifier, chatParams as params } from "../requests.ts";
+import {
+  type ChatSummary,
+  chatListQuery,
+  chatResource,
+  chatSummary,
+  createChatBody,
+  readDetails,
+  updateChatBody,
+} from "../resources.ts";
+
+/** A token that may read an agent's chats lists its own subject's. */
+async function findChats(principal: Principal, { agent, ...query }: z.infer<typeof chatListQuery>) {
+  // The cron trigger does this too, but a list that is asked for first should have its titles.
+  await titleOlderChats(query.limit);
+  const asked = agent === undefined ? undefined : [agent];
+  if (principal.role) return listChats({ ...query, agents: asked });
+
+  const owner = principal.auth.subject;
+  const allowed = principal.scopes?.read?.agents?.filter((id) => asked?.includes(id) ?? true) ?? [];
+  if (owner === null || allowed.length === 0 || (query.owner ?? owner) !== owner) {
+    const message =
+      "A public token lists only its own subject's chats, with the scope { read: { agents: [id] } }. For others, use the secret key or an API key.";
+    throw new StintError("forbidden", message);
+  }
+  return listChats({ ...query, owner, agents: allowed });
+}
+
+export const chatOperations = {
+  /** Binds an id to an agent and an owner. */
+  create: operation({
+    route: "POST /v1/chats",
+    summary: "Create a chat ahead of its first message",
+    access: { role: "operator" },
+    idempotent: "with a key",
+    body: createChatBody,
+    response: chatResource,
+    handle({ input, newId }) {
+      const { id = newId("chat"), agent, owner, ...details } = input;
+      return commandChat(id, (chat) => chat.create({ agent: agents().get(agent).id, owner }, readDetails(details)));
+    },
+  }),
+
+  /** From the trace store, which may lag by a second or two. */
+  list: operation({
+    route: "GET /v1/chats",
+    summary: "List or search chats, newest first",
+    access: { role: "viewer", scope: "read" },
+    query: chatListQuery,
+    response: pageOf(chatSummary),
+    handle: ({ input, principal }) => findChats(principal, input) as Promise<Page<ChatSummary>>,
+  }),
+
+  retrieve: operation({
+    route: "GET /v1/chats/{chatId}",
+    summary: "Read a chat",
+    access: { role: "viewer", scope: "read" },
+    params,
+    response: chatResource,
+    handle: ({ params, principal }) => callChat(params.chatId, (chat) => chat.read(principal)),
+  }),
+
+  /** Null clears a deadline, or goes back to the title from its first message. */
+  update: operation({
+    route: "PATCH /v1/chats/{chatId}",
+    summary: "Set a chat's title, tags, metadata or deadline",
+    access: { role: "operator" },
+    audit: ["chat.update", "expiresAt"],
+    idempotent: true,
+    params,
+    body: updateChatBody,
+    response: chatResource,
+    handle({ params, input, principal }) {
+      const details = readDetails(input);
+      if (details.expiresAt != null) requireRole(principal, "admin", "set when an existing chat is erased");
+      return callChat(params.chatId, (chat) => chat.update(details));
+    },
+  }),
+
+  /** Names the subtasks that it did not await, which finish first. */
+  delete: operation({
+    route: "DELETE /v1/chats/{chatId}",
+    summary: "Stop a chat, and erase it with its subtasks and traces",
+    access: { role: "admin" },
+    audit: ["chat.erase"],
+    idempotent: true,
+    params,
+    response: erasureResource,
+    handle: async ({ params: { chatId } }) => describeErasure(chatId, await callChat(chatId, (chat) => chat.erase())),
+  }),
+
+  close: operation({
+    route: "POST /v1/chats/{chatId}/close",
+    summary: "Stop a chat for good. It can still be read",
+    access: { role: "operator" },
+    audit: ["chat.close"],
+    idempotent: true,
+    params,
+    response: chatResource,
+    handle: ({ params, principal }) => callChat(params.chatId, (chat) => chat.close(principal)),
+  }),
+
+  // Not idempotent: a second try could stop the next turn.
+  stop: operation({
+    route: "POST /v1/chats/{chatId}/stop",
+    summary: "Stop the turn in progress",
+    access: { role: "operator", scope: "write" },
+    audit: ["chat.stop"],
+    params,
+    response: chatResource,
+    handle: ({ params, principal }) => callChat(params.chatId, (chat) => chat.stop(principal)),
+  }),
+
+  trace: operation({
+    route: "GET /v1/chats/{chatId}/trace",
+    summary: "Read the spans of a chat or of one turn, and their subtasks'",
+    access: { role: "viewer" },
+    params,
+    query: chatTraceQuery,
+    response: tracePage,
+    async handle({ params: { chatId }, input }) {
+      await callChat(chatId, (chat) => chat.read(OPERATOR));
+      return readChatTrace(chatId, input);
+    },
+  }),
+
+  cost: operation({
+    route: "GET /v1/chats/{chatId}/cost",
+    summary: "Add up a chat's model calls: the total, and each turn, newest first",
+    access: { role: "viewer" },
+    params,
+    query: listQuery,
+    response: chatCostResource,
+    async handle({ params: { chatId }, input }) {
+      await callChat(chatId, (chat) => chat.read(OPERATOR));
+      return readChatCost(chatId, input);
+    },
+  }),
+
+  answerApproval: httpOperation({
+    route: "POST /v1/chats/{chatId}/approvals/{id}",
+    summary: "Answer an approval",
+    access: { role: "approver", scope: "write" },
+    audit: ["approval.answer", "approved", "actor"],
+    idempotent: true,
+    params: params.extend({ id: identifier }),
+    body: answerBody,
+    response: approvalResource,
+    handle: ({ params: { chatId, id }, input, principal }) => answerChatApproval(principal, chatId, { id, ...input }),
+  }),
+};

@@ -1,0 +1,27 @@
+import type { z } from "zod";
+import { currentScope } from "../engine/scope.ts";
+import { newId } from "../engine/step.ts";
+import { NOBODY, ownerOf } from "../platform/owner.ts";
+import type { Append } from "./append.ts";
+import { agents } from "./definition.ts";
+import { toMessage } from "./message/given.ts";
+import { checkClientDataSize } from "./requests.ts";
+import type { appendBody } from "./resources.ts";
+
+export function toAppend(
+  chatId: string,
+  { reply = false, clientData, agent, ...given }: z.infer<typeof appendBody>,
+): Append {
+  checkClientDataSize(clientData);
+  const scope = currentScope();
+  const role = given.role ?? (reply ? "user" : "assistant");
+  const message = toMessage({ ...given, role }, () => newId("msg", JSON.stringify([chatId, given])));
+  return {
+    type: "append",
+    message,
+    reply,
+    clientData,
+    agent: agent && agents().get(agent).id,
+    auth: scope ? ownerOf(scope).auth : NOBODY,
+  };
+}

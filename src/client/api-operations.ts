@@ -1,0 +1,248 @@
+// Generated from the operations by `node scripts/api-types.ts`. Do not edit.
+
+export const OPERATIONS = {
+  alerts: {
+    /** Delete a destination, and what is waiting for it. */
+    delete: ["DELETE /v1/alerts/destinations/{id}"],
+    /** List destinations, with the state of their deliveries. */
+    list: ["GET /v1/alerts/destinations", "query", "pages"],
+    /** Read a destination. */
+    retrieve: ["GET /v1/alerts/destinations/{id}"],
+    /** Change, pause or resume a destination. */
+    update: ["PATCH /v1/alerts/destinations/{id}", "body", "idempotent"],
+    /** Create a destination for alerts. A webhook's secret is not shown again. */
+    create: ["POST /v1/alerts/destinations", "body", "keyed"],
+    /** Give a webhook a new secret. The one before it signs too for a day. */
+    rotateSecret: ["POST /v1/alerts/destinations/{id}/rotate-secret", "keyed"],
+    /** Send a test message now, and say whether the destination took it. */
+    test: ["POST /v1/alerts/destinations/{id}/test", "keyed"],
+  },
+  auth: {
+    /** Sign a browser out. */
+    signOut: ["DELETE /v1/auth/session", "idempotent"],
+    /** Say who is calling, and what they may do. */
+    me: ["GET /v1/auth/me"],
+    /** Say how people can sign in. A key always works. */
+    methods: ["GET /v1/auth/methods"],
+    /** Make a link that signs one browser in as the caller, within 15 minutes. */
+    createLink: ["POST /v1/auth/links", "body", "idempotent"],
+    /** Sign a browser in with a key. */
+    signIn: ["POST /v1/auth/session", "body"],
+    /** Create a public token. */
+    createPublicToken: ["POST /v1/auth/tokens", "body", "idempotent"],
+  },
+  chats: {
+    /** Stop a chat, and erase it with its subtasks and traces. */
+    delete: ["DELETE /v1/chats/{chatId}", "idempotent"],
+    /** Take feedback back. */
+    removeFeedback: ["DELETE /v1/chats/{chatId}/messages/{messageId}/feedback", "idempotent"],
+    /** List or search chats, newest first. */
+    list: ["GET /v1/chats", "query", "pages"],
+    /** Read a chat. */
+    retrieve: ["GET /v1/chats/{chatId}"],
+    /** Add up a chat's model calls: the total, and each turn, newest first. */
+    cost: ["GET /v1/chats/{chatId}/cost", "query", "pages"],
+    /** Read the caller's latest 200 ratings of a chat's messages, oldest first. */
+    feedback: ["GET /v1/chats/{chatId}/feedback"],
+    /** Read the newest page of a transcript, oldest first. */
+    messages: ["GET /v1/chats/{chatId}/messages", "query", "pages"],
+    /** Read the spans of a chat or of one turn, and their subtasks'. */
+    trace: ["GET /v1/chats/{chatId}/trace", "query", "pages"],
+    /** Set a chat's title, tags, metadata or deadline. */
+    update: ["PATCH /v1/chats/{chatId}", "body", "idempotent"],
+    /** Create a chat ahead of its first message. */
+    create: ["POST /v1/chats", "body", "keyed"],
+    /** Undo, edit, regenerate, or carry out one of the agent's own actions. */
+    act: ["POST /v1/chats/{chatId}/actions", "body"],
+    /** Answer an approval. */
+    answerApproval: ["POST /v1/chats/{chatId}/approvals/{id}", "body", "idempotent"],
+    /** Stop a chat for good. It can still be read. */
+    close: ["POST /v1/chats/{chatId}/close", "idempotent"],
+    /** Put, remove or truncate messages: all of the changes, or none. */
+    changeHistory: ["POST /v1/chats/{chatId}/history", "body", "keyed"],
+    /** Append a message from the server, with or without a reply. */
+    append: ["POST /v1/chats/{chatId}/messages", "body"],
+    /** Stop the turn in progress. */
+    stop: ["POST /v1/chats/{chatId}/stop"],
+    /** Replace the transcript with these messages, or else with what the agent's storage holds. */
+    loadTranscript: ["POST /v1/chats/{chatId}/transcript", "body", "keyed"],
+    /** Give or change a thumbs up or down on an assistant message. */
+    setFeedback: ["PUT /v1/chats/{chatId}/messages/{messageId}/feedback", "body", "idempotent"],
+  },
+  datasets: {
+    /** Delete a dataset. Reports keep their own copies. */
+    delete: ["DELETE /v1/datasets/{id}", "idempotent"],
+    /** Remove a case. */
+    removeCase: ["DELETE /v1/datasets/{id}/cases/{caseId}", "idempotent"],
+    /** List the stored datasets, by id. */
+    list: ["GET /v1/datasets", "query", "pages"],
+    /** Read a dataset's size. */
+    retrieve: ["GET /v1/datasets/{id}"],
+    /** List a dataset's cases. */
+    cases: ["GET /v1/datasets/{id}/cases", "query", "pages"],
+    /** Add cases, creating the dataset if need be. Each replaces the one that has its id. */
+    add: ["POST /v1/datasets/{id}/cases", "body", "idempotent"],
+    /** Save a real run or chat turn as a case. */
+    save: ["POST /v1/datasets/{id}/save", "body", "idempotent"],
+    /** Create or replace a dataset. */
+    upload: ["PUT /v1/datasets/{id}", "query", "idempotent"],
+  },
+  evals: {
+    /** Stop an eval, and remove its report, runs and traces. */
+    delete: ["DELETE /v1/evals/{id}"],
+    /** List evals, newest first. */
+    list: ["GET /v1/evals", "query", "pages"],
+    /** List the evals in the code. */
+    definitions: ["GET /v1/evals/definitions"],
+    /** Read an eval's progress, and its report so far. */
+    retrieve: ["GET /v1/evals/{id}"],
+    /** List an eval's cases in the dataset's order, each with its trials. */
+    results: ["GET /v1/evals/{id}/results", "query", "pages"],
+    /** Start an eval. */
+    start: ["POST /v1/evals", "body", "keyed"],
+    /** Stop an eval, and keep the trials that have finished. */
+    cancel: ["POST /v1/evals/{id}/cancel", "idempotent"],
+  },
+  keys: {
+    /** Revoke an API key. */
+    revoke: ["DELETE /v1/keys/{id}", "idempotent"],
+    /** List API keys, newest first, with those that were revoked or have expired. */
+    list: ["GET /v1/keys", "query", "pages"],
+    /** Create an API key, which is not shown again. */
+    create: ["POST /v1/keys", "body", "keyed"],
+  },
+  prompts: {
+    /** Go back to the code's version. */
+    removeOverride: ["DELETE /v1/prompts/{id}/override", "query", "idempotent"],
+    /** List the deployed prompts, by id. */
+    list: ["GET /v1/prompts", "query", "pages"],
+    /** Read a prompt: the code's version, and the override. */
+    retrieve: ["GET /v1/prompts/{id}"],
+    /** List a prompt's deploys and overrides, with who and why, newest first. */
+    history: ["GET /v1/prompts/{id}/history", "query", "pages"],
+    /** Compare a prompt's versions: calls, tokens, cost, latency and scores. */
+    stats: ["GET /v1/prompts/{id}/stats", "query"],
+    /** List a prompt's versions with their content, newest first. */
+    versions: ["GET /v1/prompts/{id}/versions", "query", "pages"],
+    /** Read one version. */
+    version: ["GET /v1/prompts/{id}/versions/{version}"],
+    /** Fill in a prompt, a version or a draft, as resolve() would, and save nothing. */
+    preview: ["POST /v1/prompts/{id}/preview", "body", "idempotent"],
+    /** Override a prompt, roll it back to a version, or change the override's percentage. */
+    override: ["PUT /v1/prompts/{id}/override", "body", "idempotent"],
+  },
+  queues: {
+    /** Return to the code's limits. */
+    removeOverride: ["DELETE /v1/queues/{name}/override", "idempotent"],
+    /** List queues. */
+    list: ["GET /v1/queues"],
+    /** Inspect a queue. */
+    retrieve: ["GET /v1/queues/{name}"],
+    /** Grant no more slots. */
+    pause: ["POST /v1/queues/{name}/pause", "idempotent"],
+    /** Grant slots again. */
+    resume: ["POST /v1/queues/{name}/resume", "idempotent"],
+    /** Change a queue's limits without a deploy. */
+    override: ["PUT /v1/queues/{name}/override", "body", "idempotent"],
+  },
+  runs: {
+    /** Stop a run, and erase it with its subtasks and traces. */
+    delete: ["DELETE /v1/runs/{id}"],
+    /** List runs, newest first. */
+    list: ["GET /v1/runs", "query", "pages"],
+    /** Read a run. */
+    retrieve: ["GET /v1/runs/{id}"],
+    /** Add up a run's model calls, with its subtasks' and without. */
+    cost: ["GET /v1/runs/{id}/cost"],
+    /** Read a run's journal, with its payload and every recorded value. */
+    journal: ["GET /v1/runs/{id}/journal", "query", "pages"],
+    /** Read a run's spans, and its subtasks'. */
+    trace: ["GET /v1/runs/{id}/trace", "query", "pages"],
+    /** Cancel, retry or replay every run that matches, in a run of its own. */
+    bulk: ["POST /v1/runs/bulk", "body", "keyed"],
+    /** Answer an approval. */
+    answerApproval: ["POST /v1/runs/{id}/approvals/{approvalId}", "body", "idempotent"],
+    /** Cancel a run, and the subtasks that it awaits. */
+    cancel: ["POST /v1/runs/{id}/cancel", "idempotent"],
+    /** Start a new run from one of this run's steps. */
+    fork: ["POST /v1/runs/{id}/fork", "body", "idempotent"],
+    /** Start a new run with the same payload. */
+    replay: ["POST /v1/runs/{id}/replay", "keyed"],
+    /** Move the start of a delayed run. */
+    reschedule: ["POST /v1/runs/{id}/reschedule", "body"],
+    /** Let a diverged run take its code's new path. */
+    resume: ["POST /v1/runs/{id}/resume"],
+    /** Continue a run from where it failed or was cancelled. */
+    retry: ["POST /v1/runs/{id}/retry", "body"],
+  },
+  schedules: {
+    /** Delete a schedule. */
+    delete: ["DELETE /v1/schedules/{id}"],
+    /** List schedules. */
+    list: ["GET /v1/schedules", "query", "pages"],
+    /** Check a cron, and list its next five times, before any jitter. */
+    preview: ["GET /v1/schedules/preview", "query"],
+    /** Read a schedule. */
+    retrieve: ["GET /v1/schedules/{id}"],
+    /** Change, pause or resume a schedule. */
+    update: ["PATCH /v1/schedules/{id}", "body", "idempotent"],
+    /** Create a schedule, or update the one with this deduplication key. */
+    create: ["POST /v1/schedules", "body", "keyed"],
+    /** Start an extra run now, and leave the schedule's own times as they are. */
+    runNow: ["POST /v1/schedules/{id}/run", "keyed"],
+  },
+  agents: {
+    /** List the agents that can be chatted with. */
+    list: ["GET /v1/agents"],
+  },
+  approvals: {
+    /** List the approvals of chats and runs, by default the pending ones. */
+    list: ["GET /v1/approvals", "query", "pages"],
+  },
+  audit: {
+    /** List or search the changes that people and keys have made, newest first. */
+    list: ["GET /v1/audit", "query", "pages"],
+  },
+  errors: {
+    /** List errors, the most recently seen first. */
+    list: ["GET /v1/errors", "query", "pages"],
+    /** Read an error. */
+    retrieve: ["GET /v1/errors/{fingerprint}"],
+    /** List the runs and turns that failed with an error, newest first. */
+    failures: ["GET /v1/errors/{fingerprint}/failures", "query", "pages"],
+    /** Resolve, ignore or reopen an error. */
+    update: ["PATCH /v1/errors/{fingerprint}", "body", "idempotent"],
+  },
+  traces: {
+    /** Check the trace store, the cron trigger, parked runs and stuck chats. */
+    health: ["GET /v1/health"],
+    /** Search the logs, newest first. A short page may still have a next one. */
+    logs: ["GET /v1/logs", "query", "pages"],
+    /** List the fields that a query can use, for each source. */
+    fields: ["GET /v1/query/fields"],
+    /** Filter, group and aggregate runs, turns, model calls or scores. */
+    query: ["POST /v1/query", "body", "idempotent"],
+  },
+  scores: {
+    /** List scores, of everything or of a run, a chat or a turn, newest first. */
+    list: ["GET /v1/scores", "query", "pages"],
+  },
+  tasks: {
+    /** List the highest version of each task, with the JSON Schema of its payload. */
+    list: ["GET /v1/tasks"],
+    /** List each version of each task that is deployed or still needed, with how many runs have yet to end. */
+    versions: ["GET /v1/versions"],
+    /** Start a run for each item, or none. */
+    batchTrigger: ["POST /v1/tasks/{task}/batch", "body", "keyed"],
+    /** Start a run. */
+    trigger: ["POST /v1/tasks/{task}/trigger", "body", "keyed"],
+  },
+  wait: {
+    /** Create a token for a run to wait on. */
+    createToken: ["POST /v1/waitpoints", "body", "keyed"],
+    /** Complete a token by its URL. The body, if any, is JSON, and becomes the output. */
+    callback: ["POST /v1/waitpoints/{id}/callback/{secret}", "idempotent"],
+    /** Complete a token. Its first value stands. */
+    completeToken: ["POST /v1/waitpoints/{id}/complete", "body", "idempotent"],
+  },
+} as const;

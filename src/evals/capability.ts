@@ -1,0 +1,17 @@
+import type { Capability } from "../capability/capability.ts";
+import { Catalog } from "./catalog.ts";
+import { datasetOperations } from "./datasets.ts";
+import { appEvals } from "./definition.ts";
+import { evalOperations } from "./operations.ts";
+import { Report } from "./report.ts";
+import { scoreOperations } from "./scores.ts";
+import { evalTasks } from "./tasks.ts";
+
+export const evalCapability: Capability = {
+  name: "evals",
+  settings: [appEvals],
+  operations: { evals: evalOperations, datasets: datasetOperations, scores: scoreOperations },
+  tasks: () => evalTasks,
+  mocksOf: (id) => appEvals().find(id)?.mocks,
+  objects: { evals: Catalog, "eval-reports": Report },
+};

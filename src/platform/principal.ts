@@ -1,0 +1,148 @@
+import { z } from "zod";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { clock } from "./clock.ts";
+import { type Auth, NOBODY } from "./owner.ts";
+import { covers, type Role } from "./roles.ts";
+
+const ids = z.array(z.string().min(1).max(256)).max(100).optional();
+const resources = z.strictObject({ chats: ids, agents: ids, runs: ids, tasks: ids, tags: ids }).optional();
+export const scopesSchema = z.strictObject({ read: resources, write: resources });
+
+export type Scopes = z.infer<typeof scopesSchema>;
+export type Action = keyof typeof NEEDS;
+
+/** What each action on a chat or run takes: this role, or that scope. */
+const NEEDS = {
+  read: { role: "viewer", scope: "read" },
+  answer: { role: "approver", scope: "write" },
+  write: { role: "operator", scope: "write" },
+} as const;
+
+/** The secret key, an API key, single sign-on, the app's own `authenticate`, or a public token. */
+export const KINDS = ["secret", "key", "person", "user", "token"] as const;
+
+/** Whoever is behind a request. One of the team has a role. Anyone else has only scopes. */
+export interface Principal {
+  kind: (typeof KINDS)[number];
+  auth: Auth;
+  role?: Role;
+  scopes?: Scopes;
+  /** A key's name, or a person's email address. */
+  name?: string;
+  /** What single sign-on knows of a person, from which their role follows. */
+  person?: Person;
+  /** Revoking this key, or ending this session, ends the access. */
+  keyId?: string;
+  sessionId?: string;
+  expiresAt?: number;
+}
+
+export interface Person {
+  /** Their email address, or else the provider's id for them. */
+  name: string;
+  /** Only if the provider vouches for it. */
+  email?: string;
+  groups: string[];
+}
+
+export const OPERATOR: Principal = { kind: "secret", auth: NOBODY, role: "admin" };
+
+const PREFIXES: Partial<Record<Principal["kind"], string>> = { key: "key:", person: "sso:" };
+
+/** The subject of a token, or of the app's own user. It must not be taken for one of the team's. */
+export const subjectSchema = z
+  .string()
+  .min(1)
+  .max(256)
+  .refine(
+    (subject) => !/^\s*(key:|sso:|operator\s*$)/i.test(subject),
+    'Stint keeps "operator", "key:…" and "sso:…" for the team. Use another subject',
+  );
+
+/** A key or a person, as the subject of what they start. */
+export function member(kind: "key" | "person", name: string, role: Role): Principal {
+  return { kind, name, role, auth: { subject: `${PREFIXES[kind]}${name}`, claims: {} } };
+}
+
+/** Who to record. Only the secret key may name someone in its own place. */
+export function actorOf({ kind, name, auth }: Principal, claimed?: string): string | null {
+  if (kind === "secret") return claimed ?? auth.subject ?? "operator";
+  if (kind === "token") return auth.subject;
+  const real = kind === "user" ? auth.subject : `${PREFIXES[kind]}${name}`;
+  return claimed === undefined || claimed === name || claimed === real ? real : `${real} (for ${claimed})`;
+}
+
+export function isExpired({ expiresAt }: Principal): boolean {
+  return expiresAt !== undefined && expiresAt <= clock.now();
+}
+
+export function tokenExpired(): StintError {
+  return new StintError("token_expired", "The token has expired. Get a new one from your server, and connect again.");
+}
+
+function grants(principal: Principal, action: Action, kind: keyof NonNullable<Scopes["read"]>, id: string): boolean {
+  const { role, scope } = NEEDS[action];
+  return covers(principal.role, role) || (principal.scopes?.[scope]?.[kind]?.includes(id) ?? false);
+}
+
+/** A chat that does not exist yet has no known owner, and perhaps no agent. */
+export interface ChatIdentity {
+  id: string;
+  agent?: string;
+  owner?: string | null;
+}
+
+/** A `chats` scope names the chat. An `agents` scope covers only the subject's own chats with that agent. */
+export function mayUseChat(principal: Principal, action: Action, { id, agent, owner }: ChatIdentity): boolean {
+  if (grants(principal, action, "chats", id)) return true;
+  if (owner !== undefined && owner !== principal.auth.subject) return false;
+  if (agent !== undefined) return grants(principal, action, "agents", agent);
+  return Boolean(principal.scopes?.[NEEDS[action].scope]?.agents?.length);
+}
+
+export function requireChat(principal: Principal, action: Action, chat: ChatIdentity): void {
+  if (isExpired(principal)) throw tokenExpired();
+  if (!mayUseChat(principal, action, chat)) throw forbidden(principal, action, "chats", chat.id);
+}
+
+export function requireRun(
+  principal: Principal,
+  action: Action,
+  run: { id: string; task?: string; tags?: string[] },
+): void {
+  if (isExpired(principal)) throw tokenExpired();
+  // Being allowed to trigger a task does not extend to cancelling other people's runs of it.
+  const byTask = action === "read" && run.task !== undefined && grants(principal, action, "tasks", run.task);
+  const byTag = run.tags?.some((tag) => grants(principal, action, "tags", tag));
+  if (byTask || byTag || grants(principal, action, "runs", run.id)) return;
+  throw forbidden(principal, action, "runs", run.id);
+}
+
+export function requireTrigger(principal: Principal, task: string): void {
+  if (!grants(principal, "write", "tasks", task)) throw forbidden(principal, "write", "tasks", task);
+}
+
+export function requireRole(principal: Principal, role: Role, what: string): void {
+  if (!covers(principal.role, role)) throw lacksRole(principal, role, what);
+}
+
+function lacksRole({ kind, role }: Principal, needed: Role, what: string): StintError {
+  const who = kind === "token" ? "A public token" : "A user with no role";
+  return new StintError(
+    "forbidden",
+    role
+      ? `The ${role} role cannot ${what}. That takes the ${needed} role: ask an admin for it.`
+      : `${who} cannot ${what}. Use the secret key or an API key, from your server.`,
+  );
+}
+
+function forbidden(principal: Principal, action: Action, kind: string, id: string): StintError {
+  if (principal.role) return lacksRole(principal, NEEDS[action].role, "do that");
+  const scope = `{ ${NEEDS[action].scope}: { ${kind}: [${quote(id)}] } }`;
+  return new StintError(
+    "forbidden",
+    principal.kind === "token"
+      ? `This token does not allow that. Create one with the scope ${scope}.`
+      : `This user may not do that. It takes the scope ${scope} from the app's authenticate().`,
+  );
+}

@@ -1,0 +1,11 @@
+import type { Capability } from "../capability/capability.ts";
+import { declaredSchedules } from "./declared.ts";
+import { tickSchedules } from "./object.ts";
+import { scheduleOperations } from "./operations.ts";
+
+export const scheduleCapability: Capability = {
+  name: "schedules",
+  operations: { schedules: scheduleOperations },
+  onStart: () => (declaredSchedules().length > 0 ? tickSchedules() : undefined),
+  onCron: tickSchedules,
+};

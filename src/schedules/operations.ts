@@ -1,0 +1,145 @@
+import { z } from "zod";
+import { inProcess } from "../capability/in-process.ts";
+import { httpOperation, operation } from "../capability/operation.ts";
+import { deriveId } from "../engine/ids.ts";
+import { quote, StintError } from "../engine/stint-error.ts";
+import { clock, iso } from "../platform/clock.ts";
+import { cursorAfter, pageOf, idParams as params, readCursor } from "../platform/http.ts";
+import { findRun } from "../tasks/control.ts";
+import { tasks } from "../tasks/definition.ts";
+import { handleResource } from "../tasks/resources.ts";
+import { handleFor, startNow } from "../tasks/starting.ts";
+import { refuseInTrial } from "../tasks/trials.ts";
+import { runLetter } from "./book.ts";
+import { nextTimes, readCron } from "./cron.ts";
+import { isScheduledTask, scheduledTask } from "./declared.ts";
+import { callScheduler } from "./object.ts";
+import {
+  changeScheduleBody,
+  createScheduleBody,
+  previewQuery,
+  previewResource,
+  type ScheduleChange,
+  type ScheduleOptions,
+  scheduleListQuery,
+  scheduleResource,
+  toResource,
+} from "./resources.ts";
+
+export const scheduleOperations = {
+  create: operation({
+    route: "POST /v1/schedules",
+    summary: "Create a schedule, or update the one with this deduplication key",
+    access: { role: "operator" },
+    audit: ["schedule.create", "task", "cron", "timezone"],
+    idempotent: "with a key",
+    body: createScheduleBody,
+    response: scheduleResource,
+    async handle({ input, request, newId }) {
+      refuseInTrial("create a schedule");
+      const { task, deduplicationKey } = input;
+      // A schedule's payload is fixed, and is not put through the task's schema.
+      if (tasks().get(task).schema && !isScheduledTask(task)) {
+        const message = `Task ${quote(task)} takes a payload of its own. Define it with schedules.task() to schedule it.`;
+        throw new StintError("invalid_request", message);
+      }
+      const origin = request ? new URL(request.url).origin : null;
+      const id = deduplicationKey === undefined ? newId("sched") : deriveId("sched", task, deduplicationKey);
+      return toResource(
+        await callScheduler((scheduler) =>
+          origin && deduplicationKey === undefined
+            ? scheduler.createOnce(id, input, origin)
+            : scheduler.upsert(id, input, origin),
+        ),
+      );
+    },
+  }),
+
+  list: operation({
+    route: "GET /v1/schedules",
+    summary: "List schedules",
+    access: { role: "viewer" },
+    query: scheduleListQuery,
+    response: pageOf(scheduleResource),
+    async handle({ input: { cursor, limit, ...filter } }) {
+      const after = cursor === undefined ? undefined : readCursor(cursor, z.string());
+      const rows = await callScheduler((scheduler) => scheduler.list({ ...filter, after, limit: limit + 1 }));
+      return { data: rows.slice(0, limit).map(toResource), nextCursor: cursorAfter(rows, limit, ({ id }) => id) };
+    },
+  }),
+
+  preview: httpOperation({
+    route: "GET /v1/schedules/preview",
+    summary: "Check a cron, and list its next five times, before any jitter",
+    access: { role: "viewer" },
+    query: previewQuery,
+    response: previewResource,
+    handle({ input: { cron, timezone } }) {
+      const spec = readCron({ pattern: cron, timezone });
+      const times = nextTimes(spec, clock.now(), 5).map((time) => iso(time));
+      return { cron: spec.pattern, timezone: spec.timezone, times };
+    },
+  }),
+
+  retrieve: operation({
+    route: "GET /v1/schedules/{id}",
+    summary: "Read a schedule",
+    access: { role: "viewer" },
+    params,
+    response: scheduleResource,
+    handle: async ({ params }) => toResource(await callScheduler((scheduler) => scheduler.read(params.id))),
+  }),
+
+  /** `active: false` pauses it. Times that pass meanwhile are not made up. */
+  update: operation({
+    route: "PATCH /v1/schedules/{id}",
+    summary: "Change, pause or resume a schedule",
+    access: { role: "operator" },
+    audit: ["schedule.update", "cron", "timezone", "active"],
+    idempotent: true,
+    params,
+    body: changeScheduleBody,
+    response: scheduleResource,
+    async handle({ params, input }) {
+      refuseInTrial("change a schedule");
+      return toResource(await callScheduler((scheduler) => scheduler.change(params.id, input)));
+    },
+  }),
+
+  delete: operation({
+    route: "DELETE /v1/schedules/{id}",
+    summary: "Delete a schedule",
+    access: { role: "operator" },
+    audit: ["schedule.delete"],
+    params,
+    handle: ({ params }) => callScheduler((scheduler) => scheduler.remove(params.id)),
+  }),
+
+  runNow: operation({
+    route: "POST /v1/schedules/{id}/run",
+    summary: "Start an extra run now, and leave the schedule's own times as they are",
+    access: { role: "operator" },
+    audit: ["schedule.run"],
+    idempotent: "with a key",
+    params,
+    response: handleResource,
+    async handle({ params: { id }, newId }) {
+      const schedule = await callScheduler((scheduler) => scheduler.read(id));
+      const started = await startNow(runLetter(schedule, newId("run"), clock.now()));
+      // The run's own time, since a resend or a key in the schedule's options may have led to one that had already started.
+      const at = (await findRun(started))?.run.createdAt;
+      if (at !== undefined) await callScheduler((scheduler) => scheduler.noteExtraRun(id, at));
+      return handleFor(started);
+    },
+  }),
+};
+
+export interface ScheduleInputs {
+  create: ScheduleOptions;
+  update: ScheduleChange;
+}
+
+export const schedules = {
+  ...inProcess<typeof scheduleOperations, ScheduleInputs>("schedules", scheduleOperations),
+  task: scheduledTask,
+};
