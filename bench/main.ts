@@ -1,4 +1,4 @@
-// Measures Stint beside its peers, and ends with the tables of docs/performance.md, which has the method.
+// Measures Stint beside its peers, and ends with the tables of docs/internals/performance.md, which has the method.
 // `npm run bench -- steps runs` takes only those measures.
 import { cpus, loadavg } from "node:os";
 import { inLab } from "./lab.ts";

@@ -1,4 +1,4 @@
-// Asks the same questions of a libSQL store of 100,000 spans and of one of a million. docs/performance.md has the method.
+// Asks the same questions of a libSQL store of 100,000 spans and of one of a million. docs/internals/performance.md has the method.
 import { bundle } from "../test/harness/bundle.ts";
 import { Runtime } from "../test/harness/runtime.ts";
 import { Sqld } from "../test/harness/sqld.ts";

@@ -1,4 +1,4 @@
-// `npm run soak`: see docs/soak.md.
+// `npm run soak`: see docs/internals/soak.md.
 import { randomInt } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import * as stint from "../../src/index.ts";
 import { examplesOn } from "./examples/pages.ts";
 
-const pages = ["README.md", ...globSync("docs/*.md")];
+const pages = ["README.md", "CHANGELOG.md", ...globSync("docs/**/*.md")];
 
 test("every link between pages leads somewhere", () => {
   const anchorsOf = (page) =>
@@ -40,7 +40,7 @@ test("every example type-checks, given the reader's own functions", async () => 
   const folder = ".cache/examples";
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  const names = globSync("docs/*.md").map((page) => basename(page, ".md"));
+  const names = globSync("docs/*/*.md").map((page) => basename(page, ".md"));
   const examples = names.filter((name) => !ELSEWHERE.includes(name)).flatMap(examplesOn);
   for (const { name, code } of examples)
     writeFileSync(join(folder, `${name.replace(/\W+/g, "-")}.ts`), withImports(code));

@@ -15,7 +15,7 @@ const script = ".cache/test/cli-worker.js";
 beforeAll(() => bundle("test/cli/worker.ts", script));
 const app = sharedApp({ script });
 const folder = folders();
-const CONFIG = readFileSync("docs/deploying.md", "utf8").match(/```toml\n([\s\S]*?)```/)[1];
+const CONFIG = readFileSync("docs/guides/deploying.md", "utf8").match(/```toml\n([\s\S]*?)```/)[1];
 const windows = (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
 let home;
 
@@ -371,7 +371,9 @@ describe.concurrent("bad input", () => {
   test("the manual names every command that --help does", async () => {
     const commands = [...(await output("--help")).matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(([, name]) => name);
     expect(commands.length).toBeGreaterThan(15);
-    expect(commands.filter((name) => !readFileSync("docs/cli.md", "utf8").includes(`stint ${name}`))).toEqual([]);
+    expect(commands.filter((name) => !readFileSync("docs/reference/cli.md", "utf8").includes(`stint ${name}`))).toEqual(
+      [],
+    );
   });
 });
 

@@ -43,7 +43,7 @@ test("the built entry points bundle for a browser, with no module of the server'
 });
 
 test("the docs' examples type-check there, with the DOM's types and none of the server's", async () => {
-  const examples = ["client", "react"].flatMap((page) => [
+  const examples = ["reference/client", "guides/react"].flatMap((page) => [
     ...readFileSync(`docs/${page}.md`, "utf8").matchAll(/```tsx?\n([\s\S]*?)```/g),
   ]);
   expect(examples.length).toBeGreaterThan(6);

@@ -36,7 +36,7 @@ async function commitWorkingTree() {
   await run(repository, `git init -q && git add -A && ${commit}`);
 }
 
-/** As docs/getting-started.md has it. */
+/** As docs/getting-started/first-app.md has it. */
 async function newProject(origin) {
   const project = folder();
   await run(project, `npm init -y && npm install ${origin} && npx --no stint init`);
@@ -111,7 +111,7 @@ test.concurrent("the README's example type-checks against the tarball, and its t
 test.concurrent("wrangler bundles it with the documented configuration, and the bundle runs", async () => {
   const project = await beside();
   writerIn(project)("src/index.ts", codeIn("README.md", "ts")[0]);
-  writerIn(project)("wrangler.toml", codeIn("docs/deploying.md", "toml")[0]);
+  writerIn(project)("wrangler.toml", codeIn("docs/guides/deploying.md", "toml")[0]);
   await run(project, "node_modules/.bin/wrangler deploy --dry-run --outdir out");
   const runtime = await new Runtime({
     script: join(project, "out/index.js"),
@@ -128,10 +128,10 @@ test.concurrent("wrangler bundles it with the documented configuration, and the 
   }
 });
 
-test.concurrent("the examples of docs/testing.md type-check, and pass under plain vitest", async () => {
+test.concurrent("the examples of docs/guides/testing.md type-check, and pass under plain vitest", async () => {
   const root = await beside();
   const write = writerIn(root);
-  const examples = filesIn("docs/testing.md");
+  const examples = filesIn("docs/guides/testing.md");
   for (const [path, code] of examples) write(path, code);
   write(
     "src/env.d.ts",

@@ -1,4 +1,4 @@
-// docs/vite.md, followed to the letter in a new project that has Hono 4. Only the providers' servers are stand-ins.
+// docs/getting-started/vite.md, followed to the letter in a new project that has Hono 4. Only the providers' servers are stand-ins.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
@@ -19,7 +19,9 @@ const executablePath = findChromium();
 const parent = folders()();
 const project = join(parent, "my-app");
 const providers = new Providers();
-const [INSTALL, SET_UP, DEPLOY] = codeIn("docs/vite.md", "sh").map((lines) => lines.trim().replaceAll("\n", " && "));
+const [INSTALL, SET_UP, DEPLOY] = codeIn("docs/getting-started/vite.md", "sh").map((lines) =>
+  lines.trim().replaceAll("\n", " && "),
+);
 
 /** `npm run dev` or `npm run preview`, in a process group of its own. */
 class Vite {
@@ -58,7 +60,7 @@ describe.skipIf(!executablePath)("a Vite, React and Hono 4 project, made by the 
     await providers.start();
     browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
     await run(parent, INSTALL.replace(/\S+\.tgz/, inject("tarball")).replace(" hono ", " hono@4 "));
-    for (const [path, code] of filesIn("docs/vite.md")) writerIn(project)(path, code);
+    for (const [path, code] of filesIn("docs/getting-started/vite.md")) writerIn(project)(path, code);
     await run(project, SET_UP);
     for (const name of ["OPENAI", "ANTHROPIC"]) {
       const lines = `${name}_API_KEY=sk-stand-in-0123456789\n${name}_BASE_URL=${providers.url}/${name}\n`;

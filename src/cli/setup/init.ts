@@ -48,7 +48,7 @@ export async function init(given: string | undefined, options: Options): Promise
     if (changes.length === 0) stdout.line("Nothing to change.");
     if (todo.length > 0) stdout.line(paint("bold", "\nLeft for you:"), ...todo.map((step) => `\n- ${step}`));
     if (existing && todo.length > 0)
-      stdout.line("\nSee node_modules/stint/docs/getting-started.md. `stint doctor` checks the result.");
+      stdout.line("\nSee node_modules/stint/docs/getting-started/first-app.md. `stint doctor` checks the result.");
     if (!existing && !options.dryRun) printNextSteps(folder, manager);
   });
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { bundle } from "../../harness/bundle.ts";
 
 const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules", "live-runs"];
@@ -10,7 +10,7 @@ const IMPORTS = `import { isStepCount, ToolLoopAgent } from "ai"; import { z } f
 
 /** The `ts` blocks of a page. Each is named by its page and heading, and numbered if it is not the first there. */
 export const examplesOn = (page) =>
-  readFileSync(`docs/${page}.md`, "utf8")
+  readFileSync(globSync(`docs/*/${page}.md`)[0], "utf8")
     .split(/^#+ /m)
     .flatMap((section) => {
       const heading = section.split("\n", 1)[0].replaceAll("`", "");
