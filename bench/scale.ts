@@ -51,7 +51,7 @@ async function measure(job, size) {
     let state = await call("start");
     for (; state.done < size; state = await call("status")) await sleep(100);
     const seconds = (performance.now() - start) / 1000;
-    // Letters and trace events are still on their way, and their rows count too.
+    // Messages and trace events are still on their way, and their rows count too.
     for (let earlier; state.rowsWritten !== earlier?.rowsWritten; state = await call("status")) {
       earlier = state;
       await sleep(2000);

@@ -34,8 +34,8 @@ export const SABOTAGES = {
   /** 8: events that the store does not take are dropped. */
   "drop-events": [
     "src/traces/tracer.ts",
-    "courier(writeEvents)",
-    "courier((events) => writeEvents(events).catch(() => {}))",
+    "dispatcher(writeEvents)",
+    "dispatcher((events) => writeEvents(events).catch(() => {}))",
   ],
   /** 9: a replay that has left its path goes on. */
   "ignore-edits": ["src/engine/execution.ts", "this.path.judge(end)", "undefined"],

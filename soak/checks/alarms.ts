@@ -19,7 +19,7 @@ function readAlarms(state) {
 
 /**
  * Promise 6: waits until the only alarms are for expiry. The load has deleted its schedules by then, and no chat expires.
- * Unsent letters have an alarm, so afterwards the trace store must have everything.
+ * Unsent messages have an alarm, so afterwards the trace store must have everything.
  */
 export async function untilQuiet({ system, ledger, patienceMs }) {
   let fewest = Number.POSITIVE_INFINITY;

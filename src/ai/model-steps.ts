@@ -139,7 +139,7 @@ async function modelStep<Result extends GenerateResult | Recording>(
   if (answered) loop.answering.set(modelKey(first), stored.turn ?? 0);
   if (answered && stored.repairs) loop.repairs.set(modelKey(answered), stored.repairs);
   if (!attempt && stored.prompt !== promptHash()) {
-    caller.remarks.flag(
+    caller.emitter.flag(
       key,
       "This model call was replayed with another prompt. Build the prompt only from steps' results.",
     );

@@ -49,7 +49,7 @@ class Operation {
         this.#end(earlier, "error", undefined, new Error("The attempt failed, and was retried."));
     }
     this.recorded = { recordInputs: request.recordInputs, recordOutputs: request.recordOutputs };
-    const end = this.scope.caller.remarks.modelCall(this.scope, String(request.modelId).slice(0, 256));
+    const end = this.scope.caller.emitter.modelCall(this.scope, String(request.modelId).slice(0, 256));
     this.#attempts.set(id, { request, work, end });
   }
 
@@ -63,7 +63,7 @@ class Operation {
 
   runTool<T>(id: string, call: { toolName: string; input: unknown } | undefined, execute: () => T): T {
     const given = describeTool({ input: call?.input }, this.recorded);
-    const span = this.scope.caller.remarks.span(this.scope, "tool", call?.toolName ?? "tool", given);
+    const span = this.scope.caller.emitter.span(this.scope, "tool", call?.toolName ?? "tool", given);
     this.#tools.set(id, (status, attributes) => span.end(status, { ...given, ...attributes }));
     return inScope({ ...this.scope, within: span.id }, execute);
   }

@@ -19,7 +19,7 @@ export function publicErrorIn(error: unknown): PublicError | undefined {
  * The error as it may reach someone outside the team: itself, unless it stands for a `PublicError`, or quotes a
  * provider, whose text may hold the prompt, the account's details or part of a key.
  */
-export function forVisitor(error: Error): Error {
+export function toPublicError(error: Error): Error {
   const meant = publicErrorIn(error);
   if (meant) return new PublicError(cut(redact(meant.message), MAX_CHARACTERS), { cause: error });
 

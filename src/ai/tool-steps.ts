@@ -16,7 +16,7 @@ import { redact } from "../platform/secrets.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
 import { describeTool } from "./model-spans.ts";
 import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
-import { forVisitor } from "./public-errors.ts";
+import { toPublicError } from "./public-errors.ts";
 import { defaultModelOutput } from "./tool-images.ts";
 import type { ToolProgress } from "./tool-progress.ts";
 
@@ -55,7 +55,7 @@ export function durableTools(tools: ToolSet, loop: Loop, { policies, progress, n
         runTool(loop, { name, tool, policy: policies.get(name), input, options, onProgress }).then(
           waiting?.output,
           // It goes to the model and the browser. The journal and the trace have the whole of it.
-          (error) => Promise.reject(forVisitor(error)),
+          (error) => Promise.reject(toPublicError(error)),
         );
       changes.execute =
         !waiting && progress?.follows(tool)

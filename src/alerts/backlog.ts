@@ -34,7 +34,7 @@ export interface Failure {
 }
 
 /** One topic's traffic. However long a storm or an outage lasts, it holds one message and one digest. */
-interface Line {
+interface TopicBuffer {
   sending?: { message: Message & { digest: Digest }; tries: number; dueAt: number; resumedAt?: number };
   gathering?: Digest;
   /** How many messages this storm has made. */
@@ -44,7 +44,7 @@ interface Line {
 
 /** What one destination has yet to be sent, and how sending has gone. */
 export interface Backlog {
-  lines: Record<Topic, Line>;
+  lines: Record<Topic, TopicBuffer>;
   /** While the destination is paused, everything is kept and nothing is due. */
   paused?: boolean;
   throttledUntil: number;
@@ -60,16 +60,16 @@ export function emptyBacklog(): Backlog {
 
 export function gather({ lines }: Backlog, digests: Digests): void {
   for (const topic of TOPICS) {
-    const [line, digest] = [lines[topic], digests[topic]];
+    const [buffer, digest] = [lines[topic], digests[topic]];
     if (!digest) continue;
-    if (!line.gathering && clock.now() > line.pausedUntil + CALM_MS) line.messages = 0;
-    line.gathering = merge(line.gathering, digest);
+    if (!buffer.gathering && clock.now() > buffer.pausedUntil + CALM_MS) buffer.messages = 0;
+    buffer.gathering = merge(buffer.gathering, digest);
   }
 }
 
 export function dueAt(backlog: Backlog, topics: readonly Topic[] = TOPICS): number | null {
   const lines = topics.map((topic) => backlog.lines[topic]);
-  const due = earliest(...lines.map((line) => line.sending?.dueAt ?? (line.gathering && line.pausedUntil)));
+  const due = earliest(...lines.map((buffer) => buffer.sending?.dueAt ?? (buffer.gathering && buffer.pausedUntil)));
   return due === null || backlog.paused ? null : Math.max(due, backlog.throttledUntil);
 }
 
@@ -79,36 +79,36 @@ export function dueTopic(backlog: Backlog): Topic | undefined {
 
 /** The message that a due topic is retrying, or a new one of all that it has gathered. */
 export function nextMessage({ lines }: Backlog, topic: Topic): Message {
-  const line = lines[topic];
-  if (!line.sending) {
+  const buffer = lines[topic];
+  if (!buffer.sending) {
     const now = clock.now();
-    const message = { id: randomId("msg"), digest: line.gathering as Digest, createdAt: now };
-    line.sending = { message, tries: 0, dueAt: now };
-    line.gathering = undefined;
-    line.pausedUntil = now + nth(PAUSES_MS[topic], line.messages++);
+    const message = { id: randomId("msg"), digest: buffer.gathering as Digest, createdAt: now };
+    buffer.sending = { message, tries: 0, dueAt: now };
+    buffer.gathering = undefined;
+    buffer.pausedUntil = now + nth(PAUSES_MS[topic], buffer.messages++);
   }
-  return line.sending.message;
+  return buffer.sending.message;
 }
 
 export function conclude(backlog: Backlog, message: Message, failure: Failure | null): void {
   const now = clock.now();
-  // A test has no line, nor has a message that was dropped while on its way.
-  const line = Object.values(backlog.lines).find(({ sending }) => sending?.message.id === message.id);
+  // A test has no buffer, nor has a message that was dropped while on its way.
+  const buffer = Object.values(backlog.lines).find(({ sending }) => sending?.message.id === message.id);
   if (!failure) {
-    if (line) line.sending = undefined;
+    if (buffer) buffer.sending = undefined;
     backlog.lastSuccessAt = now;
     retryNow(backlog);
     return;
   }
   backlog.lastError = { at: now, message: failure.error };
-  if (!line?.sending) return;
+  if (!buffer?.sending) return;
 
-  const backoff = Math.round(nth(RETRIES_MS, line.sending.tries++) * (1 - 0.2 * clock.random()));
-  line.sending.dueAt = now + Math.max(backoff, Math.min(failure.slowDownMs ?? 0, MAX_RETRY_AFTER_MS));
-  if (failure.slowDownMs !== undefined) backlog.throttledUntil = line.sending.dueAt;
-  if (now - (line.sending.resumedAt ?? message.createdAt) < GIVE_UP_MS) return;
-  backlog.dropped += sizeOf(line.sending.message.digest);
-  line.sending = undefined;
+  const backoff = Math.round(nth(RETRIES_MS, buffer.sending.tries++) * (1 - 0.2 * clock.random()));
+  buffer.sending.dueAt = now + Math.max(backoff, Math.min(failure.slowDownMs ?? 0, MAX_RETRY_AFTER_MS));
+  if (failure.slowDownMs !== undefined) backlog.throttledUntil = buffer.sending.dueAt;
+  if (now - (buffer.sending.resumedAt ?? message.createdAt) < GIVE_UP_MS) return;
+  backlog.dropped += sizeOf(buffer.sending.message.digest);
+  buffer.sending = undefined;
 }
 
 /** For when there is reason to think that the destination works again. */
@@ -120,9 +120,9 @@ export function retryNow(backlog: Backlog): void {
 /** What was held goes as soon as the pause ends, and has its three days of retries from then. */
 export function setPaused(backlog: Backlog, paused: boolean): void {
   if (backlog.paused && !paused) {
-    for (const line of Object.values(backlog.lines)) {
-      line.pausedUntil = Math.min(line.pausedUntil, clock.now());
-      if (line.sending) Object.assign(line.sending, { tries: 0, resumedAt: clock.now() });
+    for (const buffer of Object.values(backlog.lines)) {
+      buffer.pausedUntil = Math.min(buffer.pausedUntil, clock.now());
+      if (buffer.sending) Object.assign(buffer.sending, { tries: 0, resumedAt: clock.now() });
     }
   }
   backlog.paused = paused;
@@ -136,7 +136,7 @@ export function postpone({ lines }: Backlog, topic: Topic): void {
 
 export function waiting({ lines }: Backlog): number {
   return Object.values(lines).reduce(
-    (sum, line) => sum + sizeOf(line.sending?.message.digest) + sizeOf(line.gathering),
+    (sum, buffer) => sum + sizeOf(buffer.sending?.message.digest) + sizeOf(buffer.gathering),
     0,
   );
 }

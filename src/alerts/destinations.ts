@@ -9,14 +9,14 @@ import { type Destination, destinations, type Filter } from "./schema.ts";
 const MAX_DESTINATIONS = 1000;
 
 /** The destinations that have one filter. A paused one is among them, since its sender holds what it is given. */
-interface Audience {
+interface DestinationGroup {
   members: Pick<Destination, "id" | "enabled">[];
   wants(incident: Incident): boolean;
 }
 
 /** Every destination. Reading stores nothing. */
 export class Destinations {
-  #audiences: Audience[] | undefined;
+  #groups: DestinationGroup[] | undefined;
 
   constructor(private readonly host: Host) {}
 
@@ -46,19 +46,19 @@ export class Destinations {
     return this.#db?.select().from(destinations).where(gt(id, after)).orderBy(asc(id)).limit(limit).all() ?? [];
   }
 
-  audiences(): Audience[] {
-    if (this.#audiences) return this.#audiences;
+  groups(): DestinationGroup[] {
+    if (this.#groups) return this.#groups;
     const { id, filter, enabled } = destinations;
     const rows = this.#db?.select({ id, filter, enabled }).from(destinations).all() ?? [];
-    const byFilter = new Map<string, Audience>();
+    const byFilter = new Map<string, DestinationGroup>();
     for (const { filter, ...member } of rows) {
       const key = JSON.stringify(filter);
-      const audience = byFilter.get(key) ?? { members: [], wants: (incident) => matches(filter, incident) };
-      audience.members.push(member);
-      byFilter.set(key, audience);
+      const group = byFilter.get(key) ?? { members: [], wants: (incident) => matches(filter, incident) };
+      group.members.push(member);
+      byFilter.set(key, group);
     }
-    this.#audiences = [...byFilter.values()];
-    return this.#audiences;
+    this.#groups = [...byFilter.values()];
+    return this.#groups;
   }
 
   checkRoom(): void {
@@ -85,7 +85,7 @@ export class Destinations {
   }
 
   #write(change: () => void): void {
-    this.#audiences = undefined;
+    this.#groups = undefined;
     this.host.commit(change);
   }
 }

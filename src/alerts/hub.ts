@@ -1,7 +1,7 @@
 import { eq } from "drizzle-orm";
 import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
-import type { Courier } from "../platform/outbox.ts";
+import type { Dispatcher } from "../platform/outbox.ts";
 import type { Incident, IncidentSink } from "../traces/incidents.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { senderFor } from "./calls.ts";
@@ -16,15 +16,15 @@ import { changed, created, isSame, rotated } from "./settings.ts";
 
 /** The pause after handing out, for each destination that got something. It bounds what a long storm costs. */
 const REST_MS = 20;
-/** A sender takes its letters whatever its destination does. This is for when Cloudflare cannot reach the object. */
+/** A sender takes its messages whatever its destination does. This is for when Cloudflare cannot reach the object. */
 const MAX_BACKLOG_BYTES = 1_000_000;
 
 const LANE = "sender";
 const laneOf = (id: string) => `${LANE}:${id}`;
-const courier: Courier = {
+const dispatcher: Dispatcher = {
   delayMs: 0,
-  deliver: (lane, letters) =>
-    senderFor(lane.slice(laneOf("").length)).take(letters.map(({ message }) => message as NumberedNotice)),
+  deliver: (lane, envelopes) =>
+    senderFor(lane.slice(laneOf("").length)).take(envelopes.map(({ message }) => message as NumberedNotice)),
 };
 
 /** Keeps the destinations, and sorts incidents among them. It never waits for the outside world: senders do. */
@@ -37,7 +37,7 @@ export class AlertHub implements IncidentSink {
   constructor(ctx: DurableObjectState) {
     this.#host = new Host(ctx, {
       migrations: alertMigrations,
-      couriers: { [LANE]: courier },
+      dispatchers: { [LANE]: dispatcher },
       backstop: backstopFor(`settings:${ctx.id.name}`, () => this.#inbox.dueAt(this.#restUntil)),
       dueAt: () => this.#inbox.dueAt(this.#restUntil),
       wake: () => this.#handOut(),
@@ -51,8 +51,8 @@ export class AlertHub implements IncidentSink {
   }
 
   report(incidents: Incident[]): void {
-    const audiences = this.#destinations.audiences();
-    const wanted = incidents.filter((each) => audiences.some(({ wants }) => wants(each)) && !this.#isMuted(each));
+    const groups = this.#destinations.groups();
+    const wanted = incidents.filter((each) => groups.some(({ wants }) => wants(each)) && !this.#isMuted(each));
     if (wanted.length > 0) this.#host.receive(() => this.#inbox.add(wanted));
   }
 
@@ -134,7 +134,7 @@ export class AlertHub implements IncidentSink {
       const address = this.#host.storage.readJson<Address>("address");
       const incidents = this.#inbox.take().map((incident) => ({ ...incident, url: linkTo(incident, address) }));
       this.#restUntil = clock.now();
-      for (const { members, wants } of this.#destinations.audiences()) {
+      for (const { members, wants } of this.#destinations.groups()) {
         const wanted = incidents.filter(wants);
         if (wanted.length === 0) continue;
         const digests = digestsOf(wanted);

@@ -13,7 +13,7 @@ export interface Address {
 
 /**
  * A browser of the team's has shown that it can open the address. A key may have come through a service binding, under
- * any name, and a visitor through a customer's domain.
+ * any name, and an end user through a customer's domain.
  */
 function rankOf({ sessionId, kind, role }: Principal): number {
   if (!role) return 0;

@@ -1,7 +1,7 @@
 import { eq } from "drizzle-orm";
 import { preview } from "../engine/json.ts";
 import { clock, iso } from "../platform/clock.ts";
-import type { Site } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/owner.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
 import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
@@ -24,7 +24,7 @@ export class Approvals {
   constructor(
     private readonly storage: Storage,
     private readonly tracer: Tracer,
-    private readonly owner: { chatId: string | null; runId: string | null; site(): Site },
+    private readonly owner: { chatId: string | null; runId: string | null; site(): TraceContext },
     private readonly onChange: (approval: ApprovalResource) => void,
   ) {}
 

@@ -3,7 +3,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
-import type { Courier } from "../platform/outbox.ts";
+import type { Dispatcher } from "../platform/outbox.ts";
 import { actorOf, type Principal } from "../platform/principal.ts";
 import { redact } from "../platform/secrets.ts";
 import { auditLog } from "./log.ts";
@@ -69,9 +69,9 @@ export async function audited<T>(
 }
 
 /** Give this to the `Host` of an object that is changed over its sockets, which no route sees. */
-export const auditCourier: Courier = {
+export const auditDispatcher: Dispatcher = {
   delayMs: 0,
-  deliver: (_, letters) => auditLog.record(letters.map(({ message }) => message as Entry)),
+  deliver: (_, envelopes) => auditLog.record(envelopes.map(({ message }) => message as Entry)),
 };
 
 export function throughOutbox(host: Host): (entry: Entry) => Promise<void> {

@@ -2,9 +2,9 @@ import type { ObjectClass } from "../platform/calls.ts";
 import { clock, within } from "../platform/clock.ts";
 import type { Principal } from "../platform/principal.ts";
 import { closeQuietly, connect, wiring } from "../platform/sockets.ts";
-import { isRevocable, stands } from "./keys/roster.ts";
+import { isRevocable, stands } from "./keys/active.ts";
 
-/** With the roster's 5 s, this ends a socket within 10 s of a revocation. */
+/** With the credential cache's 5 s, this ends a socket within 10 s of a revocation. */
 const CHECK_EVERY_MS = 2000;
 const CHECK_LIMIT_MS = 3000;
 const [POLICY_VIOLATION, TRY_AGAIN] = [1008, 1013];
@@ -13,14 +13,14 @@ const [POLICY_VIOLATION, TRY_AGAIN] = [1008, 1013];
  * Opens a socket to a chat or run. One that rests on a key or a session passes through the Worker, which closes it
  * when that is withdrawn. The object could not watch for that and still hibernate.
  */
-export async function connectAs<Visitor extends { principal: Principal }>(
+export async function connectAs<Peer extends { principal: Principal }>(
   name: ObjectClass,
   id: string,
-  visitor: Visitor,
+  peer: Peer,
 ): Promise<Response> {
-  const upgraded = await connect(name, id, visitor);
+  const upgraded = await connect(name, id, peer);
   const inner = upgraded.webSocket;
-  if (!inner || !isRevocable(visitor.principal)) return upgraded;
+  if (!inner || !isRevocable(peer.principal)) return upgraded;
 
   const { socket: outer, response } = wiring.open();
   let open = true;
@@ -34,7 +34,7 @@ export async function connectAs<Visitor extends { principal: Principal }>(
 
   async function check(): Promise<void> {
     try {
-      if (!(await within(CHECK_LIMIT_MS, () => stands(visitor.principal))))
+      if (!(await within(CHECK_LIMIT_MS, () => stands(peer.principal))))
         close(POLICY_VIOLATION, "The key or session has ended.");
       else if (open) cancel = clock.after(CHECK_EVERY_MS, check);
     } catch {

@@ -3,8 +3,8 @@ import { randomId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { actorOf, member, type Principal } from "../platform/principal.ts";
+import { changing, keyring, stands } from "./keys/active.ts";
 import { LINK_LIFE_MS } from "./keys/keyring.ts";
-import { changing, keyring, stands } from "./keys/roster.ts";
 import { sign, verify } from "./secret.ts";
 import { access } from "./settings.ts";
 

@@ -7,12 +7,12 @@ import { OPERATOR, type Principal } from "../platform/principal.ts";
 import { supersede } from "./answers.ts";
 import type { Chat } from "./chat.ts";
 import { agents, checkClientData } from "./definition.ts";
-import type { Home } from "./home.ts";
+import type { ChatLifecycle } from "./lifecycle.ts";
 import { checkMessage } from "./message/given.ts";
 import { requireOwnId } from "./sends.ts";
 import type { Waiter } from "./state.ts";
 
-/** A message from the server. It comes as a call, or as a letter from a run that awaits the reply. */
+/** A message from the server. It comes as a call, or as a message from a run that awaits the reply. */
 export interface Append {
   type: "append";
   message: UIMessage;
@@ -38,7 +38,7 @@ export interface Appended {
 
 /** Appending a message that the chat already has changes nothing. */
 export async function append(
-  home: Home,
+  lifecycle: ChatLifecycle,
   { agent, reply, auth, by, waiter, scratch, ...given }: Append,
 ): Promise<Appended> {
   const sender = by ?? { ...OPERATOR, auth };
@@ -49,9 +49,9 @@ export async function append(
       'Only a message with the role "user" gets a reply. Change its role, or leave reply out.',
     );
   }
-  const name = agent ?? home.require(sender, "write").state.agent;
+  const name = agent ?? lifecycle.require(sender, "write").state.agent;
   const clientData = reply ? await checkClientData(agents().get(name), given.clientData) : undefined;
-  const chat = scratch ? home.openScratch(name) : await home.open(sender, name);
+  const chat = scratch ? lifecycle.openScratch(name) : await lifecycle.open(sender, name);
 
   const earlier = repeated(chat, message.id, reply);
   if (earlier) {

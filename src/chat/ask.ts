@@ -51,11 +51,11 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
 
   if (!scope || scope.step) {
     const chatId = options.chatId ?? newId("chat", text);
-    if (options.chatId === undefined) scope?.caller.remarks.emit(adoption(`chat:${chatId}`), { repeat: true });
+    if (options.chatId === undefined) scope?.caller.emitter.emit(adoption(`chat:${chatId}`), { repeat: true });
     return appendAndWait(chatId, request(newId("msg", `${chatId} ${text}`)), options.timeout);
   }
 
-  // The letter commits with the entry that waits for its answer, so the message is sent once.
+  // The message commits with the entry that waits for its answer, so the message is sent once.
   const { caller, activity } = scope;
   const key = keyFor(scope, `ask:${agent}`, options);
   const decide = () => {

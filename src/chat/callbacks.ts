@@ -1,11 +1,11 @@
+import { createEmitter } from "../engine/emitter.ts";
 import { asError } from "../engine/errors.ts";
 import { deriveId } from "../engine/ids.ts";
 import { type Attributes, SELF, type Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
-import { Notebook } from "../engine/notebook.ts";
-import { createRemarks } from "../engine/remarks.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
 import { type Caller, counter, inScope, type StepScope } from "../engine/scope.ts";
+import { SpanTracker } from "../engine/span-tracker.ts";
 import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import type { Owner } from "../platform/owner.ts";
@@ -41,30 +41,30 @@ export async function runCallback<T>(
   const tracer = Tracer.of(host);
   const { site } = owner;
   const spanId = entrySpanId(id, { key: name, attempt });
-  const notebook = new Notebook([], journalTracing(tracer, { journalId: id, site, rootId: spanId }));
+  const spanTracker = new SpanTracker([], journalTracing(tracer, { journalId: id, site, rootId: spanId }));
   const record = (change: () => void) => exists() && host.commit(change);
   const send = (write: Write) => {
-    if (write.op === "note") record(() => notebook.write(write.note));
+    if (write.op === "note") record(() => spanTracker.write(write.note));
     if (write.op !== "emit" || write.effect.to !== SELF) return;
     host.commit(() => {
       adoptFrom(host.storage, write.effect);
       if (!exists()) eraseChildren(host, owner.address);
     });
   };
-  const remarks = createRemarks({ entries: [], logged: 0, emitted: 0 }, { clock, send, attempts: () => attempt });
+  const emitter = createEmitter({ entries: [], logged: 0, emitted: 0 }, { clock, send, attempts: () => attempt });
 
   const begun = { id: spanId, parentId: parentSpanId, kind, name, position: tracer.position(), startedAt: clock.now() };
   const span = (status: "ok" | "error", more?: Attributes) => {
     const all = { attempt, subject: owner.auth.subject, ...attributes, ...more };
     record(() => {
-      notebook.cutOff("canceled");
+      spanTracker.cutOff("canceled");
       tracer.span(site, { ...begun, status, endedAt: clock.now(), attributes: all });
     });
   };
   try {
     const result = await within(CALLBACK_LIMIT_MS, (signal) => {
       // Inside a step nothing is journaled, so the rest of a caller is never asked for.
-      const caller: Partial<Caller> = { id, owner, clock, retry: DEFAULT_RETRY, signal, remarks };
+      const caller: Partial<Caller> = { id, owner, clock, retry: DEFAULT_RETRY, signal, emitter };
       const step: StepScope = {
         key: name,
         attempt,

@@ -4,7 +4,7 @@ import { currentScope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import { checkInput } from "../platform/input.ts";
-import { sendMail } from "../platform/mail.ts";
+import { sendMessages } from "../platform/messages.ts";
 import type { Owner } from "../platform/owner.ts";
 import type { Principal } from "../platform/principal.ts";
 import { callRun } from "../tasks/protocol.ts";
@@ -41,7 +41,7 @@ export async function answerChatApproval(
   const found = await commandChat(chatId, (chat) => chat.answerApproval(principal, answer));
   if (found.runId === null || found.status !== "pending") return found;
   const approval = await callRun(found.runId, (run) => run.answerApproval(principal, answer));
-  // The run's own letter will say so too. This is so that the caller's next read already does.
-  await sendMail<Relay>(`chat:${chatId}`, [{ message: { type: "relay", approval } }]).catch(() => {});
+  // The run's own message will say so too. This is so that the caller's next read already does.
+  await sendMessages<Relay>(`chat:${chatId}`, [{ message: { type: "relay", approval } }]).catch(() => {});
   return approval;
 }

@@ -10,7 +10,7 @@ import type { Erasure } from "../tasks/erasure.ts";
 import { startScoring } from "../tasks/scoring.ts";
 import { tracing } from "../traces/settings.ts";
 import { Tracer } from "../traces/tracer.ts";
-import type { Audience } from "./audience.ts";
+import type { ChangeFeed } from "./change-feed.ts";
 import { agents } from "./definition.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { StoredRepairs } from "./history/repair-store.ts";
@@ -18,11 +18,11 @@ import { Transcript } from "./history/transcript.ts";
 import { fireHook, type HookTurn } from "./hooks.ts";
 import { Inbox, type Incoming, type TurnRequest } from "./inbox.ts";
 import type { Part } from "./message/parts.ts";
-import type { News } from "./news.ts";
 import { Receipts } from "./receipts.ts";
 import { ChatRecord } from "./record.ts";
 import { Results } from "./results.ts";
-import { type ChatState, type ChatStatus, type Closing, nextSite } from "./state.ts";
+import type { ChatSockets } from "./sockets.ts";
+import { type ChatState, type ChatStatus, type Closing, nextTraceContext } from "./state.ts";
 import { eraseCopy, saveChange } from "./storage/copying.ts";
 import { titleFrom } from "./title.ts";
 import type { TurnContext, TurnEnd } from "./turn/context.ts";
@@ -43,8 +43,8 @@ export class Chat {
 
   constructor(
     readonly host: Host,
-    private readonly audience: Audience,
-    private readonly news: News,
+    private readonly sockets: ChatSockets,
+    private readonly changeFeed: ChangeFeed,
     { turn, ...state }: ChatState,
   ) {
     const { storage } = host;
@@ -52,18 +52,18 @@ export class Chat {
     const onApproval = (approval: ApprovalResource, turn: HookTurn | undefined = this.turn?.state) => {
       const name = approval.status === "pending" ? "onApprovalRequested" : "onApprovalResolved";
       if (turn && !this.record.erased) fireHook(host, state, turn, name, () => ({ approval }));
-      news.note();
+      changeFeed.note();
     };
     this.record = new ChatRecord(host, tracer, state, {
       view: () => ({ status: this.status, title: this.title, turn: this.turn?.state ?? null, dueAt: this.dueAt() }),
-      onSave: () => news.note(),
+      onSave: () => changeFeed.note(),
     });
     this.transcript = new Transcript(storage, (change, appended) => {
       if (this.record.erased) return;
       saveChange(host, state, change);
-      news.note(change.op === "put" ? { ...change, appended } : change);
+      changeFeed.note(change.op === "put" ? { ...change, appended } : change);
     });
-    this.inbox = new Inbox(storage, (change) => news.note(change));
+    this.inbox = new Inbox(storage, (change) => changeFeed.note(change));
     this.approvals = new Approvals(
       storage,
       tracer,
@@ -82,9 +82,9 @@ export class Chat {
       inbox: this.inbox,
       approvals: this.approvals,
       relayed: this.relayed,
-      emit: (messageId, chunks) => host.after(() => audience.broadcast(messageId, chunks)),
+      emit: (messageId, chunks) => host.after(() => sockets.broadcast(messageId, chunks)),
       save: () => this.record.update(),
-      announce: () => news.note(),
+      announce: () => changeFeed.note(),
       takeSteering: (count) => this.#takeSteering(count),
       onClosing: (closing, end) => this.#closing(closing, end),
     };
@@ -217,7 +217,7 @@ export class Chat {
       this.host.storage.writeJson("base", base);
     }
     const number = this.state.turns;
-    const site = nextSite(this.state, request.sender.auth, { turnId: request.replyId });
+    const site = nextTraceContext(this.state, request.sender.auth, { turnId: request.replyId });
     this.turn = new Turn(this.#context, newTurn(request, { position, number, site, response }));
     this.record.update({
       turns: number + 1,
@@ -232,7 +232,7 @@ export class Chat {
   /** Changes the history of an idle chat. */
   rewrite(changes: TranscriptChange[]): void {
     for (const change of changes) this.transcript.apply(change);
-    // A resume must not bring back a reply that is gone, nor a failure that is no longer the latest news.
+    // A resume must not bring back a reply that is gone, nor a failure that is no longer the latest outcome.
     if (changes.length > 0) this.record.update({ last: null, defaultTitle: this.#defaultTitle() });
   }
 
@@ -241,7 +241,7 @@ export class Chat {
     this.transcript.reset(messages);
     this.record.update({ last: null, defaultTitle: this.#defaultTitle() });
     this.hasPast(messages);
-    this.news.note("everything");
+    this.changeFeed.note("everything");
   }
 
   /** Imported exchanges count as turns, so the next is not the chat's start. */
@@ -280,7 +280,7 @@ export class Chat {
   #withdraw(replyId: string, waiter: Incoming["waiter"], failure?: StintError): void {
     this.results.settle(replyId, waiter, failure);
     this.host.after(() =>
-      this.audience.close(replyId, [], failure ? { error: failure.message } : { finishReason: "stop" }),
+      this.sockets.close(replyId, [], failure ? { error: failure.message } : { finishReason: "stop" }),
     );
   }
 
@@ -297,7 +297,7 @@ export class Chat {
     const { reply, state } = this.turn as Turn;
     const { message } = reply;
     this.record.update({ last: { ...closing, messageId: message.id, at: clock.now() } });
-    this.host.after(() => this.audience.close(message.id, message.parts, closing));
+    this.host.after(() => this.sockets.close(message.id, message.parts, closing));
     if (!end) return;
 
     const finishReason = "error" in closing ? "error" : closing.finishReason;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { deriveId, digest } from "../engine/ids.ts";
 import { clock, iso } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
-import type { Courier } from "../platform/outbox.ts";
+import type { Dispatcher } from "../platform/outbox.ts";
 import { actorOf, type Principal } from "../platform/principal.ts";
 import { chatPath } from "../traces/paths.ts";
 import { type Row, turns } from "../traces/schema.ts";
@@ -67,7 +67,7 @@ export function setFeedback(
   const row: Row<"scores"> = {
     ...{ id: deriveId("score", source, messageId, name), revision: revision + 1, createdAt: now },
     ...{ source, chatId, turnId: messageId, agent, owner, tags, runId: null, task: null, evalId: null },
-    // For a message that no turn made. The courier finds the turn's.
+    // For a message that no turn made. The dispatcher finds the turn's.
     path: `${chatPath(chatId)}_/`,
     origin: "feedback",
     scorer: "feedback",
@@ -88,13 +88,13 @@ export function setFeedback(
  * Turns feedback into scores. Only the trace store knows where a past turn stands, and so which prompts went into it.
  * Asking from the outbox means that the person never waits for the store, and a turn writes nothing in case of feedback.
  */
-export function feedbackCourier(host: () => Host): Courier {
+export function feedbackDispatcher(host: () => Host): Dispatcher {
   return {
     // Longer than a turn's own events wait.
     delayMs: 1000,
     singly: true,
-    async deliver(_lane, [letter]) {
-      const row = letter?.message as Row<"scores">;
+    async deliver(_lane, [envelope]) {
+      const row = envelope?.message as Row<"scores">;
       const arriving = host().outbox.backlog("traces") > 0;
       const isTurn = and(eq(turns.id, String(row.turnId)), eq(turns.source, row.source));
       const [turn] = await unwrapped(db.select({ path: turns.path }).from(turns).where(isTurn));

@@ -3,7 +3,7 @@ import { randomId } from "../engine/ids.ts";
 import { decode, type Encoded, encodeTrusted } from "../engine/values.ts";
 import { report } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
-import type { Courier } from "../platform/outbox.ts";
+import type { Dispatcher } from "../platform/outbox.ts";
 import { runCallback } from "./callbacks.ts";
 import { agents, type ChatHooks } from "./definition.ts";
 import { type ChatIdentity, chatOwner, type TurnState, turnSpanId } from "./state.ts";
@@ -20,8 +20,8 @@ type ArgumentsOf<Name extends HookName> = Omit<
 /** What a hook needs of the turn that set it off. */
 export type HookTurn = Pick<TurnState, "auth" | "clientData" | "messageId" | "site">;
 
-/** The letter's value holds the hook's own arguments. */
-interface HookLetter extends HookTurn {
+/** The message's value holds the hook's own arguments. */
+interface HookMessage extends HookTurn {
   id: string;
   name: HookName;
   chatId: string;
@@ -37,18 +37,18 @@ export function fireHook<Name extends HookName>(
   args: () => ArgumentsOf<Name>,
 ): void {
   if (!agents().find(agent)?.[name]) return;
-  const message: HookLetter = { id: randomId("hook"), name, chatId, agent, auth, clientData, messageId, site };
+  const message: HookMessage = { id: randomId("hook"), name, chatId, agent, auth, clientData, messageId, site };
   host.outbox.post("hooks", { message, value: encodeTrusted(args()) });
 }
 
 /** A chat's hooks travel in one lane of its outbox, which keeps them in order and retries them. */
-export function hookCourier(host: () => Host, chat: () => { source: string } | undefined): Courier {
+export function hookDispatcher(host: () => Host, chat: () => { source: string } | undefined): Dispatcher {
   return {
     // Not at once, so that `onTurnStart` takes nothing from the wait for a first token.
     delayMs: 10,
     singly: true,
-    async deliver(_lane, [letter]) {
-      const message = letter?.message as HookLetter;
+    async deliver(_lane, [envelope]) {
+      const message = envelope?.message as HookMessage;
       const { id, name, chatId, agent, auth, clientData, messageId } = message;
       const hook = agents().find(agent)?.[name] as ((args: object) => unknown) | undefined;
       // What has been erased must not be handed to the app afterwards.
@@ -60,7 +60,7 @@ export function hookCourier(host: () => Host, chat: () => { source: string } | u
       await host().durable();
 
       const callback = { id, kind: "hook", name, attempt, exists, parentSpanId: turnSpanId(messageId) } as const;
-      const args = { ...(decode(letter?.value as Encoded) as object), chatId, auth, clientData };
+      const args = { ...(decode(envelope?.value as Encoded) as object), chatId, auth, clientData };
       try {
         await runCallback(host(), { ...callback, owner: chatOwner(chatId, message) }, (idempotencyKey) =>
           hook({ ...args, idempotencyKey }),

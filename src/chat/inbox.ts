@@ -4,7 +4,7 @@ import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Principal } from "../platform/principal.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
-import type { Change } from "./news.ts";
+import type { Change } from "./change-feed.ts";
 import { inbox } from "./schema.ts";
 import type { Waiter } from "./state.ts";
 

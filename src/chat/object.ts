@@ -2,34 +2,34 @@ import { DurableObject } from "#workers";
 import { type ApprovalAnswer, type Relay, stillPending } from "../approvals/answering.ts";
 import { approvalMigrations } from "../approvals/schema.ts";
 import type { Approval } from "../approvals/store.ts";
-import { auditCourier } from "../audit/record.ts";
+import { auditDispatcher } from "../audit/record.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
 import { clock, earliest } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { refusalOf, refusalResponse, writeCursor } from "../platform/http.ts";
-import type { Mail, Result } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
+import type { ObjectMessage, Result } from "../platform/messages.ts";
+import type { Envelope } from "../platform/outbox.ts";
 import { actorOf, mayUseChat, OPERATOR, type Principal } from "../platform/principal.ts";
-import { visitorOf, wiring } from "../platform/sockets.ts";
-import { traceCouriers } from "../traces/tracer.ts";
+import { peerOf, wiring } from "../platform/sockets.ts";
+import { traceDispatchers } from "../traces/tracer.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { applyAnswers, supersede } from "./answers.ts";
 import { type Append, append } from "./append.ts";
-import { Audience, type Visitor } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import { Commands } from "./commands.ts";
-import { type Feedback, feedbackCourier, readFeedback, setFeedback } from "./feedback.ts";
+import { type Feedback, feedbackDispatcher, readFeedback, setFeedback } from "./feedback.ts";
 import { readFrame, requestIdIn } from "./frames.ts";
 import { type ActionRequest, act, changeHistory, reload } from "./history/actions.ts";
 import type { TranscriptChange } from "./history/changes.ts";
-import { Home } from "./home.ts";
-import { hookCourier } from "./hooks.ts";
+import { hookDispatcher } from "./hooks.ts";
+import { ChatLifecycle } from "./lifecycle.ts";
 import { takeRelay } from "./relay.ts";
 import { toChatResource } from "./resources.ts";
 import { refuse } from "./results.ts";
 import { chatMigrations } from "./schema.ts";
 import { serveFrame } from "./serve.ts";
+import { ChatSockets, type Peer } from "./sockets.ts";
 import type { ChatDetails } from "./state.ts";
 import { Copier } from "./storage/copier.ts";
 
@@ -37,35 +37,35 @@ import { Copier } from "./storage/copier.ts";
 export class StintChat extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: { ...chatMigrations, ...approvalMigrations },
-    couriers: {
-      ...traceCouriers(() => this.#host),
+    dispatchers: {
+      ...traceDispatchers(() => this.#host),
       ...new Copier(
         this.ctx.id.name ?? "",
         () => this.#host,
-        () => this.#home.chat,
-      ).couriers,
-      audit: auditCourier,
-      feedback: feedbackCourier(() => this.#host),
-      hooks: hookCourier(
+        () => this.#lifecycle.chat,
+      ).dispatchers,
+      audit: auditDispatcher,
+      feedback: feedbackDispatcher(() => this.#host),
+      hooks: hookDispatcher(
         () => this.#host,
-        () => this.#home.chat?.state,
+        () => this.#lifecycle.chat?.state,
       ),
     },
     backstop: backstopFor(`chat:${this.ctx.id.name}`),
     dueAt: () => {
-      const { chat } = this.#home;
+      const { chat } = this.#lifecycle;
       const reviewAt = this.#commands.busy ? this.#host.watchdog() : 0;
       return earliest(chat?.dueAt(), chat?.needsReview ? reviewAt : null);
     },
     wake: () => {
-      const chat = this.#home.current();
+      const chat = this.#lifecycle.current();
       chat?.wake();
       if (chat?.needsReview) this.#host.background(this.#commands.run(() => supersede(chat)));
     },
-    expiry: { at: () => this.#home.emptyAt, forget: () => this.#home.forget() },
+    expiry: { at: () => this.#lifecycle.emptyAt, forget: () => this.#lifecycle.forget() },
   });
-  readonly #audience = new Audience(this.ctx);
-  readonly #home: Home = new Home(this.#host, this.#audience, this.ctx.id.name ?? "");
+  readonly #sockets = new ChatSockets(this.ctx);
+  readonly #lifecycle: ChatLifecycle = new ChatLifecycle(this.#host, this.#sockets, this.ctx.id.name ?? "");
   readonly #commands = new Commands();
 
   constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
@@ -81,28 +81,28 @@ export class StintChat extends DurableObject {
     return answer(() => this.#host.alarm());
   }
 
-  receive(letters: Letter<Mail | Relay | Append>[]) {
+  receive(envelopes: Envelope<ObjectMessage | Relay | Append>[]) {
     return answer(async () => {
-      for (const letter of letters) {
-        const { message } = letter;
-        const chat = this.#home.current();
+      for (const envelope of envelopes) {
+        const { message } = envelope;
+        const chat = this.#lifecycle.current();
         const turn = chat?.turn;
         if (message.type === "progress") turn?.response.showProgress(message);
         if (message.type === "result" && turn)
-          this.#host.receive(() => turn.response.receive(letter as Letter<Result>));
+          this.#host.receive(() => turn.response.receive(envelope as Envelope<Result>));
         if (message.type === "relay" && chat) this.#host.receive(() => takeRelay(chat, message));
-        if (message.type === "erase") this.#home.erase(message.by);
+        if (message.type === "erase") this.#lifecycle.erase(message.by);
         if (message.type === "append") await this.#appendForRun(message);
       }
     });
   }
 
   create(identity: { agent: string; owner?: string }, details: Partial<ChatDetails>) {
-    return this.#command(async () => toChatResource(await this.#home.create(identity, details)));
+    return this.#command(async () => toChatResource(await this.#lifecycle.create(identity, details)));
   }
 
   read(principal: Principal) {
-    return answer(() => toChatResource(this.#home.require(principal, "read")));
+    return answer(() => toChatResource(this.#lifecycle.require(principal, "read")));
   }
 
   update(details: Partial<ChatDetails>) {
@@ -118,17 +118,17 @@ export class StintChat extends DurableObject {
   }
 
   erase() {
-    return answer(() => this.#home.delete());
+    return answer(() => this.#lifecycle.delete());
   }
 
   fate() {
-    return answer(() => ({ children: this.#home.children }));
+    return answer(() => ({ children: this.#lifecycle.children }));
   }
 
   /** A stream of JSON, since a page can be larger than a call may return. */
   messages(principal: Principal, before: number | undefined, limit: number) {
     return answer(() => {
-      const { transcript, inbox } = this.#home.require(principal, "read");
+      const { transcript, inbox } = this.#lifecycle.require(principal, "read");
       const { data, next } = transcript.page(before, limit);
       const queued = before === undefined ? inbox.messages() : [];
       return Response.json({ data, nextCursor: next && writeCursor(next), queued }).body as ReadableStream;
@@ -138,41 +138,41 @@ export class StintChat extends DurableObject {
   /** The same, for a reply and the messages before it. */
   exchange(messageId: string, limit: number) {
     return answer(() => {
-      const chat = this.#home.require(OPERATOR, "read");
+      const chat = this.#lifecycle.require(OPERATOR, "read");
       return Response.json(chat.transcript.page(chat.requireReply(messageId) + 1, limit).data).body as ReadableStream;
     });
   }
 
   feedback(principal: Principal) {
-    return answer(() => readFeedback(this.#home.require(principal, "read"), principal));
+    return answer(() => readFeedback(this.#lifecycle.require(principal, "read"), principal));
   }
 
   /** Null takes it back. */
   setFeedback(principal: Principal, messageId: string, feedback: Feedback | null) {
     return answer(() => {
-      const chat = this.#home.require(principal, "write");
+      const chat = this.#lifecycle.require(principal, "write");
       this.#commands.pace(principal);
       return setFeedback(chat, principal, messageId, feedback);
     });
   }
 
   append(request: Append) {
-    return this.#command(() => append(this.#home, request));
+    return this.#command(() => append(this.#lifecycle, request));
   }
 
   /** Waits a while for a turn to end, and gives nothing if it has not. */
   result(replyId: string, deadline: number) {
     return answer(async () => {
-      const waiting = this.#home.require(OPERATOR, "write");
+      const waiting = this.#lifecycle.require(OPERATOR, "write");
       if (waiting.awaits(replyId)) await waiting.results.hold(deadline - clock.now());
-      const chat = this.#home.require(OPERATOR, "write");
+      const chat = this.#lifecycle.require(OPERATOR, "write");
       return chat.awaits(replyId) ? undefined : chat.results.of(replyId);
     });
   }
 
   act(principal: Principal, request: ActionRequest) {
     return this.#command(async () => {
-      const chat = this.#home.require(principal, "write");
+      const chat = this.#lifecycle.require(principal, "write");
       this.#commands.pace(principal);
       return { result: await act(chat, principal, request), chat: toChatResource(chat) };
     });
@@ -181,7 +181,7 @@ export class StintChat extends DurableObject {
   /** With no changes, the transcript is replaced by what the agent's storage holds. */
   changeHistory(changes: TranscriptChange[] | undefined, key: string) {
     return this.#command(async () => {
-      const chat = this.#home.require(OPERATOR, "write");
+      const chat = this.#lifecycle.require(OPERATOR, "write");
       await (changes ? changeHistory(chat, changes, key) : reload(chat));
       return toChatResource(chat);
     });
@@ -190,7 +190,7 @@ export class StintChat extends DurableObject {
   /** A sub-agent's approval is only looked up. */
   answerApproval(principal: Principal, given: ApprovalAnswer) {
     return this.#command(async () => {
-      const chat = this.#home.require(principal, "answer");
+      const chat = this.#lifecycle.require(principal, "answer");
       const relayed = chat.relayed.get(given.id);
       if (relayed) return stillPending(relayed, given) ?? relayed;
       await applyAnswers(chat, principal, { approvals: [given], calls: new Map() });
@@ -198,14 +198,14 @@ export class StintChat extends DurableObject {
     });
   }
 
-  /** Opens a socket. Only the Worker can call this, and it has authenticated the visitor. */
+  /** Opens a socket. Only the Worker can call this, and it has authenticated the peer. */
   override fetch(request: Request): Response {
-    const visitor = visitorOf<Visitor>(request);
-    const { principal, chatId: id, agent } = visitor;
+    const peer = peerOf<Peer>(request);
+    const { principal, chatId: id, agent } = peer;
     try {
-      const mayWrite = mayUseChat(principal, "write", this.#home.current()?.state ?? { id, agent });
-      this.#home.admit(principal, mayWrite ? "write" : "read", agent);
-      return this.#audience.admit(visitor);
+      const mayWrite = mayUseChat(principal, "write", this.#lifecycle.current()?.state ?? { id, agent });
+      this.#lifecycle.admit(principal, mayWrite ? "write" : "read", agent);
+      return this.#sockets.admit(peer);
     } catch (error) {
       return refusalResponse(error);
     }
@@ -213,21 +213,21 @@ export class StintChat extends DurableObject {
 
   override async webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
     const text = typeof data === "string" ? data : new TextDecoder().decode(data);
-    const parts = { home: this.#home, audience: this.#audience, commands: this.#commands };
+    const parts = { lifecycle: this.#lifecycle, sockets: this.#sockets, commands: this.#commands };
     try {
       const frame = readFrame(text);
       await this.#commands.run(() => serveFrame(parts, socket, frame));
     } catch (error) {
-      this.#audience.refuse(socket, requestIdIn(text), refusalOf(error));
+      this.#sockets.refuse(socket, requestIdIn(text), refusalOf(error));
     }
   }
 
   override webSocketClose(socket: WebSocket): void {
-    this.#audience.leave(socket);
+    this.#sockets.leave(socket);
   }
 
   override webSocketError(socket: WebSocket): void {
-    this.#audience.leave(socket);
+    this.#sockets.leave(socket);
   }
 
   #command<T>(command: () => Promise<T>) {
@@ -236,16 +236,16 @@ export class StintChat extends DurableObject {
 
   #change(principal: Principal, change: (chat: Chat) => void) {
     return answer(() => {
-      const chat = this.#home.require(principal, "write");
+      const chat = this.#lifecycle.require(principal, "write");
       chat.commit(() => change(chat));
       return toChatResource(chat);
     });
   }
 
-  /** A refusal goes back to the run as its result. After an outage, its outbox sends the letter again. */
+  /** A refusal goes back to the run as its result. After an outage, its outbox sends the message again. */
   async #appendForRun(request: Append): Promise<void> {
     try {
-      await this.#commands.run(() => append(this.#home, request));
+      await this.#commands.run(() => append(this.#lifecycle, request));
     } catch (error) {
       const { waiter } = request;
       if (typeof waiter !== "object" || (error instanceof StintError && error.code === "unavailable")) throw error;

@@ -64,9 +64,9 @@ export class ChatRecord {
     if (this.#erased) return;
     const { status, title, turn, dueAt: due } = this.chat.view();
     const now = clock.now();
-    const news = JSON.stringify([status, title, turn?.messageId, turn?.phase.is === "running" || due]);
-    if (news !== this.#traced) {
-      this.#traced = news;
+    const summary = JSON.stringify([status, title, turn?.messageId, turn?.phase.is === "running" || due]);
+    if (summary !== this.#traced) {
+      this.#traced = summary;
       this.#state = { ...this.#state, revision: this.#state.revision + 1 };
       const { last, closed, turns, clientData, defaultTitle, ...chat } = this.#state;
       const dueAt = due === null ? null : Math.max(due, now);

@@ -4,13 +4,13 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import type { Principal } from "../platform/principal.ts";
 import { answersIn, applySentAnswers, supersede } from "./answers.ts";
-import { closingChunks, type Opening } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import { agents } from "./definition.ts";
 import { edit, regenerate } from "./history/redo.ts";
 import { catchUp } from "./message/diff.ts";
 import { asTool, stageOf } from "./message/parts.ts";
 import type { Copy, Intent } from "./requests.ts";
+import { closingChunks, type Opening } from "./sockets.ts";
 import type { Closing } from "./state.ts";
 import { statusChunk } from "./turn/working.ts";
 

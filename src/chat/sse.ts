@@ -2,13 +2,13 @@ import { UI_MESSAGE_STREAM_HEADERS } from "ai";
 import { connectAs } from "../auth/connect.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { EventRelay } from "../platform/sockets.ts";
-import type { Frame, Visitor } from "./audience.ts";
+import type { Frame, Peer } from "./sockets.ts";
 
 const LOST = "The connection to the chat was lost. The reply goes on without it: resume the stream.";
 
 /** Serves one request of the socket protocol as server-sent events. */
-export async function streamEvents(visitor: Visitor, request: object): Promise<Response> {
-  const upgraded = await connectAs("StintChat", visitor.chatId, visitor);
+export async function streamEvents(peer: Peer, request: object): Promise<Response> {
+  const upgraded = await connectAs("StintChat", peer.chatId, peer);
   const socket = upgraded.webSocket;
   if (!socket) return upgraded;
 

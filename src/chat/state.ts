@@ -2,7 +2,7 @@ import type { FinishReason, UIMessage } from "ai";
 import type { Usage } from "../ai/usage.ts";
 import { digest } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
-import type { Auth, Owner, Site, Watcher } from "../platform/owner.ts";
+import type { Auth, Owner, TraceContext, Watcher } from "../platform/owner.ts";
 import { spanId, turnPath } from "../traces/paths.ts";
 
 export const CHAT_STATUSES = ["idle", "running", "waiting", "closed"] as const;
@@ -64,7 +64,7 @@ export interface TurnState {
   number: number;
   auth: Auth;
   clientData: Json | undefined;
-  site: Site;
+  site: TraceContext;
   waiter?: Waiter;
   startedAt: number;
   /** From 0, or from 1 if the turn carries on parts that were kept from an earlier reply. */
@@ -105,11 +105,11 @@ export type TurnPhase =
   | { is: "paused"; reviewed: boolean };
 
 /** For the chat's next turn, or for an action before it. */
-export function nextSite(
+export function nextTraceContext(
   { id, source, agent, owner, tags, turns }: Omit<ChatState, "turn">,
   auth: Auth,
   work: { turnId: string } | { actionId: string },
-): Site {
+): TraceContext {
   const turnId = "turnId" in work ? work.turnId : null;
   const path = turnPath(id, turns, { before: turnId === null });
   const traceId = digest(JSON.stringify([source, work]));

@@ -2,16 +2,16 @@ import { Activities } from "./activities.ts";
 import { attempt, type Call, decide, identityOf, refuseRerun, type StepCall } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import { Completions } from "./completions.ts";
-import { Doubt } from "./doubt.ts";
+import { DivergenceGrace } from "./divergence-grace.ts";
+import { createEmitter } from "./emitter.ts";
 import { asError } from "./errors.ts";
 import type { Ending, ExecutionOptions } from "./hosting.ts";
 import { deriveId } from "./ids.ts";
 import { type Entry, isSettled, type Write } from "./journal.ts";
 import { Keys } from "./keys.ts";
 import { Path } from "./path.ts";
-import { createRemarks } from "./remarks.ts";
 import type { RetryPolicy } from "./retry.ts";
-import { type Activity, type Caller, counter, currentScope, inScope, type Remarks, type StepScope } from "./scope.ts";
+import { type Activity, type Caller, counter, currentScope, type Emitter, inScope, type StepScope } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
 import { hasUndo, UndoGrace } from "./undo.ts";
 import { decode, type Encoded } from "./values.ts";
@@ -45,10 +45,10 @@ interface Asked {
  * then deliver the lowest-numbered completion that it has asked for. An entry that nobody asks for blocks nothing.
  */
 export class Execution implements Caller {
-  readonly remarks: Remarks;
+  readonly emitter: Emitter;
   readonly #entries: Map<string, Entry>;
   readonly path: Path;
-  readonly doubt: Doubt;
+  readonly divergenceGrace: DivergenceGrace;
   readonly #keys: Keys;
   /** What the function has said on a path that may yet prove to be the wrong one. */
   #withheld: Write[] | undefined;
@@ -76,7 +76,7 @@ export class Execution implements Caller {
     const { clock } = options;
     this.#entries = new Map(snapshot.entries.map((entry) => [entry.key, entry]));
     this.path = new Path(snapshot);
-    this.doubt = new Doubt(clock, () => this.#schedule());
+    this.divergenceGrace = new DivergenceGrace(clock, () => this.#schedule());
     this.#keys = new Keys(this.#entries, this.path);
     if (this.path.replaying) this.#withheld = [];
     this.#activities = new Activities(clock, () => this.#schedule());
@@ -84,10 +84,10 @@ export class Execution implements Caller {
     this.#writer = new Writer(
       journal,
       snapshot.entries.reduce((cursor, entry) => Math.max(cursor, entry.seq ?? 0), 0),
-      (news) => this.#hear(news),
+      (updates) => this.#hear(updates),
       (error) => this.#end({ type: "lost", error: asError(error) }),
     );
-    this.remarks = createRemarks(snapshot, {
+    this.emitter = createEmitter(snapshot, {
       clock,
       send: (write) => void (this.#withheld ? this.#withheld.push(write) : this.#writer.send(write)),
       attempts: (key) => this.#entries.get(key)?.attempts ?? 0,
@@ -141,7 +141,7 @@ export class Execution implements Caller {
     return this.#ending.promise;
   }
 
-  /** Asks the journal for news: timers that are due, and subtasks that ended. */
+  /** Asks the journal for updates: timers that are due, and subtasks that ended. */
   poll(): void {
     void this.#writer.send();
   }
@@ -163,7 +163,7 @@ export class Execution implements Caller {
     if (this.closed) return;
     this.#state = "closed";
     this.#writer.close();
-    this.doubt.clear();
+    this.divergenceGrace.clear();
     this.#activities.release();
     this.#grace.close();
     for (const controller of this.#running.keys()) controller.abort(reason);
@@ -200,9 +200,9 @@ export class Execution implements Caller {
     this.#askedLast = true;
     this.path.ask(call);
     this.#route(call.key);
-    this.doubt.clear();
+    this.divergenceGrace.clear();
     this.#schedule();
-    this.remarks.onCall();
+    this.emitter.onCall();
     if (!this.path.refused(call.key)) this.options.onCall?.(call);
     return promise;
   }
@@ -212,8 +212,8 @@ export class Execution implements Caller {
     return this.#recordedErrors.get(error) ?? this.#recordedErrors.get(error.cause as object);
   }
 
-  #hear(news: Entry[]): void {
-    for (const entry of news) {
+  #hear(updates: Entry[]): void {
+    for (const entry of updates) {
       this.#entries.set(entry.key, entry);
       if (entry.state === "ready" || isSettled(entry)) this.#route(entry.key);
     }
@@ -303,11 +303,11 @@ export class Execution implements Caller {
     const divergence = this.options.unchecked ? undefined : this.path.judge(end);
     if (divergence) {
       if (this.#state === "draining" && !instead) return true;
-      const waited = () => this.#running.size === 0 && !this.#writer.busy && this.doubt.isOver({ working });
+      const waited = () => this.#running.size === 0 && !this.#writer.busy && this.divergenceGrace.isOver({ working });
       if (instead || this.options.hasty || waited()) this.#end({ type: "diverged", divergence, instead });
       return false;
     }
-    this.doubt.clear();
+    this.divergenceGrace.clear();
     if (working && !instead && this.#toStart.length === 0) return true;
     const amendments = this.path.proceed();
     if (amendments) void this.#writer.send({ op: "amend", amendments });

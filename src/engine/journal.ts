@@ -43,7 +43,7 @@ export interface Entry extends Identity {
   startedAt: number;
   /** The end of a backoff or a sleep, or the deadline of any other wait. */
   wakeAt: number | null;
-  /** Its place in the order of completions. The end of a backoff takes a number too, so that it counts as news. */
+  /** Its place in the order of completions. The end of a backoff takes a number too, so that it counts as updates. */
   seq: number | null;
   /** What it waits for or started: a run's id. */
   ref: string | null;

@@ -15,8 +15,8 @@ import {
   type Write,
 } from "./journal.ts";
 import { previewError } from "./json.ts";
-import { Notebook, type PlacedNote } from "./notebook.ts";
 import { reopened, toReopen, toSetAside } from "./reopen.ts";
+import { type PlacedNote, SpanTracker } from "./span-tracker.ts";
 import { StintError } from "./stint-error.ts";
 import { type Encoded, encodeError } from "./values.ts";
 
@@ -71,7 +71,7 @@ export class Ledger {
   #wakeAt: number | null | undefined;
   /** How many items of each batch are still waiting. */
   readonly #batches = new Map<string, number>();
-  readonly #notebook: Notebook;
+  readonly #spanTracker: SpanTracker;
   #urgent: number;
   #counters: Counters;
   #savedCounters: Counters;
@@ -84,7 +84,7 @@ export class Ledger {
     for (const entry of store.entries()) this.#index(entry);
     this.#counters = store.counters() ?? { interruptions: 0, logged: 0, emitted: 0 };
     this.#savedCounters = this.#counters;
-    this.#notebook = new Notebook(this.#counters.openNotes ?? [], observer);
+    this.#spanTracker = new SpanTracker(this.#counters.openNotes ?? [], observer);
     this.#urgent = this.#lastUrgent();
   }
 
@@ -160,7 +160,7 @@ export class Ledger {
       const approved: Attributes = this.#entries.has(approvalKey(entry.key)) ? { approved: true } : {};
       if (entry.state === "waiting" || entry.state === "running") this.observer.span(entry, "canceled", approved);
     }
-    this.#notebook.cutOff("canceled");
+    this.#spanTracker.cutOff("canceled");
     this.#saveCounters();
   }
 
@@ -200,7 +200,7 @@ export class Ledger {
       const before = lastNote?.cursor === this.cursor ? lastNote.before : logged;
       if (write.ordinal !== undefined)
         this.#count({ logged: Math.max(write.ordinal, logged), lastNote: { cursor: this.cursor, before } });
-      this.#notebook.write(write.note);
+      this.#spanTracker.write(write.note);
       return;
     }
     if (write.op === "tell") {
@@ -223,7 +223,7 @@ export class Ledger {
       case "attempt": {
         if (entry && entry.attempts >= write.attempt) return;
         if (entry?.state === "running") this.observer.span(entry, "interrupted", {});
-        if (entry) this.#notebook.cutOff("interrupted", entry.key);
+        if (entry) this.#spanTracker.cutOff("interrupted", entry.key);
         this.#put({
           ...this.#blank(write),
           ...(entry && { askedAfter: entry.askedAfter }),
@@ -357,7 +357,7 @@ export class Ledger {
   }
 
   #saveCounters(): void {
-    const { open } = this.#notebook;
+    const { open } = this.#spanTracker;
     if (open !== this.#counters.openNotes && open.length + (this.#counters.openNotes?.length ?? 0) > 0)
       this.#count({ openNotes: open });
     if (this.#counters !== this.#savedCounters) this.store.setCounters(this.#counters);

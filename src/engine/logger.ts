@@ -29,11 +29,11 @@ function at(level: (typeof LOG_LEVELS)[number]) {
     const scope = currentScope();
     if (!scope) console[level](forConsole(message, "message"), ...(fields ? [forConsole(fields, "fields")] : []));
     else if (Object(message) !== message)
-      scope.caller.remarks.log(scope, asText(message), { level, fields: preview(fields, "fields") });
+      scope.caller.emitter.log(scope, asText(message), { level, fields: preview(fields, "fields") });
     else {
       // As in `logger.error(error)`. It is content, so it goes where the app's privacy settings reach it.
       const given = fields === undefined ? preview(message) : [preview(message), preview(fields)];
-      scope.caller.remarks.log(scope, "[not text]", { level, fields: given });
+      scope.caller.emitter.log(scope, "[not text]", { level, fields: given });
     }
   };
 }
@@ -57,7 +57,7 @@ async function trace<T>(
   const scope = currentScope();
   if (!scope) return run();
 
-  const span = scope.caller.remarks.span(scope, "span", asText(name, MAX_SPAN_NAME), {
+  const span = scope.caller.emitter.span(scope, "span", asText(name, MAX_SPAN_NAME), {
     fields: preview(fields, "fields"),
   });
   try {

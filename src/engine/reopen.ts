@@ -16,7 +16,11 @@ export function toReopen(entries: Entry[], culprit: string | undefined): Entry[]
     !keys.has(approvalKey(key)) &&
     (key === culprit || (kind !== "approval" && kind !== "token"));
   const undone = settled.filter(({ marks }) => marks?.undo === "done").map(toRedo);
-  return [...lastWords(settled, culprit, settled.length < entries.length).filter(mayRunAgain), ...abandoned, ...undone];
+  return [
+    ...finalEntries(settled, culprit, settled.length < entries.length).filter(mayRunAgain),
+    ...abandoned,
+    ...undone,
+  ];
 }
 
 export function reopened(entry: Entry): Entry {
@@ -61,7 +65,7 @@ export function withMoves({ entries, amendments }: Snapshot): Entry[] {
 }
 
 /** The completions that the function ended on. */
-function lastWords(settled: Entry[], culprit: string | undefined, movedOn: boolean): Entry[] {
+function finalEntries(settled: Entry[], culprit: string | undefined, movedOn: boolean): Entry[] {
   const thrown = settled.findIndex(({ key }) => key === culprit);
   if (thrown !== -1) return settled.slice(thrown);
   if (movedOn) return [];

@@ -47,7 +47,7 @@ export function retryPolicy(options: RetryOptions = {}, defaults: RetryPolicy = 
   );
 }
 
-/** A run may not be found just after its trigger, while its letter is on the way. Stint's other errors would only recur. */
+/** A run may not be found just after its trigger, while its message is on the way. Stint's other errors would only recur. */
 const TRANSIENT: ErrorCode[] = ["timed_out", "unavailable", "run_not_found"];
 
 /** When to try again after the `failures`th failure, or null to give up. */

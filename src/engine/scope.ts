@@ -25,7 +25,7 @@ export interface Caller {
   has(key: string): boolean;
   call<T>(call: Call, activity?: Activity): Promise<T>;
   open(): Activity;
-  readonly remarks: Remarks;
+  readonly emitter: Emitter;
   /** Starts nothing more, lets running steps commit, and ends the execution so that the host replays it. */
   drain(): void;
   /** Ends the function as if it had thrown this, for an error that library code would swallow. */
@@ -35,7 +35,7 @@ export interface Caller {
 type EndSpan = (status: SpanStatus, attributes: Attributes) => void;
 
 /** What a function says without waiting for an answer. Outside steps, a replay does not say it again. */
-export interface Remarks {
+export interface Emitter {
   log(scope: Scope, message: string, attributes: Attributes): void;
   span(scope: Scope, kind: "span" | "tool", name: string, attributes: Attributes): { id: string; end: EndSpan };
   /** For a call inside a step. An attempt that makes it again pays again, so it is noted every time. */

@@ -3,7 +3,7 @@ import { MAX_VALUE_BYTES } from "./values.ts";
 
 const MAX_BATCH_WRITES = 500;
 
-/** Sends an execution's writes to its journal in order, one batch at a time, and passes on the news that comes back. */
+/** Sends an execution's writes to its journal in order, one batch at a time, and passes on the updates that comes back. */
 export class Writer {
   #queue: { write?: Write; done(): void }[] = [];
   #sending = false;
@@ -12,7 +12,7 @@ export class Writer {
   constructor(
     private readonly journal: Journal,
     public cursor: number,
-    private readonly onNews: (entries: Entry[]) => void,
+    private readonly onUpdates: (entries: Entry[]) => void,
     private readonly onError: (error: unknown) => void,
   ) {}
 
@@ -20,7 +20,7 @@ export class Writer {
     return this.#sending;
   }
 
-  /** Resolves once committed, and never if the journal is lost. Without a write, it only asks for news. */
+  /** Resolves once committed, and never if the journal is lost. Without a write, it only asks for updates. */
   send(write?: Write): Promise<void> {
     return new Promise((done) => {
       if (this.#closed) return;
@@ -41,14 +41,14 @@ export class Writer {
   async #flush(): Promise<void> {
     while (this.#queue.length > 0) {
       const batch = this.#queue.splice(0, this.#batchLength());
-      const news = await this.journal.commit(
+      const updates = await this.journal.commit(
         batch.flatMap(({ write }) => write ?? []),
         this.cursor,
       );
       if (this.#closed) return;
-      this.cursor = news.at(-1)?.seq ?? this.cursor;
+      this.cursor = updates.at(-1)?.seq ?? this.cursor;
       this.#sending = this.#queue.length > 0;
-      this.onNews(news);
+      this.onUpdates(updates);
       for (const { done } of batch) done();
       if (!this.#sending) return;
     }

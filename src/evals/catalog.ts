@@ -20,9 +20,9 @@ export class Catalog implements SettingsPart {
 
   constructor(ctx: DurableObjectState) {
     const deliver = (lane: string) => reportOf(lane.slice("erase:".length)).erase();
-    const couriers = { erase: { delayMs: 0, deliver } };
+    const dispatchers = { erase: { delayMs: 0, deliver } };
     const backstop = backstopFor(`settings:${ctx.id.name}`);
-    this.#host = new Host(ctx, { migrations: evalMigrations, couriers, backstop, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: evalMigrations, dispatchers, backstop, dueAt: () => null, wake() {} });
     this.#host.storage.create();
   }
 

@@ -1,6 +1,6 @@
 import { iso } from "../platform/clock.ts";
 import { findRun } from "../tasks/control.ts";
-import { siteOf } from "../tasks/state.ts";
+import { traceContextOf } from "../tasks/state.ts";
 import { catalog } from "./catalog.ts";
 import { readCosts } from "./costs.ts";
 import { type Ending, reportOf } from "./report.ts";
@@ -35,5 +35,5 @@ export async function readEval(id: string): Promise<EvalResource> {
     error: canceled ? null : (run.error?.message ?? null),
     finishedAt,
   } as const;
-  return conclude(id, ending, siteOf(run).path);
+  return conclude(id, ending, traceContextOf(run).path);
 }

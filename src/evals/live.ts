@@ -3,13 +3,16 @@ import { agents } from "../chat/definition.ts";
 import { answerOf } from "../chat/message/parts.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { decode } from "../engine/values.ts";
-import { ownerOf, type Site } from "../platform/owner.ts";
+import { ownerOf, type TraceContext } from "../platform/owner.ts";
 import { tasks } from "../tasks/definition.ts";
 import { callRun } from "../tasks/protocol.ts";
 import type { Scorer } from "../tasks/scoring.ts";
 import { fromReply, grade, recordScore, type Subject } from "./scoring.ts";
 
-type Ended = { site: Site } & ({ asked: UIMessage | undefined; reply: UIMessage } | { task: string; version: number });
+type Ended = { site: TraceContext } & (
+  | { asked: UIMessage | undefined; reply: UIMessage }
+  | { task: string; version: number }
+);
 
 /** Scores a real run or turn, which has ended. */
 export async function scoreLive(payload: unknown): Promise<void> {

@@ -11,7 +11,7 @@ import type { Costs } from "./costs.ts";
 import type { EvalResource, ResultResource } from "./resources.ts";
 import { cases, evalMigrations, results } from "./schema.ts";
 import { changeOf, meansOf, type Scores } from "./statistics.ts";
-import { type Standing, type Summary, summarize } from "./summary.ts";
+import { type CaseSummary, type Summary, summarize } from "./summary.ts";
 import { unknownTools } from "./tool-names.ts";
 
 const MAX_PAGE_CHARACTERS = 4_000_000;
@@ -120,7 +120,7 @@ export class Report implements SettingsPart {
 
   /** A cancelled eval's run can be retried, so any status may follow another. */
   conclude(ending: Ending, costs: Costs | null): EvalResource {
-    const summary = summarize(this.#standings(), this.plan());
+    const summary = summarize(this.#caseSummaries(), this.plan());
     const { storage } = this.#host;
     this.#host.commit(() => {
       for (const { number, path } of storage.db
@@ -142,7 +142,7 @@ export class Report implements SettingsPart {
 
   read(): EvalResource {
     const { definition, scorers, mocks, mockedBy, liveTools = [], timeoutMs, createdAt, ...shown } = this.plan();
-    const { summary = summarize(this.#standings(), this.plan()), ...state } = this.#state();
+    const { summary = summarize(this.#caseSummaries(), this.plan()), ...state } = this.#state();
     return {
       ...shown,
       promptsUsed: null,
@@ -156,7 +156,7 @@ export class Report implements SettingsPart {
 
   /** For a later eval to compare itself with. */
   means(): Map<string, Scores> {
-    return new Map(this.#standings().flatMap(({ id, trials, means }) => (trials.length > 0 ? [[id, means]] : [])));
+    return new Map(this.#caseSummaries().flatMap(({ id, trials, means }) => (trials.length > 0 ? [[id, means]] : [])));
   }
 
   /** `next` is the position to go on from. */
@@ -164,7 +164,7 @@ export class Report implements SettingsPart {
     const { baseline: compared, trials } = this.plan();
     const data: ResultResource[] = [];
     let characters = 0;
-    for (const { position, means, baseline } of this.#standings().slice(start)) {
+    for (const { position, means, baseline } of this.#caseSummaries().slice(start)) {
       const change = compared ? changeOf(means, baseline) : null;
       if (wanted !== undefined && change !== wanted) continue;
       if (data.length === limit || characters > MAX_PAGE_CHARACTERS) return { data, next: position };
@@ -195,7 +195,7 @@ export class Report implements SettingsPart {
     return this.#host.storage.db.select().from(cases).where(eq(cases.position, position)).get()?.body as Case;
   }
 
-  #standings(): Standing[] {
+  #caseSummaries(): CaseSummary[] {
     const { trials: each, scorers } = this.plan();
     const { db } = this.#host.storage;
     const { number, failed, durationMs, scores } = results;

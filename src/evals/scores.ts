@@ -8,7 +8,7 @@ import { iso } from "../platform/clock.ts";
 import type { Page } from "../platform/http.ts";
 import { pageOf } from "../platform/http.ts";
 import { requireRunView } from "../tasks/control.ts";
-import { siteOf } from "../tasks/state.ts";
+import { traceContextOf } from "../tasks/state.ts";
 import { matches, newest } from "../traces/lists.ts";
 import { beneath, chatPath } from "../traces/paths.ts";
 import { scores as table } from "../traces/schema.ts";
@@ -57,7 +57,7 @@ export async function listScores({
   if (turnId !== undefined && chatId === undefined)
     throw new StintError("invalid_request", "turnId needs its chatId. Give both.");
   const filters = [
-    runId === undefined ? undefined : eq(table.path, siteOf((await requireRunView(runId)).run).path),
+    runId === undefined ? undefined : eq(table.path, traceContextOf((await requireRunView(runId)).run).path),
     chatId === undefined ? undefined : beneath(table.path, chatPath(chatId)),
     matches(table.turnId, turnId),
     matches(table.scorer, scorer),

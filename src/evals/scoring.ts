@@ -7,7 +7,7 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { step } from "../engine/step.ts";
 import { quote } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
-import type { Site } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/owner.ts";
 import type { Score, ScoreMessage, Scorer, ScorerArguments } from "../tasks/scoring.ts";
 import { redactFully } from "../traces/privacy.ts";
 import type { TrialDetail } from "./resources.ts";
@@ -55,10 +55,10 @@ function readScore(given: Score): Pick<Graded, "value" | "reason"> {
 }
 
 /** Has this run's object send a score to the trace store, under the run or turn that was scored. */
-export function recordScore(site: Site, origin: "live" | "eval", graded: Graded): void {
+export function recordScore(site: TraceContext, origin: "live" | "eval", graded: Graded): void {
   const { traceId, ...place } = site;
   const id = deriveId("score", site.source, site.path, graded.scorer);
   const row = { ...place, ...graded, id, origin, revision: 0, actor: null, createdAt: clock.now() };
   const message: ScoreMessage = { type: "score", row };
-  (currentScope() as Scope).caller.remarks.emit({ to: SELF, message }, { repeat: true });
+  (currentScope() as Scope).caller.emitter.emit({ to: SELF, message }, { repeat: true });
 }

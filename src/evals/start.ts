@@ -5,9 +5,9 @@ import { encode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { NOBODY } from "../platform/owner.ts";
-import { bookOf, codeOf } from "../prompts/book.ts";
 import { appPrompts, checkFit, getPrompt } from "../prompts/definition.ts";
 import { readPrompt } from "../prompts/manage.ts";
+import { codeOf, storeOf } from "../prompts/store.ts";
 import { startMessage, startNow } from "../tasks/starting.ts";
 import { badDataset, type Case, readCases } from "./cases.ts";
 import { catalog } from "./catalog.ts";
@@ -106,7 +106,7 @@ async function pinPrompts(asked: Record<string, number>, target: Target): Promis
       const { code, override } = await readPrompt(id);
       return [id, override?.percentage === 100 && !override.problem ? override.version : code.version];
     }
-    const { version, body } = await bookOf(prompt).version(codeOf(prompt), Number(asked[id]));
+    const { version, body } = await storeOf(prompt).version(codeOf(prompt), Number(asked[id]));
     checkFit(prompt, body);
     return [id, version];
   });

@@ -8,7 +8,7 @@ export interface Figures {
 }
 
 /** A case, without its content. */
-export interface Standing {
+export interface CaseSummary {
   position: number;
   id: string;
   trials: Figures[];
@@ -19,7 +19,7 @@ export interface Standing {
 export type Summary = Pick<EvalResource, "progress" | "scores" | "latency">;
 
 export function summarize(
-  cases: Standing[],
+  cases: CaseSummary[],
   plan: { scorers: string[]; trials: number; baseline: string | null },
 ): Summary {
   const trials = cases.flatMap(({ trials }) => trials);

@@ -7,7 +7,7 @@ import { clock, iso } from "../platform/clock.ts";
 import { ownerOf } from "../platform/owner.ts";
 import { ownTask, type TaskDefinition } from "../tasks/definition.ts";
 import { SCORE_TASK } from "../tasks/scoring.ts";
-import { awaitedCall, childLetter } from "../tasks/trigger.ts";
+import { awaitedCall, childEnvelope } from "../tasks/trigger.ts";
 import { countTracedTrials } from "./costs.ts";
 import { conclude } from "./ending.ts";
 import { scoreLive } from "./live.ts";
@@ -25,7 +25,7 @@ type Part = Pick<Plan, "id" | "concurrency" | "scorers"> & { start: number; end:
 function subtask(task: TaskDefinition, number: number, payload: unknown): Promise<unknown> {
   const scope = currentScope() as Scope;
   const key = keyFor(scope, task.id, { key: `${task.id}/${number}` });
-  return scope.caller.call(awaitedCall(scope, task.id, key, () => childLetter(scope, key, task, payload, {})));
+  return scope.caller.call(awaitedCall(scope, task.id, key, () => childEnvelope(scope, key, task, payload, {})));
 }
 
 const trialTask = ownTask("$eval-trial", runTrial);

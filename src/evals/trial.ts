@@ -8,8 +8,8 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { NOBODY, ownerOf } from "../platform/owner.ts";
 import { findRun } from "../tasks/control.ts";
 import type { Scorer } from "../tasks/scoring.ts";
-import { siteOf } from "../tasks/state.ts";
-import { awaitedCall, childLetter, type Reply } from "../tasks/trigger.ts";
+import { traceContextOf } from "../tasks/state.ts";
+import { awaitedCall, childEnvelope, type Reply } from "../tasks/trigger.ts";
 import { redactFully } from "../traces/privacy.ts";
 import type { Case } from "./cases.ts";
 import { scorersFor, taskFor } from "./definition.ts";
@@ -34,7 +34,9 @@ export async function runTrial(payload: unknown): Promise<void> {
   const run = await journaled("read the run", async () => {
     const state = (await findRun(deriveId("run", scope.caller.id, outcome.key)))?.run;
     const { startedAt, finishedAt } = state ?? {};
-    return state && { site: siteOf(state), durationMs: startedAt && finishedAt ? finishedAt - startedAt : null };
+    return (
+      state && { site: traceContextOf(state), durationMs: startedAt && finishedAt ? finishedAt - startedAt : null }
+    );
   });
 
   let detail = failure(plan, outcome.error ?? "");
@@ -65,15 +67,15 @@ async function runTarget(
 ): Promise<{ key: string; output?: unknown; error?: string }> {
   const { target, prompts, mockedBy, liveTools, timeoutMs } = plan;
   const key = keyFor(scope, TARGET_KEY, {});
-  const letter = async () => {
+  const envelope = async () => {
     const { payload, clientData } = await requestFor(target, item);
-    const { message, value } = await childLetter(scope, key, taskFor(target), payload, {});
+    const { message, value } = await childEnvelope(scope, key, taskFor(target), payload, {});
     const trial = { id: scope.caller.id, prompts, mockedBy, liveTools, mocks: { ...plan.mocks, ...item.mocks } };
     const parent = message.parent && { ...message.parent, clientData, trial };
     return { message: { ...message, auth: { ...NOBODY, ...item.auth }, parent }, value };
   };
   try {
-    const { output } = await scope.caller.call<Reply>(awaitedCall(scope, TARGET_KEY, key, letter, timeoutMs));
+    const { output } = await scope.caller.call<Reply>(awaitedCall(scope, TARGET_KEY, key, envelope, timeoutMs));
     return { key, output };
   } catch (thrown) {
     if (thrown instanceof StintError && thrown.code === "timed_out") {

@@ -2,8 +2,8 @@ import { StintError } from "../engine/stint-error.ts";
 import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { InOrder } from "../platform/in-order.ts";
-import type { Watch } from "../platform/mail.ts";
-import { callRun, type StartLetter } from "../tasks/protocol.ts";
+import type { Watch } from "../platform/messages.ts";
+import { callRun, type StartEnvelope } from "../tasks/protocol.ts";
 
 const DELIVERY_LIMIT_MS = 20_000;
 
@@ -21,9 +21,9 @@ export class Key {
   }
 
   /** Returns the id of the run that stands for the key, once that run is stored. */
-  claim(letter: StartLetter): Promise<string> {
+  claim(envelope: StartEnvelope): Promise<string> {
     return this.#claims.run(async () => {
-      const { runId, options, watcher } = letter.message;
+      const { runId, options, watcher } = envelope.message;
       const until = clock.now() + (options.key?.keepMs ?? 0);
       const holder = this.#holder;
 
@@ -31,7 +31,7 @@ export class Key {
       if (holder && (holder.runId === runId || holder.until > clock.now())) {
         await this.#stored(holder.runId);
         if (holder.runId === runId) return runId;
-        if (await callRun(holder.runId, (run) => run.absorb(letter))) {
+        if (await callRun(holder.runId, (run) => run.absorb(envelope))) {
           this.host.commit(() => {
             if (options.debounce) this.#hold({ ...holder, until });
             if (watcher)
@@ -44,7 +44,7 @@ export class Key {
       // One commit, so there is never a key without its run.
       this.host.commit(() => {
         this.#hold({ runId, until });
-        this.host.outbox.post(`run:${runId}`, letter);
+        this.host.outbox.post(`run:${runId}`, envelope);
       });
       await this.#stored(runId);
       return runId;

@@ -1,12 +1,12 @@
 import { desc, eq, lte } from "drizzle-orm";
 import { clock, earliest } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
-import type { SlotRequest } from "../platform/mail.ts";
+import type { SlotRequest } from "../platform/messages.ts";
 import { parseAddress } from "../platform/owner.ts";
 import { tasks } from "../tasks/definition.ts";
 import { callRun } from "../tasks/protocol.ts";
 import type { Limits } from "../tasks/queue.ts";
-import { Lines, type Ticket } from "./lines.ts";
+import { FairQueue, type Ticket } from "./fair-queue.ts";
 import { starts } from "./schema.ts";
 
 /** Above any priority, so a run that has waited gets its slot back ahead of new runs. */
@@ -31,7 +31,7 @@ export interface LimitView extends Controls {
 
 /** One queue's limits, and the runs behind them. Call its methods inside a commit. */
 export class Limit {
-  readonly #lines: Lines;
+  readonly #queue: FairQueue;
   /** `rankedFor` is the limit for each key that the lines reflect. A deploy can change it. */
   #stored: Controls & { rankedFor: number | null };
 
@@ -40,7 +40,7 @@ export class Limit {
     private readonly name: string,
   ) {
     this.#stored = host.storage.readJson("limit") ?? { paused: false, override: null, rankedFor: null };
-    this.#lines = new Lines(host.storage.db, () => this.#stored.rankedFor);
+    this.#queue = new FairQueue(host.storage.db, () => this.#stored.rankedFor);
   }
 
   /** A queue that the code no longer has lets its runs through. */
@@ -50,17 +50,17 @@ export class Limit {
 
   view(): LimitView {
     const { paused, override } = this.#stored;
-    const { held: running, waiting: queued } = this.#lines.totals;
-    const keys = this.#lines.busiest(100).map(({ key, held, waiting }) => ({ key, running: held, queued: waiting }));
+    const { held: running, waiting: queued } = this.#queue.totals;
+    const keys = this.#queue.busiest(100).map(({ key, held, waiting }) => ({ key, running: held, queued: waiting }));
     return { paused, override, limits: this.#limits, running, queued, keys };
   }
 
   holders(): string[] {
-    return this.#lines.grantedBefore(Number.MAX_SAFE_INTEGER, MAX_HOLDERS_NAMED).map(({ runId }) => runId);
+    return this.#queue.grantedBefore(Number.MAX_SAFE_INTEGER, MAX_HOLDERS_NAMED).map(({ runId }) => runId);
   }
 
   keysWaiting(runIds: string[]): string[] {
-    return this.#lines.keysWaiting(runIds);
+    return this.#queue.keysWaiting(runIds);
   }
 
   control(change: Partial<Controls>): void {
@@ -69,17 +69,17 @@ export class Limit {
   }
 
   take({ type, runId, ticket, key, priority, order, resuming }: SlotRequest): void {
-    const known = this.#lines.find(runId);
+    const known = this.#queue.find(runId);
     if (known && (known.ticket > ticket || (known.ticket === ticket && type === "acquire"))) return;
-    if (known) this.#lines.remove(known);
+    if (known) this.#queue.remove(known);
     if (type === "acquire")
-      this.#lines.add({ runId, ticket, key, rank: priority + (resuming ? RESUMING : 0), arrival: order });
+      this.#queue.add({ runId, ticket, key, rank: priority + (resuming ? RESUMING : 0), arrival: order });
   }
 
   dueAt(): number | null {
-    if (this.#lines.totals.waiting === 0 || this.#stored.paused) return null;
+    if (this.#queue.totals.waiting === 0 || this.#stored.paused) return null;
     if (this.#stored.rankedFor !== this.#limits.perKey) return 0;
-    const oldest = this.#lines.oldestGrantAt();
+    const oldest = this.#queue.oldestGrantAt();
     return earliest(this.#next()?.at, oldest === null ? null : oldest + CONFIRM_MS);
   }
 
@@ -88,15 +88,15 @@ export class Limit {
     const { perKey } = this.#limits;
     if (this.#stored.rankedFor !== perKey) {
       this.#store({ rankedFor: perKey });
-      this.#lines.rerank();
+      this.#queue.rerank();
     }
     for (let grants = 0, next = this.#next(); next && next.at <= now && grants < MAX_GRANTS_AT_ONCE; grants++) {
       if (!isResuming(next.ticket)) this.#countStart(now);
       this.#grant(next.ticket, now);
       next = this.#next();
     }
-    if (this.#lines.totals.waiting === 0) return;
-    for (const ticket of this.#lines.grantedBefore(now - CONFIRM_MS, MAX_GRANTS_AT_ONCE)) this.#grant(ticket, now);
+    if (this.#queue.totals.waiting === 0) return;
+    for (const ticket of this.#queue.grantedBefore(now - CONFIRM_MS, MAX_GRANTS_AT_ONCE)) this.#grant(ticket, now);
   }
 
   /** Offers a run its slot. If it has ended, moved on or been erased, the slot is freed. */
@@ -104,16 +104,16 @@ export class Limit {
     const { id: runId } = parseAddress(lane);
     if (await callRun(runId, (run) => run.grant(this.name, ticket))) return;
     this.host.commit(() => {
-      const known = this.#lines.find(runId);
-      if (known?.ticket === ticket) this.#lines.remove(known);
+      const known = this.#queue.find(runId);
+      if (known?.ticket === ticket) this.#queue.remove(known);
     });
   }
 
   /** Who is next, if there is a slot for them, and when the rate allows it. */
   #next(): { ticket: Ticket; at: number } | undefined {
     const { total, rate } = this.#limits;
-    const free = !this.#stored.paused && this.#lines.totals.held < (total ?? Number.POSITIVE_INFINITY);
-    const ticket = free ? this.#lines.next() : undefined;
+    const free = !this.#stored.paused && this.#queue.totals.held < (total ?? Number.POSITIVE_INFINITY);
+    const ticket = free ? this.#queue.next() : undefined;
     if (!ticket || !rate || isResuming(ticket)) return ticket && { ticket, at: 0 };
     const position = this.#lastStart() - rate.limit + 1;
     const oldest = this.host.storage.db.select().from(starts).where(eq(starts.position, position)).get();
@@ -121,7 +121,7 @@ export class Limit {
   }
 
   #grant(ticket: Ticket, now: number): void {
-    this.#lines.stamp(ticket, now);
+    this.#queue.stamp(ticket, now);
     this.host.outbox.post(`grant:${ticket.runId}`, { message: ticket.ticket });
   }
 

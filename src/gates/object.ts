@@ -3,10 +3,10 @@ import type { Encoded } from "../engine/values.ts";
 import { answer } from "../platform/calls.ts";
 import { within } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
-import type { Mail } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
+import type { ObjectMessage } from "../platform/messages.ts";
+import type { Envelope } from "../platform/outbox.ts";
 import { watcherMigrations } from "../platform/watchers.ts";
-import type { StartingGate, StartLetter } from "../tasks/protocol.ts";
+import type { StartEnvelope, StartingGate } from "../tasks/protocol.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { Key } from "./key.ts";
 import { type Controls, Limit } from "./limit.ts";
@@ -18,16 +18,16 @@ const RELAY_PATIENCE_MS = 2000;
 
 /**
  * Whatever several runs must agree on. Its name says what it is for: `limit/<queue>`, `key/<hash>`, `token/<id>`, or
- * `batch/<id>`, which only holds a batch's letters until they are taken.
+ * `batch/<id>`, which only holds a batch's messages until they are taken.
  */
 export class StintGate extends DurableObject implements StartingGate {
   readonly #kind = this.ctx.id.name?.split("/")[0];
   readonly #host: Host = new Host(this.ctx, {
     migrations: this.#kind === "limit" ? limitMigrations : this.#kind === "token" ? watcherMigrations : {},
-    couriers: {
+    dispatchers: {
       grant: {
         delayMs: 0,
-        deliver: (lane, letters) => this.#limit.deliverGrant(lane, letters.at(-1)?.message as number),
+        deliver: (lane, envelopes) => this.#limit.deliverGrant(lane, envelopes.at(-1)?.message as number),
       },
     },
     backstop: backstopFor(`gate:${this.ctx.id.name}`, () => this.#timed?.dueAt() ?? null),
@@ -53,14 +53,14 @@ export class StintGate extends DurableObject implements StartingGate {
     return answer(() => this.#host.alarm());
   }
 
-  receive(letters: Letter<Mail>[]) {
+  receive(envelopes: Envelope<ObjectMessage>[]) {
     return answer(async () => {
       if (this.#kind === "key") {
-        for (const letter of letters) await this.#key.claim(letter as StartLetter);
+        for (const envelope of envelopes) await this.#key.claim(envelope as StartEnvelope);
         return;
       }
       this.#host.receive(() => {
-        for (const { message } of letters) {
+        for (const { message } of envelopes) {
           if (message.type === "watch") this.#token.watch(message.watcher);
           if (message.type === "erase") this.#token.erase(message.from);
           if (message.type === "acquire" || message.type === "release") this.#limit.take(message);
@@ -69,14 +69,14 @@ export class StintGate extends DurableObject implements StartingGate {
     });
   }
 
-  claim(letter: StartLetter) {
-    return answer(() => this.#key.claim(letter));
+  claim(envelope: StartEnvelope) {
+    return answer(() => this.#key.claim(envelope));
   }
 
-  relay(letters: StartLetter[]) {
+  relay(envelopes: StartEnvelope[]) {
     return answer(async () => {
       const { outbox } = this.#host;
-      this.#host.commit(() => letters.map((letter) => outbox.post(`run:${letter.message.runId}`, letter)));
+      this.#host.commit(() => envelopes.map((envelope) => outbox.post(`run:${envelope.message.runId}`, envelope)));
       await within(RELAY_PATIENCE_MS, () => outbox.taken()).catch(() => {});
     });
   }

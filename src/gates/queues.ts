@@ -5,7 +5,7 @@ import { tasks } from "../tasks/definition.ts";
 import { callGate } from "../tasks/protocol.ts";
 import type { Controls, LimitView } from "./limit.ts";
 import type { StintGate } from "./object.ts";
-import { standingOf } from "./standing.ts";
+import { queueCounts } from "./queue-counts.ts";
 
 const counts = { running: z.number(), queued: z.number() };
 
@@ -48,7 +48,7 @@ function viewer(): (name: string) => Promise<LimitView> {
 }
 
 async function describe(name: string, viewOf: ReturnType<typeof viewer>): Promise<QueueResource> {
-  const { limits, override, ...view } = await standingOf(name, viewOf);
+  const { limits, override, ...view } = await queueCounts(name, viewOf);
   const { total, perKey, rate } = limits;
   return { name, ...view, overridden: override !== null, concurrency: { total, perKey }, rateLimit: rate };
 }

@@ -5,7 +5,7 @@ import { journaled, type KeyOption, keyFor, newId, suspending } from "../engine/
 import { StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
-import type { Watch } from "../platform/mail.ts";
+import type { Watch } from "../platform/messages.ts";
 import { ownerOf } from "../platform/owner.ts";
 import { basePath, publicUrl } from "../platform/urls.ts";
 import { adoption, TOKEN_STEP } from "../tasks/children.ts";
@@ -59,7 +59,7 @@ export const tokenWaits = {
     const origin = scope && ownerOf(scope).origin;
     const create = () => {
       const id = newId("token", key ?? "");
-      scope?.caller.remarks.emit(adoption(`gate:${gateOf(id)}`), { repeat: true });
+      scope?.caller.emitter.emit(adoption(`gate:${gateOf(id)}`), { repeat: true });
       return createTokenNow(id, timeout, origin);
     };
     return journaled(TOKEN_STEP, create, { key });

@@ -87,7 +87,7 @@ export const runTools = [
           (span) => showSpan(span, runId),
         );
       if (cursor) return { runId, trace: await trace() };
-      const run = standing(caller, await runs.retrieve(runId));
+      const run = runView(caller, await runs.retrieve(runId));
       if (!caller.may("GET /v1/runs/{id}/trace")) return run;
       // A run can be read while the trace store is down.
       return { ...run, trace: await trace().catch((error: Error) => ({ error: error.message })) };
@@ -158,10 +158,10 @@ export async function awaitRun(caller: Caller, runId: string, seconds: number): 
     ({ finishedAt, divergence, pendingApprovals }) =>
       finishedAt !== null || divergence !== null || pendingApprovals.length > 0,
   );
-  return standing(caller, run);
+  return runView(caller, run);
 }
 
-function standing(caller: Caller, run: Result<"GET /v1/runs/{id}">): object {
+function runView(caller: Caller, run: Result<"GET /v1/runs/{id}">): object {
   return {
     ...showRun(run),
     ...(run.finishedAt === null && { next: "It has not ended. Call wait_for_run_to_complete to go on waiting." }),

@@ -4,7 +4,7 @@ import type { Address } from "./owner.ts";
 
 /** An alarm can be a minute late. Past this, the cron trigger takes it for lost. */
 export const OVERDUE_MS = 2 * 60_000;
-/** An ordinary alarm or letter has come long before this, and so is never listed. */
+/** An ordinary alarm or message has come long before this, and so is never listed. */
 export const SLOW_MS = 5000;
 const RETRY_MS = 5 * 60_000;
 

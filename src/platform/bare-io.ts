@@ -35,9 +35,9 @@ export function noticeIo(what: string, entry: CallableFunction): void {
   places.set(caller, seen.add(place));
 
   // With no durable call beside or after it, only a crash or a retry repeats it, as they would a step.
-  caller.remarks.whenReplayable(() => {
+  caller.emitter.whenReplayable(() => {
     const message = `${what} was called outside a step${frames[0] ? `, ${frames[0]}` : ""}. Every replay repeats it, so put it in a step().`;
-    caller.remarks.flag(BARE_IO + place, message, { fields: { stack: frames } });
+    caller.emitter.flag(BARE_IO + place, message, { fields: { stack: frames } });
     if (printed.has(place)) return;
     printed.add(place);
     // As a stack, which wrangler maps to the source.

@@ -1,9 +1,9 @@
 import { Backstop, type BackstopOptions, SLOW_MS } from "./backstop.ts";
 import { clock, earliest } from "./clock.ts";
 import { report } from "./env.ts";
-import { mailCourier } from "./mail.ts";
+import { objectDispatcher } from "./messages.ts";
 import type { Migrations } from "./migrations.ts";
-import { type Courier, Outbox } from "./outbox.ts";
+import { type Dispatcher, Outbox } from "./outbox.ts";
 import { Storage } from "./storage.ts";
 
 /** While work executes, the alarm is never further away than this, so a crash is noticed within 5 s. */
@@ -13,9 +13,9 @@ const PAUSE_AFTER_FAULT_MS = 30_000;
 
 export interface HostOptions {
   migrations?: Migrations;
-  /** By a lane's name, or the part before its colon. Other lanes are addresses, and get the mail. */
-  couriers?: Record<string, Courier>;
-  /** When the object has nothing left worth keeping. Once its letters have gone too, its storage is deleted. */
+  /** By a lane's name, or the part before its colon. Other lanes are addresses, and get object messages. */
+  dispatchers?: Record<string, Dispatcher>;
+  /** When the object has nothing left worth keeping. Once its messages have gone too, its storage is deleted. */
   expiry?: { at(): number | null; forget(): void };
   /** How the cron trigger hears that the object must be woken, should its alarm be lost. */
   backstop?: BackstopOptions;
@@ -36,7 +36,7 @@ export class Host {
   #watchdogAt = 0;
   #pausedUntil = 0;
   #timing = false;
-  #holdingLetters = false;
+  #holdingMessages = false;
 
   constructor(
     private readonly ctx: DurableObjectState,
@@ -45,7 +45,7 @@ export class Host {
     this.storage = new Storage(ctx.storage, options.migrations ?? {});
     this.outbox = new Outbox(
       this.storage,
-      (lane) => options.couriers?.[lane.split(":", 1)[0] as string] ?? mailCourier,
+      (lane) => options.dispatchers?.[lane.split(":", 1)[0] as string] ?? objectDispatcher,
       (change) => this.commit(change),
       () => this.#listIfStuck(),
     );
@@ -55,7 +55,7 @@ export class Host {
   }
 
   /**
-   * Makes a change, its letters and its alarm durable together. Nested calls join the outer one.
+   * Makes a change, its messages and its alarm durable together. Nested calls join the outer one.
    *
    * Refuse bad requests before calling this. Memory mirrors storage and cannot be rolled back, so if `change`
    * throws, the object resets and rebuilds itself from what was last committed.
@@ -88,11 +88,11 @@ export class Host {
   }
 
   /**
-   * A commit for what another object sent. No letter leaves from now until the next alarm: production counts an
+   * A commit for what another object sent. No message leaves from now until the next alarm: production counts an
    * object's calls as nested in its newest incoming one, and objects that answered at once would soon reach its limit.
    */
   receive<T>(change: () => T): T {
-    this.#holdingLetters = true;
+    this.#holdingMessages = true;
     return this.commit(change);
   }
 
@@ -126,7 +126,7 @@ export class Host {
 
   /** The alarm handler. It never throws: after six throws, the runtime would stop calling it for good. */
   alarm(): void {
-    this.#holdingLetters = false;
+    this.#holdingMessages = false;
     this.#backstop?.expectAlarm(null);
     if (!this.storage.exists) return;
     this.#armed = undefined;
@@ -155,13 +155,13 @@ export class Host {
 
   #settle(): void {
     if (!this.storage.exists) return;
-    if (!this.#holdingLetters) for (const delivery of this.outbox.flush()) this.background(delivery);
+    if (!this.#holdingMessages) for (const delivery of this.outbox.flush()) this.background(delivery);
 
     this.#backstop?.review();
     const work = this.options.dueAt();
     const next = earliest(
       work === null ? null : Math.max(work, this.#pausedUntil),
-      this.#lettersDueAt(),
+      this.#messagesDueAt(),
       this.#expiresAt(),
       this.#backstop?.retryAt,
     );
@@ -174,10 +174,10 @@ export class Host {
     else void this.ctx.storage.setAlarm(Math.max(due - clock.skew, Date.now()));
   }
 
-  /** Letters that are due in a moment go by timer, under the watchdog: moving the alarm for them would cost more. */
-  #lettersDueAt(): number | null {
+  /** Messages that are due in a moment go by timer, under the watchdog: moving the alarm for them would cost more. */
+  #messagesDueAt(): number | null {
     const due = this.outbox.dueAt(() => this.watchdog());
-    if (due === null || this.#holdingLetters || due - clock.now() > MOMENT_MS || due >= this.watchdog()) return due;
+    if (due === null || this.#holdingMessages || due - clock.now() > MOMENT_MS || due >= this.watchdog()) return due;
     if (!this.#timing) {
       this.#timing = true;
       const moment = new Promise<void>((resolve) => clock.after(Math.max(due - clock.now(), 0), resolve));

@@ -6,20 +6,20 @@ import { report } from "./env.ts";
 import { outbox } from "./schema.ts";
 import { jsonBytes, parseBytes, type Storage } from "./storage.ts";
 
-export interface Letter<Message = unknown> {
+export interface Envelope<Message = unknown> {
   message: Message;
   value?: Encoded;
 }
 
-export interface Courier {
-  /** How long a letter waits for others to travel with. */
+export interface Dispatcher {
+  /** How long a message waits for others to travel with. */
   delayMs: number;
   /** It delivers to where the backstop's list is kept, so while it fails there is no use in being listed. */
   holdsBackstop?: boolean;
-  /** Deliver one letter at a time, so that a failure repeats no other. */
+  /** Deliver one message at a time, so that a failure repeats no other. */
   singly?: boolean;
-  /** May be called again with letters that were already taken. `failures` counts the latest calls that threw. */
-  deliver(lane: string, letters: Letter[], failures: number): Promise<void>;
+  /** May be called again with messages that were already taken. `failures` counts the latest calls that threw. */
+  deliver(lane: string, envelopes: Envelope[], failures: number): Promise<void>;
 }
 
 interface Lane {
@@ -31,7 +31,7 @@ interface Lane {
   tries: number;
 }
 
-const MAX_BATCH_LETTERS = 100;
+const MAX_BATCH_MESSAGES = 100;
 const MAX_BATCH_BYTES = 1_000_000;
 const MAX_LANES_AT_ONCE = 16;
 const FIRST_RETRY_MS = 500;
@@ -41,7 +41,7 @@ const POST = "INSERT INTO outbox (lane, position, size, due_at, tries, body, val
 const FIRST_IN_LANE = "FROM outbox WHERE lane = ? ORDER BY position LIMIT ?";
 
 /**
- * What an object has to tell others. A letter commits with the change that caused it, and is retried until taken.
+ * What an object has to tell others. A message commits with the change that caused it, and is retried until taken.
  * Each receiver has a lane: in order within it, and a receiver that is down delays no other.
  */
 export class Outbox {
@@ -51,23 +51,23 @@ export class Outbox {
 
   constructor(
     private readonly storage: Storage,
-    private readonly courierFor: (lane: string) => Courier,
+    private readonly dispatcherFor: (lane: string) => Dispatcher,
     private readonly commit: (change: () => void) => void,
     private readonly onFailure: () => void,
   ) {
     if (!storage.exists) return;
     // Beside a lone min(), SQLite takes the plain columns from the row that has the minimum.
     const { lane, position, size, dueAt, tries } = outbox;
-    const columns = { lane, dueAt, tries, head: min(position), letters: count(), bytes: sum(size) };
+    const columns = { lane, dueAt, tries, head: min(position), envelopes: count(), bytes: sum(size) };
     for (const row of storage.db.select(columns).from(outbox).groupBy(lane).all()) {
       const head = Number(row.head);
-      this.#lanes.set(row.lane, { ...row, head, next: head + row.letters, bytes: Number(row.bytes) });
+      this.#lanes.set(row.lane, { ...row, head, next: head + row.envelopes, bytes: Number(row.bytes) });
     }
   }
 
   /** Call inside a commit. */
-  post(name: string, { message, value }: Letter): void {
-    const dueAt = clock.now() + this.courierFor(name).delayMs;
+  post(name: string, { message, value }: Envelope): void {
+    const dueAt = clock.now() + this.dispatcherFor(name).delayMs;
     const lane = this.#lanes.get(name) ?? { head: 0, next: 0, bytes: 0, dueAt, tries: 0 };
     const position = lane.next++;
     const json = jsonBytes(message);
@@ -87,7 +87,7 @@ export class Outbox {
   /** Whether a lane has failed, or has been due since before that time. */
   isStuck(since: number): boolean {
     for (const [name, { tries, dueAt }] of this.#lanes)
-      if ((tries > 0 || dueAt < since) && !this.courierFor(name).holdsBackstop) return true;
+      if ((tries > 0 || dueAt < since) && !this.dispatcherFor(name).holdsBackstop) return true;
     return false;
   }
 
@@ -101,7 +101,7 @@ export class Outbox {
     return this.#lanes.get(name)?.bytes ?? 0;
   }
 
-  /** While letters are on their way, the watchdog stands in case this object dies. */
+  /** While messages are on their way, the watchdog stands in case this object dies. */
   dueAt(watchdog: () => number): number | null {
     if (this.#sending.size >= MAX_LANES_AT_ONCE) return watchdog();
     const now = clock.now();
@@ -122,7 +122,7 @@ export class Outbox {
       if (this.#sending.size >= MAX_LANES_AT_ONCE) break;
       if (lane.dueAt > now || this.#sending.has(name)) continue;
       this.#sending.add(name);
-      // The commit may be a function's, but the courier, which may call the app's code, is no part of that function.
+      // The commit may be a function's, but the dispatcher, which may call the app's code, is no part of that function.
       started.push(inScope(undefined, () => this.#deliver(name, lane)));
     }
     return started;
@@ -131,13 +131,13 @@ export class Outbox {
   async #deliver(name: string, lane: Lane): Promise<void> {
     let conclude: () => void;
     try {
-      const { letters, bytes } = this.#batch(name);
-      const more = lane.head + letters.length < lane.next;
-      await this.courierFor(name).deliver(name, letters, lane.tries);
+      const { envelopes, bytes } = this.#batch(name);
+      const more = lane.head + envelopes.length < lane.next;
+      await this.dispatcherFor(name).deliver(name, envelopes, lane.tries);
       // Under `wrangler dev` a call crosses no network. With no pause, a large fan-out would starve every timer, so no
       // receiver could finish or be put away, and the runtime would run out of open files.
       if (this.#lanes.size > MAX_LANES_AT_ONCE) await new Promise<void>((resolve) => clock.after(0, resolve));
-      conclude = () => this.#remove(name, lane, letters.length, bytes, more);
+      conclude = () => this.#remove(name, lane, envelopes.length, bytes, more);
     } catch (error) {
       if (lane.tries === 0) report(`could not deliver to ${name}, and will keep trying`, error);
       conclude = () => this.#postpone(name, lane);
@@ -147,9 +147,9 @@ export class Outbox {
     if (lane.tries > 0) this.onFailure();
   }
 
-  #batch(name: string): { letters: Letter[]; bytes: number } {
+  #batch(name: string): { envelopes: Envelope[]; bytes: number } {
     const { storage } = this;
-    const limit = this.courierFor(name).singly ? 1 : MAX_BATCH_LETTERS;
+    const limit = this.dispatcherFor(name).singly ? 1 : MAX_BATCH_MESSAGES;
     let length = 0;
     let bytes = 0;
     for (const [size] of storage.exec<[number]>(`SELECT size ${FIRST_IN_LANE}`, name, limit)) {
@@ -160,11 +160,11 @@ export class Outbox {
     type Row = [position: number, body: ArrayBuffer, value: ArrayBuffer | null];
     const rows = storage.exec<Row>(`SELECT position, body, value ${FIRST_IN_LANE}`, name, length);
     const unpack = (ref: string, stored: ArrayBuffer) => storage.large.unpack(ref, new Uint8Array(stored));
-    const letters = rows.map(([position, body, value]) => ({
+    const envelopes = rows.map(([position, body, value]) => ({
       message: parseBytes(unpack(`outbox/${name}/${position}`, body)),
       value: value ? unpack(`outbox/${name}/${position}/value`, value) : undefined,
     }));
-    return { letters, bytes };
+    return { envelopes, bytes };
   }
 
   #remove(name: string, lane: Lane, length: number, bytes: number, more: boolean): void {
@@ -176,12 +176,12 @@ export class Outbox {
     this.storage.exec("DELETE FROM outbox WHERE lane = ? AND position < ?", name, lane.head);
     lane.bytes -= bytes;
     lane.tries = 0;
-    lane.dueAt = clock.now() + (more ? 0 : this.courierFor(name).delayMs);
+    lane.dueAt = clock.now() + (more ? 0 : this.dispatcherFor(name).delayMs);
     if (lane.head === lane.next) this.#lanes.delete(name);
     for (const waiter of this.#waiting) if (waiter.done() && this.#waiting.delete(waiter)) waiter.resolve();
   }
 
-  /** The backoff is stored on the lane's first letter, so the object can hibernate through it. */
+  /** The backoff is stored on the lane's first message, so the object can hibernate through it. */
   #postpone(name: string, lane: Lane): void {
     lane.dueAt = clock.now() + Math.min(FIRST_RETRY_MS * 2 ** lane.tries++, LONGEST_RETRY_MS);
     this.storage.db

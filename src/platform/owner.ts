@@ -29,7 +29,7 @@ export interface ShownIn extends Watcher {
 }
 
 /** Where in the traces some work stands, and what its costs are counted under. */
-export interface Site {
+export interface TraceContext {
   /** The run or chat whose erasure takes it. A chat whose id is used again is another source. */
   source: string;
   /** Its turn or run, after those above it. A prefix selects a whole tree. */
@@ -70,7 +70,7 @@ export interface Owner {
   tags?: string[];
   /** Where the request that began it all was sent, for building URLs. */
   origin?: string;
-  site: Site;
+  site: TraceContext;
   /** How many runs stand above its subtasks. */
   depth: number;
   /** Whether its subtasks skip the queue. */

@@ -5,8 +5,8 @@ import type { RetryPolicy } from "../engine/retry.ts";
 import { clock, earliest } from "./clock.ts";
 import type { Host } from "./host.ts";
 import { JournalStore } from "./journal-store.ts";
-import type { Command, Result } from "./mail.ts";
-import type { Letter } from "./outbox.ts";
+import type { Command, Result } from "./messages.ts";
+import type { Envelope } from "./outbox.ts";
 import type { Address, Owner } from "./owner.ts";
 import { SlowCalls } from "./slow-calls.ts";
 
@@ -127,13 +127,13 @@ export class Runner {
     host.after(() => void run());
   }
 
-  /** Passes news on to the live execution. */
+  /** Passes updates on to the live execution. */
   poll(): void {
     this.#execution?.poll();
   }
 
   /** Call inside a commit. A result for a journal that is gone is dropped. */
-  receive({ message, value }: Letter<Result>): void {
+  receive({ message, value }: Envelope<Result>): void {
     if (message.journalId === this.journalId && value) {
       this.ledger.resolve(message.key, message.ok, value, message.attributes);
     }

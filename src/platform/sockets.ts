@@ -2,7 +2,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { type ObjectClass, stubOf } from "./calls.ts";
 import { clock } from "./clock.ts";
 
-const VISITOR_HEADER = "x-stint-visitor";
+const PEER_HEADER = "x-stint-visitor";
 /** Proxies close a response that stays silent, as one does while its work waits. */
 const KEEP_ALIVE_MS = 20_000;
 const MAX_SOCKETS = 500;
@@ -20,9 +20,9 @@ export const wiring = {
   },
 };
 
-/** From the Worker, which has authenticated the visitor: the object's answer to an upgrade, a socket or a refusal. */
-export async function connect(name: ObjectClass, id: string, visitor: object): Promise<Response> {
-  const headers = { upgrade: "websocket", [VISITOR_HEADER]: encodeURIComponent(JSON.stringify(visitor)) };
+/** From the Worker, which has authenticated the peer: the object's answer to an upgrade, a socket or a refusal. */
+export async function connect(name: ObjectClass, id: string, peer: object): Promise<Response> {
+  const headers = { upgrade: "websocket", [PEER_HEADER]: encodeURIComponent(JSON.stringify(peer)) };
   const attempt = () => stubOf(name, id).fetch("https://object/", { headers });
   return attempt()
     .catch((error) => (error.overloaded ? Promise.reject(error) : attempt()))
@@ -31,8 +31,8 @@ export async function connect(name: ObjectClass, id: string, visitor: object): P
     });
 }
 
-export function visitorOf<Visitor>(request: Request): Visitor {
-  return JSON.parse(decodeURIComponent(request.headers.get(VISITOR_HEADER) ?? ""));
+export function peerOf<Peer>(request: Request): Peer {
+  return JSON.parse(decodeURIComponent(request.headers.get(PEER_HEADER) ?? ""));
 }
 
 /** In the object: opens a hibernating socket. Returns its own end, and the response that carries the other. */

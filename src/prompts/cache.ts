@@ -3,9 +3,9 @@ import { clock, within } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import { mapFew } from "../platform/in-order.ts";
 import type { Body } from "./body.ts";
-import { bookOf, codeOf, type Standing } from "./book.ts";
 import { appPrompts, checkFit, type PromptDefinition } from "./definition.ts";
 import type { Version } from "./schema.ts";
+import { type ActiveVersions, codeOf, storeOf } from "./store.ts";
 import { parseTemplate, type Template } from "./template.ts";
 
 const REFRESH_AFTER_MS = 5000;
@@ -13,7 +13,7 @@ const MAX_AGE_MS = 10_000;
 const PATIENCE_MS = 1500;
 const MAX_PINNED = 8;
 
-/** A version, ready to fill in. Its number is 0 for the code's, until the book has been reached. */
+/** A version, ready to fill in. Its number is 0 for the code's, until the store has been reached. */
 export interface Ready {
   version: number;
   body: Body;
@@ -63,7 +63,7 @@ class Cache {
     const [number, askedAt] = [++this.#asked, clock.now()];
     this.#askedAt = askedAt;
     try {
-      await within(PATIENCE_MS, async () => this.#learn(await bookOf(prompt).standing(codeOf(prompt)), number));
+      await within(PATIENCE_MS, async () => this.#learn(await storeOf(prompt).standing(codeOf(prompt)), number));
     } catch (error) {
       report(`could not read the prompt ${quote(prompt.id)}, so its last known version serves`, error);
     }
@@ -71,8 +71,8 @@ class Cache {
   }
 
   /** What this isolate has just saved, it serves at once. */
-  saved(standing: Standing): void {
-    this.#learn(standing, ++this.#asked);
+  saved(active: ActiveVersions): void {
+    this.#learn(active, ++this.#asked);
   }
 
   /** No other version will do, so an outage is an error here. */
@@ -80,7 +80,7 @@ class Cache {
     const { prompt } = this;
     const kept = this.#pinned.get(number);
     if (kept) return kept;
-    const reading = bookOf(prompt).version(codeOf(prompt), number);
+    const reading = storeOf(prompt).version(codeOf(prompt), number);
     const { body } = await reading.catch((cause) => {
       if (cause instanceof StintError) throw cause;
       const message = `Version ${number} of the prompt ${quote(prompt.id)} could not be read. Try again shortly.`;
@@ -92,7 +92,7 @@ class Cache {
     return ready;
   }
 
-  #learn({ code, override }: Standing, number: number): void {
+  #learn({ code, override }: ActiveVersions, number: number): void {
     if (number < this.#answered) return;
     this.#answered = number;
     const ready = override && this.#ready(override.version);

@@ -4,7 +4,6 @@ import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { actorOf, type Principal } from "../platform/principal.ts";
 import { type Patch, patched } from "./body.ts";
-import { type Author, bookOf, codeOf, type Standing, type Target } from "./book.ts";
 import { cacheOf } from "./cache.ts";
 import { appPrompts, checkFit, getPrompt, type PromptDefinition } from "./definition.ts";
 import { fill, readVariables } from "./resolve.ts";
@@ -21,7 +20,8 @@ import {
   toVersionResource,
   type VersionResource,
 } from "./resources.ts";
-import type { Range } from "./shelf.ts";
+import { type ActiveVersions, type Author, codeOf, storeOf, type Target } from "./store.ts";
+import type { Range } from "./versions.ts";
 
 type PageQuery = z.infer<typeof promptPageQuery>;
 
@@ -40,46 +40,46 @@ export async function listPrompts({ cursor, limit }: PageQuery): Promise<Page<Pr
 
 export async function readPrompt(id: string): Promise<PromptResource> {
   const prompt = getPrompt(id);
-  return toPromptResource(prompt, await bookOf(prompt).standing(codeOf(prompt)));
+  return toPromptResource(prompt, await storeOf(prompt).standing(codeOf(prompt)));
 }
 
 export async function readVersion(id: string, number: number): Promise<VersionResource> {
   const prompt = getPrompt(id);
-  return toVersionResource(await bookOf(prompt).version(codeOf(prompt), number));
+  return toVersionResource(await storeOf(prompt).version(codeOf(prompt), number));
 }
 
 export async function listVersions(id: string, query: PageQuery): Promise<Page<VersionResource>> {
   const prompt = getPrompt(id);
-  const rows = await bookOf(prompt).versions(codeOf(prompt), rangeOf(query));
+  const rows = await storeOf(prompt).versions(codeOf(prompt), rangeOf(query));
   const nextCursor = cursorAfter(rows, query.limit, ({ version }) => version);
   return { data: rows.slice(0, query.limit).map(toVersionResource), nextCursor };
 }
 
 export async function listChanges(id: string, query: PageQuery): Promise<Page<ChangeResource>> {
   const prompt = getPrompt(id);
-  const rows = await bookOf(prompt).changes(codeOf(prompt), rangeOf(query));
+  const rows = await storeOf(prompt).changes(codeOf(prompt), rangeOf(query));
   const nextCursor = cursorAfter(rows, query.limit, ({ number }) => number);
   return { data: rows.slice(0, query.limit).map(toChangeResource), nextCursor };
 }
 
 export async function overridePrompt(id: string, options: OverrideOptions, by: Principal): Promise<PromptResource> {
   const prompt = getPrompt(id);
-  const [book, code, target] = [bookOf(prompt), codeOf(prompt), targetOf(options)];
+  const [store, code, target] = [storeOf(prompt), codeOf(prompt), targetOf(options)];
   if (target !== undefined) {
-    checkFit(prompt, typeof target === "number" ? (await book.version(code, target)).body : target);
+    checkFit(prompt, typeof target === "number" ? (await store.version(code, target)).body : target);
   } else if (options.percentage === undefined) {
     const message = "This override would change nothing. Give content, model, settings, version or percentage.";
     throw new StintError("invalid_request", message);
   }
   return saved(
     prompt,
-    await book.override(code, target, options.percentage ?? 100, authorOf(options, by), options.ifOverride),
+    await store.override(code, target, options.percentage ?? 100, authorOf(options, by), options.ifOverride),
   );
 }
 
 export async function removeOverride(id: string, options: AuthorOptions, by: Principal): Promise<PromptResource> {
   const prompt = getPrompt(id);
-  return saved(prompt, await bookOf(prompt).removeOverride(codeOf(prompt), authorOf(options, by), options.ifOverride));
+  return saved(prompt, await storeOf(prompt).removeOverride(codeOf(prompt), authorOf(options, by), options.ifOverride));
 }
 
 /** Fills in a draft or a version, and by default the override, if there is one. Unlike `resolve()`, it hides no fault. */
@@ -93,8 +93,8 @@ export async function previewPrompt(id: string, options: PreviewOptions): Promis
 
 async function previewed(prompt: PromptDefinition, target: Target | undefined) {
   if (typeof target === "object") return { version: null, body: patched(prompt.body, target) };
-  if (target !== undefined) return bookOf(prompt).version(codeOf(prompt), target);
-  const { code, override } = await bookOf(prompt).standing(codeOf(prompt));
+  if (target !== undefined) return storeOf(prompt).version(codeOf(prompt), target);
+  const { code, override } = await storeOf(prompt).standing(codeOf(prompt));
   return override?.version ?? code;
 }
 
@@ -109,9 +109,9 @@ function authorOf({ actor, reason }: AuthorOptions, by: Principal): Author {
   return { actor: actorOf(by, actor), reason: reason || null };
 }
 
-function saved(prompt: PromptDefinition, standing: Standing): PromptResource {
-  cacheOf(prompt).saved(standing);
-  return toPromptResource(prompt, standing);
+function saved(prompt: PromptDefinition, active: ActiveVersions): PromptResource {
+  cacheOf(prompt).saved(active);
+  return toPromptResource(prompt, active);
 }
 
 function rangeOf({ cursor, limit }: PageQuery): Range {

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { iso } from "../platform/clock.ts";
 import { anyJson, pageQuery } from "../platform/http.ts";
 import { contentSchema, modelSchema, settingsSchema } from "./body.ts";
-import type { Standing } from "./book.ts";
 import { checkFit, type PromptDefinition } from "./definition.ts";
 import { ACTIONS, type Change, SOURCES, type Version } from "./schema.ts";
+import type { ActiveVersions } from "./store.ts";
 import { namesIn } from "./variables.ts";
 
 export const versionNumber = z.int().min(1);
@@ -107,7 +107,7 @@ export function toChangeResource({ number, createdAt, ...change }: Change): Chan
   return { ...change, createdAt: iso(createdAt) };
 }
 
-export function toPromptResource(prompt: PromptDefinition, { code, override }: Standing): PromptResource {
+export function toPromptResource(prompt: PromptDefinition, { code, override }: ActiveVersions): PromptResource {
   const { id, description, known } = prompt;
   const resource = { id, description, variables: namesIn(known), code: toVersionResource(code) };
   if (!override) return { ...resource, override: null };

@@ -3,22 +3,22 @@ import { StintError } from "../engine/stint-error.ts";
 import { type Answer, answer, callObject } from "../platform/calls.ts";
 import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
-import type { Mail } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
+import type { ObjectMessage } from "../platform/messages.ts";
+import type { Envelope } from "../platform/outbox.ts";
 import { backstopFor } from "../traces/wakes.ts";
-import { Book, blankSchedule, changed } from "./book.ts";
 import type { NewSchedule, ScheduleChange } from "./resources.ts";
 import { type Schedule, schedulerMigrations } from "./schema.ts";
+import { blankSchedule, changed, ScheduleStore } from "./store.ts";
 
 /** The one scheduler. The cron trigger and its own alarm run the same tick, and a tick that comes twice does nothing. */
 export class StintScheduler extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: schedulerMigrations,
     backstop: backstopFor("scheduler:scheduler"),
-    dueAt: () => this.#book.dueAt(),
+    dueAt: () => this.#store.dueAt(),
     wake: () => this.#tick(0),
   });
-  readonly #book: Book = new Book(this.#host);
+  readonly #store: ScheduleStore = new ScheduleStore(this.#host);
 
   override alarm(): void {
     this.#host.alarm();
@@ -42,11 +42,11 @@ export class StintScheduler extends DurableObject {
     return answer(() => this.#host.storage.readJson<number>("cron") ?? null);
   }
 
-  receive(letters: Letter<Mail>[]) {
+  receive(envelopes: Envelope<ObjectMessage>[]) {
     return answer(() =>
       this.#host.receive(() => {
-        for (const { message } of letters)
-          if (message.type === "result") this.#book.ended(message.journalId, message.key);
+        for (const { message } of envelopes)
+          if (message.type === "result") this.#store.ended(message.journalId, message.key);
       }),
     );
   }
@@ -61,7 +61,7 @@ export class StintScheduler extends DurableObject {
     return answer(() => {
       const made = this.#open().find(id);
       if (made) return made;
-      this.#book.refuseIfDeleted(id);
+      this.#store.refuseIfDeleted(id);
       return this.#upsert(id, options, origin);
     });
   }
@@ -77,7 +77,7 @@ export class StintScheduler extends DurableObject {
     return answer(() => this.#open().get(id));
   }
 
-  list(query: Parameters<Book["page"]>[0]) {
+  list(query: Parameters<ScheduleStore["page"]>[0]) {
     return answer(() => this.#open().page(query));
   }
 
@@ -92,28 +92,28 @@ export class StintScheduler extends DurableObject {
   remove(id: string) {
     return answer(() => {
       refuseIfDeclared(this.#open().get(id));
-      this.#host.commit(() => this.#book.delete(id));
+      this.#host.commit(() => this.#store.delete(id));
     });
   }
 
   #upsert(id: string, { task, deduplicationKey, ...settings }: NewSchedule, origin: string | null): Schedule {
-    const book = this.#open();
+    const store = this.#open();
     const before =
-      book.find(id) ??
-      (deduplicationKey ? book.findByPaddedKey(task, deduplicationKey) : undefined) ??
+      store.find(id) ??
+      (deduplicationKey ? store.findByPaddedKey(task, deduplicationKey) : undefined) ??
       blankSchedule(id, task);
     const { cron, timezone = null, externalId = null, options = null, overlap = "allow", jitter = null } = settings;
     const after = changed(before, { cron, timezone, externalId, options, overlap, jitter });
     return this.#put({ ...after, deduplicationKey: deduplicationKey ?? null, origin });
   }
 
-  #open(): Book {
-    this.#host.commit(() => this.#book.adoptDeclared());
-    return this.#book;
+  #open(): ScheduleStore {
+    this.#host.commit(() => this.#store.adoptDeclared());
+    return this.#store;
   }
 
   #put(schedule: Schedule): Schedule {
-    this.#host.commit(() => this.#book.put(schedule));
+    this.#host.commit(() => this.#store.put(schedule));
     return schedule;
   }
 

@@ -10,7 +10,6 @@ import { tasks } from "../tasks/definition.ts";
 import { handleResource } from "../tasks/resources.ts";
 import { handleFor, startNow } from "../tasks/starting.ts";
 import { refuseInTrial } from "../tasks/trials.ts";
-import { runLetter } from "./book.ts";
 import { nextTimes, readCron } from "./cron.ts";
 import { isScheduledTask, scheduledTask } from "./declared.ts";
 import { callScheduler } from "./object.ts";
@@ -25,6 +24,7 @@ import {
   scheduleResource,
   toResource,
 } from "./resources.ts";
+import { runEnvelope } from "./store.ts";
 
 export const scheduleOperations = {
   create: operation({
@@ -125,7 +125,7 @@ export const scheduleOperations = {
     response: handleResource,
     async handle({ params: { id }, newId }) {
       const schedule = await callScheduler((scheduler) => scheduler.read(id));
-      const started = await startNow(runLetter(schedule, newId("run"), clock.now()));
+      const started = await startNow(runEnvelope(schedule, newId("run"), clock.now()));
       // The run's own time, since a resend or a key in the schedule's options may have led to one that had already started.
       const at = (await findRun(started))?.run.createdAt;
       if (at !== undefined) await callScheduler((scheduler) => scheduler.noteExtraRun(id, at));

@@ -3,7 +3,7 @@ import { waitingTools } from "../ai/tool-steps.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { ownerOf, type ShownIn } from "../platform/owner.ts";
 import type { TaskDefinition } from "./definition.ts";
-import { awaitedCall, childLetter, type Reply, watcherFor } from "./trigger.ts";
+import { awaitedCall, childEnvelope, type Reply, watcherFor } from "./trigger.ts";
 
 interface Subtask {
   name: string;
@@ -29,11 +29,11 @@ export function subtaskExecute({ name, task, approvals }: Subtask): NonNullable<
       const shownIn: ShownIn | undefined = owner.address.startsWith("chat:")
         ? { ...watcherFor(scope, key), progress: true, approvals }
         : above;
-      const letter = async () => {
-        const { message, value } = await childLetter(scope, key, task(), input, {});
+      const envelope = async () => {
+        const { message, value } = await childEnvelope(scope, key, task(), input, {});
         return { message: { ...message, parent: message.parent && { ...message.parent, shownIn } }, value };
       };
-      return awaitedCall(scope, name, key, letter, timeoutMs);
+      return awaitedCall(scope, name, key, envelope, timeoutMs);
     },
     output: (reply) => (reply as Reply).output,
   });

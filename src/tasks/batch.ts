@@ -5,19 +5,19 @@ import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { MAX_VALUE_BYTES } from "../engine/values.ts";
 import { mapFew } from "../platform/in-order.ts";
-import type { Watch } from "../platform/mail.ts";
+import type { Watch } from "../platform/messages.ts";
 import { NOBODY } from "../platform/owner.ts";
 import { jsonBytes } from "../platform/storage.ts";
 import { entrySpanId } from "../traces/paths.ts";
 import { type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
-import { callGate, type StartLetter } from "./protocol.ts";
+import { callGate, type StartEnvelope } from "./protocol.ts";
 import { arrange, childOf, noteChild, type Origin, startMessage } from "./starting.ts";
 import {
   arrangeWatched,
   atCall,
-  childLetter,
-  letterFor,
+  childEnvelope,
+  envelopeFor,
   type Reply,
   type RunResult,
   toResult,
@@ -38,10 +38,10 @@ export interface BatchHandle {
   runs: { id: string }[];
 }
 
-type Prepare = (task: TaskDefinition, item: BatchItem, index: number) => Promise<StartLetter>;
+type Prepare = (task: TaskDefinition, item: BatchItem, index: number) => Promise<StartEnvelope>;
 
 /** Checks every item before any is started. */
-async function prepareAll(id: string, items: BatchItem[], prepare: Prepare): Promise<StartLetter[]> {
+async function prepareAll(id: string, items: BatchItem[], prepare: Prepare): Promise<StartEnvelope[]> {
   const task = tasks().get(id);
   if (!Array.isArray(items) || items.length > MAX_BATCH_ITEMS) {
     const message = `A batch is an array of at most ${MAX_BATCH_ITEMS} { payload, options } items. Split it into several.`;
@@ -57,9 +57,9 @@ async function prepareAll(id: string, items: BatchItem[], prepare: Prepare): Pro
       ) {
         throw new StintError("invalid_request", "It must be { payload, options? }.");
       }
-      const letter = await prepare(task, item, index);
-      bytes += letter.value.length + jsonBytes(item.options ?? null).length;
-      if (bytes <= MAX_VALUE_BYTES) return letter;
+      const envelope = await prepare(task, item, index);
+      bytes += envelope.value.length + jsonBytes(item.options ?? null).length;
+      if (bytes <= MAX_VALUE_BYTES) return envelope;
       throw new StintError(
         "too_large",
         "It takes the batch over 16 MiB in all. Split the batch, or pass keys rather than data.",
@@ -74,12 +74,12 @@ async function prepareAll(id: string, items: BatchItem[], prepare: Prepare): Pro
   });
 }
 
-/** With no commit to ride on, a gate takes all of the letters at once, and delivers them. */
-async function dispatch(letters: StartLetter[], batchId: string): Promise<BatchHandle> {
-  const arranged = await mapFew(letters, arrange);
-  const unkeyed = letters.filter(({ message }) => !message.options.key);
+/** With no commit to ride on, a gate takes all of the messages at once, and delivers them. */
+async function dispatch(envelopes: StartEnvelope[], batchId: string): Promise<BatchHandle> {
+  const arranged = await mapFew(envelopes, arrange);
+  const unkeyed = envelopes.filter(({ message }) => !message.options.key);
   if (unkeyed.length > 0) await callGate(`batch/${batchId}`, (gate) => gate.relay(unkeyed));
-  for (const [index, { id }] of arranged.entries()) noteChild(letters[index] as StartLetter, id);
+  for (const [index, { id }] of arranged.entries()) noteChild(envelopes[index] as StartEnvelope, id);
   return { batchId, runs: arranged.map(({ id }) => ({ id })) };
 }
 
@@ -90,7 +90,7 @@ export async function batchTriggerNow(
   batchId = randomId("batch"),
 ): Promise<BatchHandle> {
   const prepare: Prepare = (task, { payload, options }, index) =>
-    letterFor(task, payload, () => startMessage(task, deriveId("run", batchId, index), options, origin));
+    envelopeFor(task, payload, () => startMessage(task, deriveId("run", batchId, index), options, origin));
   return dispatch(await prepareAll(id, items, prepare), batchId);
 }
 
@@ -101,22 +101,22 @@ export async function batchTrigger(id: string, items: BatchItem[], options: KeyO
   const { caller, step, activity } = scope;
   if (step) {
     const origin = childOf(scope, entrySpanId(caller.id, step));
-    const letters = await prepareAll(id, items, (task, item) =>
-      letterFor(task, item.payload, () => startMessage(task, "", item.options, origin)),
+    const envelopes = await prepareAll(id, items, (task, item) =>
+      envelopeFor(task, item.payload, () => startMessage(task, "", item.options, origin)),
     );
     const explicit = (index: number) => (options.key === undefined ? undefined : `${options.key}/${index}`);
     return dispatch(
-      letters.map((letter, index) => withIdFromStep(letter, step, explicit(index))),
+      envelopes.map((envelope, index) => withIdFromStep(envelope, step, explicit(index))),
       randomId("batch"),
     );
   }
 
   const key = keyFor(scope, `batch:${id}`, options);
   const prepare: Prepare = (task, item, index) =>
-    childLetter(scope, `${key}/${index}`, task, item.payload, item.options, key);
-  const letters = atCall(scope, key, () => prepareAll(id, items, prepare));
+    childEnvelope(scope, `${key}/${index}`, task, item.payload, item.options, key);
+  const envelopes = atCall(scope, key, () => prepareAll(id, items, prepare));
   const decide = async (): Promise<Decision> => {
-    const arranged = await mapFew(await letters(), arrange);
+    const arranged = await mapFew(await envelopes(), arrange);
     return { value: handleOf(scope, key, arranged), effects: arranged.flatMap(({ effects }) => effects) };
   };
   return caller.call({ kind: "trigger", name: id, key, decide }, activity);
@@ -129,11 +129,11 @@ export function batchTriggerAndWait<Output>(id: string, items: BatchItem[], opti
     const key = keyFor(scope, `batch:${id}`, options);
     const itemKey = (index: number) => `${key}/${index}`;
     const prepare: Prepare = (task, item, index) =>
-      childLetter(scope, itemKey(index), task, item.payload, item.options);
-    const letters = atCall(scope, key, () => prepareAll(id, items, prepare));
+      childEnvelope(scope, itemKey(index), task, item.payload, item.options);
+    const envelopes = atCall(scope, key, () => prepareAll(id, items, prepare));
     const decide = async (): Promise<Decision> => {
-      const arranged = await mapFew(await letters(), (letter, index) =>
-        arrangeWatched(letter, watcherFor(scope, itemKey(index))),
+      const arranged = await mapFew(await envelopes(), (envelope, index) =>
+        arrangeWatched(envelope, watcherFor(scope, itemKey(index))),
       );
       return {
         value: handleOf(scope, key, arranged),

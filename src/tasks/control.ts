@@ -12,7 +12,7 @@ import { callRun, type RunView } from "./protocol.ts";
 import { type RunResource, runNotFound, seenBy, toResource } from "./resources.ts";
 import type { RetryRequest } from "./retrying.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
-import { isInternal, journalIdOf, type RunState, siteOf, UNDO_TASK } from "./state.ts";
+import { isInternal, journalIdOf, type RunState, traceContextOf, UNDO_TASK } from "./state.ts";
 import { refuseInTrial } from "./trials.ts";
 
 // What can be done to a run. The routes, the in-process API and bulk actions all come through here.
@@ -118,7 +118,7 @@ export async function forkRun(
 }
 
 function refuseCopy(run: RunState, copy: "replay" | "fork"): void {
-  if (run.parent?.trial || siteOf(run).evalId) {
+  if (run.parent?.trial || traceContextOf(run).evalId) {
     const message = `The run belongs to an eval or a scorer, and a ${copy} would use real tools in place of mocks. Retry it, or start the eval again.`;
     throw new StintError("run_conflict", message);
   }

@@ -8,14 +8,14 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { awaitsUndo } from "../engine/undo.ts";
 import { decode, type Encoded, MAX_VALUE_BYTES } from "../engine/values.ts";
 import { hasSameCode } from "./holding.ts";
-import type { StartLetter } from "./protocol.ts";
+import type { StartEnvelope } from "./protocol.ts";
 import type { Run } from "./run.ts";
 import { startMessage } from "./starting.ts";
 import { contextOf, statusOf } from "./state.ts";
 import { undoRunId } from "./undo-start.ts";
 
 /** A new run, with the journal that it starts from. */
-export interface Fork extends StartLetter {
+export interface Fork extends StartEnvelope {
   entries: { entry: Entry; value?: Encoded }[];
   amendments: Amendments;
 }

@@ -35,7 +35,7 @@ function hooksFor({ id, version }: RunContext["task"], event: HookEvent) {
   );
 }
 
-/** Starts a run for the event's hooks, if it has any. The letter commits with the event, so they cannot be missed. */
+/** Starts a run for the event's hooks, if it has any. The message commits with the event, so they cannot be missed. */
 export function fireHooks(host: Host, state: RunState, event: HookEvent): Address | undefined {
   const ctx = contextOf(state);
   if (state.parent?.trial || hooksFor(ctx.task, event).length === 0) return undefined;

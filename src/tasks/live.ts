@@ -1,4 +1,4 @@
-import { forVisitor } from "../ai/public-errors.ts";
+import { toPublicError } from "../ai/public-errors.ts";
 import { SELF } from "../engine/journal.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
@@ -22,7 +22,7 @@ function inRun(what: string, name: string): Scope {
 }
 
 function emit({ caller, step }: Scope, message: FeedMessage, value: Json, repeat = step !== undefined): void {
-  caller.remarks.emit({ to: SELF, message, value: encode(value, "A chunk or a metadata value") }, { repeat });
+  caller.emitter.emit({ to: SELF, message, value: encode(value, "A chunk or a metadata value") }, { repeat });
 }
 
 function change(op: (FeedMessage & { type: "metadata" })["op"], key: string, operand: unknown): void {
@@ -43,7 +43,7 @@ export const metadata = {
 /** A model's whole stream has a part for its failure, and a public token may be following. */
 function asChunk(chunk: unknown): Json {
   const { error } = Object(chunk);
-  return toJson(error instanceof Error ? { ...(chunk as object), error: forVisitor(error) } : chunk);
+  return toJson(error instanceof Error ? { ...(chunk as object), error: toPublicError(error) } : chunk);
 }
 
 /** The current run's named output streams. */

@@ -7,29 +7,29 @@ import { answer } from "../platform/calls.ts";
 import { clock, earliest } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { refusalResponse } from "../platform/http.ts";
-import type { Mail, Result } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
+import type { ObjectMessage, Result } from "../platform/messages.ts";
+import type { Envelope } from "../platform/outbox.ts";
 import type { Watcher } from "../platform/owner.ts";
 import type { Principal } from "../platform/principal.ts";
-import { accept, acceptOwn, closeQuietly, visitorOf } from "../platform/sockets.ts";
+import { accept, acceptOwn, closeQuietly, peerOf } from "../platform/sockets.ts";
 import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
-import { traceCouriers } from "../traces/tracer.ts";
+import { traceDispatchers } from "../traces/tracer.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { childrenOf } from "./children.ts";
 import { type Erasure, type Fate, graceEnd, mayFinish } from "./erasure.ts";
 import { type Fork, forkOf } from "./forking.ts";
 import { mayBeFreed } from "./holding.ts";
 import { journalPage, replayOf } from "./journal-pages.ts";
-import { KeptRun, subtaskError } from "./kept-run.ts";
 import { type Claimant, RunSockets } from "./presence.ts";
-import type { Report, RunObject, StartLetter } from "./protocol.ts";
+import type { Report, RunObject, StartEnvelope } from "./protocol.ts";
 import { runNotFound } from "./resources.ts";
 import { isRepeat, isRetryable, type RetryRequest, retryHazard } from "./retrying.ts";
 import type { Run } from "./run.ts";
 import { runMigrations } from "./schema.ts";
 import { hasEnded, type RunState, statusOf } from "./state.ts";
+import { StoredRun, subtaskError } from "./stored-run.ts";
 
-/** For this long after a run is erased, a letter that would start it again is turned away. */
+/** For this long after a run is erased, a message that would start it again is turned away. */
 const TOMBSTONE_MS = 86_400_000;
 
 interface Tombstone {
@@ -42,16 +42,16 @@ interface Tombstone {
 export class StintRun extends DurableObject implements RunObject {
   readonly #host: Host = new Host(this.ctx, {
     migrations: { ...runMigrations, ...approvalMigrations, ...watcherMigrations },
-    couriers: traceCouriers(() => this.#host),
-    backstop: backstopFor(`run:${this.#id}`, () => this.#kept?.run.state.grace?.by ?? null),
-    dueAt: () => earliest(this.#kept?.run.dueAt(), this.#kept?.eraseAt),
+    dispatchers: traceDispatchers(() => this.#host),
+    backstop: backstopFor(`run:${this.#id}`, () => this.#stored?.run.state.grace?.by ?? null),
+    dueAt: () => earliest(this.#stored?.run.dueAt(), this.#stored?.eraseAt),
     wake: () =>
       this.#change(({ run, eraseAt }) => (eraseAt !== null && eraseAt <= clock.now() ? this.#retire() : run.wake())),
     expiry: { at: () => this.#tombstone?.until ?? null, forget: () => (this.#tombstone = undefined) },
   });
   readonly #sockets = new RunSockets(this.ctx);
-  #kept = this.#load();
-  #tombstone = this.#kept ? undefined : this.#host.storage.readJson<Tombstone>("tombstone");
+  #stored = this.#load();
+  #tombstone = this.#stored ? undefined : this.#host.storage.readJson<Tombstone>("tombstone");
 
   override alarm(): void {
     this.#host.alarm();
@@ -61,24 +61,25 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => this.#host.alarm());
   }
 
-  begin(letter: StartLetter | Fork) {
-    return answer(() => this.#host.commit(() => this.#create(letter)?.run.wake()));
+  begin(envelope: StartEnvelope | Fork) {
+    return answer(() => this.#host.commit(() => this.#create(envelope)?.run.wake()));
   }
 
-  receive(letters: Letter<Mail | Supersede>[]) {
+  receive(envelopes: Envelope<ObjectMessage | Supersede>[]) {
     return answer(async () => {
-      for (const { message } of letters)
-        if (message.type === "supersede") await this.#kept?.approvals.supersede(message);
-      const wanted = this.#kept || letters.some(({ message }) => message.type === "start" || message.type === "watch");
-      if (wanted) this.#host.receive(() => letters.map((letter) => this.#take(letter)));
+      for (const { message } of envelopes)
+        if (message.type === "supersede") await this.#stored?.approvals.supersede(message);
+      const wanted =
+        this.#stored || envelopes.some(({ message }) => message.type === "start" || message.type === "watch");
+      if (wanted) this.#host.receive(() => envelopes.map((envelope) => this.#take(envelope)));
     });
   }
 
   read() {
     return answer(() => {
       // Whoever asks after a held run should not have to wait for the cron trigger to try it again.
-      if (this.#kept && mayBeFreed(this.#kept.run.state.phase)) this.#change(({ run }) => run.rouse());
-      return this.#kept?.view();
+      if (this.#stored && mayBeFreed(this.#stored.run.state.phase)) this.#change(({ run }) => run.rouse());
+      return this.#stored?.view();
     });
   }
 
@@ -91,28 +92,28 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   cancel() {
-    return answer(() => this.#change((kept) => kept.cancel()));
+    return answer(() => this.#change((stored) => stored.cancel()));
   }
 
   retry(request: RetryRequest = {}) {
     return answer(() => {
-      const kept = this.#require();
-      const { run } = kept;
+      const stored = this.#require();
+      const { run } = stored;
       if (isRepeat(run.state, request)) return;
       if (run.state.phase.is === "undoing") throw conflict(run, "retried yet. Wait until it has ended");
       if (!isRetryable(run.state))
         throw conflict(run, "retried. Only one that failed or was canceled can: replay it instead");
       const hazard = request.force ? undefined : retryHazard(run);
       if (hazard) throw new StintError("run_conflict", hazard);
-      this.#host.commit(() => kept.retry(request.idempotencyKey));
+      this.#host.commit(() => stored.retry(request.idempotencyKey));
     });
   }
 
   resume() {
     return answer(() => {
-      const kept = this.#require();
-      if (kept.run.state.phase.is !== "held") throw conflict(kept.run, "resumed. Only a DIVERGED one can");
-      this.#host.commit(() => kept.resume());
+      const stored = this.#require();
+      if (stored.run.state.phase.is !== "held") throw conflict(stored.run, "resumed. Only a DIVERGED one can");
+      this.#host.commit(() => stored.resume());
     });
   }
 
@@ -134,16 +135,16 @@ export class StintRun extends DurableObject implements RunObject {
 
   reschedule(time: number) {
     return answer(() => {
-      const kept = this.#require();
-      if (kept.run.state.phase.is !== "delayed") throw conflict(kept.run, "rescheduled. Only a DELAYED one can");
-      this.#host.commit(() => kept.reschedule(time));
+      const stored = this.#require();
+      if (stored.run.state.phase.is !== "delayed") throw conflict(stored.run, "rescheduled. Only a DELAYED one can");
+      this.#host.commit(() => stored.reschedule(time));
     });
   }
 
   erase() {
     return answer(() => {
       this.#change(() => this.#delete());
-      const by = this.#kept?.run.state.grace?.by;
+      const by = this.#stored?.run.state.grace?.by;
       return by
         ? { by, children: [{ address: `run:${this.#id}` as const, awaited: false }] }
         : this.#tombstone?.erasure;
@@ -152,7 +153,7 @@ export class StintRun extends DurableObject implements RunObject {
 
   fate(by: number, awaited: boolean) {
     return answer((): Fate => {
-      const state = this.#kept?.run.state;
+      const state = this.#stored?.run.state;
       if (!state || state.shared) return { children: this.#tombstone?.erasure?.children ?? [] };
       return !awaited && mayFinish(state, by)
         ? { finishing: state.task }
@@ -164,20 +165,22 @@ export class StintRun extends DurableObject implements RunObject {
     return answer(() => this.#require().approvals.answer(principal, given));
   }
 
-  absorb(letter: StartLetter) {
+  absorb(envelope: StartEnvelope) {
     const { holdsKey = false, until = 0 } = this.#tombstone ?? {};
     return answer(() =>
-      this.#kept ? this.#host.receive(() => this.#require().absorb(letter)) : holdsKey && until > clock.now(),
+      this.#stored ? this.#host.receive(() => this.#require().absorb(envelope)) : holdsKey && until > clock.now(),
     );
   }
 
   grant(queue: string, ticket: number) {
-    return answer(() => this.#kept !== undefined && this.#host.receive(() => this.#require().run.grant(queue, ticket)));
+    return answer(
+      () => this.#stored !== undefined && this.#host.receive(() => this.#require().run.grant(queue, ticket)),
+    );
   }
 
   claim(claimant?: string) {
     return answer(() => {
-      const { phase, expiresAt } = this.#kept?.run.state ?? {};
+      const { phase, expiresAt } = this.#stored?.run.state ?? {};
       const claimable = phase?.is === "offered" && (expiresAt ?? Number.POSITIVE_INFINITY) > clock.now();
       return claimable ? this.#change(({ run }) => run.claim(claimant)) : undefined;
     });
@@ -198,11 +201,11 @@ export class StintRun extends DurableObject implements RunObject {
   /** Opens a consumer's socket, or one that follows the run. Only the Worker can call this, and it has checked the scopes. */
   override fetch(request: Request): Response {
     try {
-      const visitor = visitorOf<Claimant | { principal: Principal; after: number }>(request);
+      const peer = peerOf<Claimant | { principal: Principal; after: number }>(request);
       const { feed, run } = this.#require();
-      if ("claimant" in visitor) return this.#admit(run, visitor);
-      const { socket, response } = accept(this.ctx, visitor.principal);
-      feed.join(socket, visitor.after);
+      if ("claimant" in peer) return this.#admit(run, peer);
+      const { socket, response } = accept(this.ctx, peer.principal);
+      feed.join(socket, peer.after);
       return response;
     } catch (error) {
       return refusalResponse(error);
@@ -217,32 +220,32 @@ export class StintRun extends DurableObject implements RunObject {
   }
 
   /** The socket may come before its claim, or after it. Followers cannot crowd it out. */
-  #admit({ state: { phase } }: Run, visitor: Claimant): Response {
-    const wanted = phase.is === "offered" || (phase.is === "leased" && phase.claimant === visitor.claimant);
-    return wanted ? acceptOwn(this.ctx, visitor).response : new Response(null, { status: 409 });
+  #admit({ state: { phase } }: Run, peer: Claimant): Response {
+    const wanted = phase.is === "offered" || (phase.is === "leased" && phase.claimant === peer.claimant);
+    return wanted ? acceptOwn(this.ctx, peer).response : new Response(null, { status: 409 });
   }
 
-  #take(letter: Letter<Mail | Supersede>): void {
-    const { message } = letter;
-    if (message.type === "start") this.#create(letter as StartLetter);
+  #take(envelope: Envelope<ObjectMessage | Supersede>): void {
+    const { message } = envelope;
+    if (message.type === "start") this.#create(envelope as StartEnvelope);
     if ((message.type === "start" || message.type === "watch") && message.watcher) this.#watch(message.watcher);
-    const kept = this.#kept;
-    if (!kept) return;
-    if (message.type === "result") kept.receive(letter as Letter<Result>);
-    if (message.type === "retry") kept.revive();
+    const stored = this.#stored;
+    if (!stored) return;
+    if (message.type === "result") stored.receive(envelope as Envelope<Result>);
+    if (message.type === "retry") stored.revive();
     if (message.type !== "cancel" && message.type !== "erase") return;
     unwatch(this.#host, message.from);
-    if (kept.run.state.shared) return;
+    if (stored.run.state.shared) return;
     const { by = graceEnd() } = message;
-    if (message.type === "cancel") kept.cancel();
-    else if (kept.run.state.grace) return;
-    else if (mayFinish(kept.run.state, by)) kept.run.record.update({ ephemeral: true, grace: { by } });
+    if (message.type === "cancel") stored.cancel();
+    else if (stored.run.state.grace) return;
+    else if (mayFinish(stored.run.state, by)) stored.run.record.update({ ephemeral: true, grace: { by } });
     else this.#delete(by);
   }
 
   #watch(watcher: Watcher): void {
-    if (this.#kept) {
-      this.#kept.watch(watcher);
+    if (this.#stored) {
+      this.#stored.watch(watcher);
       return;
     }
     const value = subtaskError(this.#id, "A subtask", new StintError("run_not_found", "The run was deleted."));
@@ -254,19 +257,19 @@ export class StintRun extends DurableObject implements RunObject {
     return this.ctx.id.name ?? "";
   }
 
-  #load(): KeptRun | undefined {
+  #load(): StoredRun | undefined {
     const state = this.#host.storage.readJson<RunState>("run");
-    return state && new KeptRun(this.#host, this.#sockets, state);
+    return state && new StoredRun(this.#host, this.#sockets, state);
   }
 
-  #create(letter: StartLetter | Fork): KeptRun | undefined {
-    if (this.#tombstone === undefined) this.#kept ??= KeptRun.create(this.#host, this.#sockets, letter);
-    return this.#kept;
+  #create(envelope: StartEnvelope | Fork): StoredRun | undefined {
+    if (this.#tombstone === undefined) this.#stored ??= StoredRun.create(this.#host, this.#sockets, envelope);
+    return this.#stored;
   }
 
-  #delete(by = this.#kept?.run.state.grace?.by, keyHeldUntil = 0): void {
-    if (this.#kept?.staysToUndo(by)) return;
-    const erasure = this.#kept?.erase({ subtasks: true, by });
+  #delete(by = this.#stored?.run.state.grace?.by, keyHeldUntil = 0): void {
+    if (this.#stored?.staysToUndo(by)) return;
+    const erasure = this.#stored?.erase({ subtasks: true, by });
     this.#bury({ until: Math.max(clock.now() + TOMBSTONE_MS, keyHeldUntil), holdsKey: keyHeldUntil > 0, erasure });
   }
 
@@ -280,28 +283,28 @@ export class StintRun extends DurableObject implements RunObject {
     }
     // One that had no retention may yet be sent its start again.
     const until = run.state.ephemeral ? clock.now() + TOMBSTONE_MS : keyHeldUntil;
-    this.#kept?.erase({ subtasks: false });
+    this.#stored?.erase({ subtasks: false });
     this.#bury({ until, holdsKey: true });
   }
 
   #bury(tombstone: Tombstone): void {
-    this.#kept = undefined;
+    this.#stored = undefined;
     this.#tombstone = tombstone;
     this.#host.storage.writeJson("tombstone", tombstone);
   }
 
-  #require(): KeptRun {
-    return this.#kept ?? runNotFound(this.#id);
+  #require(): StoredRun {
+    return this.#stored ?? runNotFound(this.#id);
   }
 
-  #change<T>(change: (kept: KeptRun) => T): T | undefined {
-    const kept = this.#kept;
-    return kept && this.#host.commit(() => change(kept));
+  #change<T>(change: (stored: StoredRun) => T): T | undefined {
+    const stored = this.#stored;
+    return stored && this.#host.commit(() => change(stored));
   }
 
   #underLease<T>(epoch: number, change: (run: Run) => T) {
     return answer(() => {
-      const run = this.#kept?.run;
+      const run = this.#stored?.run;
       if (run?.state.phase.is === "leased" && run.state.epoch === epoch) return this.#host.commit(() => change(run));
       throw !run || hasEnded(run.state)
         ? new StintError("canceled", "The run was canceled, or ran out of time.")

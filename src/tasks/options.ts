@@ -5,7 +5,7 @@ import { type Json, toJson } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson, duration } from "../platform/http.ts";
 import { checkInput, trimmed } from "../platform/input.ts";
-import type { RunOptions } from "../platform/mail.ts";
+import type { RunOptions } from "../platform/messages.ts";
 import { jsonBytes } from "../platform/storage.ts";
 
 const MAX_TAGS = 20;

@@ -25,8 +25,8 @@ export class Presence {
   /** Opens it, or opens it again after the object has reset. Never throws: without it, heartbeats keep the lease. */
   async keep(): Promise<void> {
     if (this.open) return;
-    const visitor: Claimant = { claimant: this.claimant };
-    const response = await connect("StintRun", this.runId, visitor).catch(() => undefined);
+    const peer: Claimant = { claimant: this.claimant };
+    const response = await connect("StintRun", this.runId, peer).catch(() => undefined);
     this.#socket = response?.webSocket;
     this.#socket?.accept();
     if (this.#closed) this.close();

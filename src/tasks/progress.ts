@@ -4,7 +4,7 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded, encode } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
-import { type Progress, sendMail } from "../platform/mail.ts";
+import { type Progress, sendMessages } from "../platform/messages.ts";
 import { ownerOf, type ShownIn } from "../platform/owner.ts";
 
 export const MAX_PROGRESS_CHARACTERS = 1_000_000;
@@ -12,7 +12,7 @@ export const MAX_PROGRESS_CHARACTERS = 1_000_000;
 /** With `repeat`, a replay reports it again. */
 export function reportProgress(scope: Scope, output: Json, { repeat }: { repeat: boolean }): void {
   if (!ownerOf(scope).shownIn?.progress) return;
-  scope.caller.remarks.emit({ to: SELF, message: { type: "progress" }, value: encode(output, "Progress") }, { repeat });
+  scope.caller.emitter.emit({ to: SELF, message: { type: "progress" }, value: encode(output, "Progress") }, { repeat });
 }
 
 /** A run's `progress`. It keeps the run's scope, since a callback may have lost the ambient one. */
@@ -48,7 +48,7 @@ export class ProgressRelay {
     while (this.#latest) {
       const message: Progress = { type: "progress", journalId, key, output: decode(this.#latest) as Json };
       this.#latest = undefined;
-      await sendMail(address, [{ message }]).catch(() => {});
+      await sendMessages(address, [{ message }]).catch(() => {});
     }
     this.#sending = false;
   }

@@ -5,7 +5,7 @@ import type { Entry, Snapshot, Write } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import type { Encoded } from "../engine/values.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
-import type { Start } from "../platform/mail.ts";
+import type { Start } from "../platform/messages.ts";
 import type { Principal } from "../platform/principal.ts";
 import type { Erasable, Erasure } from "./erasure.ts";
 import type { Fork } from "./forking.ts";
@@ -60,13 +60,13 @@ export interface RunView {
   pendingApprovals: ApprovalResource[];
 }
 
-export interface StartLetter {
+export interface StartEnvelope {
   message: Start;
   value: Encoded;
 }
 
 export interface RunObject extends Erasable {
-  begin(letter: StartLetter | Fork): Promise<Answer<void>>;
+  begin(envelope: StartEnvelope | Fork): Promise<Answer<void>>;
   read(): Promise<Answer<RunView | undefined>>;
   content(name: "payload" | "output"): Promise<Answer<Encoded | undefined>>;
   journal(offset: number | undefined, limit: number): Promise<Answer<JournalPage>>;
@@ -80,7 +80,7 @@ export interface RunObject extends Erasable {
   answerApproval(principal: Principal, answer: ApprovalAnswer): Promise<Answer<ApprovalResource>>;
 
   /** From a key's gate: whether this run stands for another trigger with its key. */
-  absorb(letter: StartLetter): Promise<Answer<boolean>>;
+  absorb(envelope: StartEnvelope): Promise<Answer<boolean>>;
   /** From a limit's gate: whether the run wants, or still holds, this slot. */
   grant(queue: string, ticket: number): Promise<Answer<boolean>>;
 
@@ -103,9 +103,9 @@ export function callRun<T>(id: string, invoke: (run: RunObject) => Promise<Answe
 /** What starting a run needs of a gate. */
 export interface StartingGate {
   /** Returns the id of the run that stands for the key: this one, now started, or an earlier one. */
-  claim(letter: StartLetter): Promise<Answer<string>>;
+  claim(envelope: StartEnvelope): Promise<Answer<string>>;
   /** Takes a whole batch in one commit, and delivers it. */
-  relay(letters: StartLetter[]): Promise<Answer<void>>;
+  relay(envelopes: StartEnvelope[]): Promise<Answer<void>>;
 }
 
 export function callGate<T, Gate = StartingGate>(name: string, invoke: (gate: Gate) => Promise<Answer<T>>): Promise<T> {

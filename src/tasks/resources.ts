@@ -9,7 +9,7 @@ import type { Principal } from "../platform/principal.ts";
 import { RUN_STATUSES } from "../platform/run-status.ts";
 import { listQuery } from "../traces/resources.ts";
 import type { RunView } from "./protocol.ts";
-import { type RunState, siteOf, statusOf } from "./state.ts";
+import { type RunState, statusOf, traceContextOf } from "./state.ts";
 
 const status = z.enum(RUN_STATUSES);
 
@@ -90,7 +90,7 @@ export function summarize(run: RunState) {
     parentRunId: above?.kind === "run" ? above.id : null,
     chatId: above?.kind === "chat" ? above.id : null,
     scheduleId: run.scheduleId ?? null,
-    evalId: siteOf(run).evalId,
+    evalId: traceContextOf(run).evalId,
     deployment: run.deployment,
   };
 }

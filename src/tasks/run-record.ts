@@ -1,11 +1,11 @@
 import type { Attributes } from "../engine/journal.ts";
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
-import type { Site } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/owner.ts";
 import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { summarize } from "./resources.ts";
-import { journalIdOf, type RunState, siteOf, statusOf } from "./state.ts";
+import { journalIdOf, type RunState, statusOf, traceContextOf } from "./state.ts";
 
 export function runSpanId(runId: string): string {
   return spanId(runId);
@@ -13,7 +13,7 @@ export function runSpanId(runId: string): string {
 
 /** A run's stored state, and its copy in the trace store. */
 export class RunRecord {
-  readonly site: Site;
+  readonly site: TraceContext;
   #state: RunState;
   #traced: string | undefined;
   #erased = false;
@@ -25,7 +25,7 @@ export class RunRecord {
     private readonly run: { dueAt(): number | null; onStatus(): void },
   ) {
     this.#state = state;
-    this.site = siteOf(state);
+    this.site = traceContextOf(state);
   }
 
   get state(): RunState {

@@ -1,4 +1,4 @@
-import { forVisitor } from "../ai/public-errors.ts";
+import { toPublicError } from "../ai/public-errors.ts";
 import { setAside } from "../engine/amendments.ts";
 import type { Entry, Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
@@ -11,8 +11,8 @@ import { clock, earliest } from "../platform/clock.ts";
 import { codeId, deployment, queue } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
 import { JournalStore } from "../platform/journal-store.ts";
-import type { Result } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
+import type { Result } from "../platform/messages.ts";
+import type { Envelope } from "../platform/outbox.ts";
 import { Runner } from "../platform/runner.ts";
 import { redact } from "../platform/secrets.ts";
 import { journalTracing } from "../traces/spans.ts";
@@ -113,7 +113,7 @@ export class Run {
       this.record.update({ phase: { is: "ready" } });
   }
 
-  receive(result: Letter<Result>): void {
+  receive(result: Envelope<Result>): void {
     const { phase } = this.state;
     const { journalId, key } = result.message;
     if (!hasEnded(this.state)) this.#runner.receive(result);
@@ -311,7 +311,7 @@ export class Run {
     const { phase } = this.state;
     const error = status === "COMPLETED" ? null : (decode(value) as Error);
     const brief = ({ name, message }: Error) => ({ name, message: cut(redact(message), 4000) });
-    const shown = error && forVisitor(error);
+    const shown = error && toPublicError(error);
     const publicError = shown && shown !== error ? brief(shown) : undefined;
     this.#suspend({ is: "done", status, culprit });
     this.record.update({ finishedAt: clock.now(), expiresAt: null, error: error && brief(error), publicError });

@@ -5,7 +5,7 @@ import type { Json } from "../engine/json.ts";
 import { encodeTrusted } from "../engine/values.ts";
 import type { Host } from "../platform/host.ts";
 import { checkSettings } from "../platform/input.ts";
-import { NOBODY, type Site } from "../platform/owner.ts";
+import { NOBODY, type TraceContext } from "../platform/owner.ts";
 import type { Row } from "../traces/schema.ts";
 import { adopt } from "./children.ts";
 import { startMessage } from "./starting.ts";
@@ -80,7 +80,12 @@ export function readScoring(what: string, options: ScoringOptions): Scoring | un
  * Call inside the commit that ends a run or a turn. The scoring run is adopted, so it is erased with the original.
  * But it has no parent, so what a judge costs is no part of the original's cost.
  */
-export function startScoring(host: Host, scoring: Scoring | undefined, site: Site, subject: () => object): void {
+export function startScoring(
+  host: Host,
+  scoring: Scoring | undefined,
+  site: TraceContext,
+  subject: () => object,
+): void {
   if (!scoring || !liveScoring.on) return;
   const runId = deriveId("run", site.source, site.path, "score");
   if (Number.parseInt(digest(runId).slice(0, 8), 16) / 2 ** 32 >= scoring.sampleRate) return;

@@ -1,5 +1,5 @@
 import type { Host } from "../platform/host.ts";
-import type { SlotRequest } from "../platform/mail.ts";
+import type { SlotRequest } from "../platform/messages.ts";
 import type { RunRecord } from "./run-record.ts";
 
 /** A run's side of its limits. It takes a slot from each of its queues in turn, and gives them all up to suspend. */

@@ -3,12 +3,12 @@ import type { Effect } from "../engine/journal.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
-import { type Start, sendMail } from "../platform/mail.ts";
+import { type Start, sendMessages } from "../platform/messages.ts";
 import { type Address, ownerOf } from "../platform/owner.ts";
 import { adoption } from "./children.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { type OptionsContext, resolveOptions } from "./options.ts";
-import { callGate, type StartLetter } from "./protocol.ts";
+import { callGate, type StartEnvelope } from "./protocol.ts";
 import { refuseInTrial } from "./trials.ts";
 
 const MAX_SUBTASK_DEPTH = 32;
@@ -57,29 +57,29 @@ export function addressOf({ runId, options }: Start): Address {
 }
 
 /**
- * Finds out which run a letter stands for. One with a key is started now, since only its gate can say.
+ * Finds out which run a message stands for. One with a key is started now, since only its gate can say.
  * Any other comes back as an effect, to be sent when the caller commits.
  */
-export async function arrange(letter: StartLetter): Promise<{ id: string; effects: Effect[] }> {
-  const { runId, options } = letter.message;
-  if (!options.key) return { id: runId, effects: [{ to: `run:${runId}`, ...letter }] };
-  const id = await callGate(options.key.gate, (gate) => gate.claim(letter));
+export async function arrange(envelope: StartEnvelope): Promise<{ id: string; effects: Effect[] }> {
+  const { runId, options } = envelope.message;
+  if (!options.key) return { id: runId, effects: [{ to: `run:${runId}`, ...envelope }] };
+  const id = await callGate(options.key.gate, (gate) => gate.claim(envelope));
   return { id, effects: id === runId ? [adoption(`run:${id}`)] : [] };
 }
 
 /** Starts a run from where there is no commit to ride on. Resolves once it is stored. */
-export async function startNow(letter: StartLetter): Promise<string> {
-  if (!letter.message.parent) refuseInTrial("start a run that is not its own subtask");
-  const { id } = await arrange(letter);
-  if (!letter.message.options.key) await sendMail(`run:${id}`, [letter]);
-  noteChild(letter, id);
+export async function startNow(envelope: StartEnvelope): Promise<string> {
+  if (!envelope.message.parent) refuseInTrial("start a run that is not its own subtask");
+  const { id } = await arrange(envelope);
+  if (!envelope.message.options.key) await sendMessages(`run:${id}`, [envelope]);
+  noteChild(envelope, id);
   return id;
 }
 
 /** For a run that a step has started. */
-export function noteChild({ message }: StartLetter, id: string): void {
+export function noteChild({ message }: StartEnvelope, id: string): void {
   if (message.parent && id === message.runId)
-    currentScope()?.caller.remarks.emit(adoption(`run:${id}`), { repeat: true });
+    currentScope()?.caller.emitter.emit(adoption(`run:${id}`), { repeat: true });
 }
 
 export async function handleFor(id: string): Promise<RunHandle> {

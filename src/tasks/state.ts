@@ -1,8 +1,8 @@
 import type { RunContext } from "../capability/task.ts";
 import type { Divergence } from "../engine/divergence.ts";
 import { digest } from "../engine/ids.ts";
-import type { Start } from "../platform/mail.ts";
-import type { Owner, Place, Site } from "../platform/owner.ts";
+import type { Start } from "../platform/messages.ts";
+import type { Owner, Place, TraceContext } from "../platform/owner.ts";
 import type { RunStatus } from "../platform/run-status.ts";
 import { runPath, spanId } from "../traces/paths.ts";
 import type { FailureStatus } from "./hook-types.ts";
@@ -155,7 +155,7 @@ export function isFailure(status: RunStatus): status is FailureStatus {
   return status === "FAILED" || status === "CRASHED" || status === "TIMED_OUT" || status === "EXPIRED";
 }
 
-export function siteOf({ runId, task, order, createdAt, auth, options, parent }: RunState): Site {
+export function traceContextOf({ runId, task, order, createdAt, auth, options, parent }: RunState): TraceContext {
   const above = parent?.site;
   const subagent = task.match(/^\$agent:(.+)/)?.[1];
   return {
@@ -185,7 +185,7 @@ export function asOwner(run: RunState): Owner {
     origin,
     tags: options.tags,
     clientData,
-    site: siteOf(run),
+    site: traceContextOf(run),
     depth,
     keepsSubtasks,
     shownIn,

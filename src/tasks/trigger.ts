@@ -4,12 +4,12 @@ import { deriveId, digestOfValue, randomId } from "../engine/ids.ts";
 import { currentScope, type Scope, type StepScope } from "../engine/scope.ts";
 import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { clock } from "../platform/clock.ts";
-import type { Start, Watch } from "../platform/mail.ts";
+import type { Start, Watch } from "../platform/messages.ts";
 import { NOBODY, ownerOf, type Watcher } from "../platform/owner.ts";
 import { entrySpanId } from "../traces/paths.ts";
 import { encodePayload, type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
-import { callRun, type StartLetter } from "./protocol.ts";
+import { callRun, type StartEnvelope } from "./protocol.ts";
 import { arrange, childOf, handleFor, type Origin, type RunHandle, startMessage, startNow } from "./starting.ts";
 
 export type RunResult<Output> = { id: string; taskIdentifier: string } & (
@@ -25,8 +25,8 @@ export interface PendingResult<Output> extends Promise<RunResult<Output>> {
 type Options = TriggerOptions & KeyOption;
 
 /** Checks a trigger, and captures its payload. */
-export async function letterFor(task: TaskDefinition, payload: unknown, start: (task: TaskDefinition) => Start) {
-  return { message: start(task), value: await encodePayload(task, payload) } satisfies StartLetter;
+export async function envelopeFor(task: TaskDefinition, payload: unknown, start: (task: TaskDefinition) => Start) {
+  return { message: start(task), value: await encodePayload(task, payload) } satisfies StartEnvelope;
 }
 
 /** From a request: stores the run, and starts it in its object at once. */
@@ -37,10 +37,10 @@ export async function triggerNow(
   origin: Origin,
   runId = randomId("run"),
 ): Promise<RunHandle> {
-  const letter = await letterFor(tasks().get(id), payload, (task) => startMessage(task, runId, options, origin));
+  const envelope = await envelopeFor(tasks().get(id), payload, (task) => startMessage(task, runId, options, origin));
   const handle = await handleFor(runId); // before anything is stored, since it needs the secret key
-  if (letter.message.options.key) return handleFor(await startNow(letter));
-  await callRun(runId, (run) => run.begin(letter));
+  if (envelope.message.options.key) return handleFor(await startNow(envelope));
+  await callRun(runId, (run) => run.begin(envelope));
   return handle;
 }
 
@@ -55,14 +55,14 @@ export async function trigger(
   const { caller, step, activity } = scope;
   if (step) {
     const origin = childOf(scope, entrySpanId(caller.id, step));
-    const letter = await letterFor(tasks().get(id), payload, (task) => startMessage(task, "", options, origin));
-    return handleFor(await startNow(withIdFromStep(letter, step, explicit)));
+    const envelope = await envelopeFor(tasks().get(id), payload, (task) => startMessage(task, "", options, origin));
+    return handleFor(await startNow(withIdFromStep(envelope, step, explicit)));
   }
 
   const key = keyFor(scope, `trigger:${id}`, { key: explicit });
-  const letter = atCall(scope, key, () => childLetter(scope, key, tasks().get(id), payload, options));
+  const envelope = atCall(scope, key, () => childEnvelope(scope, key, tasks().get(id), payload, options));
   const decide = async (): Promise<Decision> => {
-    const { id: ref, effects } = await arrange(await letter());
+    const { id: ref, effects } = await arrange(await envelope());
     return { effects, ref, value: await handleFor(ref) };
   };
   const digest = digestOfValue(payload);
@@ -73,7 +73,7 @@ export async function trigger(
  * The id comes from the step and the payload, not the attempt, so a retry finds the run that it already started.
  * Its position alone would not do: a retry that has other work to hand out would be given the earlier runs, and lose it.
  */
-export function withIdFromStep({ message, value }: StartLetter, step: StepScope, explicit?: string): StartLetter {
+export function withIdFromStep({ message, value }: StartEnvelope, step: StepScope, explicit?: string): StartEnvelope {
   const same = `${message.task}:${createHash("sha256").update(value).digest("hex")}`;
   const runId = deriveId("run", step.idempotencyKey, explicit ?? `${same}#${step.count(same)}`);
   return { message: { ...message, runId }, value };
@@ -82,9 +82,9 @@ export function withIdFromStep({ message, value }: StartLetter, step: StepScope,
 export function triggerAndWait<Output>(id: string, payload: unknown, { key: explicit, ...options }: Options) {
   const reply = suspending<Reply<Output>>(`${id}.triggerAndWait()`, (scope) => {
     const key = keyFor(scope, `subtask:${id}`, { key: explicit });
-    const letter = atCall(scope, key, () => childLetter(scope, key, tasks().get(id), payload, options));
+    const envelope = atCall(scope, key, () => childEnvelope(scope, key, tasks().get(id), payload, options));
     const digest = digestOfValue(payload);
-    return scope.caller.call({ ...awaitedCall(scope, id, key, letter), digestOf: () => digest }, scope.activity);
+    return scope.caller.call({ ...awaitedCall(scope, id, key, envelope), digestOf: () => digest }, scope.activity);
   });
   const result = toResult(id, reply);
   result.catch(() => {}); // whoever uses unwrap() hears of it there
@@ -108,23 +108,23 @@ export function toResult<Output>(taskIdentifier: string, reply: Promise<Reply<Ou
   );
 }
 
-/** The journal entry that starts a child, and waits for it. The letter commits with the entry, so there is one child. */
+/** The journal entry that starts a child, and waits for it. The message commits with the entry, so there is one child. */
 export function awaitedCall(
   scope: Scope,
   name: string,
   key: string,
-  letter: () => Promise<StartLetter>,
+  envelope: () => Promise<StartEnvelope>,
   timeoutMs?: number,
 ): RecordCall {
   const decide = async (): Promise<Decision> => {
-    const { ref, effects } = await arrangeWatched(await letter(), watcherFor(scope, key));
+    const { ref, effects } = await arrangeWatched(await envelope(), watcherFor(scope, key));
     return { ref, effects, wakeAt: timeoutMs === undefined ? null : clock.now() + timeoutMs };
   };
   return { kind: "subtask", name, key, decide };
 }
 
 /** `ref` is set only for a run that this call started. One that a key led to is not this caller's to cancel. */
-export async function arrangeWatched({ message, value }: StartLetter, watcher: Watcher) {
+export async function arrangeWatched({ message, value }: StartEnvelope, watcher: Watcher) {
   if (!message.options.key)
     return { ...(await arrange({ message: { ...message, watcher }, value })), ref: message.runId };
   // The gate starts it ahead of the commit, so a quick result could arrive before the entry that waits for it.
@@ -137,7 +137,7 @@ export function watcherFor(scope: Scope, key: string): Watcher {
   return { address: ownerOf(scope).address, journalId: scope.caller.id, key };
 }
 
-export function childLetter(
+export function childEnvelope(
   scope: Scope,
   key: string,
   task: TaskDefinition,
@@ -147,7 +147,7 @@ export function childLetter(
 ) {
   const { id } = scope.caller;
   const origin = childOf(scope, entrySpanId(id, { key: spanKey, attempt: 0 }));
-  return letterFor(task, payload, () => startMessage(task, deriveId("run", id, key), options, origin));
+  return envelopeFor(task, payload, () => startMessage(task, deriveId("run", id, key), options, origin));
 }
 
 /** Does the work now, while the arguments are as the caller gave them. On a replay it is seldom needed, so it waits. */

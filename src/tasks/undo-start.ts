@@ -9,12 +9,12 @@ import { startMessage } from "./starting.ts";
 import { asOwner, type RunState } from "./state.ts";
 import { type UndoPlan, undoTask } from "./undo.ts";
 
-/** The run that undoes this one's steps, for its latest ending. Its letters carry this as their `journalId`. */
+/** The run that undoes this one's steps, for its latest ending. Its messages carry this as their `journalId`. */
 export function undoRunId({ runId, revivals }: RunState): string {
   return deriveId("run", runId, "undo", revivals);
 }
 
-/** The letter commits with the ending, so it cannot be missed. */
+/** The message commits with the ending, so it cannot be missed. */
 export function startUndo(host: Host, state: RunState, due: Entry[]): void {
   const { runId, revivals, ephemeral, pinned, place } = state;
   const steps = due

@@ -8,7 +8,7 @@ import { quote } from "../engine/stint-error.ts";
 import { hasUndo } from "../engine/undo.ts";
 import { decode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
-import type { Result } from "../platform/mail.ts";
+import type { Result } from "../platform/messages.ts";
 import { PATIENCE_MS } from "../platform/runner.ts";
 import { ownTask, tasks } from "./definition.ts";
 import { callRun, type Replay } from "./protocol.ts";
@@ -52,7 +52,7 @@ async function undoSteps({ runId, revivals, steps }: UndoPlan, ownId: string): P
     const { retry, timeoutMs, onInterrupt } = call ?? stepPolicy({}, caller.retry);
     try {
       await caller.call({ kind: "undo", name, key: caller.takeKey(name, key), body, retry, timeoutMs, onInterrupt });
-      caller.remarks.tell(undone(runId, ownId, key));
+      caller.emitter.tell(undone(runId, ownId, key));
     } catch (error) {
       failures.push({ name, error: error as Error }); // the steps before it must still be undone
     }

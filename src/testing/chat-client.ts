@@ -1,6 +1,6 @@
 import type { UIMessageChunk } from "ai";
-import type { Frame } from "../chat/audience.ts";
-import type { NewsFrame } from "../chat/news.ts";
+import type { ChangeFrame } from "../chat/change-feed.ts";
+import type { Frame } from "../chat/sockets.ts";
 import type { Working } from "../chat/turn/working.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { type DataPart, DataParts } from "./data-parts.ts";
@@ -79,7 +79,7 @@ export class ChatClient {
     this.world.timeline.soon(() => void this.watch());
   }
 
-  #receive(frame: Frame | (NewsFrame & { requestId: string })): void {
+  #receive(frame: Frame | (ChangeFrame & { requestId: string })): void {
     const { requestId } = frame;
     const request = this.#unacknowledged.get(requestId);
     if (frame.type === "error") request?.reject(new StintError(frame.code ?? "internal_error", frame.errorText ?? ""));

@@ -45,8 +45,8 @@ export class Pass implements Probe {
   }
 
   /** Whether it is waiting a moment to be sure that it has diverged. */
-  get doubting(): boolean {
-    return this.live && this.execution.doubt.pending;
+  get inDivergenceGrace(): boolean {
+    return this.live && this.execution.divergenceGrace.pending;
   }
 
   get lateMs(): number {
@@ -99,15 +99,15 @@ export class Pass implements Probe {
   async #commit(writes: Write[], cursor: number) {
     for (const write of writes) if (write.op === "note") this.#check((checker) => checker.onNote(write.note));
     if (this.#cutOff) return never<never>();
-    const news = await this.options.journal.commit(writes, cursor);
-    for (const entry of news) {
+    const updates = await this.options.journal.commit(writes, cursor);
+    for (const entry of updates) {
       const call = this.outstanding.get(entry.key);
       if (call && isSettled(entry) && this.live) this.#halted = this.stage.crashes("after", call);
     }
     if (this.#cutOff) return never<never>();
-    const progressed = news.length > 0 || writes.some(({ op }) => op === "wait");
+    const progressed = updates.length > 0 || writes.some(({ op }) => op === "wait");
     if (progressed && this.#checker?.wantsReplay) this.execution.drain({ gently: true });
-    return news;
+    return updates;
   }
 
   /** A failure goes to the test, not to the function, which might catch it. */

@@ -55,8 +55,8 @@ export class Passes {
     return scope && !scope.step ? (this.#byCaller.get(scope.caller)?.lateMs ?? 0) : 0;
   }
 
-  get doubting(): boolean {
-    return [...this.#latest.values()].some((pass) => pass.doubting);
+  get inDivergenceGrace(): boolean {
+    return [...this.#latest.values()].some((pass) => pass.inDivergenceGrace);
   }
 
   /** New code owes nothing to the passes of the old. */

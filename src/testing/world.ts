@@ -7,7 +7,7 @@ import type { Call } from "../engine/call.ts";
 import { probes } from "../engine/execution.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
-import { wakeObject } from "../platform/mail.ts";
+import { wakeObject } from "../platform/messages.ts";
 import { keepSecretsOf } from "../platform/secrets.ts";
 import { wiring } from "../platform/sockets.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
@@ -196,9 +196,9 @@ export class World {
       await timeline.drained();
       this.#requireSound();
       if (passes.realWork.pending(() => runtime.busy)) await timeline.pause();
-      else if (passes.doubting) timeline.step();
+      else if (passes.inDivergenceGrace) timeline.step();
       else if (timeline.now() < this.#recoveredAt) timeline.step(this.#recoveredAt);
-      else if (timeline.now() < moment && runtime.chatsHaveLetters) timeline.step(moment);
+      else if (timeline.now() < moment && runtime.chatsHaveMessages) timeline.step(moment);
       else break;
     }
     passes.onQuiet();

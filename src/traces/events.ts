@@ -1,5 +1,5 @@
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
-import type { Site } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/owner.ts";
 import type { Row, TableName } from "./schema.ts";
 
 export interface Span {
@@ -16,7 +16,7 @@ export interface Span {
 }
 
 /** The store makes all of a span's rows from this: its own, and its turn's, model call's or failure's. */
-export type SpanEvent = { table: "spans"; row: Span & Site & { revision: number; deployment: string | null } };
+export type SpanEvent = { table: "spans"; row: Span & TraceContext & { revision: number; deployment: string | null } };
 
 type Sent = Exclude<TableName, "spans" | "turns" | "modelCalls">;
 export type RowEvent = { [Name in Sent]: { table: Name; row: Row<Name> } }[Sent];
@@ -24,7 +24,7 @@ export type RowEvent = { [Name in Sent]: { table: Name; row: Row<Name> } }[Sent]
 /** Removes a run's or a chat's own rows. Its subtasks remove theirs. */
 export type EraseEvent = {
   table: "erased";
-  row: Pick<Site, "source" | "path"> & ({ runId: string } | { chatId: string });
+  row: Pick<TraceContext, "source" | "path"> & ({ runId: string } | { chatId: string });
 };
 
 /** What waits in an outbox. Objects on two deployments may hold these, so change them only by adding. */

@@ -1,5 +1,5 @@
 import { digest } from "../engine/ids.ts";
-import type { Site } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/owner.ts";
 
 /** What differs between two failures of one kind. */
 const VARYING = [
@@ -12,7 +12,7 @@ const VARYING = [
 
 /** Stacks are left out: bundling renames and moves their frames with every deploy. */
 export function fingerprintOf(
-  { task, agent }: Site,
+  { task, agent }: TraceContext,
   { name, message }: { name: string; message: string | null },
 ): string {
   const [line = ""] = (message ?? "").trim().split("\n", 1);

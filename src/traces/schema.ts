@@ -17,7 +17,7 @@ export const traceMigrations: Migrations = {
 
 /** A row is replaced only by a higher revision, so a batch that arrives twice or late changes nothing. */
 const revised = () => ({ id: text("id").notNull(), revision: integer("revision").notNull() });
-/** `Site` says what `source` and `path` are. */
+/** `TraceContext` says what `source` and `path` are. */
 const sourced = () => ({ ...revised(), source: text("source").notNull() });
 const placed = () => ({ ...sourced(), path: text("path").notNull() });
 const about = () => ({ runId: text("run_id"), chatId: text("chat_id"), turnId: text("turn_id") });

@@ -1,14 +1,14 @@
 import type { Entry } from "../engine/journal.ts";
 import type { LedgerObserver } from "../engine/ledger.ts";
 import { clock, iso } from "../platform/clock.ts";
-import type { Site } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/owner.ts";
 import { entrySpanId, spanId } from "./paths.ts";
 import type { Tracer } from "./tracer.ts";
 
 /** Turns a journal's changes into spans beneath `rootId`: one for each attempt, wait and note. */
 export function journalTracing(
   tracer: Tracer,
-  { journalId, site, rootId }: { journalId: string; site: Site; rootId: string },
+  { journalId, site, rootId }: { journalId: string; site: TraceContext; rootId: string },
 ): Pick<LedgerObserver, "span" | "note" | "position"> {
   const noteId = (id: string) => spanId(journalId, "note", id);
   return {

@@ -2,8 +2,8 @@ import { randomId } from "../engine/ids.ts";
 import { clock } from "../platform/clock.ts";
 import { deployment } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
-import type { Courier } from "../platform/outbox.ts";
-import type { Site } from "../platform/owner.ts";
+import type { Dispatcher } from "../platform/outbox.ts";
+import type { TraceContext } from "../platform/owner.ts";
 import { errorOf, isRoot, type Span, type SpanEvent, type TraceEvent } from "./events.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { type Incident, incidentOf, incidentSink, incidentTypeOf } from "./incidents.ts";
@@ -12,7 +12,7 @@ import { inPieces } from "./pieces.ts";
 import { guard, withoutContent } from "./privacy.ts";
 import { writeEvents } from "./writing.ts";
 
-const MAX_LETTER_CHARACTERS = 200_000;
+const MAX_MESSAGE_CHARACTERS = 200_000;
 /** Past this backlog, spans lose their content. Past twice this, only statuses and costs are kept. */
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 const POSITIONS_IN_A_WAKE = 2 ** 30;
@@ -24,19 +24,19 @@ const NONE_DROPPED = { content: 0, spans: 0, exports: 0 };
 type Dropped = typeof NONE_DROPPED;
 
 /** Give these to the `Host` of any object that has a `Tracer`. Each has its own lane, so one outage delays no other. */
-export function traceCouriers(host: () => Host): Record<string, Courier> {
-  const courier = <Item>(deliver: (items: Item[], lane: string) => Promise<unknown>): Courier => ({
+export function traceDispatchers(host: () => Host): Record<string, Dispatcher> {
+  const dispatcher = <Item>(deliver: (items: Item[], lane: string) => Promise<unknown>): Dispatcher => ({
     delayMs: DELAY_MS,
-    deliver: async (lane, letters) =>
+    deliver: async (lane, envelopes) =>
       void (await deliver(
-        letters.flatMap(({ message }) => message as Item[]),
+        envelopes.flatMap(({ message }) => message as Item[]),
         lane,
       )),
   });
   return {
-    traces: { ...courier(writeEvents), holdsBackstop: true },
-    alerts: courier((incidents: Incident[]) => incidentSink.report(incidents)),
-    otlp: courier(async (spans: SpanEvent["row"][], lane) => {
+    traces: { ...dispatcher(writeEvents), holdsBackstop: true },
+    alerts: dispatcher((incidents: Incident[]) => incidentSink.report(incidents)),
+    otlp: dispatcher(async (spans: SpanEvent["row"][], lane) => {
       const exports = await exportSpans(lane, spans);
       if (exports > 0) Tracer.of(host()).record(dropsEvent({ ...NONE_DROPPED, exports }));
     }),
@@ -80,7 +80,7 @@ export class Tracer {
   }
 
   /** A span that begins again, as a retried run's does, needs a `round` above the last. */
-  span(site: Site, span: Omit<Span, "position"> & Partial<Span>, round = span.startedAt): void {
+  span(site: TraceContext, span: Omit<Span, "position"> & Partial<Span>, round = span.startedAt): void {
     const position = isRoot(span) ? 0 : (span.position ?? this.position());
     const revision = round * 2 + (span.endedAt === null ? 0 : 1);
     const failed = isRoot(span) && span.status === "error";
@@ -128,7 +128,7 @@ export class Tracer {
   };
 
   #post(lane: string, items: unknown[]): void {
-    for (const message of inPieces(items, MAX_LETTER_CHARACTERS, (item) => JSON.stringify(item).length))
+    for (const message of inPieces(items, MAX_MESSAGE_CHARACTERS, (item) => JSON.stringify(item).length))
       this.host.outbox.post(lane, { message });
   }
 }

@@ -10,7 +10,7 @@ const MAX_WAKES = 500;
 
 export type Wake = typeof wakes.$inferSelect;
 
-/** Give this to the `Host` of any object that sends letters or has work of its own. */
+/** Give this to the `Host` of any object that sends messages or has work of its own. */
 export function backstopFor(address: Address, dueAt?: BackstopOptions["dueAt"]): BackstopOptions {
   return { address, dueAt, list };
 }

@@ -46,7 +46,7 @@ test("ids are remembered for a day, and 100,000 at most", async () => {
   expect(await rowsIn("seen")).toBe(2);
 });
 
-test("a sender that is given the same letter twice counts it once", async () => {
+test("a sender that is given the same message twice counts it once", async () => {
   const hook = await destination({ otherwise: httpError(500) });
   await report(incident());
   const digests = { failures: { counts: { "run.failed": 1 }, examples: [incident()], firstAt: 0, lastAt: 0 } };

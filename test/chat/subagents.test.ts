@@ -124,11 +124,11 @@ describe("its approvals", () => {
     const { chat, pending } = await delegated([[refund], [gate()]]);
     const { id, runId } = await pending();
     const watcher = await watching(app, chat, "manager");
-    await app.probe(chat.address, "delayLetters");
+    await app.probe(chat.address, "delayMessages");
     await app.post(`/v1/runs/${runId}/approvals/${id}`, { approved: true });
     await expect.poll(() => chat.effects("refund")).toHaveLength(1);
     await app.post(`${chat.path}/stop`, undefined, chat.token);
-    await app.probe(chat.address, "takeLetters");
+    await app.probe(chat.address, "takeMessages");
 
     const shown = async () => (await chat.messages())[1].parts.find((part) => part.id === id).data.status;
     await expect.poll(shown).toBe("approved");

@@ -65,7 +65,7 @@ test("promise 4: a run acts on a result that it has taken", async () => {
   expect((await run.finished()).output).toEqual([{ ok: true, output: "paid" }]);
 });
 
-test("promise 4: an idle chat delivers a letter that had failed", async () => {
+test("promise 4: an idle chat delivers an outbox message that had failed", async () => {
   const chat = await app.chat([["Hello."]], { agent: "hooked" });
   chat.plan("onTurnComplete", ...Array(3).fill(httpError(500)));
   await chat.send({ messages: [userMessage("Hi")] });

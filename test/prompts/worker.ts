@@ -6,10 +6,10 @@ import * as objects from "stint/objects";
 import { z } from "zod";
 import { currentScope } from "../../src/engine/scope.ts";
 import { clock } from "../../src/platform/clock.ts";
-import { bookOf, codeOf } from "../../src/prompts/book.ts";
 import { recordPrompts } from "../../src/prompts/cache.ts";
 import { getPrompt } from "../../src/prompts/definition.ts";
 import { resolvePrompt } from "../../src/prompts/resolve.ts";
+import { codeOf, storeOf } from "../../src/prompts/store.ts";
 import { effect } from "../worker/outside.ts";
 import { expireTimers, probe, probed } from "../worker/probes.ts";
 
@@ -182,7 +182,7 @@ const routes = {
   async "/test/elsewhere"({ id, contents }) {
     const prompt = getPrompt(id);
     for (const content of contents)
-      await bookOf(prompt).override(codeOf(prompt), { content }, 100, { actor: null, reason: null });
+      await storeOf(prompt).override(codeOf(prompt), { content }, 100, { actor: null, reason: null });
   },
   "/test/resolve": ({ id, variables }) => resolve(id, variables).catch(({ code, message }) => ({ code, message })),
   "/test/call": ({ path, args }) => prompts[path](...args).catch(({ code, message }) => ({ code, message })),

@@ -133,7 +133,7 @@ test("calls between objects stay shallow, however deep the subtasks go", async (
   expect(await app.post("/test/depth", {})).toSatisfy((depth) => depth >= 2 && depth <= 5);
 });
 
-test("a letter that another object's call led to waits for the alarm, whatever commits meanwhile", async () => {
+test("a message that another object's call led to waits for the alarm, whatever commits meanwhile", async () => {
   const top = await app.script([["await", [["await", [["wait", "9d"]], "object"]], "object"]]);
   const middle = await top.child();
   const bottom = await middle.child();

@@ -70,17 +70,17 @@ export function probed(Base) {
       if (!lateAlarms.has(this.ctx.id.name)) return super.alarm();
     }
 
-    /** Letters to it stay on their way until `takeLetters()`. */
-    delayLetters() {
-      this.letters = Promise.withResolvers();
+    /** Messages to it stay on their way until `takeMessages()`. */
+    delayMessages() {
+      this.envelopes = Promise.withResolvers();
     }
 
-    takeLetters() {
-      this.letters.resolve();
+    takeMessages() {
+      this.envelopes.resolve();
     }
 
     receive(...args) {
-      return this.letters ? this.letters.promise.then(() => super.receive(...args)) : super.receive(...args);
+      return this.envelopes ? this.envelopes.promise.then(() => super.receive(...args)) : super.receive(...args);
     }
 
     /** Its alarm does not go off until `ring()`. */

@@ -15,7 +15,7 @@ export const LINK_LIFE_MS = 15 * 60_000;
 export type LiveKey = Pick<Key, "id" | "name" | "role" | "hash" | "expiresAt">;
 
 /** Every credential that can be withdrawn, and has not been. */
-export interface Roster {
+export interface ActiveCredentials {
   revision: string;
   keys: LiveKey[];
   sessions: string[];
@@ -38,7 +38,7 @@ export class Keyring {
   alarm(): void {}
 
   /** Nothing, if the caller has the newest. */
-  roster(known?: string): Roster | undefined {
+  roster(known?: string): ActiveCredentials | undefined {
     if (known === this.#revision) return undefined;
     const open = and(eq(sessions.ended, false), gt(sessions.keptUntil, clock.now()));
     const rows = this.#db.select({ id: sessions.id }).from(sessions).where(open).all();

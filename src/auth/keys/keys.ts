@@ -11,7 +11,7 @@ import { actorOf, member, OPERATOR, type Principal } from "../../platform/princi
 import { ROLES, type Role } from "../../platform/roles.ts";
 import { KEY_PREFIX } from "../../platform/secrets.ts";
 import { journaledSecret, secretFrom } from "../secret.ts";
-import { changing, keyring, liveKey } from "./roster.ts";
+import { changing, keyring, liveKey } from "./active.ts";
 import type { Key, NewKey } from "./schema.ts";
 
 export const createKeyBody = z.strictObject({

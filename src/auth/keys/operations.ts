@@ -2,8 +2,8 @@ import { z } from "zod";
 import { inProcess } from "../../capability/in-process.ts";
 import { httpOperation, operation } from "../../capability/operation.ts";
 import { cursorAfter, idParams, pageOf, pageQuery, readCursor } from "../../platform/http.ts";
+import { changing, keyring } from "./active.ts";
 import { createKey, createKeyBody, createKeyInProcess, keyResource, toResource } from "./keys.ts";
-import { changing, keyring } from "./roster.ts";
 
 export const keyOperations = {
   create: httpOperation({

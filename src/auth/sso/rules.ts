@@ -22,7 +22,7 @@ const rule = z.strictObject({
 
 /** Only ASCII: `toLowerCase` would also turn the Kelvin sign into a "k", and so one address into another. */
 function lower(address: string): string {
-  return address.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+  return address.replace(/[A-Z]/g, (envelope) => envelope.toLowerCase());
 }
 
 export const sharedOptions = {

@@ -1,4 +1,4 @@
-import { forVisitor } from "../../ai/public-errors.ts";
+import { toPublicError } from "../../ai/public-errors.ts";
 import { NonRetryableError } from "../../engine/errors.ts";
 import { deriveId, randomId } from "../../engine/ids.ts";
 import { type Json, preview, toJson } from "../../engine/json.ts";
@@ -12,7 +12,7 @@ import type { Chat } from "../chat.ts";
 import { type AgentDefinition, agents, checkClientData } from "../definition.ts";
 import { checkMessage } from "../message/given.ts";
 import { checkSize } from "../requests.ts";
-import { chatOwner, nextSite } from "../state.ts";
+import { chatOwner, nextTraceContext } from "../state.ts";
 import { loadCopy } from "../storage/copying.ts";
 import type { HasHistory } from "./ambient.ts";
 import { builtIn, type Plan, planBuiltIn } from "./built-in.ts";
@@ -127,7 +127,7 @@ async function planCustom(
   const chatId = chat.state.id;
   const { auth } = sender;
   const id = deriveId("action", chat.state.source, receipt);
-  const site = nextSite(chat.state, auth, { actionId: id });
+  const site = nextTraceContext(chat.state, auth, { actionId: id });
   const owner = { ...chatOwner(chatId, { auth, clientData, site }), draft } satisfies HasHistory;
   const attributes = { input: preview(action, "input") };
   const callback = {
@@ -157,7 +157,8 @@ async function planCustom(
     });
   } catch (error) {
     if (error instanceof StintError) throw error;
-    if (error instanceof NonRetryableError) throw new StintError("invalid_action", redact(forVisitor(error).message));
+    if (error instanceof NonRetryableError)
+      throw new StintError("invalid_action", redact(toPublicError(error).message));
     // It may hold details that a browser must not see.
     report(`an action of agent ${agent} failed`, error);
     throw new StintError(

@@ -5,9 +5,9 @@ import { httpOperation } from "../../capability/operation.ts";
 import { jsonSchema, listOf } from "../../platform/http.ts";
 import { jsonSchemaOf } from "../../platform/json-schema.ts";
 import { mayUseChat, type Principal, requireChat } from "../../platform/principal.ts";
-import type { Visitor } from "../audience.ts";
 import { agents } from "../definition.ts";
 import { identifier, relevantMessages, sendBody } from "../requests.ts";
+import type { Peer } from "../sockets.ts";
 import { streamEvents } from "../sse.ts";
 
 const params = z.object({ agent: z.string(), chatId: identifier });
@@ -17,7 +17,7 @@ const agentResource = z
   .meta({ title: "AgentInfo" });
 
 /** A first check, so that a token for some other chat wakes nothing. The object checks again, knowing the owner. */
-function visitorOf(principal: Principal, agent: string, chatId: string): Visitor {
+function peerOf(principal: Principal, agent: string, chatId: string): Peer {
   const chat = { id: chatId, agent };
   requireChat(principal, mayUseChat(principal, "read", chat) ? "read" : "write", chat);
   return { principal, chatId, agent: agents().get(agent).id };
@@ -51,7 +51,7 @@ export const agentOperations = {
     handle({ params, input, principal }) {
       const { id, trigger, messageId, clientData } = input;
       const frame = { type: "send", trigger, messageId, messages: relevantMessages(input), body: { clientData } };
-      return streamEvents(visitorOf(principal, params.agent, id), frame);
+      return streamEvents(peerOf(principal, params.agent, id), frame);
     },
   }),
 
@@ -61,8 +61,7 @@ export const agentOperations = {
     access: { role: "viewer", scope: "read" },
     params,
     answers: { ...events, 204: { description: "There is nothing to resume" } },
-    handle: ({ params, principal }) =>
-      streamEvents(visitorOf(principal, params.agent, params.chatId), { type: "resume" }),
+    handle: ({ params, principal }) => streamEvents(peerOf(principal, params.agent, params.chatId), { type: "resume" }),
   }),
 
   socket: httpOperation({
@@ -73,9 +72,9 @@ export const agentOperations = {
     query: z.object({ token: z.string().optional() }),
     answers: { 101: { description: "The socket is open" } },
     handle({ params: { agent, chatId }, principal, request }) {
-      const visitor = visitorOf(principal, agent, chatId);
+      const peer = peerOf(principal, agent, chatId);
       requireUpgrade(request);
-      return connectAs("StintChat", chatId, visitor);
+      return connectAs("StintChat", chatId, peer);
     },
   }),
 };

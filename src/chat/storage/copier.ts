@@ -2,13 +2,13 @@ import { clock, within } from "../../platform/clock.ts";
 import { report } from "../../platform/env.ts";
 import type { Host } from "../../platform/host.ts";
 import { InOrder } from "../../platform/in-order.ts";
-import type { Courier, Letter } from "../../platform/outbox.ts";
+import type { Dispatcher, Envelope } from "../../platform/outbox.ts";
 import { Tracer } from "../../traces/tracer.ts";
 import { agents } from "../definition.ts";
 import { subjectOf, type TranscriptChange } from "../history/changes.ts";
 import type { Transcript } from "../history/transcript.ts";
 import type { ChatIdentity } from "../state.ts";
-import { ERASURE, readTrouble, SAVES, type SaveLetter, saveChange, type Trouble, writeTrouble } from "./copying.ts";
+import { ERASURE, readTrouble, SAVES, type SaveMessage, saveChange, type Trouble, writeTrouble } from "./copying.ts";
 import type { TranscriptStorage } from "./port.ts";
 
 const RETRIES = "unsaved";
@@ -32,14 +32,14 @@ export class Copier {
   /** So that a message that is offered again cannot land after the erasure. */
   readonly #calls = new InOrder();
 
-  readonly couriers: Record<string, Courier> = {
+  readonly dispatchers: Record<string, Dispatcher> = {
     [SAVES]: {
       delayMs: 200,
-      deliver: (_lane, letters, failures) => this.#calls.run(() => this.#deliver(savesIn(letters), failures)),
+      deliver: (_lane, envelopes, failures) => this.#calls.run(() => this.#deliver(savesIn(envelopes), failures)),
     },
     [RETRIES]: {
       delayMs: 30_000,
-      deliver: (_lane, _letters, failures) => this.#calls.run(() => this.#offerAgain(failures)),
+      deliver: (_lane, _envelopes, failures) => this.#calls.run(() => this.#offerAgain(failures)),
     },
   };
 
@@ -150,7 +150,7 @@ export class Copier {
       if (before.unsaved.length === 0 && after.unsaved.length > 0) host.outbox.post(RETRIES, { message: null });
       if (isStuck(after) === isStuck(before)) return;
       const now = clock.now();
-      // An erased chat's source has a tombstone, which would turn away the news that its erasure is stuck.
+      // An erased chat's source has a tombstone, which would turn away the event that its erasure is stuck.
       const row = { id: this.id, source: this.chat()?.state.source ?? "", since: isStuck(after) ? now : null };
       Tracer.of(host).record({ table: "stuckChats", row: { ...row, revision: now * 2 + Number(row.since === null) } });
     });
@@ -161,9 +161,9 @@ function isStuck({ blocked, unsaved }: Trouble): boolean {
   return blocked || unsaved.length > 0;
 }
 
-function savesIn(letters: Letter[]): Save[] {
+function savesIn(envelopes: Envelope[]): Save[] {
   const saves: Save[] = [];
-  for (const { chat, change } of letters.map(({ message }) => message as SaveLetter)) {
+  for (const { chat, change } of envelopes.map(({ message }) => message as SaveMessage)) {
     const last = saves.at(-1);
     if (last && !last.erased && !chat.erased) last.changes.push(change);
     else saves.push({ ...chat, changes: [change] });

@@ -15,7 +15,7 @@ export const ERASURE: TranscriptChange = { op: "truncate", afterId: null };
 /** A load is one commit, so it must fit in memory. Older messages stay in the app's database. */
 const LOAD = { page: 500, messages: 10_000, bytes: 16 * 1024 * 1024, limitMs: 20_000 };
 
-export interface SaveLetter {
+export interface SaveMessage {
   chat: { chatId: string; agent: string; owner: string | null; erased: boolean };
   change: TranscriptChange;
 }
@@ -28,7 +28,7 @@ export function saveChange(
   erased = false,
 ): void {
   if (!agents().find(agent)?.storage) return;
-  host.outbox.post(SAVES, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveLetter });
+  host.outbox.post(SAVES, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveMessage });
 }
 
 export function eraseCopy(host: Host, chat: ChatIdentity): void {

@@ -7,7 +7,7 @@ import {
   type UIMessageChunk,
 } from "ai";
 import type { Grant, ToolPolicy } from "../../ai/policy.ts";
-import { forVisitor } from "../../ai/public-errors.ts";
+import { toPublicError } from "../../ai/public-errors.ts";
 import { asDurableStream, type DurableStream, streamText } from "../../ai/text.ts";
 import type { Journal } from "../../engine/journal.ts";
 import type { Ledger } from "../../engine/ledger.ts";
@@ -119,5 +119,5 @@ export async function readChunks(
 /** `repairToolCall` may have asked a model, and failed. */
 function withSafeError(part: TextStreamPart<ToolSet>): TextStreamPart<ToolSet> {
   if (part.type !== "tool-call" || !part.invalid || !(part.error instanceof Error)) return part;
-  return { ...part, error: forVisitor(part.error) };
+  return { ...part, error: toPublicError(part.error) };
 }

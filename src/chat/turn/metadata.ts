@@ -42,7 +42,7 @@ export function collectMetadata(
   onChange: (state: MetadataState) => void,
 ): ((part: Part) => void) | undefined {
   if (!messageMetadata) return undefined;
-  const { remarks } = (currentScope() as Scope).caller;
+  const { emitter } = (currentScope() as Scope).caller;
   const through = stored?.through ?? 0;
   let value = stored?.value;
   let passed = 0;
@@ -55,7 +55,7 @@ export function collectMetadata(
       return merged(value, messageMetadata({ ...structuredClone({ ...sender, metadata: value }), part }));
     } catch (error) {
       // The reply is worth more than its metadata.
-      if (!warned) remarks.flag("$metadata", `messageMetadata failed, and was passed over: ${asError(error).message}`);
+      if (!warned) emitter.flag("$metadata", `messageMetadata failed, and was passed over: ${asError(error).message}`);
       warned = true;
       return value;
     }

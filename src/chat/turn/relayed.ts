@@ -16,7 +16,7 @@ export class Relayed {
     return this.host.storage.readJson(`relayed/${id}`);
   }
 
-  /** Returns whether it was news. A letter can come twice, or after its answer. */
+  /** Returns whether it was new. A message can come twice, or after its answer. */
   take(approval: ApprovalResource): boolean {
     const known = this.get(approval.id);
     if (known && (known.status !== "pending" || approval.status === "pending")) return false;

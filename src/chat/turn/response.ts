@@ -8,8 +8,8 @@ import { StintError } from "../../engine/stint-error.ts";
 import { decode, type Encoded } from "../../engine/values.ts";
 import { clock } from "../../platform/clock.ts";
 import { JournalStore } from "../../platform/journal-store.ts";
-import type { Progress, Result } from "../../platform/mail.ts";
-import type { Letter } from "../../platform/outbox.ts";
+import type { Progress, Result } from "../../platform/messages.ts";
+import type { Envelope } from "../../platform/outbox.ts";
 import { Runner } from "../../platform/runner.ts";
 import { adoptFrom } from "../../tasks/children.ts";
 import { journalTracing } from "../../traces/spans.ts";
@@ -57,7 +57,7 @@ export class AgentResponse {
     this.#runner = new Runner(host, root.journalId, `chat:${chat.id}`, observer);
   }
 
-  /** Whether a letter that names this journal is for work that is still wanted. */
+  /** Whether a message that names this journal is for work that is still wanted. */
   awaits(journalId: string | undefined): boolean {
     return journalId === this.#runner.journalId && this.turn.state.phase.is !== "paused";
   }
@@ -122,7 +122,7 @@ export class AgentResponse {
     );
   }
 
-  receive(result: Letter<Result>): void {
+  receive(result: Envelope<Result>): void {
     if (this.awaits(result.message.journalId)) this.#runner.receive(result);
   }
 

@@ -1,5 +1,5 @@
 import { approvedToolKey, toolKey } from "../../ai/loop.ts";
-import { forVisitor } from "../../ai/public-errors.ts";
+import { toPublicError } from "../../ai/public-errors.ts";
 import { withBytesNoted } from "../../ai/stored-results.ts";
 import { toJson } from "../../engine/json.ts";
 import type { Ledger } from "../../engine/ledger.ts";
@@ -76,7 +76,7 @@ function trueResult(part: ToolPart, key: string, ledger: Ledger | undefined): To
     return { ...withOutput(part, toJson(output)), resultProviderMetadata: withBytesNoted(undefined, output) };
   }
   if (ledger && entry?.state === "failed")
-    return withError(part, forVisitor(decode(ledger.read(key)) as Error).message);
+    return withError(part, toPublicError(decode(ledger.read(key)) as Error).message);
   if (part.approval?.approved === false) return { ...part, state: "output-denied" };
   return (part.providerExecuted || stageOf(part) === STAGE.streaming ? cutOffCall : withError)(
     part,

@@ -1,5 +1,5 @@
 import type { UIMessage } from "ai";
-import { forVisitor, publicErrorIn } from "../../ai/public-errors.ts";
+import { publicErrorIn, toPublicError } from "../../ai/public-errors.ts";
 import type { Relay } from "../../approvals/answering.ts";
 import type { ApprovalResource } from "../../approvals/resources.ts";
 import type { Attributes } from "../../engine/journal.ts";
@@ -15,7 +15,7 @@ import type { TurnContext, TurnEnd, TurnParts } from "./context.ts";
 import { Questions } from "./questions.ts";
 import { Reply } from "./reply.ts";
 import { AgentResponse, type Finish } from "./response.ts";
-import { Silence, statusChunk, type Working } from "./working.ts";
+import { statusChunk, type Working, WorkingIndicator } from "./working.ts";
 
 /** A model that asks again whenever an approval expires would otherwise be paid to do so for ever. */
 const MAX_IGNORED = 3;
@@ -35,7 +35,7 @@ export function newTurn(
 export class Turn implements TurnParts {
   readonly reply: Reply;
   readonly questions: Questions;
-  readonly #silence: Silence;
+  readonly #workingIndicator: WorkingIndicator;
   #state: TurnState;
   #response: AgentResponse;
   #noted = false;
@@ -49,7 +49,7 @@ export class Turn implements TurnParts {
     const { messageId, position, response } = state;
     this.#state = state;
     this.reply = new Reply(messageId, transcript.at(position)?.parts ?? [], (chunks) => {
-      if (chunks.length > 0) this.#silence.break();
+      if (chunks.length > 0) this.#workingIndicator.break();
       context.emit(messageId, chunks);
     });
     this.reply.metadata = state.metadata?.value;
@@ -57,7 +57,7 @@ export class Turn implements TurnParts {
       context.emit(messageId, [statusChunk(working)]);
       context.announce();
     };
-    this.#silence = new Silence(this, tell, { restored: restored && state.phase.is !== "paused" });
+    this.#workingIndicator = new WorkingIndicator(this, tell, { restored: restored && state.phase.is !== "paused" });
     this.questions = new Questions(approvals, this.reply, () => this.#state);
     this.#response = this.#newResponse(response > 0 ? host.storage.readJson("base") : undefined);
   }
@@ -72,7 +72,7 @@ export class Turn implements TurnParts {
   }
 
   get working(): Working | null {
-    return this.#silence.working;
+    return this.#workingIndicator.working;
   }
 
   begin(): void {
@@ -87,7 +87,7 @@ export class Turn implements TurnParts {
   }
 
   wake(): void {
-    this.#silence.check();
+    this.#workingIndicator.check();
     this.#response.wake();
   }
 
@@ -100,7 +100,7 @@ export class Turn implements TurnParts {
     const others = this.#state.relayed.filter((other) => other !== id);
     this.update({ relayed: status === "pending" ? [...others, id] : others });
     this.show(approval);
-    this.#silence.rest();
+    this.#workingIndicator.rest();
     if (status === "pending") relayed.supersede([id], inbox.senders());
   }
 
@@ -112,7 +112,7 @@ export class Turn implements TurnParts {
   /** Call after changing `questions`. Once none is open and the response is over, exactly one continuation starts. */
   answered({ superseded = false } = {}): void {
     this.saveMessage();
-    this.#silence.rest();
+    this.#workingIndicator.rest();
     if (this.#state.phase.is !== "paused" || this.questions.open) return;
 
     const { asked } = this.questions;
@@ -130,7 +130,7 @@ export class Turn implements TurnParts {
     this.context.host.storage.writeJson("base", base);
     this.update({ response: this.#state.response + 1, streamKey: null, granted, asked: [], clientCalls: [], ignored });
     if (this.#state.metadata) this.update({ metadata: { ...this.#state.metadata, through: 0 } });
-    this.#silence.break();
+    this.#workingIndicator.break();
     this.#response = this.#newResponse(base);
     this.#response.start();
   }
@@ -166,7 +166,7 @@ export class Turn implements TurnParts {
 
   #newResponse(base: UIMessage | undefined): AgentResponse {
     return new AgentResponse(this.context, this, base, {
-      onRest: () => this.#silence.rest(),
+      onRest: () => this.#workingIndicator.rest(),
       onFinish: (finish) => this.#finishResponse(finish),
       onFailure: (error) => this.#fail(error),
     });
@@ -197,7 +197,7 @@ export class Turn implements TurnParts {
     this.reply.rewind();
     this.#abandon(new StintError("canceled", "The response failed."), null);
     // Stint's own errors say what to fix in the agent. Anything else may hold details that a browser must not see.
-    const shown = (isPublic || error instanceof StintError) && redact(forVisitor(error).message);
+    const shown = (isPublic || error instanceof StintError) && redact(toPublicError(error).message);
     this.#close({ error: shown || SAFE_ERROR }, { status: "failed", error });
   }
 
@@ -214,7 +214,7 @@ export class Turn implements TurnParts {
     for (const id of this.#state.relayed) this.show(this.context.relayed.presumeDenied(id, actor, this.#state));
     if (this.#state.relayed.length > 0) this.update({ relayed: [] });
     this.#response.settle(questions, { finished });
-    this.#silence.end();
+    this.#workingIndicator.end();
   }
 
   #close(closing: Closing, end: TurnEnd): void {

@@ -22,7 +22,7 @@ export function statusChunk(working: Working | null): UIMessageChunk {
  * Tells a turn's clients that it is still working. It stores nothing and sets no timer: a running turn is woken by its
  * watchdog anyway, and one that goes to rest says so at once, since it will not be awake later.
  */
-export class Silence {
+export class WorkingIndicator {
   #brokenAt = clock.now();
   #told: boolean;
   #last: Working | null = null;

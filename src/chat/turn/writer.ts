@@ -39,7 +39,7 @@ export function checkDataPart(given: unknown): DataPart & { transient?: boolean 
 }
 
 /** Parts go by way of the journal, so they keep their order, and a replay adds no kept one twice. */
-export function createWriter({ remarks }: Caller): Writer {
+export function createWriter({ emitter }: Caller): Writer {
   /** The latest size of each kept part. */
   const sizes = new Map<unknown, number>();
   const count = counter();
@@ -48,7 +48,7 @@ export function createWriter({ remarks }: Caller): Writer {
     write(given) {
       const { transient, ...part } = checkDataPart(given);
       const effect = (data: object) => ({ to: SELF, message: { type: "data" }, value: encode(data, "A data part") });
-      if (transient) return remarks.tell(effect({ ...part, transient }));
+      if (transient) return emitter.tell(effect({ ...part, transient }));
 
       sizes.set(part.id === undefined ? writes : `${part.type}/${part.id}`, jsonBytes(part).length);
       if (++writes > MAX_KEPT.writes || [...sizes.values()].reduce((total, size) => total + size) > MAX_KEPT.bytes) {
@@ -61,7 +61,7 @@ export function createWriter({ remarks }: Caller): Writer {
       // With an id of its own, it is replaced when a step's next attempt, or the response after an approval, writes it again.
       const source = step?.idempotencyKey ?? digestOfValue(part);
       const id = part.id ?? deriveId("data", source, step ? step.count("\0data") : count(source));
-      remarks.emit(effect({ ...part, id }), { repeat: step !== undefined });
+      emitter.emit(effect({ ...part, id }), { repeat: step !== undefined });
     },
   };
 }

@@ -97,7 +97,7 @@ class Conversation {
     for (;;) {
       this.#responding = true;
       await readReply(this.chat, this.#answered, (message) => flags.json || this.#printer.print(message));
-      const chat = await this.#standing().finally(() => {
+      const chat = await this.#status().finally(() => {
         this.#responding = false;
       });
       const pending = chat.pendingApprovals.filter(({ id }) => !this.#answered.has(id));
@@ -109,7 +109,7 @@ class Conversation {
     }
   }
 
-  async #standing(): Promise<Chat> {
+  async #status(): Promise<Chat> {
     for (;;) {
       try {
         return await stint().chats.retrieve(this.chat.id);

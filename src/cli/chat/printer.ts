@@ -74,7 +74,7 @@ function linesOf(part: Part): [key: string, line: Piece][] {
   if (part.state === "output-error") return [call, [`${toolCallId}/end`, paint("red", `✗ ${part.errorText}`)]];
   if (part.state === "output-denied") return [call, [`${toolCallId}/end`, paint("dim", "✗ denied")]];
   if (part.state !== "output-available") return [call];
-  if (!part.preliminary) return [call, [`${toolCallId}/end`, paint("dim", `← ${brief(lastWords(part.output))}`)]];
+  if (!part.preliminary) return [call, [`${toolCallId}/end`, paint("dim", `← ${brief(finalText(part.output))}`)]];
   // A sub-agent's progress is its whole message, many times a second.
   if (isMessage(part.output)) return [call];
   return [call, [`${toolCallId}/${brief(part.output)}`, paint("dim", `… ${brief(part.output)}`)]];
@@ -84,6 +84,6 @@ function isMessage(output: unknown): output is UIMessage {
   return Object(output).role === "assistant" && Array.isArray(Object(output).parts);
 }
 
-function lastWords(output: unknown): unknown {
+function finalText(output: unknown): unknown {
   return (isMessage(output) && output.parts.findLast((part) => part?.type === "text")?.text) || output;
 }

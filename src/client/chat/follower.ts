@@ -1,6 +1,6 @@
 import type { ChatTransport, UIMessage, UIMessageChunk } from "ai";
+import type { ChatConnection } from "./connection.ts";
 import type { Request } from "./frames.ts";
-import type { Line } from "./line.ts";
 
 /** The AI SDK's chat, in any framework. Here it has one job: to build the reply in progress from its chunks. */
 export interface Builder {
@@ -34,18 +34,18 @@ export class Follower {
   }
 
   /** Call whenever the server has said what is in flight. */
-  sync(line: Line): void {
+  sync(connection: ChatConnection): void {
     const responding = this.responding();
     if (responding !== this.#following) this.#following = null;
-    // If this fails, the line is lost or the watch is refused too.
-    if (responding && !this.#following && !this.#asking) this.request(line, { type: "resume" }).catch(() => {});
+    // If this fails, the connection is lost or the watch is refused too.
+    if (responding && !this.#following && !this.#asking) this.request(connection, { type: "resume" }).catch(() => {});
   }
 
   /**
    * Resolves once the server has taken the request. If its stream is that of the reply in flight, and from the start,
    * `adopt` it: that saves the round trip of a resume.
    */
-  request(line: Line, request: Request, { adopt = true } = {}): Promise<void> {
+  request(connection: ChatConnection, request: Request, { adopt = true } = {}): Promise<void> {
     return new Promise((resolve, reject) => {
       // One request at a time may bring a stream, or a reply would be followed twice.
       const asking = adopt && !this.#asking && !this.#following;
@@ -60,7 +60,7 @@ export class Follower {
         if (id === this.#following) this.#following = null;
       };
 
-      const detach = line.request(request, {
+      const detach = connection.request(request, {
         frame: (frame) => {
           if (frame.type === "chunk") {
             if (frame.chunk.type === "error") this.#failures.add(frame.chunk.errorText);
@@ -78,7 +78,7 @@ export class Follower {
             output = this.#build(detach);
           } else {
             detach();
-            this.sync(line);
+            this.sync(connection);
           }
         },
         fail: (error) => {
@@ -86,7 +86,7 @@ export class Follower {
           end();
           output?.error(new DOMException(error.message, "AbortError")); // the SDK's word for "not a failure"
           reject(error);
-          if (!line.lost && request.type === "send") this.sync(line);
+          if (!connection.lost && request.type === "send") this.sync(connection);
         },
       });
       if (asking) this.#asking = true;

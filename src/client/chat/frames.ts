@@ -16,7 +16,7 @@ export interface Working {
 }
 
 /** What every frame of a watch says afresh. */
-export interface Standing {
+export interface LiveState {
   /** Null until the chat's first message. */
   chat: Chat | null;
   /** The assistant message whose response is in flight. */
@@ -28,8 +28,8 @@ export interface Standing {
   working: Working | null;
 }
 
-export type Snapshot = Standing & { messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] };
-export type Update = Standing & { changes: Change[] };
+export type Snapshot = LiveState & { messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] };
+export type Update = LiveState & { changes: Change[] };
 
 /** What the server sends in answer to a request. Its refusals become errors before they get this far. */
 export type Frame =

@@ -1,13 +1,13 @@
 import { backOff } from "../backoff.ts";
 import { isTransient } from "../error.ts";
 import type { Http } from "../http.ts";
-import { type Address, Line } from "./line.ts";
+import { type Address, ChatConnection } from "./connection.ts";
 
 /** A connection to a chat that outlives its sockets. */
 export class Link {
   readonly #life = new AbortController();
-  #line: Line | undefined;
-  #opening: Promise<Line> | undefined;
+  #connection: ChatConnection | undefined;
+  #opening: Promise<ChatConnection> | undefined;
   #failures = 0;
 
   constructor(
@@ -20,16 +20,16 @@ export class Link {
     return this.#life.signal.aborted;
   }
 
-  /** Does `work` on the current line, and again on the next if that is lost, until it is done or refused. */
-  async persist<T>(work: (line: Line) => Promise<T>): Promise<T> {
+  /** Does `work` on the current connection, and again on the next if that is lost, until it is done or refused. */
+  async persist<T>(work: (connection: ChatConnection) => Promise<T>): Promise<T> {
     for (;;) {
-      const line = await this.#connect();
+      const connection = await this.#connect();
       try {
-        return await work(line);
+        return await work(connection);
       } catch (error) {
         this.#life.signal.throwIfAborted();
         if (!isTransient(error)) throw error;
-        line.close();
+        connection.close();
       }
     }
   }
@@ -39,26 +39,26 @@ export class Link {
     this.#life.abort(reason);
   }
 
-  async #connect(): Promise<Line> {
+  async #connect(): Promise<ChatConnection> {
     this.#life.signal.throwIfAborted();
-    if (this.#line && !this.#line.lost) return this.#line;
+    if (this.#connection && !this.#connection.lost) return this.#connection;
     this.#opening ??= this.#open().finally(() => {
       this.#opening = undefined;
     });
     return this.#opening;
   }
 
-  async #open(): Promise<Line> {
+  async #open(): Promise<ChatConnection> {
     const { signal } = this.#life;
-    if (this.#line?.worked) this.#failures = 0;
-    for (let again = this.#line !== undefined; ; again = true) {
+    if (this.#connection?.worked) this.#failures = 0;
+    for (let again = this.#connection !== undefined; ; again = true) {
       if (again) {
         this.onTrouble();
         await backOff(this.#failures++, signal);
       }
       try {
-        this.#line = await Line.open(this.http, this.address, signal);
-        return this.#line;
+        this.#connection = await ChatConnection.open(this.http, this.address, signal);
+        return this.#connection;
       } catch (error) {
         signal.throwIfAborted();
         if (!isTransient(error)) throw error;

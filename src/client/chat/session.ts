@@ -3,8 +3,8 @@ import { StintClientError } from "../error.ts";
 import { type Http, randomId } from "../http.ts";
 import { type Action, actOn } from "./actions.ts";
 import { answerRequest, ClientTools, type ToolAnswer, type ToolCall } from "./client-tools.ts";
+import type { Address, ChatConnection } from "./connection.ts";
 import { type Builder, Follower } from "./follower.ts";
-import type { Address, Line } from "./line.ts";
 import { Link } from "./link.ts";
 import { EMPTY, latestId, type Mirror } from "./mirror.ts";
 import { type ChatView, type SessionState, viewOf } from "./view.ts";
@@ -97,11 +97,11 @@ export class ChatSession<Chat extends Builder = Builder> {
     this.#tools.claimReplyTo(message.id);
     let tries = 0;
     const request = { type: "send", messages: [message], body: { clientData } } as const;
-    const sent = this.#command(async (line) => {
+    const sent = this.#command(async (connection) => {
       const again = tries++ > 0;
       // The chat may show that the first try arrived. If not, the server knows a repeat by its id.
       if (again && !this.#state.sending.includes(message)) return;
-      await this.#follower.request(line, request, { adopt: !again }); // a repeat's reply may be long over
+      await this.#follower.request(connection, request, { adopt: !again }); // a repeat's reply may be long over
     });
     return this.#outcome(sent, (taken) => ({
       sending: others(this.#state.sending),
@@ -118,10 +118,10 @@ export class ChatSession<Chat extends Builder = Builder> {
     const body = { clientData: this.settings().clientData };
     const request = { type: "action", action, idempotencyKey: randomId(), body } as const;
     let before: string | undefined;
-    return this.#command(async (line) => {
+    return this.#command(async (connection) => {
       before ??= latestId(this.#watch.mirror) ?? "";
       const result = await new Promise((resolve, fail) => {
-        line.request(request, { fail, frame: (frame) => frame.type === "result" && resolve(frame.result) });
+        connection.request(request, { fail, frame: (frame) => frame.type === "result" && resolve(frame.result) });
       });
       const after = latestId(this.#watch.mirror);
       if (after && after !== before) this.#tools.claim(after);
@@ -146,8 +146,8 @@ export class ChatSession<Chat extends Builder = Builder> {
   }
 
   answerTool(answer: ToolAnswer): Promise<boolean> {
-    const answered = this.#command((line) =>
-      this.#follower.request(line, answerRequest(this.view.messages, answer), { adopt: false }),
+    const answered = this.#command((connection) =>
+      this.#follower.request(connection, answerRequest(this.view.messages, answer), { adopt: false }),
     );
     return this.#outcome(answered);
   }
@@ -183,7 +183,9 @@ export class ChatSession<Chat extends Builder = Builder> {
     this.#link = link;
     if (this.#state.connection === "closed") this.#set({ error: undefined });
     this.#set({ connection: "connecting" });
-    const watching = link.persist((line) => this.#watch.run(line, (mirror) => this.#mirrored(mirror, line)));
+    const watching = link.persist((connection) =>
+      this.#watch.run(connection, (mirror) => this.#mirrored(mirror, connection)),
+    );
     watching.catch((error) => {
       if (link.closed) return;
       link.close(error);
@@ -193,7 +195,7 @@ export class ChatSession<Chat extends Builder = Builder> {
     });
   }
 
-  #mirrored(mirror: Mirror, line: Line): void {
+  #mirrored(mirror: Mirror, connection: ChatConnection): void {
     const { sending, error, mirror: before } = this.#state;
     const isNew = ({ id }: UIMessage) => ![mirror.messages, mirror.queued].some((all) => all.some((m) => m.id === id));
     const is = mirror.error;
@@ -207,7 +209,7 @@ export class ChatSession<Chat extends Builder = Builder> {
       sending: sending.filter(isNew),
       error: !is && error === this.#failure ? undefined : error,
     });
-    this.#follower.sync(line);
+    this.#follower.sync(connection);
     if (failed) {
       this.#failure = new StintClientError("turn_failed", is);
       this.#report(this.#failure);
@@ -226,13 +228,13 @@ export class ChatSession<Chat extends Builder = Builder> {
   }
 
   /** In order, so that "approve, then type" is not taken for "type instead of approving". */
-  #command<T>(work: (line: Line) => Promise<T>): Promise<T> {
+  #command<T>(work: (connection: ChatConnection) => Promise<T>): Promise<T> {
     const release = this.hold();
     this.clearError();
     const done = this.#commands.then(() =>
-      (this.#link as Link).persist(async (line) => {
-        await this.#watch.current(line);
-        return work(line);
+      (this.#link as Link).persist(async (connection) => {
+        await this.#watch.current(connection);
+        return work(connection);
       }),
     );
     this.#commands = done.catch(() => {}).then(release);

@@ -66,11 +66,11 @@ export class Splice {
   take(chunk: UIMessageChunk): UIMessageChunk[] {
     const rewind: UIMessageChunk[] = this.#rewind ? [{ type: "reset-step" }] : [];
     this.#rewind = false;
-    const news = this.#news(chunk);
-    return news ? [...rewind, news] : rewind;
+    const unseen = this.#unseen(chunk);
+    return unseen ? [...rewind, unseen] : rewind;
   }
 
-  #news(chunk: UIMessageChunk): UIMessageChunk | false {
+  #unseen(chunk: UIMessageChunk): UIMessageChunk | false {
     switch (chunk.type) {
       case "start-step":
         return this.#isNew(this.#names.next("step-start")) && chunk;

@@ -1,7 +1,7 @@
 import { type ChatTransport, isToolUIPart, type UIMessage, type UIMessageChunk } from "ai";
 import { type ClientOptions, Http } from "../http.ts";
+import type { ChatConnection } from "./connection.ts";
 import type { Request } from "./frames.ts";
-import type { Line } from "./line.ts";
 import { Link } from "./link.ts";
 import { fold, Splice } from "./splice.ts";
 
@@ -33,7 +33,7 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
     const { chatId, trigger, messageId, abortSignal } = send;
     const given = this.#options.clientData;
     const body = { clientData: typeof given === "function" ? await given() : given, ...send.body };
-    const messages = news(send);
+    const messages = newMessages(send);
     const continued = messages.at(-1)?.role === "assistant" ? structuredClone(messages.at(-1)) : undefined;
     const request: Request = { type: "send", trigger, messageId, messages, body };
     return (await this.#stream(chatId, request, continued, abortSignal)) as Chunks; // only a resume can find nothing
@@ -81,11 +81,11 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
       });
 
       /** Resolves to false if the stream is not of the message that was cut off. */
-      const read = (line: Line, request: Request, had?: UIMessage) =>
+      const read = (connection: ChatConnection, request: Request, had?: UIMessage) =>
         new Promise<boolean>((done, fail) => {
           if (over) return done(true);
           const splice = had && new Splice(had);
-          detach = line.request(request, {
+          detach = connection.request(request, {
             fail,
             frame(frame) {
               resolve(frame.type === "no-active" ? null : stream);
@@ -104,13 +104,13 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
           });
         });
 
-      const following = link.persist(async (line) => {
-        if (received.length === 0) return read(line, first);
+      const following = link.persist(async (connection) => {
+        if (received.length === 0) return read(connection, first);
         if (received.at(-1)?.type === "finish") return;
         const had = await fold(continued, received);
         // A resume needs only the right to read, but it gives the latest reply. An empty copy asks for one by its id.
-        if (first.type === "resume" && (await read(line, first, had))) return;
-        return read(line, { type: "send", messages: [{ id: had.id, role: "assistant", parts: [] }] }, had);
+        if (first.type === "resume" && (await read(connection, first, had))) return;
+        return read(connection, { type: "send", messages: [{ id: had.id, role: "assistant", parts: [] }] }, had);
       });
       following.then(() => finish(), finish);
     });
@@ -136,7 +136,7 @@ export class StintChatTransport<Message extends UIMessage = UIMessage> implement
 }
 
 /** The server has the history. It needs the new message, and the assistant's only if that may carry answers. */
-function news({ messages, trigger, messageId }: Send<UIMessage>): UIMessage[] {
+function newMessages({ messages, trigger, messageId }: Send<UIMessage>): UIMessage[] {
   if (trigger === "regenerate-message") return messages.filter(({ role }) => role === "user").slice(-1);
   const named = messages.findLast(({ id }) => id === messageId);
   if (named) return [named];

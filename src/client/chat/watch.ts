@@ -1,17 +1,17 @@
 import type { UIMessage } from "ai";
 import type { Http } from "../http.ts";
-import type { Line } from "./line.ts";
+import type { ChatConnection } from "./connection.ts";
 import { applyUpdate, EMPTY, type Mirror, touchesOlder } from "./mirror.ts";
 
 const DEFAULT_PAGE = 50;
 const LARGEST_PAGE = 1000;
 
-/** Keeps the mirror: a snapshot on each line, the updates that follow it, and older pages on request. */
+/** Keeps the mirror: a snapshot on each connection, the updates that follow it, and older pages on request. */
 export class Watch {
   mirror = EMPTY;
   /** Counts what could make an older page wrong while it is on its way. */
   #edits = 0;
-  readonly #snapshots = new WeakMap<Line, { taken: Promise<void>; settle(error?: unknown): void }>();
+  readonly #snapshots = new WeakMap<ChatConnection, { taken: Promise<void>; settle(error?: unknown): void }>();
 
   constructor(
     private readonly http: Http,
@@ -19,13 +19,13 @@ export class Watch {
     private readonly pageSize: () => number | undefined,
   ) {}
 
-  /** Rejects when the line is lost or the watch is refused, and never resolves. */
-  run(line: Line, onChange: (mirror: Mirror) => void): Promise<never> {
+  /** Rejects when the connection is lost or the watch is refused, and never resolves. */
+  run(connection: ChatConnection, onChange: (mirror: Mirror) => void): Promise<never> {
     return new Promise<never>((_, fail) => {
       const ask = () => {
         // As many as the person has loaded, so that a reconnection does not take away what they are reading.
         const limit = Math.min(Math.max(this.#limit, this.mirror.messages.length), LARGEST_PAGE);
-        const detach = line.request(
+        const detach = connection.request(
           { type: "watch", limit },
           {
             fail,
@@ -35,11 +35,11 @@ export class Watch {
               const next = frame.type === "snapshot" ? frame : applyUpdate(this.mirror, frame);
               if (!next) {
                 detach();
-                this.#snapshots.delete(line);
+                this.#snapshots.delete(connection);
                 return ask();
               }
               this.mirror = next;
-              this.#snapshot(line).settle();
+              this.#snapshot(connection).settle();
               onChange(next);
             },
           },
@@ -47,14 +47,14 @@ export class Watch {
       };
       ask();
     }).catch((error) => {
-      this.#snapshot(line).settle(error);
+      this.#snapshot(connection).settle(error);
       throw error;
     });
   }
 
-  /** Resolves once the mirror says how things stand on this line. */
-  current(line: Line): Promise<void> {
-    return this.#snapshot(line).taken;
+  /** Resolves once the mirror says how things stand on this connection. */
+  current(connection: ChatConnection): Promise<void> {
+    return this.#snapshot(connection).taken;
   }
 
   async loadOlder(): Promise<void> {
@@ -72,8 +72,8 @@ export class Watch {
     return this.pageSize() ?? DEFAULT_PAGE;
   }
 
-  #snapshot(line: Line) {
-    let snapshot = this.#snapshots.get(line);
+  #snapshot(connection: ChatConnection) {
+    let snapshot = this.#snapshots.get(connection);
     if (!snapshot) {
       let settle = (_error?: unknown) => {};
       const taken = new Promise<void>((resolve, reject) => {
@@ -81,7 +81,7 @@ export class Watch {
       });
       taken.catch(() => {}); // no command may be waiting
       snapshot = { taken, settle };
-      this.#snapshots.set(line, snapshot);
+      this.#snapshots.set(connection, snapshot);
     }
     return snapshot;
   }

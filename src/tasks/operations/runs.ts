@@ -38,7 +38,7 @@ import {
   runSummary,
 } from "../resources.ts";
 import type { RunHandle } from "../starting.ts";
-import { siteOf } from "../state.ts";
+import { traceContextOf } from "../state.ts";
 
 export interface RunFilter {
   task?: string;
@@ -54,7 +54,7 @@ function shown(run: RunResource, request: Request | undefined): RunResource {
 }
 
 async function pathOf(id: string): Promise<string> {
-  return siteOf((await requireRunView(id)).run).path;
+  return traceContextOf((await requireRunView(id)).run).path;
 }
 
 export const runOperations = {

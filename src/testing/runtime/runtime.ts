@@ -61,7 +61,7 @@ export class Runtime {
   }
 
   /** Whether a chat has a hook to run, or a copy to save, that has not yet been tried. */
-  get chatsHaveLetters(): boolean {
+  get chatsHaveMessages(): boolean {
     return [...(this.#objects.get("StintChat")?.values() ?? [])].some(({ database }) => {
       const has = (sql: string) => database.exec(sql, []).toArray().length > 0;
       return (

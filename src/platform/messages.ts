@@ -1,7 +1,7 @@
 import type { Attributes } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import { type Answer, callObject } from "./calls.ts";
-import type { Courier, Letter } from "./outbox.ts";
+import type { Dispatcher, Envelope } from "./outbox.ts";
 import { type Address, type Owner, type Place, parseAddress, type Watcher } from "./owner.ts";
 
 /** Trigger options, with their durations resolved. */
@@ -18,7 +18,7 @@ export interface RunOptions {
   debounce?: { trailing: boolean; latestAt: number | null };
 }
 
-/** Starts a run. The letter's value is the payload. */
+/** Starts a run. The message's value is the payload. */
 export interface Start {
   type: "start";
   runId: string;
@@ -54,7 +54,7 @@ export interface Command {
   by?: number;
 }
 
-/** To a limit's gate. A run numbers its tickets, so a letter that comes late is recognised. */
+/** To a limit's gate. A run numbers its tickets, so a message that comes late is recognised. */
 export interface SlotRequest {
   type: "acquire" | "release";
   runId: string;
@@ -65,7 +65,7 @@ export interface SlotRequest {
   resuming: boolean;
 }
 
-/** Tells a watcher how a run or token ended. The letter's value is the output or the error. */
+/** Tells a watcher how a run or token ended. The message's value is the output or the error. */
 export interface Result {
   type: "result";
   journalId: string;
@@ -83,11 +83,11 @@ export interface Progress {
 }
 
 /** What objects send each other. Two deployments may be live at once, so change these shapes only by adding. */
-export type Mail = Start | Watch | Command | Result | SlotRequest | Progress;
+export type ObjectMessage = Start | Watch | Command | Result | SlotRequest | Progress;
 
 interface Receiver {
-  /** Stores the letters and answers. The work goes on from the receiver's alarm, so calls never nest or cycle. */
-  receive(letters: Letter[]): Promise<Answer<void>>;
+  /** Stores the messages and answers. The work goes on from the receiver's alarm, so calls never nest or cycle. */
+  receive(envelopes: Envelope[]): Promise<Answer<void>>;
   /** Does whatever is due, as its alarm would. */
   wake(): Promise<Answer<void>>;
 }
@@ -105,15 +105,15 @@ function callAddress(address: string, invoke: (stub: Receiver) => Promise<Answer
   return callObject(CLASSES[kind], id, invoke);
 }
 
-export function sendMail<Message = Mail>(address: string, letters: Letter<Message>[]): Promise<void> {
-  return callAddress(address, (stub) => stub.receive(letters));
+export function sendMessages<Message = ObjectMessage>(address: string, envelopes: Envelope<Message>[]): Promise<void> {
+  return callAddress(address, (stub) => stub.receive(envelopes));
 }
 
 export function wakeObject(address: Address): Promise<void> {
   return callAddress(address, (stub) => stub.wake());
 }
 
-export const mailCourier: Courier = {
+export const objectDispatcher: Dispatcher = {
   delayMs: 0,
-  deliver: sendMail,
+  deliver: sendMessages,
 };

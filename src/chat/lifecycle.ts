@@ -6,27 +6,27 @@ import { type Action, OPERATOR, type Principal, requireChat } from "../platform/
 import { retentionMs } from "../platform/retention.ts";
 import { childrenOf } from "../tasks/children.ts";
 import type { Child, Erasure } from "../tasks/erasure.ts";
-import type { Audience } from "./audience.ts";
+import { ChangeFeed } from "./change-feed.ts";
 import { Chat, chatErased } from "./chat.ts";
-import { News } from "./news.ts";
+import type { ChatSockets } from "./sockets.ts";
 import type { ChatDetails, ChatIdentity, ChatState } from "./state.ts";
 import { eraseCopy, findCopies, type Loaded, loadCopy } from "./storage/copying.ts";
 
 /** What an object holds: no chat yet, a chat, or the tombstone of one. It decides who may reach it. */
-export class Home {
-  readonly news: News;
+export class ChatLifecycle {
+  readonly changeFeed: ChangeFeed;
   #chat: Chat | undefined;
   /** For as long as it stands, a client that is still open cannot start the chat again by accident. */
   #tombstone: { until: number; erasure?: Erasure } | undefined;
 
   constructor(
     private readonly host: Host,
-    private readonly audience: Audience,
+    private readonly sockets: ChatSockets,
     readonly id: string,
   ) {
-    this.news = new News(host, audience, () => this.#chat);
+    this.changeFeed = new ChangeFeed(host, sockets, () => this.#chat);
     const state = host.storage.readJson<ChatState>("chat");
-    this.#chat = state && new Chat(host, audience, this.news, state);
+    this.#chat = state && new Chat(host, sockets, this.changeFeed, state);
     this.#tombstone = state ? undefined : host.storage.readJson("tombstone");
   }
 
@@ -118,7 +118,7 @@ export class Home {
     if (!chat) return;
     this.host.commit(() => {
       // First, so that its followers hear why, rather than that the reply was stopped.
-      this.host.after(() => this.audience.dismiss(chatErased(this.id)));
+      this.host.after(() => this.sockets.dismiss(chatErased(this.id)));
       const erasure = chat.erase(by);
       this.#chat = undefined;
       this.#tombstone = { until: clock.now() + retentionMs(), erasure };
@@ -158,7 +158,7 @@ export class Home {
         last: null,
         clientData: null,
       };
-      const chat = new Chat(this.host, this.audience, this.news, state);
+      const chat = new Chat(this.host, this.sockets, this.changeFeed, state);
       this.#chat = chat;
       chat.record.describe(details);
       if (loaded?.messages.length) chat.load(loaded.messages);

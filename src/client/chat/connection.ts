@@ -22,16 +22,16 @@ export interface Address {
 
 export interface Listener {
   frame(frame: Frame): void;
-  /** The request was refused, or the line has gone. Nothing follows. */
+  /** The request was refused, or the connection has gone. Nothing follows. */
   fail(error: StintClientError): void;
 }
 
 /** One socket to a chat, from opening to loss. It routes frames to their requests. */
-export class Line {
-  /** Whether the server was answering on it, so that the next line need not wait long. */
+export class ChatConnection {
+  /** Whether the server was answering on it, so that the next connection need not wait long. */
   worked = false;
   readonly #life = new AbortController();
-  /** Aborted when the line is lost. A request over HTTP takes it too, so that it cannot hang on a dead network. */
+  /** Aborted when the connection is lost. A request over HTTP takes it too, so that it cannot hang on a dead network. */
   readonly signal = this.#life.signal;
   readonly #listeners = new Map<string, Listener>();
   readonly #silence = watchSilence((seconds) => this.#checkPulse(seconds));
@@ -42,7 +42,7 @@ export class Line {
   #open = false;
 
   /** One try. It throws the server's reason for refusing, or a transient error. */
-  static async open(http: Http, { agent, chatId }: Address, signal: AbortSignal): Promise<Line> {
+  static async open(http: Http, { agent, chatId }: Address, signal: AbortSignal): Promise<ChatConnection> {
     const token = await http.credentials.get();
     signal.throwIfAborted();
     // URLs reach logs. A public token is a JWT, and anything else may be the secret key.
@@ -59,10 +59,10 @@ export class Line {
         "This runtime has no WebSocket. Pass one as the option `WebSocket`.",
       );
     }
-    const line = new Line(new Constructor(url.href.replace(/^http/, "ws")) as Socket, signal, () =>
+    const connection = new ChatConnection(new Constructor(url.href.replace(/^http/, "ws")) as Socket, signal, () =>
       http.credentials.discard(token),
     );
-    if (await line.#opened) return line;
+    if (await connection.#opened) return connection;
 
     // A browser hides why an upgrade failed. This route makes the same checks, and also renews an expired token.
     const probe = await http.send("GET /v1/agents/{agent}/chat/{chatId}/stream", [agent, chatId], { signal });
@@ -128,7 +128,7 @@ export class Line {
     const frame: (Frame | { type: "error"; code: string; errorText: string }) & { requestId: string } =
       JSON.parse(data);
     const listener = this.#listeners.get(frame.requestId);
-    // The cure for these two is a new line, on which every request is made again.
+    // The cure for these two is a new connection, on which every request is made again.
     if (frame.type === "error" && /^(token_expired|unavailable)$/.test(frame.code)) {
       if (frame.code === "token_expired") this.onExpired();
       this.worked = false;

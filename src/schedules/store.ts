@@ -10,7 +10,7 @@ import type { Host } from "../platform/host.ts";
 import { NOBODY } from "../platform/owner.ts";
 import { tasks } from "../tasks/definition.ts";
 import { resolveOptions, type TriggerOptions } from "../tasks/options.ts";
-import type { StartLetter } from "../tasks/protocol.ts";
+import type { StartEnvelope } from "../tasks/protocol.ts";
 import { addressOf, startMessage } from "../tasks/starting.ts";
 import { latestTime, nextTime, readCron } from "./cron.ts";
 import { declaredSchedules, type SchedulePayload } from "./declared.ts";
@@ -73,7 +73,7 @@ function checkedOptions(task: string, options: TriggerOptions): TriggerOptions {
   );
 }
 
-export function runLetter(schedule: Schedule, runId: string, time: number): StartLetter {
+export function runEnvelope(schedule: Schedule, runId: string, time: number): StartEnvelope {
   const { id: scheduleId, timezone, lastAt, externalId, origin, options } = schedule;
   const lastTimestamp = lastAt === null ? undefined : new Date(lastAt);
   const payload: SchedulePayload = {
@@ -92,7 +92,7 @@ export function runLetter(schedule: Schedule, runId: string, time: number): Star
 }
 
 /** Every schedule. Call its methods inside a commit. */
-export class Book {
+export class ScheduleStore {
   /** The code cannot change under a live object, so once is enough. */
   #adopted = false;
 
@@ -229,7 +229,7 @@ export class Book {
   #fire(schedule: Schedule, time: number): Partial<Schedule> {
     const { id, overlap, jitterMs } = schedule;
     const runId = deriveId("run", id, time);
-    const { message, value } = runLetter(schedule, runId, time);
+    const { message, value } = runEnvelope(schedule, runId, time);
     if (jitterMs > 0) {
       const offset = Number.parseInt(digest(id).slice(0, 12), 16) % jitterMs;
       message.options.startAt = (message.options.startAt ?? time) + offset;

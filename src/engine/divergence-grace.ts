@@ -6,7 +6,7 @@ const PATIENCE_MS = 1000;
 const MAX_ROUNDS = 30;
 
 /** The wait between a replay's first seeming to diverge and its being held. Nothing starts meanwhile. */
-export class Doubt {
+export class DivergenceGrace {
   #cancel: (() => void) | undefined;
   #rounds = 0;
 

@@ -3,8 +3,8 @@ import type { Json } from "../engine/json.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { isExpired, mayUseChat, type Principal, tokenExpired } from "../platform/principal.ts";
 import { accept, closeQuietly } from "../platform/sockets.ts";
+import type { ChangeFrame } from "./change-feed.ts";
 import type { Part } from "./message/parts.ts";
-import type { NewsFrame } from "./news.ts";
 import type { Closing } from "./state.ts";
 import { statusChunk } from "./turn/working.ts";
 
@@ -15,17 +15,17 @@ const NOT_YOURS = "Someone else has created this chat. Use a new chat id.";
 export type Frame = WebSocketChatTransportResponse & { code?: ErrorCode; queued?: true };
 
 /** These go only to a socket that asked for them. */
-type OwnFrame = { requestId: string } & (NewsFrame | { type: "result"; result: Json });
+type OwnFrame = { requestId: string } & (ChangeFrame | { type: "result"; result: Json });
 
 /** Who opened a socket, and for what. */
-export interface Visitor {
+export interface Peer {
   principal: Principal;
   chatId: string;
   agent: string;
 }
 
 /** Kept with the socket, so that a request can finish after the object has hibernated in the middle of it. */
-interface Attachment extends Visitor {
+interface Attachment extends Peer {
   follows: Follow[];
   /** `limit` is the size of a snapshot. */
   watch?: { requestId: string; limit: number };
@@ -52,7 +52,7 @@ export interface Opening {
 }
 
 /** The chat's sockets, and which message each of their requests is following. */
-export class Audience {
+export class ChatSockets {
   #sockets: Map<WebSocket, Attachment> | undefined;
 
   constructor(private readonly ctx: DurableObjectState) {}
@@ -62,14 +62,14 @@ export class Audience {
     return this.#sockets;
   }
 
-  admit(visitor: Visitor): Response {
-    const attachment = { ...visitor, follows: [] };
+  admit(peer: Peer): Response {
+    const attachment = { ...peer, follows: [] };
     const { socket, response } = accept(this.ctx, attachment);
     this.#all.set(socket, attachment);
     return response;
   }
 
-  visitor(socket: WebSocket): Visitor {
+  peer(socket: WebSocket): Peer {
     return this.#all.get(socket) ?? socket.deserializeAttachment();
   }
 
@@ -104,7 +104,7 @@ export class Audience {
   }
 
   /** From now on, the socket is told of every change to the chat. */
-  watch(socket: WebSocket, requestId: string, limit: number, snapshot: NewsFrame): void {
+  watch(socket: WebSocket, requestId: string, limit: number, snapshot: ChangeFrame): void {
     const attachment = this.#all.get(socket);
     if (!attachment) return;
     attachment.watch = { requestId, limit };
@@ -112,12 +112,12 @@ export class Audience {
     this.send(socket, { ...snapshot, requestId });
   }
 
-  tell(news: (limit: number) => NewsFrame): void {
-    const frames = new Map<number, NewsFrame>();
+  tell(frameFor: (limit: number) => ChangeFrame): void {
+    const frames = new Map<number, ChangeFrame>();
     for (const [socket, { watch, principal }] of this.#all) {
       if (!watch) continue;
       const { requestId, limit } = watch;
-      const frame = frames.get(limit) ?? news(limit);
+      const frame = frames.get(limit) ?? frameFor(limit);
       frames.set(limit, frame);
       if (isExpired(principal)) this.refuse(socket, requestId, tokenExpired());
       // A socket can be opened before the chat exists, and someone else may then have created it.

@@ -13,7 +13,7 @@ export interface Range {
 }
 
 /** One prompt's versions and changes: the newest thousand of each. Write inside a commit. */
-export class Shelf {
+export class VersionStore {
   constructor(private readonly storage: Storage) {}
 
   find(source: Version["source"], body: Body): Version | undefined {

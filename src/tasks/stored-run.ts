@@ -7,8 +7,8 @@ import { decode, type Encoded, encodeError, encodeTrusted } from "../engine/valu
 import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { JournalStore } from "../platform/journal-store.ts";
-import type { Result, Watch } from "../platform/mail.ts";
-import type { Letter } from "../platform/outbox.ts";
+import type { Result, Watch } from "../platform/messages.ts";
+import type { Envelope } from "../platform/outbox.ts";
 import type { Watcher } from "../platform/owner.ts";
 import { retentionMs } from "../platform/retention.ts";
 import { redact } from "../platform/secrets.ts";
@@ -23,7 +23,7 @@ import { hasSameCode } from "./holding.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
 import type { RunSockets } from "./presence.ts";
 import { ProgressRelay } from "./progress.ts";
-import type { RunView, StartLetter } from "./protocol.ts";
+import type { RunView, StartEnvelope } from "./protocol.ts";
 import { isRetryable, retryHazard } from "./retrying.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
@@ -31,7 +31,7 @@ import { type ScoreMessage, startScoring } from "./scoring.ts";
 import { asOwner, type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf } from "./state.ts";
 
 /** A run and all that is kept with it: its content, approvals, live feed, watchers and children. Call inside a commit. */
-export class KeptRun {
+export class StoredRun {
   readonly run: Run;
   readonly approvals: RunApprovals;
   readonly feed: Feed;
@@ -64,11 +64,11 @@ export class KeptRun {
     );
   }
 
-  static create(host: Host, sockets: RunSockets, letter: StartLetter | Fork): KeptRun {
-    const { message, value } = letter;
-    if ("entries" in letter) storeJournal(new JournalStore(host.storage), letter);
+  static create(host: Host, sockets: RunSockets, envelope: StartEnvelope | Fork): StoredRun {
+    const { message, value } = envelope;
+    if ("entries" in envelope) storeJournal(new JournalStore(host.storage), envelope);
     const runOn = message.runOn ?? tasks().version(message.task, message.version)?.runOn ?? defaultPlace();
-    const kept = new KeptRun(host, sockets, newRun(message, runOn, clock.now()));
+    const kept = new StoredRun(host, sockets, newRun(message, runOn, clock.now()));
     host.storage.write("payload", value);
     if (message.options.metadata) host.storage.writeJson("metadata", message.options.metadata);
     kept.run.record.update({});
@@ -93,7 +93,7 @@ export class KeptRun {
     watch(this.host, watcher, this.run.state.phase.is === "done" ? this.#outcome() : undefined);
   }
 
-  receive(result: Letter<Result>): void {
+  receive(result: Envelope<Result>): void {
     const { grace } = this.run.state;
     if (grace && result.message.journalId === hooksTask.id) this.run.record.update({ grace: { by: grace.by } });
     else this.run.receive(result);
@@ -151,7 +151,7 @@ export class KeptRun {
   }
 
   /** A run stands for its idempotency key unless it failed, and for its debounce key until its time has come. */
-  absorb({ message: { options }, value }: StartLetter): boolean {
+  absorb({ message: { options }, value }: StartEnvelope): boolean {
     const { state } = this.run;
     const { debounce, startAt } = options;
     const stands = debounce

@@ -6,7 +6,7 @@ const MAX_OPEN = 200;
 export type PlacedNote = Note & { position: number };
 
 /** Takes notes in. It remembers those that have begun, since they may end in a later execution, or never. */
-export class Notebook {
+export class SpanTracker {
   constructor(
     public open: PlacedNote[],
     private readonly observer: { position(): number; note(note: PlacedNote): void },

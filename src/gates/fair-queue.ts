@@ -8,7 +8,7 @@ export type Ticket = typeof tickets.$inferSelect;
  * The runs behind one limit. The next is of the highest rank; among keys of that rank, from the one served longest ago;
  * and within a key, the first to arrive. Each operation is a few index lookups, however many are waiting.
  */
-export class Lines {
+export class FairQueue {
   #totals: { waiting: number; held: number; turn: number } | undefined;
 
   constructor(

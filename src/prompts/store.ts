@@ -5,7 +5,7 @@ import { Host } from "../platform/host.ts";
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
 import { type Body, hashOf, type Patch, patched } from "./body.ts";
 import { type Change, promptMigrations, type Version } from "./schema.ts";
-import { type Range, Shelf } from "./shelf.ts";
+import { type Range, VersionStore } from "./versions.ts";
 
 /** The prompt as the caller's code has it. During a rollout that is not this object's code, nor every caller's. */
 export interface Code {
@@ -29,7 +29,7 @@ interface Override extends Author {
 }
 
 /** What a prompt comes to, for one deployment. */
-export interface Standing {
+export interface ActiveVersions {
   code: Version;
   override: (Override & { version: Version }) | null;
 }
@@ -41,14 +41,14 @@ interface State {
 }
 
 /** One prompt's versions, override and history. */
-export class PromptBook implements SettingsPart {
+export class PromptStore implements SettingsPart {
   readonly #host: Host;
-  readonly #shelf: Shelf;
+  readonly #versions: VersionStore;
   #state: State;
 
   constructor(ctx: DurableObjectState) {
     this.#host = new Host(ctx, { migrations: promptMigrations, dueAt: () => null, wake() {} });
-    this.#shelf = new Shelf(this.#host.storage);
+    this.#versions = new VersionStore(this.#host.storage);
     this.#state = this.#host.storage.readJson("prompt") ?? {};
   }
 
@@ -57,19 +57,19 @@ export class PromptBook implements SettingsPart {
   }
 
   /** Writes only the first time that it hears of a deploy. */
-  standing(code: Code): Standing {
+  standing(code: Code): ActiveVersions {
     const own = this.#adopt(code);
     const { override } = this.#state;
     if (!override) return { code: own, override: null };
     const { target, percentage } = override;
     const version = this.#versionFor(target, code, (made) =>
-      this.#shelf.note({ action: "reapplied", version: made, percentage, deployment: code.deployment }),
+      this.#versions.note({ action: "reapplied", version: made, percentage, deployment: code.deployment }),
     );
     return { code: own, override: { ...override, version } };
   }
 
   /** With no target, it changes the percentage of the override that there is. */
-  override(code: Code, given: Target | undefined, percentage: number, author: Author, seen?: string): Standing {
+  override(code: Code, given: Target | undefined, percentage: number, author: Author, seen?: string): ActiveVersions {
     this.#adopt(code);
     const { override: before } = this.#state;
     const target = given ?? before?.target;
@@ -77,7 +77,7 @@ export class PromptBook implements SettingsPart {
       const message = "There is no override to change the percentage of. Give content, model, settings or version too.";
       throw new StintError("invalid_request", message);
     }
-    if (typeof target === "number") this.#shelf.get(target);
+    if (typeof target === "number") this.#versions.get(target);
 
     const wanted = { target, percentage, ...author };
     if (hashOf(wanted) !== hashOf({ ...before, updatedAt: undefined })) {
@@ -86,19 +86,19 @@ export class PromptBook implements SettingsPart {
         this.#save({ override: { ...wanted, updatedAt: clock.now() } });
         const { version } = this.#versionFor(target, code);
         const action = typeof given === "number" ? "rolled_back" : "overridden";
-        this.#shelf.note({ action, version, percentage, ...author });
+        this.#versions.note({ action, version, percentage, ...author });
       });
     }
     return this.standing(code);
   }
 
-  removeOverride(code: Code, author: Author, seen?: string): Standing {
+  removeOverride(code: Code, author: Author, seen?: string): ActiveVersions {
     const { code: own, override } = this.standing(code);
     if (override) {
       this.#requireUnchanged(seen);
       this.#host.commit(() => {
         this.#save({ override: undefined });
-        this.#shelf.note({ action: "removed", version: override.version.version, ...author });
+        this.#versions.note({ action: "removed", version: override.version.version, ...author });
       });
     }
     return { code: own, override: null };
@@ -106,17 +106,17 @@ export class PromptBook implements SettingsPart {
 
   version(code: Code, number: number): Version {
     this.standing(code);
-    return this.#shelf.get(number);
+    return this.#versions.get(number);
   }
 
   versions(code: Code, range: Range): Version[] {
     this.standing(code);
-    return this.#shelf.versions(range);
+    return this.#versions.versions(range);
   }
 
   changes(code: Code, range: Range): Change[] {
     this.standing(code);
-    return this.#shelf.changes(range);
+    return this.#versions.changes(range);
   }
 
   #requireUnchanged(seen: string | undefined): void {
@@ -132,24 +132,24 @@ export class PromptBook implements SettingsPart {
   /** Code that was seen before keeps its number. Its return is noted only from a newer upload, as old code lingers. */
   #adopt({ body, deployment, uploadedAt }: Code): Version {
     const { deployed } = this.#state;
-    const known = this.#shelf.find("code", body);
+    const known = this.#versions.find("code", body);
     if (known && deployed && (known.version === deployed.version || uploadedAt <= deployed.uploadedAt)) return known;
     return this.#host.commit(() => {
-      const own = known ?? this.#shelf.add("code", body, this.#inUse());
+      const own = known ?? this.#versions.add("code", body, this.#inUse());
       if (uploadedAt >= (deployed?.uploadedAt ?? 0)) this.#save({ deployed: { version: own.version, uploadedAt } });
-      this.#shelf.note({ action: "deployed", version: own.version, deployment });
+      this.#versions.note({ action: "deployed", version: own.version, deployment });
       return own;
     });
   }
 
   /** What an override leaves alone follows the code, so a deploy that changes that part makes another version of it. */
   #versionFor(target: Target, code: Code, onMade?: (version: number) => void): Version {
-    if (typeof target === "number") return this.#shelf.get(target);
+    if (typeof target === "number") return this.#versions.get(target);
     const body = patched(code.body, target);
     return (
-      this.#shelf.find("override", body) ??
+      this.#versions.find("override", body) ??
       this.#host.commit(() => {
-        const made = this.#shelf.add("override", body, this.#inUse());
+        const made = this.#versions.add("override", body, this.#inUse());
         onMade?.(made.version);
         return made;
       })
@@ -167,8 +167,8 @@ export class PromptBook implements SettingsPart {
   }
 }
 
-export function bookOf({ id }: { id: string }) {
-  return settingsPart<PromptBook>(`prompts/${id}`);
+export function storeOf({ id }: { id: string }) {
+  return settingsPart<PromptStore>(`prompts/${id}`);
 }
 
 export function codeOf({ body }: { body: Body }): Code {

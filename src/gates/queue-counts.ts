@@ -11,7 +11,7 @@ const MAX_KEYS = 100;
  * A queue's counts in runs rather than in slots. A run that has its slot but waits for a later queue is queued here, as
  * is one that has yet to get through an earlier queue.
  */
-export async function standingOf(name: string, viewOf: (name: string) => Promise<LimitView>) {
+export async function queueCounts(name: string, viewOf: (name: string) => Promise<LimitView>) {
   const paths = tasks()
     .all()
     .map(({ queues }) => queues.map((queue) => queue.name));

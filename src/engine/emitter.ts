@@ -1,7 +1,7 @@
 import type { Clock } from "./clock.ts";
 import { digest } from "./ids.ts";
 import type { Note, Snapshot, Write } from "./journal.ts";
-import { counter, type Remarks, type Scope } from "./scope.ts";
+import { counter, type Emitter, type Scope } from "./scope.ts";
 
 const MAX_LOG_LINES = 10_000;
 const TOO_MANY_LINES = `This function has logged ${MAX_LOG_LINES} lines and spans. The rest are dropped.`;
@@ -14,8 +14,8 @@ interface Context {
   outstanding?(): boolean;
 }
 
-/** Remarks have no entries. Outside steps they come in the same order on every pass, so a count tells which are new. */
-export function createRemarks(snapshot: Snapshot, { clock, send, attempts, outstanding }: Context): Remarks {
+/** Logs, spans and effects have no entries. Outside steps they come in the same order on every pass, so a count tells which are new. */
+export function createEmitter(snapshot: Snapshot, { clock, send, attempts, outstanding }: Context): Emitter {
   const pass = crypto.randomUUID();
   const counts = { logged: 0, emitted: 0, lines: 0, marks: 0, calls: 0 };
   const countSpan = counter();

@@ -1,10 +1,10 @@
 import type { UIMessage } from "ai";
 import type { Host } from "../platform/host.ts";
 import { writeCursor } from "../platform/http.ts";
-import type { Audience } from "./audience.ts";
 import type { Chat } from "./chat.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { type ChatResource, toChatResource } from "./resources.ts";
+import type { ChatSockets } from "./sockets.ts";
 import type { Working } from "./turn/working.ts";
 
 /** Past this many changes in one commit, the newest page is less to send. */
@@ -14,7 +14,7 @@ const MAX_CHANGES = 200;
 export type Change =
   (TranscriptChange & { appended?: boolean }) | { op: "queue"; message: UIMessage } | { op: "unqueue"; id: string };
 
-interface Standing {
+interface LiveState {
   chat: ChatResource | null;
   /** The message whose response is in flight. */
   responding: string | null;
@@ -26,27 +26,27 @@ interface Standing {
   working: Working | null;
 }
 
-export type NewsFrame = Standing &
+export type ChangeFrame = LiveState &
   (
     | { type: "snapshot"; messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] }
     | { type: "update"; changes: Change[] }
   );
 
 /** Keeps the sockets that watch a chat in step with it. They get what changed, so nothing grows with the history. */
-export class News {
+export class ChangeFeed {
   /** Null when too much has changed to list. */
   #changes: Change[] | null = [];
   #told: string | undefined;
 
   constructor(
     private readonly host: Host,
-    private readonly audience: Audience,
+    private readonly sockets: ChatSockets,
     private readonly chat: () => Chat | undefined,
   ) {}
 
-  /** Call inside a commit. With no change, only the chat's standing may have moved. */
+  /** Call inside a commit. With no change, only the chat's live state may have moved. */
   note(change?: Change | "everything"): void {
-    if (!this.audience.watched) {
+    if (!this.sockets.watched) {
       this.#told = undefined;
       return;
     }
@@ -55,13 +55,13 @@ export class News {
     this.host.last(this.#afterCommit);
   }
 
-  snapshot(limit: number): NewsFrame {
+  snapshot(limit: number): ChangeFrame {
     const chat = this.chat();
     const { data = [], next } = chat?.transcript.page(undefined, limit) ?? {};
     const queued = chat?.inbox.messages() ?? [];
     return {
       type: "snapshot",
-      ...this.#standing(),
+      ...this.#liveState(),
       messages: data,
       nextCursor: next ? writeCursor(next) : null,
       queued,
@@ -74,14 +74,14 @@ export class News {
     const changes = this.#changes;
     this.#changes = [];
     if (!this.chat()) return;
-    const standing = this.#standing();
-    const told = JSON.stringify(standing);
+    const liveState = this.#liveState();
+    const told = JSON.stringify(liveState);
     if (changes?.length === 0 && told === this.#told) return;
     this.#told = told;
-    this.audience.tell((limit) => (changes ? { type: "update", ...standing, changes } : this.snapshot(limit)));
+    this.sockets.tell((limit) => (changes ? { type: "update", ...liveState, changes } : this.snapshot(limit)));
   }
 
-  #standing(): Standing {
+  #liveState(): LiveState {
     const chat = this.chat();
     const responding = chat?.turn && chat.turn.state.phase.is !== "paused" ? chat.turn.reply.id : null;
     const last = chat?.state.last;
