@@ -41,12 +41,12 @@ export const SABOTAGES = {
   "ignore-edits": ["src/engine/execution.ts", "this.path.judge(end)", "undefined"],
   /** 10: a history that the model refuses is not repaired. */
   "jam-chats": ["src/ai/attempts.ts", "isRefusal && rules.climb(", "false && rules.climb("],
-  "exceed-limits": ["src/gates/limit.ts", "this.#lines.totals.held <", "this.#lines.totals.held - 1 <"],
+  "exceed-limits": ["src/gates/limit.ts", "this.#queue.totals.held <", "this.#queue.totals.held - 1 <"],
   /** The last run to leave a queue keeps its slot. */
   "leak-slots": [
     "src/gates/limit.ts",
-    "if (known) this.#lines.remove(known);",
-    "if (known && this.#lines.totals.held + this.#lines.totals.waiting > 1) this.#lines.remove(known);",
+    "if (known) this.#queue.remove(known);",
+    "if (known && this.#queue.totals.held + this.#queue.totals.waiting > 1) this.#queue.remove(known);",
   ],
 };
 
