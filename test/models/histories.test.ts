@@ -229,6 +229,18 @@ describe("a rule that Stint has never heard of", () => {
     expect(JSON.stringify(model.calls.at(-1).prompt)).toMatch(/1042.*refused is left out.*Sorry/);
   });
 
+  test("so does a tool's result that it refuses, and the model is told that the tool ran", async () => {
+    const model = scriptedModel(({ prompt }, index) => {
+      if (index === 1) return { toolCalls: [{ name: "read", input: {} }] };
+      return JSON.stringify(prompt).includes("forbidden") ? apiError(400) : "Fine.";
+    });
+    const chat = mockChatAgent(agentWith({ model, tools: { read: returning(() => "forbidden") } }));
+    await chat.send("My order is 1042.");
+    expect((await chat.send("Read it")).error).not.toBeNull();
+    expect((await chat.send("Never mind")).text).toBe("Fine.");
+    expect(JSON.stringify(model.calls.at(-1).prompt)).toMatch(/1042.*Read it.*read.*refused this result.*Never mind/);
+  });
+
   test("a complaint about length that is really about something else", async () => {
     const error = apiError(400, { message: "The input is too long: a tool's id." });
     const model = scriptedModel(({ prompt }, index) =>

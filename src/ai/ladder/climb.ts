@@ -78,8 +78,9 @@ export class Ladder {
     });
     // The model took what came before its last answer, so the cause is most likely in what came after.
     const fresh = unansweredFrom(messages);
-    const unanswered = messages.slice(fresh, -1).filter(({ role }) => role === "user");
-    const withoutUnanswered = { messages: adding(unanswered.map(messageId), this.remembered?.messages) };
+    const without = (some: Message[]) => ({ messages: adding(some.map(messageId), this.remembered?.messages) });
+    const unanswered = messages.slice(fresh, -1);
+    const withoutUnanswered = without(unanswered.filter(({ role }) => role === "user"));
     return [
       {},
       unsigned,
@@ -87,7 +88,8 @@ export class Ladder {
       { ...unsigned, ...filesOf(messages.slice(0, fresh)) },
       { ...unsigned, ...withoutUnanswered },
       plain,
-      { ...plain, ...filesOf(messages), ...withoutUnanswered },
+      { ...plain, ...without(unanswered) },
+      { ...plain, ...filesOf(messages), ...without(unanswered) },
     ];
   }
 }

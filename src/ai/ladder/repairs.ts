@@ -72,9 +72,9 @@ export function repair(prompt: Prompt, repairs: Repairs, { verbatim }: { verbati
     apply(unsignedCount, (covered) => covered.map(change), "Files that the model refused");
   }
   if (refused && !verbatim) {
-    const note: Message = { role: "user", content: [text("[A message that the model refused is left out here.]")] };
     const isRefused = (index: number) => index < unsignedCount - 1 && refused.includes(messageId(original[index]));
-    const change = (covered: Message[]) => covered.map((message, index) => (isRefused(index) ? note : message));
+    const change = (covered: Message[]) =>
+      covered.map((message, index) => (isRefused(index) ? noteFor(message) : message));
     apply(unsignedCount, change, "Messages that the model refused");
   }
   if (shorter) {
@@ -86,6 +86,17 @@ export function repair(prompt: Prompt, repairs: Repairs, { verbatim }: { verbati
   return unsignedCount === 0 && leftOut.length === 0
     ? { prompt, leftOut }
     : { prompt: assemble(prompt, messages, { alternate: plainCount > 0 }), leftOut };
+}
+
+/** A result stays beside its call, so that the model knows that the tool ran. */
+function noteFor(refused: Message): Message {
+  if (refused.role !== "tool")
+    return { role: "user", content: [text("[A message that the model refused is left out here.]")] };
+  const value = "[The model refused this result, so it is left out here.]";
+  return mapParts(refused, (part) => {
+    if (part.type !== "tool-result" || part.output.type === "execution-denied") return part;
+    return { ...part, output: { type: part.output.type.startsWith("error") ? "error-text" : "text", value } };
+  });
 }
 
 /** Puts the messages back among the instructions. */
