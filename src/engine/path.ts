@@ -53,7 +53,11 @@ export class Path {
   readonly #refused = new Set<string>();
   #replaced: Divergence | undefined;
 
+  /** Whether Stint 0.1 began this journal. */
+  readonly beganInFirstFormat: boolean;
+
   constructor({ entries, amendments = {} }: Snapshot) {
+    this.beganInFirstFormat = entries.some(({ askedAfter }) => askedAfter === undefined);
     this.#amendments = amendments;
     const moved = new Map(amendments.moved);
     for (const stored of entries) {

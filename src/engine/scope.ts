@@ -20,7 +20,7 @@ export interface Caller {
   readonly signal: AbortSignal;
   /** Takes the explicit key, or the next one for this name. */
   takeKey(name: string, explicit?: string, was?: string[]): string;
-  readonly path: Pick<Path, "changed" | "current" | "leave" | "replayingFirstFormat">;
+  readonly path: Pick<Path, "changed" | "current" | "leave" | "replayingFirstFormat" | "beganInFirstFormat">;
   /** Whether an earlier execution journaled this key. */
   has(key: string): boolean;
   call<T>(call: Call, activity?: Activity): Promise<T>;

@@ -86,6 +86,25 @@ export const runs = {
     };
   },
 
+  async "a duration that is now refused, in a timer and a step's timeout, behind the run and ahead of it"(app) {
+    const timed = (name) => ["step", name, { timeout: "5M" }];
+    const token = await app.post("/v1/waitpoints", {});
+    const run = await start(app, [
+      timed("first"),
+      ["race", [["wait", "5M"], timed("quick")]],
+      ["token", token.id],
+      timed("last"),
+    ]);
+    await expect.poll(() => run.names()).toContain("quick");
+    await run.until("WAITING");
+
+    return async () => {
+      await app.post(`/v1/waitpoints/${token.id}/complete`, { output: null });
+      const { status, error } = await run.finished();
+      expect([status, run.names()], error?.message).toEqual(["COMPLETED", ["first", "quick", "last"]]);
+    };
+  },
+
   "a recorded generateText, with reasoning and a tool call": modelCalls("generateText"),
   "a recorded streamText, through OpenAI's package": modelCalls("streamText", "openai"),
   "a recorded streamText, through Anthropic's package": modelCalls("streamText", "anthropic"),
