@@ -109,8 +109,14 @@ export class StintChat extends DurableObject {
     return this.#change(OPERATOR, (chat) => chat.record.describe(details));
   }
 
-  stop(principal: Principal) {
-    return this.#change(principal, (chat) => chat.turn?.stop(actorOf(principal)));
+  stop(principal: Principal, turnId?: string) {
+    return answer(() => {
+      const chat = this.#home.require(principal, "write");
+      if (chat.turn && turnId !== undefined && turnId !== chat.turn.reply.id)
+        throw new StintError("message_conflict", "That turn has ended, and the next has begun. Nothing was stopped.");
+      chat.commit(() => chat.turn?.stop(actorOf(principal)));
+      return toChatResource(chat);
+    });
   }
 
   close(by = OPERATOR) {

@@ -23,7 +23,12 @@ const chatFields = z.object({
 });
 
 export const chatSummary = chatFields.extend({ updatedAt: z.string() });
-export const chatResource = chatFields.extend({ pendingApprovals: z.array(approvalResource) }).meta({ title: "Chat" });
+export const chatResource = chatFields
+  .extend({
+    turnId: z.string().nullable().describe("Of the turn in progress, which is its reply's id"),
+    pendingApprovals: z.array(approvalResource),
+  })
+  .meta({ title: "Chat" });
 
 export type ChatSummary = z.infer<typeof chatSummary>;
 export type ChatResource = z.infer<typeof chatResource>;
@@ -111,7 +116,7 @@ export const transcriptBody = z.strictObject({
     .optional(),
 });
 
-export function toChatResource({ state, title, status, pendingApprovals }: Chat): ChatResource {
+export function toChatResource({ state, title, status, turn, pendingApprovals }: Chat): ChatResource {
   const { id, agent, owner, tags, metadata, createdAt, expiresAt } = state;
   return {
     id,
@@ -121,6 +126,7 @@ export function toChatResource({ state, title, status, pendingApprovals }: Chat)
     tags,
     metadata,
     status,
+    turnId: turn?.reply.id ?? null,
     pendingApprovals,
     createdAt: iso(createdAt),
     expiresAt: iso(expiresAt),

@@ -63,7 +63,7 @@ export const OPERATIONS = {
     /** Append a message from the server, with or without a reply. */
     append: ["POST /v1/chats/{chatId}/messages", "body"],
     /** Stop the turn in progress. */
-    stop: ["POST /v1/chats/{chatId}/stop"],
+    stop: ["POST /v1/chats/{chatId}/stop", "body"],
     /** Replace the transcript with these messages, or else with what the agent's storage holds. */
     loadTranscript: ["POST /v1/chats/{chatId}/transcript", "body", "keyed"],
     /** Give or change a thumbs up or down on an assistant message. */

@@ -319,6 +319,7 @@ export interface Routes {
             };
         dataset: string | null;
         scorers: string[];
+        liveTools: string[];
       }[];
     };
   };
@@ -1007,6 +1008,12 @@ export interface Routes {
     };
   };
   "POST /v1/chats/{chatId}/stop": {
+    body: {
+      /**
+       * The turn that the sender saw. If another is in progress, it is not stopped
+       */
+      turnId?: string;
+    };
     response: Chat;
   };
   "POST /v1/chats/{chatId}/transcript": {
@@ -1681,6 +1688,10 @@ export interface Chat {
   status: "idle" | "running" | "waiting" | "closed";
   createdAt: string;
   expiresAt: string | null;
+  /**
+   * Of the turn in progress, which is its reply's id
+   */
+  turnId: string | null;
   pendingApprovals: Approval[];
 }
 export interface Spend {

@@ -28,6 +28,10 @@ export function chatsApi(http: Http) {
     update: (id: string, body: Details<Body<"PATCH /v1/chats/{chatId}">>, call?: CallOptions) =>
       derived.update(id, body as Body<"PATCH /v1/chats/{chatId}">, call),
 
+    /** With the chat's `turnId`, it cannot stop a later turn. */
+    stop: (id: string, { turnId, ...call }: { turnId?: string } & CallOptions = {}) =>
+      derived.stop(id, { turnId }, call),
+
     /** Awaited, it is the newest page, oldest first. Iterated, it goes back from the newest message to the first. */
     messages: <Message extends UIMessage = UIMessage>(
       id: string,

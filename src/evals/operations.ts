@@ -117,12 +117,13 @@ export const evalOperations = {
 async function listDefinitions(): Promise<{ data: DefinitionResource[] }> {
   const data = appEvals()
     .all()
-    .map(({ id, description = null, target, dataset, scorers }) => ({
+    .map(({ id, description = null, target, dataset, scorers, liveTools = [] }) => ({
       id,
       description,
       target,
       dataset: typeof dataset === "string" ? dataset : null,
       scorers: scorers.map(({ name }) => name),
+      liveTools,
     }));
   return { data };
 }

@@ -135,6 +135,7 @@ export const definitionResource = z.object({
   target,
   dataset: z.string().nullable(),
   scorers: z.array(z.string()),
+  liveTools: z.array(z.string()),
 });
 export type DefinitionResource = z.infer<typeof definitionResource>;
 

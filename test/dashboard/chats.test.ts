@@ -153,13 +153,25 @@ describe.skipIf(!findChromium())("approvals and sessions, in Chromium", () => {
     await other.context().close();
   });
 
-  test("a session is stopped once, and stopping it after someone else has is harmless", async () => {
+  test("a stop hits only the turn that was shown, and is harmless after someone else's", async () => {
     await shop.outside({ stalled: true });
     const id = await shop.chat([]);
     const ask = () => shop.post(`/chats/${id}/messages`, { text: "Where is 1042?", reply: true });
     await ask();
     await page.open(`/sessions/${id}`);
     await refused(page, () => button(page, "Stop").click());
+
+    const moveOn = (route) =>
+      shop
+        .post(`/chats/${id}/stop`)
+        .then(ask)
+        .then(() => route.fallback());
+    await page.route("**/stop", moveOn, { times: 1 });
+    await button(page, "Stop").click();
+    await see(page, "Nothing was stopped");
+    expect((await shop.get(`/chats/${id}`)).status).toBe("running");
+
+    await page.reload();
     const stopFirst = (route) => shop.post(`/chats/${id}/stop`).then(() => route.fallback());
     await page.route("**/stop", stopFirst, { times: 1 });
     const changes = changesFrom(page);

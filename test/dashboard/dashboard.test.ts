@@ -302,6 +302,19 @@ describe.skipIf(!findChromium())("the dashboard, under a basePath, in Chromium",
     await see(page, "1 of 1");
   });
 
+  test.each([
+    ["", []],
+    [" lookupOrder, ", ["lookupOrder"]],
+  ])("an eval's form shows its live tools, and starts with those that are left: %j", async (typed, liveTools) => {
+    await page.open("/evals");
+    await button(page, "Start an eval").click();
+    expect(await page.getByLabel("Live tools").inputValue()).toBe("lookupOrder");
+    await page.getByLabel("Live tools").fill(typed);
+    await button(page, "Start eval").click();
+    await page.waitForURL("**/evals/*");
+    expect(await shop.get(`/evals/${page.url().split("/").at(-1)}`)).toMatchObject({ liveTools });
+  });
+
   test("an eval names the tools that it kept from running", async () => {
     const dataset = [{ input: "Where is order 1043?", expected: "delivered" }];
     const { id } = await shop.post("/evals", { eval: "support", dataset, liveTools: [] });

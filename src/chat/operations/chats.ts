@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { answerBody, approvalResource } from "../../approvals/resources.ts";
 import { httpOperation, operation } from "../../capability/operation.ts";
 import { StintError } from "../../engine/stint-error.ts";
@@ -121,8 +121,14 @@ export const chatOperations = {
     access: { role: "operator", scope: "write" },
     audit: ["chat.stop"],
     params,
+    body: z.strictObject({
+      turnId: identifier
+        .optional()
+        .describe("The turn that the sender saw. If another is in progress, it is not stopped"),
+    }),
+    bodyIsOptional: true,
     response: chatResource,
-    handle: ({ params, principal }) => callChat(params.chatId, (chat) => chat.stop(principal)),
+    handle: ({ params, input, principal }) => callChat(params.chatId, (chat) => chat.stop(principal, input.turnId)),
   }),
 
   trace: operation({

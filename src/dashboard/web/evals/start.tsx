@@ -18,6 +18,7 @@ function read(form: FormValues) {
     ...form.json<object>("what", "Eval"),
     dataset: form.text("dataset"),
     scorers: scorers.length > 0 ? scorers : undefined,
+    liveTools: form.list("liveTools"),
     prompts: pinned,
     baseline: form.text("baseline"),
     trials: form.number("trials"),
@@ -44,12 +45,12 @@ export function StartEval() {
 
 function Choices() {
   const definitions = useRead(["eval definitions"], () => api.evals.definitions());
-  return <Loaded from={definitions}>{({ data }) => <Fields defined={data.map(({ id }) => id)} />}</Loaded>;
+  return <Loaded from={definitions}>{({ data }) => <Fields defined={data} />}</Loaded>;
 }
 
 const option = (value: object, label: string) => [JSON.stringify(value), label] as const;
 
-function Fields({ defined }: { defined: string[] }) {
+function Fields({ defined }: { defined: { id: string; liveTools: string[] }[] }) {
   const prompts = useList(["all prompts"], (cursor) => api.prompts.list({ cursor }), { all: true }).data ?? [];
   const earlier = useRead(["baselines"], () => api.evals.list()).data?.data ?? [];
   const datasets = useDatasets().data?.map(({ id }) => id) ?? [];
@@ -59,11 +60,12 @@ function Fields({ defined }: { defined: string[] }) {
     ...prompts.map(({ id }) => ({ prompt: id })),
   ];
   const whats = [
-    ...defined.map((id) => option({ eval: id }, `${id} (defined in code)`)),
+    ...defined.map(({ id }) => option({ eval: id }, `${id} (defined in code)`)),
     ...targets.map((target) => option({ target }, `The ${targetName(target)}`)),
   ];
   const [what, setWhat] = useState<string>();
-  const inCode = "eval" in JSON.parse(what ?? whats[0]?.[0] ?? "{}");
+  const chosen = what ?? whats[0]?.[0] ?? "{}";
+  const inCode = defined.find(({ id }) => id === JSON.parse(chosen).eval);
   const versions = prompts.flatMap(({ id, code, override }) => [
     option({ [id]: code.version }, `${id} v${code.version} (code)`),
     ...(override ? [option({ [id]: override.version }, `${id} v${override.version} (override)`)] : []),
@@ -95,6 +97,14 @@ function Fields({ defined }: { defined: string[] }) {
         label="Scorers"
         placeholder={inCode ? "The eval's own" : "The target's own"}
         hint="Or name some, with commas: exact-match, contains, tool-called."
+      />
+      <Input
+        key={chosen}
+        name="liveTools"
+        label="Live tools"
+        defaultValue={inCode?.liveTools.join(", ")}
+        placeholder="None"
+        hint="These run for real, with commas between them. Any other tool is mocked or denied."
       />
       <Select name="baseline" label="Compare with" options={[["", "Nothing"], ...baselines]} />
       <div className="pair">

@@ -100,7 +100,7 @@ function Summary({ chat: { id, agent, owner, tags, createdAt, expiresAt } }: { c
 }
 
 /** All of them stay, whatever the status, so that on a phone the header keeps its height. */
-function Controls({ chat: { id, status } }: { chat: Chat }) {
+function Controls({ chat: { id, status, turnId } }: { chat: Chat }) {
   const [, navigate] = useLocation();
   return (
     <>
@@ -140,7 +140,7 @@ function Controls({ chat: { id, status } }: { chat: Chat }) {
         label="Stop"
         icon={Square}
         done="Stopped the turn"
-        run={() => api.chats.stop(id)}
+        run={() => api.chats.stop(id, { turnId: turnId ?? undefined })}
       />
     </>
   );
