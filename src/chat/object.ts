@@ -111,7 +111,7 @@ export class StintChat extends DurableObject {
 
   stop(principal: Principal, turnId?: string) {
     return answer(() => {
-      const chat = this.#home.require(principal, "write");
+      const chat = this.#lifecycle.require(principal, "write");
       if (chat.turn && turnId !== undefined && turnId !== chat.turn.reply.id)
         throw new StintError("message_conflict", "That turn has ended, and the next has begun. Nothing was stopped.");
       chat.commit(() => chat.turn?.stop(actorOf(principal)));

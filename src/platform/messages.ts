@@ -32,6 +32,7 @@ export interface Start {
   scheduleId?: string;
   parent?: Pick<Owner, "address" | "clientData" | "site" | "depth" | "keepsSubtasks" | "shownIn" | "trial"> & {
     spanId: string;
+    watched?: boolean;
   };
   watcher?: Watcher;
   /** In place of its task's. */
@@ -52,6 +53,8 @@ export interface Command {
   from: Address;
   /** For an erasure: until when a run that has not ended may go on. */
   by?: number;
+  /** For a retry: that of the parent's. */
+  idempotencyKey?: string;
 }
 
 /** To a limit's gate. A run numbers its tickets, so a message that comes late is recognised. */

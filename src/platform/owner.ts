@@ -76,6 +76,8 @@ export interface Owner {
   /** Whether its subtasks skip the queue. */
   keepsSubtasks: boolean;
   shownIn?: ShownIn;
+  /** A chat's turn awaits it, directly or through the runs above it. */
+  watched?: boolean;
   trial?: Trial;
   /** A chat's turn cannot be taken back. */
   canUndo?: false;
@@ -86,8 +88,8 @@ export function ownerOf({ caller }: Scope): Owner {
 }
 
 /** Whether a person in a chat is waiting for this work. */
-export function isWatched({ address, shownIn }: Owner): boolean {
-  return address.startsWith("chat:") || shownIn !== undefined;
+export function isWatched({ address, shownIn, watched }: Owner): boolean {
+  return address.startsWith("chat:") || shownIn !== undefined || watched === true;
 }
 
 export function parseAddress(address: string): { kind: AddressKind; id: string } {

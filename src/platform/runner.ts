@@ -42,7 +42,8 @@ export class Runner {
     private readonly host: Host,
     readonly journalId: string,
     address: Address,
-    observer: Pick<LedgerObserver, "span" | "note" | "position"> & Partial<LedgerObserver>,
+    observer: Pick<LedgerObserver, "span" | "note" | "position"> &
+      Partial<LedgerObserver> & { retriedWith?(): string | undefined },
   ) {
     this.#slow = new SlowCalls((entry) => host.commit(() => observer.span(entry, "running", {})));
     this.ledger = new Ledger(new JournalStore(host.storage), clock, {
@@ -56,7 +57,10 @@ export class Runner {
         observer.effect?.(effect);
         if (effect.to !== SELF) host.outbox.post(effect.to, effect);
       },
-      revive: (ref) => host.outbox.post(`run:${ref}`, { message: { type: "retry", from: address } satisfies Command }),
+      revive(ref) {
+        const message: Command = { type: "retry", from: address, idempotencyKey: observer.retriedWith?.() };
+        host.outbox.post(`run:${ref}`, { message });
+      },
       abandon(entry) {
         observer.abandon?.(entry);
         if (entry.ref)

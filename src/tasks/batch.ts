@@ -133,7 +133,7 @@ export function batchTriggerAndWait<Output>(id: string, items: BatchItem[], opti
     const envelopes = atCall(scope, key, () => prepareAll(id, items, prepare));
     const decide = async (): Promise<Decision> => {
       const arranged = await mapFew(await envelopes(), (envelope, index) =>
-        arrangeWatched(envelope, watcherFor(scope, itemKey(index))),
+        arrangeWatched(envelope, scope, itemKey(index)),
       );
       return {
         value: handleOf(scope, key, arranged),

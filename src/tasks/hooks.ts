@@ -40,7 +40,7 @@ export function fireHooks(host: Host, state: RunState, event: HookEvent): Addres
   const ctx = contextOf(state);
   if (state.parent?.trial || hooksFor(ctx.task, event).length === 0) return undefined;
 
-  const { auth, origin, tags, shownIn, ...parent } = asOwner(state);
+  const { auth, origin, tags, shownIn, watched, ...parent } = asOwner(state);
   const about = "approval" in event ? `${event.approval.id} ${event.approval.status}` : "end";
   const runId = deriveId("run", state.runId, "hooks", state.revivals, about);
   const message = startMessage(

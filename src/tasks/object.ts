@@ -232,7 +232,7 @@ export class StintRun extends DurableObject implements RunObject {
     const stored = this.#stored;
     if (!stored) return;
     if (message.type === "result") stored.receive(envelope as Envelope<Result>);
-    if (message.type === "retry") stored.revive();
+    if (message.type === "retry") stored.revive(message.idempotencyKey);
     if (message.type !== "cancel" && message.type !== "erase") return;
     unwatch(this.#host, message.from);
     if (stored.run.state.shared) return;

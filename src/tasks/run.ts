@@ -196,6 +196,7 @@ export class Run {
       ...tracing,
       effect: listener.effect,
       abandon: listener.abandon,
+      retriedWith: () => this.state.retriedWith,
     });
   }
 

@@ -177,7 +177,7 @@ export function asOwner(run: RunState): Owner {
   const { runId, auth, origin, options, parent, keepsSubtasks } = run;
   const address = `run:${runId}` as const;
   const depth = (parent?.depth ?? 0) + 1;
-  const { shownIn, trial } = parent ?? {};
+  const { shownIn, watched, trial } = parent ?? {};
   const { clientData } = parent ?? run.forkedFrom ?? {};
   return {
     address,
@@ -189,6 +189,7 @@ export function asOwner(run: RunState): Owner {
     depth,
     keepsSubtasks,
     shownIn,
+    watched,
     trial,
   };
 }

@@ -24,7 +24,7 @@ import { fireHooks, hooksTask } from "./hooks.ts";
 import type { RunSockets } from "./presence.ts";
 import { ProgressRelay } from "./progress.ts";
 import type { RunView, StartEnvelope } from "./protocol.ts";
-import { isRetryable, retryHazard } from "./retrying.ts";
+import { isRepeat, isRetryable, retryHazard } from "./retrying.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
 import { type ScoreMessage, startScoring } from "./scoring.ts";
@@ -105,12 +105,14 @@ export class StoredRun {
   }
 
   /** Its parent has been retried. Forcing that was a judgement of the parent's work, not of this run's. */
-  revive(): void {
+  revive(idempotencyKey?: string): void {
+    // A bulk action gives both the same key, and may reach either first.
+    if (isRepeat(this.run.state, { idempotencyKey })) return;
     this.#retryOnceUndone(true);
     if (!isRetryable(this.run.state)) return;
     const hazard = retryHazard(this.run);
     if (hazard) this.run.record.warn("revival", `This run was not retried with its parent. ${hazard}`);
-    else this.retry();
+    else this.retry(idempotencyKey);
   }
 
   /** Goes on from where it failed. Each subtask that it waits for again does the same. */

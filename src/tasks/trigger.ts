@@ -5,7 +5,7 @@ import { currentScope, type Scope, type StepScope } from "../engine/scope.ts";
 import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { clock } from "../platform/clock.ts";
 import type { Start, Watch } from "../platform/messages.ts";
-import { NOBODY, ownerOf, type Watcher } from "../platform/owner.ts";
+import { isWatched, NOBODY, ownerOf, type Watcher } from "../platform/owner.ts";
 import { entrySpanId } from "../traces/paths.ts";
 import { encodePayload, type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
@@ -117,14 +117,16 @@ export function awaitedCall(
   timeoutMs?: number,
 ): RecordCall {
   const decide = async (): Promise<Decision> => {
-    const { ref, effects } = await arrangeWatched(await envelope(), watcherFor(scope, key));
+    const { ref, effects } = await arrangeWatched(await envelope(), scope, key);
     return { ref, effects, wakeAt: timeoutMs === undefined ? null : clock.now() + timeoutMs };
   };
   return { kind: "subtask", name, key, decide };
 }
 
 /** `ref` is set only for a run that this call started. One that a key led to is not this caller's to cancel. */
-export async function arrangeWatched({ message, value }: StartEnvelope, watcher: Watcher) {
+export async function arrangeWatched({ message: start, value }: StartEnvelope, scope: Scope, key: string) {
+  const watcher = watcherFor(scope, key);
+  const message = { ...start, parent: start.parent && { ...start.parent, watched: isWatched(ownerOf(scope)) } };
   if (!message.options.key)
     return { ...(await arrange({ message: { ...message, watcher }, value })), ref: message.runId };
   // The gate starts it ahead of the commit, so a quick result could arrive before the entry that waits for it.

@@ -20,7 +20,7 @@ export function startUndo(host: Host, state: RunState, due: Entry[]): void {
   const steps = due
     .toSorted((a, b) => orderOf(b) - orderOf(a))
     .map(({ key, name, state }) => ({ key, name, cutOff: state === "running" }));
-  const { auth, origin, tags, shownIn, ...parent } = asOwner(state);
+  const { auth, origin, tags, shownIn, watched, ...parent } = asOwner(state);
   const id = undoRunId(state);
   const message = startMessage(undoTask, id, {}, { auth, origin, parent: { ...parent, spanId: runSpanId(runId) } });
   const watcher = { address: parent.address, journalId: id, key: "" };

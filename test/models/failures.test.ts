@@ -167,6 +167,20 @@ describe("default retries", () => {
     expect((await above.send("Hi")).text).toBe("It failed.");
   });
 
+  test.each([
+    ["awaits", (ask) => ask.triggerAndWait(), "FAILED"],
+    ["awaits in a batch", (ask) => ask.batchTriggerAndWait([{}]), "FAILED"],
+    ["does not await, which waits on", (ask) => ask.trigger(), "WAITING"],
+  ])("and behind a subtask that a subtask %s", async (_, start, runStatus) => {
+    const busy = scriptedModel([later]);
+    const ask = task({ id: "ask", run: async () => (await generateText({ model: busy, prompt: "Go" })).text });
+    const outer = task({ id: "outer", schema: z.object({}), run: async () => void (await start(ask)) });
+    const model = scriptedModel([{ toolCalls: [{ name: "outer", input: {} }] }, "Done."]);
+    const chat = mockChatAgent(agentWith({ model, tools: { outer: outer.asTool() } }), { tasks: [outer, ask] });
+    expect((await chat.send("Hi")).status).toBe("idle");
+    expect(await (await chat.runs(ask))[0].status()).toBe(runStatus);
+  });
+
   test("no retry policy keeps a person waiting for over a minute", async () => {
     const model = scriptedModel(() => apiError(503));
     const chat = mockChatAgent(agentWith({ model }, { retry: { maxAttempts: 100 } }));

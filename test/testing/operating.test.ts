@@ -39,6 +39,24 @@ describe("a bulk action", () => {
     expect(ran).toEqual(["leaf", "leaf", "leaf"]);
   });
 
+  test.each(["from the top", "from the bottom"])("retries a subtask once along with its parents, %s", async (order) => {
+    let tries = 0;
+    const fail = () => Promise.reject(new Error(`Try ${++tries}`));
+    const leaf = task({ id: "leaf", retry: { maxAttempts: 1 }, run: () => step("fail", fail) });
+    const middle = task({ id: "middle", run: () => leaf.triggerAndWait().unwrap() });
+    const app = mockTask(task({ id: "root", run: () => middle.triggerAndWait().unwrap() }), { tasks: [middle, leaf] });
+    const root = await app.trigger();
+    const ids = [root, ...(await app.runs(middle)), ...(await app.runs(leaf))].map(({ id }) => id);
+    if (order === "from the bottom") ids.reverse();
+    expect(await bulk(app, "retry", { ids })).toMatchObject({ matched: 3, applied: 3, refused: 0 });
+    expect(tries).toBe(2);
+
+    // As if each were on a page of its own, so that one has failed again before the next is reached.
+    for (const id of ids) await runs.retry(id, { idempotencyKey: "later" }).then(() => app.settle());
+    expect((await root.retrieve()).error.message).toContain("Try 3");
+    expect(tries).toBe(3);
+  });
+
   test("counts the runs that it canceled, subtasks included, and not those that had ended", async () => {
     const child = task({ id: "child", run: () => wait.for("1d") });
     const app = mockTask(task({ id: "job", run: (waits) => waits && child.triggerAndWait() }), { tasks: [child] });
@@ -49,6 +67,11 @@ describe("a bulk action", () => {
     expect(await bulk(app, "cancel", { tag: "acme" })).toMatchObject({ matched: 5, applied: 2, skipped: 3 });
     expect((await runs.list({ status: "CANCELED" })).data).toHaveLength(4);
   });
+});
+
+test('a run that began on this version is refused "5M", also on a replay', async () => {
+  const run = () => wait.for("1m").then(() => wait.for("5M"));
+  await expect((await mockTask(task({ id: "job", run })).trigger()).result()).rejects.toThrow("reads as months");
 });
 
 const slow = (ms) => new Promise((resolve) => clock.after(ms, resolve));
