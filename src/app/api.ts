@@ -75,7 +75,8 @@ async function serve(operation: AnyOperation, c: Context<Authenticated>): Promis
     name,
     values.length > 1 ? values : values[0],
   ]);
-  const bytes = new Uint8Array(c.req.raw.body ? await c.req.arrayBuffer() : []);
+  // JSON is read as text alone, so that a large body is not held twice.
+  const bytes = new Uint8Array(c.req.raw.body && !operation.body ? await c.req.arrayBuffer() : []);
   const received: Received = {
     request: c.req.raw,
     principal,
@@ -83,7 +84,7 @@ async function serve(operation: AnyOperation, c: Context<Authenticated>): Promis
     query: Object.fromEntries(query),
     bytes,
     // A file need be neither JSON nor UTF-8. Its reader checks what JSON it holds.
-    text: operation.takesFile ? "" : new TextDecoder().decode(bytes),
+    text: operation.body ? await c.req.text() : operation.takesFile ? "" : new TextDecoder().decode(bytes),
   };
   checkNesting(received.text);
   if (!principal) return respond(operation, received);
