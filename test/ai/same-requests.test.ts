@@ -14,7 +14,7 @@ import { cited, drawing, endBlock, Providers, providerCall, rawCall } from "../h
 import { callTool, reasoning } from "../harness/world.ts";
 
 /**
- * Where Stint differs on purpose, as docs/guides/steps.md lists it:
+ * Where Stint differs on purpose, as docs/guides/models.md lists it:
  * - Results go back in the order of their calls, even those that waited for approval. `inCallOrder` does that here.
  * - The rest is not generated: a person's denial, an image in an output with no `toModelOutput`, an output that is not
  *   JSON, two calls with one id, and in a chat a reply that is blank or was cut short.

@@ -24,6 +24,11 @@ test("every link between pages leads somewhere", () => {
   }
 });
 
+test("the index lists every page", () => {
+  const index = readFileSync("docs/README.md", "utf8");
+  expect(globSync("*/*.md", { cwd: "docs" }).filter((page) => !index.includes(`](${page})`))).toEqual([]);
+});
+
 /** These are checked against the packed package, in test/install and test/client/package.test.ts. */
 const ELSEWHERE = ["testing", "client", "react", "vite"];
 

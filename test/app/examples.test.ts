@@ -68,7 +68,7 @@ test("every example has a check", () => {
   expect(checked.toSorted()).toEqual(examples.map(({ name }) => name).sort());
 });
 
-example("steps: Agents from the AI SDK", async ({ deploy, trigger, replies, calls }) => {
+example("models: Agents from the AI SDK", async ({ deploy, trigger, replies, calls }) => {
   replies(callTool("refund", { amount: 5 }), "Refunded.");
   await deploy();
   const run = await trigger("settle", "1042");
@@ -237,7 +237,7 @@ example("runs: Hooks", async ({ deploy, trigger, plan, calls }) => {
   expect(calls("alert")).toEqual([["acme: FAILED, No access.", expect.any(String)]]);
 });
 
-example("runs: Versions", async ({ deploy, trigger }) => {
+example("changing-code: Versions", async ({ deploy, trigger }) => {
   await deploy(undefined, "importV2");
   const old = await trigger("import");
   await old.until("WAITING");
@@ -374,7 +374,7 @@ example("schedules: Schedules 2", async ({ deploy, inHandler, calls }) => {
   await app.call("schedules.delete", id);
 });
 
-example("live-runs: Live runs", async ({ deploy, trigger, replies }) => {
+example("tasks: Reporting progress", async ({ deploy, trigger, replies }) => {
   await deploy();
   replies(["Owls ", "hoot."]);
   const run = await trigger("write", { topic: "owls" });
@@ -384,8 +384,8 @@ example("live-runs: Live runs", async ({ deploy, trigger, replies }) => {
   expect(events.flatMap(({ name, chunks }) => (name === "draft" ? chunks : [])).join("")).toBe("Owls hoot.");
 });
 
-example("live-runs: Following a run", async ({ deploy, trigger, inBrowser, replies }) => {
-  await deploy(["live-runs: Live runs"]);
+example("tasks: Following a run", async ({ deploy, trigger, inBrowser, replies }) => {
+  await deploy(["tasks: Reporting progress"]);
   const pause = gate();
   replies(["Owls ", pause, "hoot."]);
   const run = await trigger("write", { topic: "owls" });

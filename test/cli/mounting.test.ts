@@ -7,7 +7,7 @@ import { folders, start } from "./command.ts";
 
 const folder = folders();
 const CONFIG = readFileSync("docs/guides/deploying.md", "utf8").match(/```toml\n(.*?)```/s)[1];
-const [MOUNTED, WITH_OWN_EVENTS] = examplesOn("deploying").map(({ code }) => code);
+const [MOUNTED, WITH_OWN_EVENTS] = examplesOn("existing-worker").map(({ code }) => code);
 const SPA = '\n[assets]\nnot_found_handling = "single-page-application"\n';
 const first = (...rules) => `${SPA}run_worker_first = ${JSON.stringify(rules)}\n`;
 const AT_ROOT =

@@ -8,7 +8,7 @@ import { codeIn, run, writerIn } from "./shell.ts";
 import { expectStarterWorks, whileServing } from "./starter.ts";
 
 const folder = folders();
-const [MOUNTED, WITH_OWN_EVENTS] = codeIn("docs/guides/deploying.md", "ts");
+const [MOUNTED, WITH_OWN_EVENTS] = codeIn("docs/getting-started/existing-worker.md", "ts");
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const WORKER = {

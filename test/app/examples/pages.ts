@@ -1,7 +1,8 @@
 import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { bundle } from "../../harness/bundle.ts";
 
-const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules", "live-runs"];
+const PAGES = ["steps", "tasks", "runs", "queues", "waits", "schedules"];
+const ALSO = ["models: Agents from the AI SDK", "changing-code: Versions"];
 
 const GIVEN = "test/app/examples/given.d.ts";
 const IMPORTS = `import { isStepCount, ToolLoopAgent } from "ai"; import { z } from "zod";
@@ -20,7 +21,10 @@ export const examplesOn = (page) =>
       }));
     });
 
-export const examples = PAGES.flatMap(examplesOn);
+export const examples = [
+  ...PAGES.flatMap(examplesOn),
+  ...ALSO.map((wanted) => examplesOn(wanted.split(":")[0]).find(({ name }) => name === wanted)),
+];
 
 function declaredIn(code) {
   const patterns = code.match(/(?<=^(?:declare )?(?:const|let) )(\w+|{.*?})/gm) ?? [];
