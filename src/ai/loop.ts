@@ -3,6 +3,13 @@ import { inScope, type Scope } from "../engine/scope.ts";
 import type { RepairStore } from "./ladder/repairs.ts";
 import type { Recorded } from "./model-spans.ts";
 
+declare module "../engine/scope.ts" {
+  interface WorkContext {
+    /** In a chat's turn. */
+    repairs?: RepairStore;
+  }
+}
+
 /** The key of a tool's step: beneath the call, and the model step that asked for it. */
 export function toolKey(callKey: string, modelStep: number, toolCallId: string): string {
   return `${callKey}/${modelStep}/${toolCallId}`;
@@ -36,7 +43,7 @@ export class Loop {
     /** What the spans of its model calls hold. */
     readonly recorded: Recorded,
   ) {
-    this.repairs = (caller.owner as { repairs?: RepairStore }).repairs ?? new Map();
+    this.repairs = caller.context.repairs ?? new Map();
     const activity = caller.open();
     // Made from a hook of another loop, this one counts as that loop's outstanding call.
     const leave = outer?.enter();

@@ -2,7 +2,7 @@ import type { OutputInterface } from "ai";
 import { asError } from "../engine/errors.ts";
 import type { Attributes } from "../engine/journal.ts";
 import type { RetryPolicy } from "../engine/retry.ts";
-import { isWatched, ownerOf } from "../platform/owner.ts";
+import { isWatched } from "../platform/context.ts";
 import { findUnfit, requireFinished } from "./answers.ts";
 import { type Failure, nextPlan, type Plan } from "./attempts.ts";
 import { type ChunkTimeouts, deadlinesFor, Watchdog } from "./deadlines.ts";
@@ -10,6 +10,7 @@ import { withLinksFetched } from "./downloads.ts";
 import { modelKey, paramsFor } from "./fallback.ts";
 import { Ladder } from "./ladder/climb.ts";
 import type { Loop } from "./loop.ts";
+import { withMiddleware } from "./middleware.ts";
 import { describeModelCall, type ModelResponse } from "./model-spans.ts";
 import { causeOf, recordable } from "./provider-errors.ts";
 import type { GenerateResult, Model, ModelParams, StreamPart } from "./provider-types.ts";
@@ -59,7 +60,7 @@ export class ModelAttempt {
     const { loop, models, params, verbatim } = call;
     this.#model = models[plan.turn] as Model;
     this.#ladder = new Ladder(params.prompt, loop.repairs.get(modelKey(this.#model)), { verbatim });
-    this.#watched = isWatched(ownerOf(loop.scope));
+    this.#watched = isWatched(loop.scope.caller.context);
     this.#sent = { params, leftOut: [] };
   }
 
@@ -67,7 +68,7 @@ export class ModelAttempt {
   async run<Result extends GenerateResult | Recording>(ask: Ask<Result>, stepSignal: AbortSignal) {
     const { loop, models, streams, output, timeouts, params: asked } = this.call;
     const { turn, correction } = this.plan;
-    const { clock } = loop.scope.caller;
+    const { clock, context } = loop.scope.caller;
     const model = this.#model;
     const { prompt, leftOut, repairs } = this.#ladder.at((this.plan.models[turn] as Plan["models"][number]).height);
     const told = correction ? [{ role: "user" as const, content: [{ type: "text" as const, text: correction }] }] : [];
@@ -92,7 +93,9 @@ export class ModelAttempt {
     try {
       const asking = async () => {
         const prompt = turn > 0 ? await withLinksFetched(model, params.prompt, abortSignal) : params.prompt;
-        return ask(model, { ...params, prompt, abortSignal }, (part) => watchdog.hear(part));
+        return ask(withMiddleware(model, { context }), { ...params, prompt, abortSignal }, (part) =>
+          watchdog.hear(part),
+        );
       };
       result = await Promise.race([aborted.promise, asking()]);
       this.#response = responseOf(result);

@@ -2,7 +2,7 @@ import type { streamText, Tool, ToolExecutionOptions, ToolSet } from "ai";
 import { deriveId } from "../engine/ids.ts";
 import { currentScope } from "../engine/scope.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { ownerOf } from "../platform/owner.ts";
+import { executeThroughMiddleware } from "./middleware.ts";
 import { finalOutput } from "./tool-steps.ts";
 import { ruleFor } from "./verdicts.ts";
 
@@ -28,7 +28,9 @@ export function nestedTools(names: string[], call: Options): ToolSet {
         const message = `${quote(toolName)} was not approved, and did not run. Only a tool that the model calls directly can ask a person.`;
         throw new StintError("forbidden", message);
       }
-      return finalOutput(tool.execute?.(input, { ...options, idempotencyKey, auth: scope && ownerOf(scope).auth }));
+      const context = scope?.caller.context;
+      const run = () => finalOutput(tool.execute?.(input, { ...options, idempotencyKey, auth: context?.auth }));
+      return context ? executeThroughMiddleware({ context }, { name: toolName, input }, run) : run();
     };
     return tool.execute ? ({ ...tool, execute } as Tool) : tool;
   };

@@ -1,4 +1,4 @@
-import type { ToolSet } from "ai";
+import type { AiCall } from "../capability/middleware.ts";
 import { asError } from "../engine/errors.ts";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
@@ -31,15 +31,14 @@ class Operation {
   readonly #attempts = new Map<string, Attempt>();
   readonly #tools = new Map<string, Attempt["end"]>();
 
-  /** Those that the call was given. */
-  tools: ToolSet | undefined;
+  streams = false;
   recorded: Recorded = {};
-
-  readonly #labels: Scope["labels"];
+  /** As middleware sees it. */
+  readonly call: AiCall;
+  labels: Attributes | undefined;
 
   constructor(readonly scope: Scope) {
-    this.#labels = scope.labels;
-    scope.labels = undefined;
+    this.call = { context: scope.caller.context };
   }
 
   begin(request: Attempt["request"], id = "", work?: unknown): void {
@@ -79,7 +78,7 @@ class Operation {
     const attempt = this.#attempts.get(id);
     this.#attempts.delete(id);
     attempt?.end(status, {
-      ...describeModelCall(attempt.request, response, { ...attempt.request, labels: this.#labels }),
+      ...describeModelCall(attempt.request, response, { ...attempt.request, labels: this.labels }),
       ...(error !== undefined && { error: previewError(recordable(error)) }),
     });
   }

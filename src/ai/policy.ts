@@ -1,11 +1,10 @@
 import type { InferToolInput, ToolSet } from "ai";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
-import type { Caller } from "../engine/scope.ts";
 import { type StepOptions, stepPolicy } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
+import type { Auth } from "../platform/context.ts";
 import { checkOptions } from "../platform/input.ts";
-import type { Auth } from "../platform/owner.ts";
 
 declare module "ai" {
   interface ToolExecutionOptions<CONTEXT> {
@@ -49,9 +48,11 @@ export interface Grant {
   input: unknown;
 }
 
-/** Undefined outside a chat. */
-export function grantsOf(caller: Caller): Grant[] | undefined {
-  return (caller.owner as { grants?: Grant[] }).grants;
+declare module "../engine/scope.ts" {
+  interface WorkContext {
+    /** In a chat's turn: the approvals that this response carries out. */
+    grants?: Grant[];
+  }
 }
 
 const FIELDS = ["approver", "approvalTimeout", "retry", "timeout", "onInterrupt"];

@@ -5,12 +5,14 @@ import {
   type Telemetry,
   type TelemetryOptions,
 } from "ai";
+import type { Attributes } from "../engine/journal.ts";
+import { executeThroughMiddleware, sendThroughMiddleware } from "./middleware.ts";
 import type { Message } from "./model-spans.ts";
 import { Operations } from "./operations.ts";
 import { guardRequests, refusePlainCall } from "./plain-calls.ts";
 import type { Tokens } from "./prices.ts";
+import type { ModelParams } from "./provider-types.ts";
 import { markFromProvider } from "./public-errors.ts";
-import { checkPlainCall, checkPlainTool } from "./trials.ts";
 
 const operations = new Operations();
 
@@ -24,7 +26,10 @@ const integration: Telemetry = {
 
   onStart(event) {
     const operation = operations.start(event.callId);
-    if (operation && "tools" in event) operation.tools = event.tools;
+    if (operation) {
+      operation.call.plain = { tools: "tools" in event ? event.tools : undefined };
+      operation.streams = event.operationId === "ai.streamText";
+    }
     // These two have no events for the model's own call.
     if (event.operationId === "ai.generateSpeech" && "text" in event)
       operation?.begin({ ...event, operation: "speech", messages: undefined, input: event.text });
@@ -45,20 +50,20 @@ const integration: Telemetry = {
   /** Called for each attempt, unlike the start event. */
   async executeLanguageModelCall({ execute, instructions, messages = [], provider = "", modelId = "", ...event }) {
     const operation = operations.find(event.callId);
-    if (operation) await checkPlainCall(operation.scope, operation.tools);
-    operation?.begin({
-      ...event,
-      operation: "chat",
-      provider,
-      modelId,
-      messages: [...asMessages(instructions), ...(messages as Message[])],
-    });
-    try {
-      return await execute();
-    } catch (error) {
-      operation?.fail("error", error);
-      throw markFromProvider(error);
-    }
+    const given = [...asMessages(instructions), ...(messages as Message[])];
+    const send = async () => {
+      operation?.begin({ ...event, operation: "chat", provider, modelId, messages: given });
+      try {
+        return await execute();
+      } catch (error) {
+        operation?.fail("error", error);
+        throw markFromProvider(error);
+      }
+    };
+    // Stint's own functions have wrapped their models already.
+    if (!operation?.call.plain) return send();
+    const params = { ...event, prompt: given.map(withParts) } as ModelParams;
+    return sendThroughMiddleware(operation.call, { provider, modelId, streams: operation.streams, params }, send);
   },
   onLanguageModelCallEnd({ callId, content, usage, performance, ...event }) {
     operations
@@ -68,10 +73,8 @@ const integration: Telemetry = {
   executeTool({ callId, toolCallId, toolCall, execute }) {
     const operation = operations.find(callId);
     if (!operation) return execute();
-    return operation.runTool(toolCallId, toolCall, async () => {
-      await checkPlainTool(operation.scope, operation.tools, toolCall?.toolName ?? "");
-      return execute();
-    });
+    const tool = { name: toolCall?.toolName ?? "", input: toolCall?.input };
+    return operation.runTool(toolCallId, toolCall, async () => executeThroughMiddleware(operation.call, tool, execute));
   },
   onToolExecutionEnd: ({ callId, toolCall, toolOutput }) =>
     operations.find(callId)?.endTool(toolCall.toolCallId, toolOutput),
@@ -137,6 +140,13 @@ function asMessages(instructions: Instructions | undefined): Message[] {
   return typeof instructions === "string" ? [{ role: "system", content: instructions }] : [instructions ?? []].flat();
 }
 
+function withParts({ role, content }: Message) {
+  return {
+    role,
+    content: role !== "system" && typeof content === "string" ? [{ type: "text", text: content }] : content,
+  };
+}
+
 function tokensOf({ inputTokens, outputTokens, inputTokenDetails, outputTokenDetails }: LanguageModelUsage): Tokens {
   const { cacheReadTokens: cacheRead, cacheWriteTokens: cacheWrite } = inputTokenDetails;
   return {
@@ -158,8 +168,21 @@ export function watchPlainCalls(): void {
   if (!registered().includes(integration)) registerTelemetry(integration);
 }
 
+function replacingOurs(given: TelemetryOptions | undefined, replacement: Telemetry[]): TelemetryOptions {
+  const integrations = [given?.integrations ?? registered()].flat();
+  return { ...given, integrations: integrations.flatMap((each) => (each === integration ? replacement : each)) };
+}
+
 /** For a call whose model steps have spans already. The app's own integrations still hear of it. */
 export function withoutOurs(given: TelemetryOptions | undefined): TelemetryOptions {
-  const integrations = [given?.integrations ?? registered()].flat();
-  return { ...given, integrations: integrations.filter((other) => other !== integration) };
+  return replacingOurs(given, []);
+}
+
+/** For a call of Stint's own functions inside a step. `labels` go on the spans of its model calls. */
+export function inOwnCall(given: TelemetryOptions | undefined, labels: Attributes | undefined): TelemetryOptions {
+  const onStart: Telemetry["onStart"] = ({ callId }) => {
+    const operation = operations.start(callId);
+    if (operation) operation.labels = labels;
+  };
+  return replacingOurs(given, [Object.create(integration, { onStart: { value: onStart } })]);
 }

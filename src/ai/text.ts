@@ -1,14 +1,16 @@
 import * as sdk from "ai";
+import type { Attributes } from "../engine/journal.ts";
 import { retryPolicy } from "../engine/retry.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
-import { isWatched, ownerOf } from "../platform/owner.ts";
+import { isWatched } from "../platform/context.ts";
 import { CallOrder } from "./call-order.ts";
 import { withToolDeadlines } from "./deadlines.ts";
 import { durableDownload } from "./downloads.ts";
 import { type FallbackOption, readFallbacks, resolveModel, withFallbacks } from "./fallback.ts";
 import { Loop } from "./loop.ts";
+import { transformTools } from "./middleware.ts";
 import type { CallSettings } from "./model-attempt.ts";
 import { durableModel } from "./model-steps.ts";
 import { namedModel } from "./named-models.ts";
@@ -17,12 +19,11 @@ import { readPolicies, type ToolPolicies, type ToolPolicy } from "./policy.ts";
 import { steeringMessages } from "./steering.ts";
 import { withModelOutputs } from "./stored-results.ts";
 import { failWith } from "./stream-failure.ts";
-import { withoutOurs } from "./telemetry.ts";
+import { inOwnCall, withoutOurs } from "./telemetry.ts";
 import { ToolProgress } from "./tool-progress.ts";
 import { durableTools } from "./tool-steps.ts";
-import { underTrial } from "./trials.ts";
 import { durableApproval } from "./verdicts.ts";
-import { applyPrompt, labelled, type Prompted } from "./with-prompt.ts";
+import { applyPrompt, type Prompted } from "./with-prompt.ts";
 
 type Context = Record<string, unknown>;
 type Output = sdk.OutputInterface;
@@ -80,8 +81,8 @@ export function streamText<
 ): sdk.StreamTextResult<Tools, RuntimeContext, Out>;
 export function streamText(given: object): unknown {
   const scope = currentScope();
-  const { options, labels } = applyPrompt(underTrial(given as Options, scope));
-  if (!scope || scope.step) return labelled(scope, labels, () => sdk.streamText(plain(options)));
+  const { options, labels } = readOptions(given, scope);
+  if (!scope || scope.step) return sdk.streamText(plain(options, scope, labels));
 
   const { loop, policies, durable, order } = prepare("streamText", scope, options, labels);
   const parts: Part[] = [];
@@ -162,11 +163,16 @@ export function generateText<
 export async function generateText(given: object): Promise<unknown> {
   type GenerateOptions = Parameters<typeof sdk.generateText>[0];
   const scope = currentScope();
-  const { options, labels } = applyPrompt(underTrial(given as Options, scope));
-  if (!scope || scope.step) return labelled(scope, labels, () => sdk.generateText(plain(options) as GenerateOptions));
+  const { options, labels } = readOptions(given, scope);
+  if (!scope || scope.step) return sdk.generateText(plain(options, scope, labels) as GenerateOptions);
 
   const { loop, durable } = prepare("generateText", scope, options, labels);
   return sdk.generateText(durable as GenerateOptions).finally(loop.scope.activity.close);
+}
+
+function readOptions(given: object, scope: Scope | undefined) {
+  const options = given as Options;
+  return applyPrompt(scope ? transformTools(options, { context: scope.caller.context }) : options);
 }
 
 /** The options that the SDK knows. */
@@ -174,24 +180,32 @@ function own({ key, toolPolicy, fallback, ...options }: Options): Options {
   return options as Options;
 }
 
-function plain(options: Options): Options {
+/** For a call that is not durable: inside a step, or outside any run or turn. */
+function plain(options: Options, scope: Scope | undefined, labels: Attributes | undefined): Options {
   const { model, prepareStep } = options;
   const fallbacks = readFallbacks(options);
+  const wrap = (model: sdk.LanguageModel) => withFallbacks(model, fallbacks, scope?.caller.context);
   const naming: typeof prepareStep = async (step) => {
     // A step in a chat may pass on the transcript.
     const messages = step.stepNumber === 0 ? await withModelOutputs(step.messages, options.tools) : step.messages;
-    const prepared = await prepareStep?.({ ...step, messages });
-    const chosen = prepared?.model && { model: withFallbacks(namedModel(prepared.model), fallbacks) };
+    const prepared = await prepareStep?.({ ...step, messages, model: unwrapped(model) });
+    const chosen = prepared?.model && { model: wrap(namedModel(prepared.model)) };
     return { ...prepared, messages: prepared?.messages ?? messages, ...chosen };
   };
   return {
     ...own(options),
-    model: withFallbacks(model, fallbacks),
+    model: wrap(model),
     prepareStep: naming,
+    ...(scope && { telemetry: inOwnCall(options.telemetry ?? options.experimental_telemetry, labels) }),
   } as Options;
 }
 
-function prepare(name: string, scope: Scope, options: Options, labels: Scope["labels"]) {
+/** For `prepareStep`. A model that it returns is wrapped, so it must never be given one that already is. */
+function unwrapped(model: sdk.LanguageModel) {
+  return typeof model === "string" ? resolveModel(model) : model;
+}
+
+function prepare(name: string, scope: Scope, options: Options, labels: Attributes | undefined) {
   const { caller } = scope;
   const { model, tools, toolApproval, maxRetries, abortSignal, prepareStep, output, timeout } = options;
   if (options.experimental_steering) {
@@ -207,9 +221,9 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
     output,
     fallbacks: readFallbacks(options),
     timeouts: { firstChunkMs, chunkMs },
-    verbatim: VERBATIM in options || !ownerOf(scope).address.startsWith("chat:"),
+    verbatim: VERBATIM in options || !scope.caller.context.address.startsWith("chat:"),
   };
-  const timed = withToolDeadlines(policies, tools ?? {}, { watched: isWatched(ownerOf(scope)), given: timeouts });
+  const timed = withToolDeadlines(policies, tools ?? {}, { watched: isWatched(scope.caller.context), given: timeouts });
   const telemetry = options.telemetry ?? options.experimental_telemetry;
   const loop = new Loop(scope, keyFor(scope, name, options), { ...telemetry, labels });
   try {
@@ -240,12 +254,7 @@ function prepare(name: string, scope: Scope, options: Options, labels: Scope["la
         const earlier = converting ? await withModelOutputs(step.messages, tools) : step.messages;
         const joining = await steeringMessages(loop, earlier);
         const history = converting || joining.length > 0 ? { messages: [...earlier, ...joining] } : {};
-        // A model chosen here would bypass the middleware, so it is wrapped too, and the hook never sees a wrapped one.
-        const prepared = await prepareStep?.({
-          ...step,
-          ...history,
-          model: typeof model === "string" ? resolveModel(model) : model,
-        });
+        const prepared = await prepareStep?.({ ...step, ...history, model: unwrapped(model) });
         const chosen = prepared?.model && { model: durableModel(namedModel(prepared.model), loop, settings) };
         return { ...prepared, ...(!prepared?.messages && history), ...chosen };
       }),

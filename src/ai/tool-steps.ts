@@ -11,11 +11,11 @@ import { toJson } from "../engine/json.ts";
 import type { Caller, Scope } from "../engine/scope.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
-import { ownerOf } from "../platform/owner.ts";
 import { redact } from "../platform/secrets.ts";
 import { approvedToolKey, type Loop } from "./loop.ts";
+import { executeThroughMiddleware } from "./middleware.ts";
 import { describeTool } from "./model-spans.ts";
-import { grantsOf, type ToolPolicy, toolStepPolicy } from "./policy.ts";
+import { type ToolPolicy, toolStepPolicy } from "./policy.ts";
 import { toPublicError } from "./public-errors.ts";
 import { defaultModelOutput } from "./tool-images.ts";
 import type { ToolProgress } from "./tool-progress.ts";
@@ -97,7 +97,7 @@ async function runTool(loop: Loop, call: ToolCall): Promise<unknown> {
 
   // No model has spoken yet, so the SDK is acting on an approval that it found in `messages`. That is not proof.
   const { caller } = loop.scope;
-  const grant = grantsOf(caller)?.find(
+  const grant = caller.context.grants?.find(
     ({ toolCallId, toolName, input }) =>
       toolCallId === call.options.toolCallId && toolName === call.name && isDeepEqualData(input, toJson(call.input)),
   );
@@ -126,10 +126,11 @@ function toolStep(loop: Loop, call: ToolCall, key: string, approved: boolean): C
     describe: (output) => describeTool({ input, output }, loop.recorded),
     async body({ signal, idempotencyKey }) {
       const abortSignal = options.abortSignal ? AbortSignal.any([signal, options.abortSignal]) : signal;
-      const { auth } = ownerOf(loop.scope);
+      const { context } = loop.scope.caller;
+      const given = { ...options, abortSignal, idempotencyKey, auth: context.auth };
       try {
-        const result = execute.call(tool, input, { ...options, abortSignal, idempotencyKey, auth });
-        return storable(await finalOutput(result, call.onProgress));
+        const run = () => finalOutput(execute.call(tool, input, given), call.onProgress);
+        return storable(await executeThroughMiddleware({ context }, { name, input }, run));
       } catch (thrown) {
         // Its message goes to the model and the browser.
         const error = toolError(thrown);

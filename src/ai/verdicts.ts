@@ -10,7 +10,7 @@ import { approvalKey } from "../engine/journal.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { refusalForModel, waitForApproval } from "./approval-wait.ts";
 import type { Loop } from "./loop.ts";
-import { grantsOf, type ToolPolicy } from "./policy.ts";
+import type { ToolPolicy } from "./policy.ts";
 
 type Context = Record<string, unknown>;
 type Configuration = ToolApprovalConfiguration<ToolSet, Context> | undefined;
@@ -39,7 +39,7 @@ export function durableApproval(
     const asks = (typeof verdict === "object" ? verdict?.type : verdict) === "user-approval";
     // Before the first model step, the SDK is only checking again a call that was already answered.
     if (!asks || loop.modelStep < 0) return verdict;
-    if (grantsOf(caller) === undefined) return askInRun(loop, request, policies.get(toolName));
+    if (caller.context.grants === undefined) return askInRun(loop, request, policies.get(toolName));
     if (streaming) return verdict;
     const message = `${quote(toolName)} needs approval, and did not run: in a chat, only the stream that the agent returns can ask a person. Move the tool there, or into a task.`;
     throw new StintError("invalid_call", message);

@@ -1,5 +1,5 @@
 import type * as sdk from "ai";
-import { inScope, type Scope } from "../engine/scope.ts";
+import type { Attributes } from "../engine/journal.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { namedModel } from "./named-models.ts";
 
@@ -33,7 +33,7 @@ export type Prompted<Given> = Omit<Given, "model" | "prompt" | "messages"> &
 /** The options as the AI SDK takes them, and the labels for the call's spans. What the call gives itself wins. */
 export function applyPrompt<Given extends Options>(
   given: Given & { withPrompt?: ResolvedPrompt },
-): { options: Given; labels?: Scope["labels"] } {
+): { options: Given; labels?: Attributes } {
   const { withPrompt, ...own } = given;
   if (withPrompt === undefined) return { options: { ...own, model: namedModel(given.model) } as Given };
   if (typeof withPrompt?.text !== "string") {
@@ -59,9 +59,4 @@ export function applyPrompt<Given extends Options>(
     options: { ...settings, ...input, ...explicit, model: namedModel(model) } as Given,
     labels: { "gen_ai.prompt.name": id, "gen_ai.prompt.version": version },
   };
-}
-
-/** Makes a call inside a step under its labels. The telemetry takes them as it starts, so calls within it go without. */
-export function labelled<Result>(scope: Scope | undefined, labels: Scope["labels"], call: () => Result): Result {
-  return scope && labels ? inScope({ ...scope, labels }, call) : call();
 }

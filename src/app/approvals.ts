@@ -1,13 +1,13 @@
 import { type ApprovalResource, answerBody, approvalListQuery, approvalResource } from "../approvals/resources.ts";
 import { inProcess } from "../capability/in-process.ts";
 import { operation } from "../capability/operation.ts";
+import { requireAllowed } from "../capability/veto.ts";
 import { answerChatApproval } from "../chat/calls.ts";
 import { journaled } from "../engine/step.ts";
 import { type Page, pageOf } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { OPERATOR } from "../platform/principal.ts";
 import { callRun } from "../tasks/protocol.ts";
-import { refuseInTrial } from "../tasks/trials.ts";
 import { listApprovals } from "../traces/lists.ts";
 
 type Place = { chatId: string | null; runId?: string | null } | { chatId?: string | null; runId: string | null };
@@ -34,7 +34,7 @@ export const approvals = {
     answer: { approved: boolean; reason?: string; actor?: string },
   ): Promise<ApprovalResource> =>
     journaled("approvals.answer", () => {
-      refuseInTrial("answer an approval");
+      requireAllowed("answer an approval");
       const given = { id, ...checkInput(answerBody, { requestedAt, ...answer }) };
       return runId
         ? callRun(runId, (run) => run.answerApproval(OPERATOR, given))

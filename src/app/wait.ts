@@ -1,13 +1,12 @@
 import { type ApprovalOutcome, waitForApproval } from "../ai/approval-wait.ts";
-import { grantsOf, type ToolPolicy } from "../ai/policy.ts";
-import { NOBODY_TO_ASK } from "../ai/trials.ts";
+import type { ToolPolicy } from "../ai/policy.ts";
+import { vetoOf } from "../capability/veto.ts";
 import type { Duration } from "../engine/duration.ts";
 import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { wait as sleeps } from "../engine/wait.ts";
 import { tokenWaits } from "../gates/tokens.ts";
 import { checkOptions } from "../platform/input.ts";
-import { ownerOf } from "../platform/owner.ts";
 
 export interface ApprovalOptions<Input> extends KeyOption {
   /** What is to be approved. It is shown as the approval's `toolName`. */
@@ -28,13 +27,14 @@ export const wait = {
   forApproval<Input>(options: ApprovalOptions<Input> = {}): Promise<ApprovalOutcome> {
     return suspending("wait.forApproval()", async (scope) => {
       const { caller, activity } = scope;
-      if (grantsOf(caller))
+      if (caller.context.grants)
         throw new StintError(
           "invalid_call",
           "wait.forApproval() is for tasks. In a chat, use a tool with toolApproval.",
         );
       checkOptions("wait.forApproval()", options, ["name", "input", "approver", "timeout", "key"]);
-      if (ownerOf(scope).trial) return { approved: false, status: "denied", actor: null, reason: NOBODY_TO_ASK };
+      const reason = vetoOf("ask a person", caller.context);
+      if (reason) return { approved: false, status: "denied", actor: null, reason };
       const { name = "approval", input, approver, timeout } = options;
       const policy = { approver, approvalTimeout: timeout } as ToolPolicy;
       const asking = { key: keyFor(scope, `approval:${name}`, options), name, input, policy };

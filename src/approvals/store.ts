@@ -1,7 +1,7 @@
 import { eq } from "drizzle-orm";
 import { preview } from "../engine/json.ts";
 import { clock, iso } from "../platform/clock.ts";
-import type { TraceContext } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/context.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
 import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";

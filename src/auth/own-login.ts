@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { StintError } from "../engine/stint-error.ts";
 import { clock, within } from "../platform/clock.ts";
+import type { Auth } from "../platform/context.ts";
 import { report } from "../platform/env.ts";
 import { describeIssues } from "../platform/input.ts";
-import type { Auth } from "../platform/owner.ts";
 import { type Principal, type Scopes, scopesSchema, subjectSchema } from "../platform/principal.ts";
 import { ROLES, type Role } from "../platform/roles.ts";
 import { MAX_TOKEN_LENGTH } from "./tokens.ts";

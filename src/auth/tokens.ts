@@ -3,9 +3,9 @@ import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { randomId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import type { Auth } from "../platform/context.ts";
 import { anyJson, duration } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
-import type { Auth } from "../platform/owner.ts";
 import {
   OPERATOR,
   type Principal,

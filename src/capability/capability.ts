@@ -1,11 +1,13 @@
 import { type Setting, setting } from "../platform/config.ts";
 import type { Principal } from "../platform/principal.ts";
 import type { SettingsPart } from "../platform/settings.ts";
+import type { WorkHooks } from "./hooks.ts";
+import type { Middleware } from "./middleware.ts";
 import type { Operations } from "./operation.ts";
 import type { OwnTask } from "./task.ts";
 
 /** All that one feature brings to an app, be it built in or a plugin. Its members are Stint's own, and may change. */
-export interface Capability {
+export interface Capability extends WorkHooks, Middleware {
   readonly name: string;
   /** The options of `createApp` that it takes. They are checked when the app is made. */
   readonly settings?: readonly Setting[];
@@ -16,7 +18,6 @@ export interface Capability {
   readonly objects?: Readonly<Record<string, new (ctx: DurableObjectState) => SettingsPart>>;
   /** For what is not an operation, such as pages. */
   readonly mount?: Mount;
-  mocksOf?(evalId: string): Record<string, unknown> | undefined;
   /** Each minute. `time` is the cron trigger's own. */
   onCron?(time: number): Promise<unknown>;
   /** At an isolate's first request, which is how a deploy shows itself. After a failure, the next request tries again. */

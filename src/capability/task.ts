@@ -1,5 +1,5 @@
 import type { Json } from "../engine/json.ts";
-import type { Auth } from "../platform/owner.ts";
+import type { Auth } from "../platform/context.ts";
 
 export interface RunContext {
   run: { id: string; tags: string[] };

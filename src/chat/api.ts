@@ -3,9 +3,9 @@ import { inProcess } from "../capability/in-process.ts";
 import { type Json, toJson } from "../engine/json.ts";
 import { currentScope } from "../engine/scope.ts";
 import { journaled, newId } from "../engine/step.ts";
+import { NOBODY } from "../platform/context.ts";
 import type { Page } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
-import { NOBODY, ownerOf } from "../platform/owner.ts";
 import { OPERATOR } from "../platform/principal.ts";
 import type { Appended } from "./append.ts";
 import { commandChat } from "./calls.ts";
@@ -79,7 +79,9 @@ export const chats = {
         checkInput(actionBody, toJson({ ...action, clientData })),
         idempotencyKey ?? newId("request", JSON.stringify([id, action])),
       );
-      return commandChat(id, (chat) => chat.act({ ...OPERATOR, auth: scope ? ownerOf(scope).auth : NOBODY }, request));
+      return commandChat(id, (chat) =>
+        chat.act({ ...OPERATOR, auth: scope ? scope.caller.context.auth : NOBODY }, request),
+      );
     }),
 
   /** Makes all of the changes, or none. */

@@ -2,7 +2,7 @@ import type { UIMessage } from "ai";
 import { randomId } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
-import type { Auth } from "../platform/owner.ts";
+import type { Auth } from "../platform/context.ts";
 import { OPERATOR, type Principal } from "../platform/principal.ts";
 import { supersede } from "./answers.ts";
 import type { Chat } from "./chat.ts";

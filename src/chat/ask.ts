@@ -1,3 +1,4 @@
+import { requireAllowed } from "../capability/veto.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { deriveId } from "../engine/ids.ts";
 import { toJson } from "../engine/json.ts";
@@ -5,12 +6,12 @@ import { currentScope } from "../engine/scope.ts";
 import { type KeyOption, keyFor, newId } from "../engine/step.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import { NOBODY } from "../platform/context.ts";
 import { checkInput, checkOptions } from "../platform/input.ts";
-import { NOBODY, ownerOf } from "../platform/owner.ts";
 import { adoption } from "../tasks/children.ts";
 import { watcherFor } from "../tasks/trigger.ts";
 import type { Append } from "./append.ts";
-import { callChat, commandChat, refuseTrial } from "./calls.ts";
+import { callChat, commandChat } from "./calls.ts";
 import { agents } from "./definition.ts";
 import { toMessage } from "./message/given.ts";
 import { checkClientDataSize, identifier } from "./requests.ts";
@@ -27,9 +28,12 @@ export interface AskOptions extends KeyOption {
 export async function ask(agent: string, text: string, options: AskOptions): Promise<TurnResult> {
   checkOptions("ask()", options, ["chatId", "clientData", "timeout", "key"]);
   const scope = currentScope();
-  const owner = scope && ownerOf(scope);
-  refuseTrial();
-  if (options.chatId !== undefined && [owner?.address, owner?.shownIn?.address].includes(`chat:${options.chatId}`)) {
+  const context = scope?.caller.context;
+  requireAllowed("write to a chat");
+  if (
+    options.chatId !== undefined &&
+    [context?.address, context?.shownIn?.address].includes(`chat:${options.chatId}`)
+  ) {
     const message =
       "ask() cannot wait for the chat that it was called from, which may be waiting for it. Use chats.append().";
     throw new StintError("invalid_call", message);
@@ -43,7 +47,7 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
       message,
       reply: true,
       agent: agents().get(agent).id,
-      auth: owner?.auth ?? NOBODY,
+      auth: context?.auth ?? NOBODY,
       clientData,
       scratch: options.chatId === undefined,
     };

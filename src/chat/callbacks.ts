@@ -4,11 +4,10 @@ import { deriveId } from "../engine/ids.ts";
 import { type Attributes, SELF, type Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
-import { type Caller, counter, inScope, type StepScope } from "../engine/scope.ts";
+import { type Caller, counter, inScope, type StepScope, type WorkContext } from "../engine/scope.ts";
 import { SpanTracker } from "../engine/span-tracker.ts";
 import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
-import type { Owner } from "../platform/owner.ts";
 import { adoptFrom, eraseChildren } from "../tasks/children.ts";
 import { entrySpanId } from "../traces/paths.ts";
 import { journalTracing } from "../traces/spans.ts";
@@ -22,7 +21,7 @@ export interface Callback {
   kind: "hook" | "action";
   name: string;
   attempt: number;
-  owner: Owner;
+  context: WorkContext;
   parentSpanId: string | null;
   attributes?: Attributes;
   /** False once the chat has been erased, when nothing may be stored about it. */
@@ -35,11 +34,11 @@ export interface Callback {
  */
 export async function runCallback<T>(
   host: Host,
-  { id, kind, name, attempt, owner, parentSpanId, attributes, exists }: Callback,
+  { id, kind, name, attempt, context, parentSpanId, attributes, exists }: Callback,
   body: (idempotencyKey: string) => T | Promise<T>,
 ): Promise<T> {
   const tracer = Tracer.of(host);
-  const { site } = owner;
+  const { site } = context;
   const spanId = entrySpanId(id, { key: name, attempt });
   const spanTracker = new SpanTracker([], journalTracing(tracer, { journalId: id, site, rootId: spanId }));
   const record = (change: () => void) => exists() && host.commit(change);
@@ -48,14 +47,14 @@ export async function runCallback<T>(
     if (write.op !== "emit" || write.effect.to !== SELF) return;
     host.commit(() => {
       adoptFrom(host.storage, write.effect);
-      if (!exists()) eraseChildren(host, owner.address);
+      if (!exists()) eraseChildren(host, context.address);
     });
   };
   const emitter = createEmitter({ entries: [], logged: 0, emitted: 0 }, { clock, send, attempts: () => attempt });
 
   const begun = { id: spanId, parentId: parentSpanId, kind, name, position: tracer.position(), startedAt: clock.now() };
   const span = (status: "ok" | "error", more?: Attributes) => {
-    const all = { attempt, subject: owner.auth.subject, ...attributes, ...more };
+    const all = { attempt, subject: context.auth.subject, ...attributes, ...more };
     record(() => {
       spanTracker.cutOff("canceled");
       tracer.span(site, { ...begun, status, endedAt: clock.now(), attributes: all });
@@ -64,7 +63,7 @@ export async function runCallback<T>(
   try {
     const result = await within(CALLBACK_LIMIT_MS, (signal) => {
       // Inside a step nothing is journaled, so the rest of a caller is never asked for.
-      const caller: Partial<Caller> = { id, owner, clock, retry: DEFAULT_RETRY, signal, emitter };
+      const caller: Partial<Caller> = { id, context, clock, retry: DEFAULT_RETRY, signal, emitter };
       const step: StepScope = {
         key: name,
         attempt,

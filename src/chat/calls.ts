@@ -1,15 +1,13 @@
 import type { ApprovalAnswer, Relay } from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
-import { currentScope } from "../engine/scope.ts";
+import { requireAllowed } from "../capability/veto.ts";
+import { currentContext } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import { checkInput } from "../platform/input.ts";
 import { sendMessages } from "../platform/messages.ts";
-import type { Owner } from "../platform/owner.ts";
 import type { Principal } from "../platform/principal.ts";
 import { callRun } from "../tasks/protocol.ts";
-import { refuseInTrial } from "../tasks/trials.ts";
-import type { HasHistory } from "./history/ambient.ts";
 import type { StintChat } from "./object.ts";
 import { identifier } from "./requests.ts";
 
@@ -19,18 +17,14 @@ export function callChat<T>(id: string, invoke: (chat: StintChat) => Promise<Ans
 
 /** For a call that waits its turn among the chat's commands. An action is one of them, and so would wait for itself. */
 export const commandChat: typeof callChat = async (id, invoke) => {
-  const owner = currentScope()?.caller.owner as (Owner & HasHistory) | undefined;
-  refuseTrial();
-  if (!owner?.draft || owner.address !== `chat:${id}`) return callChat(id, invoke);
+  const context = currentContext();
+  requireAllowed("write to a chat");
+  if (!context?.draft || context.address !== `chat:${id}`) return callChat(id, invoke);
   throw new StintError(
     "invalid_call",
     "In onAction, change the chat's own messages with chat.history, and ask for a reply with respond().",
   );
 };
-
-export function refuseTrial(): void {
-  refuseInTrial("write to a chat", "Use the agent through asTool(), or mock the tool that does this.");
-}
 
 /** A sub-agent's approval is its run's to answer. That goes from here, since a chat and its run must not call each other. */
 export async function answerChatApproval(

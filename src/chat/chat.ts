@@ -2,16 +2,15 @@ import type { UIMessage } from "ai";
 import { NO_USAGE } from "../ai/usage.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
 import { Approvals } from "../approvals/store.ts";
+import { capabilities } from "../capability/capability.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, earliest } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { eraseChildren } from "../tasks/children.ts";
 import type { Erasure } from "../tasks/erasure.ts";
-import { startScoring } from "../tasks/scoring.ts";
 import { tracing } from "../traces/settings.ts";
 import { Tracer } from "../traces/tracer.ts";
 import type { ChangeFeed } from "./change-feed.ts";
-import { agents } from "./definition.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { StoredRepairs } from "./history/repair-store.ts";
 import { Transcript } from "./history/transcript.ts";
@@ -22,7 +21,7 @@ import { Receipts } from "./receipts.ts";
 import { ChatRecord } from "./record.ts";
 import { Results } from "./results.ts";
 import type { ChatSockets } from "./sockets.ts";
-import { type ChatState, type ChatStatus, type Closing, nextTraceContext } from "./state.ts";
+import { type ChatState, type ChatStatus, type Closing, chatContext, nextTraceContext } from "./state.ts";
 import { eraseCopy, saveChange } from "./storage/copying.ts";
 import { titleFrom } from "./title.ts";
 import type { TurnContext, TurnEnd } from "./turn/context.ts";
@@ -308,9 +307,11 @@ export class Chat {
       finishReason,
       usage: state.usage ?? NO_USAGE,
     }));
-    if (end.status === "completed" && !this.record.erased) {
+    if (!this.record.erased) {
       const exchange = () => ({ asked: this.transcript.at(state.position - 1), reply: message });
-      startScoring(this.host, agents().find(this.state.agent)?.scoring, state.site, exchange);
+      const context = chatContext(this.state.id, state);
+      const ended = { host: this.host, context, completed: end.status === "completed", exchange };
+      for (const { onTurnEnd } of capabilities()) onTurnEnd?.(ended);
     }
     const stopped = this.state.closed
       ? this.#ended()

@@ -5,6 +5,7 @@ import { clock, iso } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
 import { actorOf, type Principal } from "../platform/principal.ts";
+import { NO_DIMENSIONS } from "../traces/events.ts";
 import { chatPath } from "../traces/paths.ts";
 import { type Row, turns } from "../traces/schema.ts";
 import { db, unwrapped } from "../traces/store.ts";
@@ -66,7 +67,7 @@ export function setFeedback(
   };
   const row: Row<"scores"> = {
     ...{ id: deriveId("score", source, messageId, name), revision: revision + 1, createdAt: now },
-    ...{ source, chatId, turnId: messageId, agent, owner, tags, runId: null, task: null, evalId: null },
+    ...{ source, chatId, turnId: messageId, agent, owner, tags, runId: null, task: null, ...NO_DIMENSIONS },
     // For a message that no turn made. The dispatcher finds the turn's.
     path: `${chatPath(chatId)}_/`,
     origin: "feedback",

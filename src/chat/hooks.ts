@@ -6,7 +6,7 @@ import type { Host } from "../platform/host.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
 import { runCallback } from "./callbacks.ts";
 import { agents, type ChatHooks } from "./definition.ts";
-import { type ChatIdentity, chatOwner, type TurnState, turnSpanId } from "./state.ts";
+import { type ChatIdentity, chatContext, type TurnState, turnSpanId } from "./state.ts";
 
 /** With the outbox's backoff, these span about four minutes. */
 const MAX_ATTEMPTS = 10;
@@ -62,7 +62,7 @@ export function hookDispatcher(host: () => Host, chat: () => { source: string } 
       const callback = { id, kind: "hook", name, attempt, exists, parentSpanId: turnSpanId(messageId) } as const;
       const args = { ...(decode(envelope?.value as Encoded) as object), chatId, auth, clientData };
       try {
-        await runCallback(host(), { ...callback, owner: chatOwner(chatId, message) }, (idempotencyKey) =>
+        await runCallback(host(), { ...callback, context: chatContext(chatId, message) }, (idempotencyKey) =>
           hook({ ...args, idempotencyKey }),
         );
       } catch (error) {

@@ -2,7 +2,9 @@ import type { FinishReason, UIMessage } from "ai";
 import type { Usage } from "../ai/usage.ts";
 import { digest } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
-import type { Auth, Owner, TraceContext, Watcher } from "../platform/owner.ts";
+import type { WorkContext } from "../engine/scope.ts";
+import type { Auth, TraceContext, Watcher } from "../platform/context.ts";
+import { NO_DIMENSIONS } from "../traces/events.ts";
 import { spanId, turnPath } from "../traces/paths.ts";
 
 export const CHAT_STATUSES = ["idle", "running", "waiting", "closed"] as const;
@@ -124,7 +126,7 @@ export function nextTraceContext(
     agent,
     owner: owner ?? auth.subject,
     tags,
-    evalId: null,
+    ...NO_DIMENSIONS,
   };
 }
 
@@ -136,10 +138,19 @@ export function journalId({ messageId, response }: TurnState): string {
   return `${messageId}/${response}`;
 }
 
-export function chatOwner(
+export function chatContext(
   chatId: string,
   { auth, clientData, site }: Pick<TurnState, "auth" | "clientData" | "site">,
-): Owner {
+): WorkContext {
   // Someone is waiting for a chat's subtasks, so they skip the queue.
-  return { address: `chat:${chatId}`, auth, clientData, site, depth: 0, keepsSubtasks: true, canUndo: false };
+  return {
+    address: `chat:${chatId}`,
+    auth,
+    clientData,
+    site,
+    depth: 0,
+    keepsSubtasks: true,
+    canUndo: false,
+    inherited: {},
+  };
 }

@@ -3,12 +3,11 @@ import { z } from "zod";
 import { toJson } from "../engine/json.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { ownerOf, parseAddress } from "../platform/owner.ts";
+import { parseAddress } from "../platform/context.ts";
 import { subtaskExecute } from "../tasks/as-tool.ts";
 import { type TaskDefinition, tasks } from "../tasks/definition.ts";
 import { MAX_PROGRESS_CHARACTERS, reportProgress } from "../tasks/progress.ts";
 import { type AgentDefinition, checkClientData } from "./definition.ts";
-import type { HasHistory } from "./history/ambient.ts";
 import { Fold } from "./message/fold.ts";
 import { answerOf, type DataPart } from "./message/parts.ts";
 import { readChunks, runAgent } from "./turn/input.ts";
@@ -58,14 +57,14 @@ export function subagentTask(agent: AgentDefinition): TaskDefinition {
         reporter.changed();
       };
 
-      const { shownIn } = ownerOf(scope);
+      const { shownIn } = scope.caller.context;
       const chatId = shownIn ? parseAddress(shownIn.address).id : run.id;
       // An eval may give it a conversation to go on from.
       const { prompt: text, messages } = payload as { prompt: string; messages?: UIMessage[] };
       // That eval has applied the schema already.
       const clientData = messages ? ctx.clientData : await checkClientData(agent, ctx.clientData, "it did not run");
       const history: UIMessage[] = messages ?? [{ id: "prompt", role: "user", parts: [{ type: "text", text }] }];
-      Object.assign(ownerOf(scope), { history: () => history } satisfies HasHistory);
+      scope.caller.context.history = () => history;
       const describe = collectMetadata(agent, { chatId, auth, clientData }, undefined, ({ value }) => {
         message.metadata = value;
         reporter.changed();
@@ -92,7 +91,7 @@ class Reporter {
   ) {}
 
   changed(): void {
-    if (!ownerOf(this.scope).shownIn?.progress) return;
+    if (!this.scope.caller.context.shownIn?.progress) return;
     this.#cancel ??= this.scope.caller.clock.after(this.#delayMs, () => {
       this.#cancel = undefined;
       const output = toJson(this.message());

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { currentScope } from "../engine/scope.ts";
 import { newId } from "../engine/step.ts";
-import { NOBODY, ownerOf } from "../platform/owner.ts";
+import { NOBODY } from "../platform/context.ts";
 import type { Append } from "./append.ts";
 import { agents } from "./definition.ts";
 import { toMessage } from "./message/given.ts";
@@ -22,6 +22,6 @@ export function toAppend(
     reply,
     clientData,
     agent: agent && agents().get(agent).id,
-    auth: scope ? ownerOf(scope).auth : NOBODY,
+    auth: scope ? scope.caller.context.auth : NOBODY,
   };
 }

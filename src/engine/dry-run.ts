@@ -2,7 +2,7 @@ import type { Divergence } from "./divergence.ts";
 import { Execution, type ExecutionOptions } from "./execution.ts";
 import type { Journal } from "./journal.ts";
 
-export type DryRun = Pick<ExecutionOptions, "id" | "owner" | "retry" | "snapshot" | "clock" | "onCall"> &
+export type DryRun = Pick<ExecutionOptions, "id" | "context" | "retry" | "snapshot" | "clock" | "onCall"> &
   Pick<Journal, "read">;
 
 /** An execution that starts no call and writes nothing. It ends as `drained` once the journal has no more to give. */

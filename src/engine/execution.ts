@@ -11,7 +11,16 @@ import { type Entry, isSettled, type Write } from "./journal.ts";
 import { Keys } from "./keys.ts";
 import { Path } from "./path.ts";
 import type { RetryPolicy } from "./retry.ts";
-import { type Activity, type Caller, counter, currentScope, type Emitter, inScope, type StepScope } from "./scope.ts";
+import {
+  type Activity,
+  type Caller,
+  counter,
+  currentScope,
+  type Emitter,
+  inScope,
+  type StepScope,
+  type WorkContext,
+} from "./scope.ts";
 import { StintError } from "./stint-error.ts";
 import { hasUndo, UndoGrace } from "./undo.ts";
 import { decode, type Encoded } from "./values.ts";
@@ -99,8 +108,8 @@ export class Execution implements Caller {
     return this.options.id;
   }
 
-  get owner(): unknown {
-    return this.options.owner;
+  get context(): WorkContext {
+    return this.options.context;
   }
 
   get clock(): Clock {

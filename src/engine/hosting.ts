@@ -3,12 +3,13 @@ import type { Clock } from "./clock.ts";
 import type { Divergence } from "./divergence.ts";
 import type { Journal, Snapshot } from "./journal.ts";
 import type { RetryPolicy } from "./retry.ts";
+import type { WorkContext } from "./scope.ts";
 
 // What a host gives an execution, and what it gets back.
 
 export interface ExecutionOptions {
   id: string;
-  owner: unknown;
+  context: WorkContext;
   journal: Journal;
   snapshot: Snapshot;
   clock: Clock;

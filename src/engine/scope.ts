@@ -6,12 +6,20 @@ import type { Json } from "./json.ts";
 import type { Path } from "./path.ts";
 import type { RetryPolicy } from "./retry.ts";
 
+/**
+ * What a run or a turn knows about itself. Each layer above adds its own fields with `declare module`, beginning with
+ * `platform/context.ts`. It is built from stored state for each execution, so it is the same on every replay.
+ */
+export interface WorkContext {
+  /** A chat's turn cannot be taken back. */
+  canUndo?: false;
+}
+
 /** The running function's side of its execution. */
 export interface Caller {
   /** Names the journal, and so seeds its idempotency keys. */
   readonly id: string;
-  /** What the host wants durable calls to know about it. */
-  readonly owner: unknown;
+  readonly context: WorkContext;
   readonly clock: Clock;
   /** The defaults for its steps. */
   readonly retry: RetryPolicy;
@@ -77,14 +85,16 @@ export interface Scope {
   step?: StepScope;
   /** The span of `logger.trace` that is open here. */
   within?: string;
-  /** Attributes for the spans of the next AI SDK call made from here, such as their prompt's version. */
-  labels?: Attributes;
 }
 
 const storage = new AsyncLocalStorage<Scope | undefined>();
 
 export function currentScope(): Scope | undefined {
   return storage.getStore();
+}
+
+export function currentContext(): WorkContext | undefined {
+  return currentScope()?.caller.context;
 }
 
 export function inScope<T>(scope: Scope | undefined, body: () => T): T {

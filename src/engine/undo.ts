@@ -11,7 +11,7 @@ const GRACE_MS = 30_000;
 export function checkUndo({ caller, step }: Scope, name: string, undo: unknown): void {
   const refuse = (problem: string) => new StintError("invalid_call", `The undo of step ${quote(name)} ${problem}`);
   if (typeof undo !== "function") throw refuse("must be a function: { undo: (result) => release(result) }.");
-  if ((caller.owner as { canUndo?: false } | undefined)?.canUndo === false)
+  if (caller.context.canUndo === false)
     throw refuse("would never run: a chat's turn is not taken back. Move the step into a task, and use asTool().");
   if (step)
     throw refuse(

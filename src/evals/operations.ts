@@ -1,10 +1,10 @@
 import { inProcess } from "../capability/in-process.ts";
 import { httpOperation, operation } from "../capability/operation.ts";
+import { requireAllowed } from "../capability/veto.ts";
 import { cursorAfter, listOf, pageOf, writeCursor } from "../platform/http.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { callRun } from "../tasks/protocol.ts";
 import { runParams as params } from "../tasks/resources.ts";
-import { refuseInTrial } from "../tasks/trials.ts";
 import { catalog } from "./catalog.ts";
 import { appEvals, defineEval } from "./definition.ts";
 import { readEval } from "./ending.ts";
@@ -41,7 +41,7 @@ export const evalOperations = {
     body: startBody,
     response: evalResource,
     handle({ input, newId }) {
-      refuseInTrial("start an eval");
+      requireAllowed("start an eval");
       return startEval(input, newId("run"));
     },
   }),

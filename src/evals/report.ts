@@ -1,17 +1,17 @@
 import { and, asc, eq, gte, lt } from "drizzle-orm";
-import type { ToolNotes } from "../ai/trials.ts";
 import type { Json } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
-import type { Trial } from "../platform/owner.ts";
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
 import type { Case } from "./cases.ts";
 import type { Costs } from "./costs.ts";
+import type { Trial } from "./isolation.ts";
 import type { EvalResource, ResultResource } from "./resources.ts";
 import { cases, evalMigrations, results } from "./schema.ts";
 import { changeOf, meansOf, type Scores } from "./statistics.ts";
 import { type CaseSummary, type Summary, summarize } from "./summary.ts";
+import type { ToolNotes } from "./tool-names.ts";
 import { unknownTools } from "./tool-names.ts";
 
 const MAX_PAGE_CHARACTERS = 4_000_000;

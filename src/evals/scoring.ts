@@ -7,8 +7,9 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { step } from "../engine/step.ts";
 import { quote } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
-import type { TraceContext } from "../platform/owner.ts";
-import type { Score, ScoreMessage, Scorer, ScorerArguments } from "../tasks/scoring.ts";
+import type { TraceContext } from "../platform/context.ts";
+import type { Score, Scorer, ScorerArguments } from "../tasks/scoring.ts";
+import type { TraceMessage } from "../traces/events.ts";
 import { redactFully } from "../traces/privacy.ts";
 import type { TrialDetail } from "./resources.ts";
 
@@ -59,6 +60,6 @@ export function recordScore(site: TraceContext, origin: "live" | "eval", graded:
   const { traceId, ...place } = site;
   const id = deriveId("score", site.source, site.path, graded.scorer);
   const row = { ...place, ...graded, id, origin, revision: 0, actor: null, createdAt: clock.now() };
-  const message: ScoreMessage = { type: "score", row };
+  const message: TraceMessage = { type: "trace", event: { table: "scores", row } };
   (currentScope() as Scope).caller.emitter.emit({ to: SELF, message }, { repeat: true });
 }

@@ -4,13 +4,12 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { journaled, keyFor } from "../engine/step.ts";
 import { wait } from "../engine/wait.ts";
 import { clock, iso } from "../platform/clock.ts";
-import { ownerOf } from "../platform/owner.ts";
 import { ownTask, type TaskDefinition } from "../tasks/definition.ts";
-import { SCORE_TASK } from "../tasks/scoring.ts";
 import { awaitedCall, childEnvelope } from "../tasks/trigger.ts";
 import { countTracedTrials } from "./costs.ts";
 import { conclude } from "./ending.ts";
-import { scoreLive } from "./live.ts";
+import { EVAL_TASK } from "./isolation.ts";
+import { scoreTask } from "./live.ts";
 import { type Plan, reportOf } from "./report.ts";
 import { tryPrompt } from "./targets.ts";
 import { failure, resultOf, runTrial } from "./trial.ts";
@@ -47,9 +46,9 @@ const partTask = ownTask("$eval-part", async (payload) => {
   await Promise.all(Array.from({ length: part.concurrency }, work));
 });
 
-export const evalTask = ownTask("$eval", async (_, { ctx }) => {
+export const evalTask = ownTask(EVAL_TASK, async (_, { ctx }) => {
   const { id } = ctx.run;
-  const { path } = ownerOf(currentScope() as Scope).site;
+  const { path } = (currentScope() as Scope).caller.context.site;
   const { cases, trials, concurrency, scorers, createdAt } = await journaled("read the plan", () =>
     reportOf(id).plan(),
   );
@@ -78,5 +77,5 @@ export const evalTasks = [
   partTask,
   trialTask,
   ownTask("$eval-prompt", tryPrompt, DEFAULT_RETRY.maxAttempts),
-  ownTask(SCORE_TASK.id, scoreLive),
+  scoreTask,
 ];

@@ -1,11 +1,20 @@
-import { mockNames } from "../ai/trials.ts";
 import { quote } from "../engine/stint-error.ts";
-import type { Trial } from "../platform/owner.ts";
 import type { Case } from "./cases.ts";
+import type { Trial } from "./isolation.ts";
 
 const MAX_NAMED = 20;
 
 type Naming = Pick<Trial, "mocks" | "mockedBy"> & { liveTools?: string[] };
+
+/** Tools are known only call by call, so each call tells the eval's report which it had, and which were kept from running. */
+export interface ToolNotes {
+  offered: string[];
+  blocked: string[];
+}
+
+export function mockNames({ mocks = {}, mockedBy }: Pick<Trial, "mocks" | "mockedBy">): string[] {
+  return [...Object.keys(mocks), ...(mockedBy?.tools ?? [])];
+}
 
 /** What is wrong, if an eval or its cases name a tool that is not among `tools`. */
 export function unknownTools(plan: Naming, cases: Case[], tools: string[]): string | null {

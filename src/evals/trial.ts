@@ -5,7 +5,7 @@ import { preview } from "../engine/json.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { journaled, keyFor } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { NOBODY, ownerOf } from "../platform/owner.ts";
+import { NOBODY } from "../platform/context.ts";
 import { findRun } from "../tasks/control.ts";
 import type { Scorer } from "../tasks/scoring.ts";
 import { traceContextOf } from "../tasks/state.ts";
@@ -25,10 +25,10 @@ const TARGET_KEY = "target";
 export async function runTrial(payload: unknown): Promise<void> {
   const { evalId, number } = payload as { evalId: string; number: number };
   const scope = currentScope() as Scope;
-  const owner = ownerOf(scope);
+  const context = scope.caller.context;
   const { plan, case: item } = await journaled("read the case", () => reportOf(evalId).trial(number));
   // Scorers are held to an eval's rules too, but get none of its mocks or prompt versions.
-  owner.trial = { id: scope.caller.id, liveTools: plan.liveTools };
+  context.inherited.trial = { id: scope.caller.id, liveTools: plan.liveTools };
 
   const outcome = await runTarget(scope, plan, item);
   const run = await journaled("read the run", async () => {
@@ -56,7 +56,7 @@ export async function runTrial(payload: unknown): Promise<void> {
   if (run) for (const graded of detail.scores) recordScore(run.site, "eval", graded);
   const result = resultOf(number, { ...detail, runId: run?.site.runId ?? null });
   await journaled("report", () =>
-    reportOf(evalId).record({ ...result, path: owner.site.path, durationMs: run?.durationMs ?? null }),
+    reportOf(evalId).record({ ...result, path: context.site.path, durationMs: run?.durationMs ?? null }),
   );
 }
 

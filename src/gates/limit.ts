@@ -1,8 +1,8 @@
 import { desc, eq, lte } from "drizzle-orm";
 import { clock, earliest } from "../platform/clock.ts";
+import { parseAddress } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
 import type { SlotRequest } from "../platform/messages.ts";
-import { parseAddress } from "../platform/owner.ts";
 import { tasks } from "../tasks/definition.ts";
 import { callRun } from "../tasks/protocol.ts";
 import type { Limits } from "../tasks/queue.ts";

@@ -2,8 +2,8 @@ import { preview, previewError } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
+import type { Address, Watcher } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
-import type { Address, Watcher } from "../platform/owner.ts";
 import { retentionMs } from "../platform/retention.ts";
 import { type Outcome, tellWatchers, unwatch, watch } from "../platform/watchers.ts";
 

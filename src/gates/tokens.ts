@@ -6,7 +6,6 @@ import { StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import type { Watch } from "../platform/messages.ts";
-import { ownerOf } from "../platform/owner.ts";
 import { basePath, publicUrl } from "../platform/urls.ts";
 import { adoption, TOKEN_STEP } from "../tasks/children.ts";
 import { callGate } from "../tasks/protocol.ts";
@@ -56,7 +55,7 @@ export const tokenWaits = {
   /** Something for a run to wait on, and for anyone to complete. It times out after 30 days by default. */
   createToken({ timeout, key }: { timeout?: Duration } & KeyOption = {}): Promise<WaitToken> {
     const scope = currentScope();
-    const origin = scope && ownerOf(scope).origin;
+    const origin = scope?.caller.context.origin;
     const create = () => {
       const id = newId("token", key ?? "");
       scope?.caller.emitter.emit(adoption(`gate:${gateOf(id)}`), { repeat: true });

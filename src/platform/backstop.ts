@@ -1,6 +1,6 @@
 import { inScope } from "../engine/scope.ts";
 import { clock } from "./clock.ts";
-import type { Address } from "./owner.ts";
+import type { Address } from "./context.ts";
 
 /** An alarm can be a minute late. Past this, the cron trigger takes it for lost. */
 export const OVERDUE_MS = 2 * 60_000;

@@ -1,8 +1,8 @@
 import type { Attributes } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
 import { type Answer, callObject } from "./calls.ts";
+import { type Address, type Auth, type Parent, type Place, parseAddress, type Watcher } from "./context.ts";
 import type { Dispatcher, Envelope } from "./outbox.ts";
-import { type Address, type Owner, type Place, parseAddress, type Watcher } from "./owner.ts";
 
 /** Trigger options, with their durations resolved. */
 export interface RunOptions {
@@ -24,16 +24,13 @@ export interface Start {
   runId: string;
   task: string;
   version: number;
-  auth: Owner["auth"];
+  auth: Auth;
   options: RunOptions;
   /** When it was triggered, with a fraction to keep a batch in order. */
   order: number;
   origin?: string;
   scheduleId?: string;
-  parent?: Pick<Owner, "address" | "clientData" | "site" | "depth" | "keepsSubtasks" | "shownIn" | "trial"> & {
-    spanId: string;
-    watched?: boolean;
-  };
+  parent?: Parent;
   watcher?: Watcher;
   /** In place of its task's. */
   runOn?: Place;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "./clock.ts";
-import { type Auth, NOBODY } from "./owner.ts";
+import { type Auth, NOBODY } from "./context.ts";
 import { covers, type Role } from "./roles.ts";
 
 const ids = z.array(z.string().min(1).max(256)).max(100).optional();

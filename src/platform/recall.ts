@@ -27,7 +27,7 @@ export class NotReached extends Error {
  */
 export function recall<T>(
   ledger: Ledger,
-  { commit, ...identity }: Pick<ExecutionOptions, "id" | "owner" | "retry"> & Partial<Pick<Journal, "commit">>,
+  { commit, ...identity }: Pick<ExecutionOptions, "id" | "context" | "retry"> & Partial<Pick<Journal, "commit">>,
   search: (found: (value: T) => void) => Search,
 ): Promise<T> {
   const { promise, resolve, reject } = Promise.withResolvers<T>();

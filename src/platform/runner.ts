@@ -2,12 +2,13 @@ import { type Ending, Execution } from "../engine/execution.ts";
 import { SELF, type Write } from "../engine/journal.ts";
 import { Ledger, type LedgerObserver } from "../engine/ledger.ts";
 import type { RetryPolicy } from "../engine/retry.ts";
+import type { WorkContext } from "../engine/scope.ts";
 import { clock, earliest } from "./clock.ts";
+import type { Address } from "./context.ts";
 import type { Host } from "./host.ts";
 import { JournalStore } from "./journal-store.ts";
 import type { Command, Result } from "./messages.ts";
 import type { Envelope } from "./outbox.ts";
-import type { Address, Owner } from "./owner.ts";
 import { SlowCalls } from "./slow-calls.ts";
 
 /** How long an execution that is about to be dropped gets, to show that it was not idle after all. */
@@ -15,7 +16,7 @@ export const PATIENCE_MS = 1000;
 
 /** Each `on…` is called inside a commit. */
 export interface Job {
-  owner: Owner;
+  context: WorkContext;
   retry: RetryPolicy;
   stepTimeoutMs?: number;
   main(signal: AbortSignal): unknown;
@@ -89,7 +90,7 @@ export class Runner {
     this.#heard = ledger.cursor;
     const execution = new Execution({
       id: this.journalId,
-      owner: job.owner,
+      context: job.context,
       retry: job.retry,
       stepTimeoutMs: job.stepTimeoutMs,
       snapshot: ledger.snapshot(),

@@ -3,10 +3,10 @@ import { sqliteTable, text } from "drizzle-orm/sqlite-core";
 import init from "../../migrations/watchers/0001_init.sql";
 import type { Attributes } from "../engine/journal.ts";
 import type { Encoded } from "../engine/values.ts";
+import { type Address, parseAddress, type Watcher } from "./context.ts";
 import type { Host } from "./host.ts";
 import type { Result } from "./messages.ts";
 import type { Migrations } from "./migrations.ts";
-import { type Address, parseAddress, type Watcher } from "./owner.ts";
 
 export const watcherMigrations: Migrations = { "watchers/0001_init": init };
 

@@ -1,26 +1,33 @@
 import type { ResolvedPrompt } from "../ai/with-prompt.ts";
+import { capabilities } from "../capability/capability.ts";
 import { digest } from "../engine/ids.ts";
 import { type Json, toJson } from "../engine/json.ts";
-import { currentScope } from "../engine/scope.ts";
+import { currentScope, type WorkContext } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import { describeIssues } from "../platform/input.ts";
-import { type Owner, ownerOf } from "../platform/owner.ts";
 import { cacheOf, type Ready } from "./cache.ts";
 import { getPrompt, type PromptDefinition } from "./definition.ts";
 import { render } from "./template.ts";
 
-/** Fills in the given version of a prompt, or else the one that its run's trial pins, or else the one that applies. */
+declare module "../capability/capability.ts" {
+  interface Capability {
+    /** The version of a prompt that this work must use, whatever is deployed or overridden. */
+    pinnedPrompt?(id: string, context: WorkContext): number | undefined;
+  }
+}
+
+/** Fills in the given version of a prompt, or else the one that a capability pins, or else the one that applies. */
 export async function resolvePrompt(
   id: string,
   variables: unknown = {},
   { version, ...options }: KeyOption & { version?: number } = {},
 ): Promise<ResolvedPrompt> {
   const scope = currentScope();
-  const owner = scope && ownerOf(scope);
-  const resolve = () => resolveNow(getPrompt(id), variables, version ?? pinnedFor(owner, id), owner);
+  const context = scope?.caller.context;
+  const resolve = () => resolveNow(getPrompt(id), variables, version ?? pinnedFor(context, id), context);
   if (!scope || scope.step) return resolve();
 
   // A verdict is one row, and no span. It holds the text itself, which no later deploy or override can then change.
@@ -29,12 +36,12 @@ export async function resolvePrompt(
   return scope.caller.call({ kind: "verdict", name, key: keyFor(scope, name, options), decide }, scope.activity);
 }
 
-async function resolveNow(prompt: PromptDefinition, given: unknown, pinned: number | undefined, owner?: Owner) {
+async function resolveNow(prompt: PromptDefinition, given: unknown, pinned: number | undefined, context?: WorkContext) {
   const variables = await readVariables(prompt, given);
   if (pinned !== undefined) return fill(prompt, await cacheOf(prompt).pinned(pinned), variables);
 
   const { code, override } = await cacheOf(prompt).current();
-  if (!override || bucket(prompt.id, owner) >= override.percentage) return fill(prompt, code, variables);
+  if (!override || bucket(prompt.id, context) >= override.percentage) return fill(prompt, code, variables);
   try {
     return fill(prompt, override, variables);
   } catch (error) {
@@ -66,14 +73,13 @@ export function fill(prompt: PromptDefinition, { version, body, template }: Read
   };
 }
 
-function pinnedFor(owner: Owner | undefined, id: string): number | undefined {
-  const pinned = owner?.trial?.prompts?.[id];
-  return typeof pinned === "number" ? pinned : undefined;
+function pinnedFor(context: WorkContext | undefined, id: string): number | undefined {
+  return context && capabilities().flatMap(({ pinnedPrompt }) => pinnedPrompt?.(id, context) ?? [])[0];
 }
 
 /** From 0 up to 100, and the same for a chat or run and all beneath it, whatever the override or its percentage. */
-function bucket(id: string, owner: Owner | undefined): number {
-  if (!owner) return clock.random() * 100;
-  const [root] = owner.site.path.split("/", 1);
+function bucket(id: string, context: WorkContext | undefined): number {
+  if (!context) return clock.random() * 100;
+  const [root] = context.site.path.split("/", 1);
   return (Number.parseInt(digest(`${id}/${root}`).slice(0, 8), 16) / 2 ** 32) * 100;
 }

@@ -45,10 +45,10 @@ export async function checkRun(run: RecordedRun): Promise<Verdict> {
 
 function replay(task: TaskDefinition, { state, payload, snapshot, entries, limitMs }: RecordedRun): Promise<Verdict> {
   const values = new Map(entries.map(({ key, value }) => [key, value ?? ""]));
-  const { owner, retry, main } = sliceOf(task, state, encoder.encode(payload));
+  const { context, retry, main } = sliceOf(task, state, encoder.encode(payload));
   const execution = dryExecution({
     id: state.runId,
-    owner,
+    context,
     retry,
     clock,
     snapshot: { ...snapshot, entries: entries.map(({ value, ...entry }) => entry) },

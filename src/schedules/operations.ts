@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { inProcess } from "../capability/in-process.ts";
 import { httpOperation, operation } from "../capability/operation.ts";
+import { requireAllowed } from "../capability/veto.ts";
 import { deriveId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
@@ -9,7 +10,6 @@ import { findRun } from "../tasks/control.ts";
 import { tasks } from "../tasks/definition.ts";
 import { handleResource } from "../tasks/resources.ts";
 import { handleFor, startNow } from "../tasks/starting.ts";
-import { refuseInTrial } from "../tasks/trials.ts";
 import { nextTimes, readCron } from "./cron.ts";
 import { isScheduledTask, scheduledTask } from "./declared.ts";
 import { callScheduler } from "./object.ts";
@@ -36,7 +36,7 @@ export const scheduleOperations = {
     body: createScheduleBody,
     response: scheduleResource,
     async handle({ input, request, newId }) {
-      refuseInTrial("create a schedule");
+      requireAllowed("create a schedule");
       const { task, deduplicationKey } = input;
       // A schedule's payload is fixed, and is not put through the task's schema.
       if (tasks().get(task).schema && !isScheduledTask(task)) {
@@ -101,7 +101,7 @@ export const scheduleOperations = {
     body: changeScheduleBody,
     response: scheduleResource,
     async handle({ params, input }) {
-      refuseInTrial("change a schedule");
+      requireAllowed("change a schedule");
       return toResource(await callScheduler((scheduler) => scheduler.change(params.id, input)));
     },
   }),

@@ -1,7 +1,7 @@
 import type { Tool } from "ai";
 import { waitingTools } from "../ai/tool-steps.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
-import { ownerOf, type ShownIn } from "../platform/owner.ts";
+import type { ShownIn } from "../platform/context.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { awaitedCall, childEnvelope, type Reply, watcherFor } from "./trigger.ts";
 
@@ -24,9 +24,9 @@ export function subtaskExecute({ name, task, approvals }: Subtask): NonNullable<
   };
   waitingTools.set(execute, {
     call(input, { scope, key, timeoutMs }) {
-      const owner = ownerOf(scope);
-      const above = approvals && owner.shownIn?.approvals ? { ...owner.shownIn, progress: false } : undefined;
-      const shownIn: ShownIn | undefined = owner.address.startsWith("chat:")
+      const context = scope.caller.context;
+      const above = approvals && context.shownIn?.approvals ? { ...context.shownIn, progress: false } : undefined;
+      const shownIn: ShownIn | undefined = context.address.startsWith("chat:")
         ? { ...watcherFor(scope, key), progress: true, approvals }
         : above;
       const envelope = async () => {

@@ -1,6 +1,6 @@
 import type { Capability } from "../capability/capability.ts";
+import type { Place } from "../platform/context.ts";
 import { deployment } from "../platform/env.ts";
-import type { Place } from "../platform/owner.ts";
 import { findHeld, findParked } from "../traces/lists.ts";
 import { wakeAll } from "../traces/waking.ts";
 import { bulkTask } from "./bulk.ts";

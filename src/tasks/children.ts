@@ -1,9 +1,9 @@
 import { type Effect, SELF } from "../engine/journal.ts";
 import { decode } from "../engine/values.ts";
+import type { Address } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
 import { JournalStore } from "../platform/journal-store.ts";
 import type { Command, Start } from "../platform/messages.ts";
-import type { Address } from "../platform/owner.ts";
 import type { Storage } from "../platform/storage.ts";
 import { type Child, type Erasure, graceEnd } from "./erasure.ts";
 

@@ -78,7 +78,7 @@ async function execute(
 
   const execution = new Execution({
     id: slice.id,
-    owner: slice.owner,
+    context: slice.context,
     retry: slice.retry,
     journal,
     snapshot,

@@ -1,7 +1,6 @@
 import { currentScope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Encoded } from "../engine/values.ts";
-import { ownerOf } from "../platform/owner.ts";
 import { encodePayload, type TaskDefinition } from "./definition.ts";
 
 /** What a task's function returns in order to start again. */
@@ -15,13 +14,13 @@ const called = new WeakSet<object>();
 /** Return this from a task to start it again: the same run and id, with this payload and an empty journal. */
 export function continueWith(payload?: unknown): never {
   const scope = currentScope();
-  const owner = scope && ownerOf(scope);
+  const context = scope?.caller.context;
   if (
     !scope ||
     scope.step ||
-    !owner?.address.startsWith("run:") ||
-    !owner.site.task ||
-    owner.site.task.startsWith("$")
+    !context?.address.startsWith("run:") ||
+    !context.site.task ||
+    context.site.task.startsWith("$")
   ) {
     const message = "continueWith() only works in a task, outside any step. Return it from the task's run().";
     throw new StintError("invalid_call", message);

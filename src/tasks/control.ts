@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { requireAllowed, vetoOf } from "../capability/veto.ts";
 import type { Duration } from "../engine/duration.ts";
 import { deriveId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -12,8 +13,7 @@ import { callRun, type RunView } from "./protocol.ts";
 import { type RunResource, runNotFound, seenBy, toResource } from "./resources.ts";
 import type { RetryRequest } from "./retrying.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
-import { isInternal, journalIdOf, type RunState, traceContextOf, UNDO_TASK } from "./state.ts";
-import { refuseInTrial } from "./trials.ts";
+import { isInternal, journalIdOf, type RunState, UNDO_TASK, workContextOf } from "./state.ts";
 
 // What can be done to a run. The routes, the in-process API and bulk actions all come through here.
 
@@ -59,12 +59,12 @@ export const retryRequest = z.strictObject({
 });
 
 export async function retryRun(id: string, request: RetryRequest = {}): Promise<RunResource> {
-  refuseInTrial("retry a run");
+  requireAllowed("retry a run");
   return act(id, (run) => run.retry(request));
 }
 
 export async function resumeRun(id: string): Promise<RunResource> {
-  refuseInTrial("resume a run");
+  requireAllowed("resume a run");
   return act(id, (run) => run.resume());
 }
 
@@ -104,7 +104,7 @@ export async function forkRun(
   id: string,
   { from, idempotencyKey = "" }: z.infer<typeof forkRequest>,
 ): Promise<RunHandle> {
-  refuseInTrial("fork a run");
+  requireAllowed("fork a run");
   const { run } = await requireRunView(id);
   refuseCopy(run, "fork");
   // A resend must find its fork, although a run that continues has moved on since.
@@ -118,10 +118,8 @@ export async function forkRun(
 }
 
 function refuseCopy(run: RunState, copy: "replay" | "fork"): void {
-  if (run.parent?.trial || traceContextOf(run).evalId) {
-    const message = `The run belongs to an eval or a scorer, and a ${copy} would use real tools in place of mocks. Retry it, or start the eval again.`;
-    throw new StintError("run_conflict", message);
-  }
+  const reason = vetoOf(`be copied by a ${copy}`, workContextOf(run));
+  if (reason) throw new StintError("run_conflict", reason);
   if (copy === "fork" ? isInternal(run.task) : run.task === UNDO_TASK)
     throw new StintError("run_conflict", `A ${copy} of a ${run.task} run would repeat its work. Retry it instead.`);
 }

@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { vetoOf } from "../capability/veto.ts";
 import { type Answer, callObject } from "../platform/calls.ts";
 import { clock, iso } from "../platform/clock.ts";
+import { type Address, parseAddress } from "../platform/context.ts";
 import { mapFew } from "../platform/in-order.ts";
-import { type Address, parseAddress } from "../platform/owner.ts";
-import type { RunState } from "./state.ts";
+import { type RunState, workContextOf } from "./state.ts";
 
 /** How long a run may go on after the chat or run that started it was erased. */
 const GRACE_MS = 86_400_000;
@@ -50,8 +51,9 @@ export function graceEnd(): number {
 }
 
 /** Only the app's own work is worth finishing, and only if it can begin in time. */
-export function mayFinish({ task, parent, phase }: RunState, by: number): boolean {
-  if (task.startsWith("$") || parent?.trial || phase.is === "done") return false;
+export function mayFinish(run: RunState, by: number): boolean {
+  const { task, phase } = run;
+  if (task.startsWith("$") || phase.is === "done" || vetoOf("outlive an erasure", workContextOf(run))) return false;
   return phase.is !== "delayed" || phase.until < by - LEAST_TIME_MS;
 }
 

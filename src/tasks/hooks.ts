@@ -1,17 +1,19 @@
 import type { ApprovalResource } from "../approvals/resources.ts";
 import type { RunContext } from "../capability/task.ts";
+import { vetoOf } from "../capability/veto.ts";
 import { deriveId } from "../engine/ids.ts";
 import { step } from "../engine/step.ts";
 import { decode, encodeTrusted } from "../engine/values.ts";
+import type { Address } from "../platform/context.ts";
+import { asParent } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
-import type { Address } from "../platform/owner.ts";
 import { adopt } from "./children.ts";
 import { appHooks, ownTask, tasks } from "./definition.ts";
 import type { Hooks } from "./hook-types.ts";
 import { callRun } from "./protocol.ts";
 import { runSpanId } from "./run-record.ts";
 import { startMessage } from "./starting.ts";
-import { asOwner, contextOf, type FinalStatus, type RunState } from "./state.ts";
+import { contextOf, type FinalStatus, type RunState, workContextOf } from "./state.ts";
 
 type HookEvent = { status: FinalStatus; error: Error | undefined } | { approval: ApprovalResource };
 
@@ -38,16 +40,18 @@ function hooksFor({ id, version }: RunContext["task"], event: HookEvent) {
 /** Starts a run for the event's hooks, if it has any. The message commits with the event, so they cannot be missed. */
 export function fireHooks(host: Host, state: RunState, event: HookEvent): Address | undefined {
   const ctx = contextOf(state);
-  if (state.parent?.trial || hooksFor(ctx.task, event).length === 0) return undefined;
+  if (hooksFor(ctx.task, event).length === 0) return undefined;
+  const context = workContextOf(state);
+  if (vetoOf("fire the app's hooks", context)) return undefined;
 
-  const { auth, origin, tags, shownIn, watched, ...parent } = asOwner(state);
+  const { auth, origin } = context;
   const about = "approval" in event ? `${event.approval.id} ${event.approval.status}` : "end";
   const runId = deriveId("run", state.runId, "hooks", state.revivals, about);
   const message = startMessage(
     hooksTask,
     runId,
     {},
-    { auth, origin, parent: { ...parent, spanId: runSpanId(state.runId) } },
+    { auth, origin, parent: asParent(context, runSpanId(state.runId)) },
   );
   adopt(host.storage, `run:${runId}`);
   host.outbox.post(`run:${runId}`, {

@@ -5,7 +5,6 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
-import { ownerOf } from "../platform/owner.ts";
 import type { FeedMessage } from "./feed.ts";
 import { checkMetadata } from "./options.ts";
 
@@ -14,7 +13,7 @@ const FLUSH_MS = 50;
 
 function inRun(what: string, name: string): Scope {
   const scope = currentScope();
-  if (!scope || !ownerOf(scope).address.startsWith("run:")) {
+  if (!scope?.caller.context.address.startsWith("run:")) {
     throw new StintError("invalid_call", `${what} only works inside a task. Move it into a task's run().`);
   }
   if (typeof name === "string" && name.length > 0 && name.length <= 256) return scope;

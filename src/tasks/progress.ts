@@ -3,15 +3,15 @@ import { type Json, toJson } from "../engine/json.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded, encode } from "../engine/values.ts";
+import type { ShownIn } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
 import { type Progress, sendMessages } from "../platform/messages.ts";
-import { ownerOf, type ShownIn } from "../platform/owner.ts";
 
 export const MAX_PROGRESS_CHARACTERS = 1_000_000;
 
 /** With `repeat`, a replay reports it again. */
 export function reportProgress(scope: Scope, output: Json, { repeat }: { repeat: boolean }): void {
-  if (!ownerOf(scope).shownIn?.progress) return;
+  if (!scope.caller.context.shownIn?.progress) return;
   scope.caller.emitter.emit({ to: SELF, message: { type: "progress" }, value: encode(output, "Progress") }, { repeat });
 }
 

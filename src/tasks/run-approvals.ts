@@ -16,8 +16,8 @@ import { deriveId } from "../engine/ids.ts";
 import type { Entry } from "../engine/journal.ts";
 import { encodeTrusted } from "../engine/values.ts";
 import { clock, within } from "../platform/clock.ts";
+import { parseAddress } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
-import { parseAddress } from "../platform/owner.ts";
 import type { Principal } from "../platform/principal.ts";
 import { NotReached, recall } from "../platform/recall.ts";
 import type { Tracer } from "../traces/tracer.ts";
@@ -25,7 +25,7 @@ import { fireHooks } from "./hooks.ts";
 import type { Run } from "./run.ts";
 import { runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
-import { asOwner, hasEnded, journalIdOf, statusOf } from "./state.ts";
+import { hasEnded, journalIdOf, statusOf, workContextOf } from "./state.ts";
 
 /** How long an answer waits for the steps that a deploy has put ahead of its approval. */
 const CATCH_UP_MS = 20_000;
@@ -41,7 +41,7 @@ export class RunApprovals {
     private readonly run: Run,
     onChange: () => void,
   ) {
-    const { site, shownIn } = asOwner(run.state);
+    const { site, shownIn } = workContextOf(run.state);
     const chat = shownIn?.approvals ? shownIn : undefined;
     const owner = { chatId: chat ? parseAddress(chat.address).id : null, runId: run.state.runId, site: () => site };
     this.store = new Approvals(host.storage, tracer, owner, (approval) => {
@@ -150,8 +150,8 @@ export class RunApprovals {
   #recall(key: string): Promise<ToolPolicy["approver"]> {
     const { task, state, payload, ledger } = this.run;
     if (!task) throw new Error("The run's version of its task is not deployed.");
-    const { id, owner, retry, main } = sliceOf(task, state, payload);
-    return recall(ledger, { id, owner, retry }, (found) => ({
+    const { id, context, retry, main } = sliceOf(task, state, payload);
+    return recall(ledger, { id, context, retry }, (found) => ({
       main,
       onCall: (call) => call.key === key && found((call as ApprovalCall).approver),
     }));

@@ -1,7 +1,7 @@
 import type { Attributes } from "../engine/journal.ts";
 import { clock } from "../platform/clock.ts";
+import type { TraceContext } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
-import type { TraceContext } from "../platform/owner.ts";
 import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
 import { summarize } from "./resources.ts";

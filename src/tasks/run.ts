@@ -24,7 +24,7 @@ import { type Hint, LEASE_MS, type Lease, LONGEST_SILENCE_MS, type Report } from
 import { RunRecord, runSpanId } from "./run-record.ts";
 import { sliceOf } from "./slice.ts";
 import { Slots } from "./slots.ts";
-import { asOwner, type FinalStatus, hasEnded, journalIdOf, type Phase, type RunState } from "./state.ts";
+import { type FinalStatus, hasEnded, journalIdOf, type Phase, type RunState, workContextOf } from "./state.ts";
 import { startUndo, undoRunId } from "./undo-start.ts";
 
 /** Consumers scale only between batches, and a hint can be lost. After this long, the object runs the slice itself. */
@@ -189,7 +189,7 @@ export class Run {
 
   #openJournal(): Runner {
     const { state, listener } = this;
-    const { address, site } = asOwner(state);
+    const { address, site } = workContextOf(state);
     const journalId = journalIdOf(state);
     const tracing = journalTracing(this.tracer, { journalId, site, rootId: runSpanId(state.runId) });
     return new Runner(this.host, journalId, address, {

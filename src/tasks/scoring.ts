@@ -1,14 +1,9 @@
 import { z } from "zod";
 import type { Duration } from "../engine/duration.ts";
-import { deriveId, digest } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
-import { encodeTrusted } from "../engine/values.ts";
-import type { Host } from "../platform/host.ts";
 import { checkSettings } from "../platform/input.ts";
-import { NOBODY, type TraceContext } from "../platform/owner.ts";
-import type { Row } from "../traces/schema.ts";
-import { adopt } from "./children.ts";
-import { startMessage } from "./starting.ts";
+
+// The options that `task()` and `chat.agent()` take. `evals/live.ts` acts on them.
 
 export interface ScorerArguments<Input = unknown, Output = unknown, Expected = unknown> {
   /** A case's input, a run's payload, or the text of the user's message. */
@@ -43,17 +38,7 @@ export interface ScoringOptions {
 
 export type Scoring = Required<ScoringOptions>;
 
-/** What a run's object is told, to have a score recorded. */
-export interface ScoreMessage {
-  type: "score";
-  row: Row<"scores">;
-}
-
 export const SCORING_OPTIONS = ["scorers", "sampleRate"];
-export const SCORE_TASK = { id: "$score", version: 1 };
-
-/** Off under `stint/test`, where a judge would take the replies that were scripted for the agent. */
-export const liveScoring = { on: true };
 
 export const scorerShape = z.strictObject({
   name: z
@@ -74,22 +59,4 @@ const scoring = z.object({ scorers: scorerList.default([]), sampleRate: z.number
 export function readScoring(what: string, options: ScoringOptions): Scoring | undefined {
   const data = checkSettings(what, scoring, options);
   return data.scorers.length > 0 ? data : undefined;
-}
-
-/**
- * Call inside the commit that ends a run or a turn. The scoring run is adopted, so it is erased with the original.
- * But it has no parent, so what a judge costs is no part of the original's cost.
- */
-export function startScoring(
-  host: Host,
-  scoring: Scoring | undefined,
-  site: TraceContext,
-  subject: () => object,
-): void {
-  if (!scoring || !liveScoring.on) return;
-  const runId = deriveId("run", site.source, site.path, "score");
-  if (Number.parseInt(digest(runId).slice(0, 8), 16) / 2 ** 32 >= scoring.sampleRate) return;
-  const message = startMessage(SCORE_TASK, runId, {}, { auth: NOBODY });
-  adopt(host.storage, `run:${runId}`);
-  host.outbox.post(`run:${runId}`, { message, value: encodeTrusted({ site, ...subject() }) });
 }

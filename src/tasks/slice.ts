@@ -1,22 +1,21 @@
 import { asError } from "../engine/errors.ts";
 import type { Ending } from "../engine/execution.ts";
 import { nextAttemptAt, type RetryPolicy } from "../engine/retry.ts";
-import { currentScope, type Scope } from "../engine/scope.ts";
+import { currentScope, type Scope, type WorkContext } from "../engine/scope.ts";
 import { quote } from "../engine/stint-error.ts";
 import { decode, type Encoded, encode, encodeError } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { deployment } from "../platform/env.ts";
-import type { Owner } from "../platform/owner.ts";
 import { Continuation, checkContinuation } from "./continue.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { progressIn } from "./progress.ts";
 import type { Report } from "./protocol.ts";
-import { asOwner, contextOf, journalIdOf, type RunState } from "./state.ts";
+import { contextOf, journalIdOf, type RunState, workContextOf } from "./state.ts";
 
 export interface Slice {
   /** Its journal's. */
   id: string;
-  owner: Owner;
+  context: WorkContext;
   retry: RetryPolicy;
   main(signal: AbortSignal): unknown;
   report(ending: Ending): Report;
@@ -26,7 +25,7 @@ export interface Slice {
 export function sliceOf(task: TaskDefinition, run: RunState, payload: Encoded): Slice {
   const { retry } = task;
   let readAttempt = false;
-  const context = () => ({
+  const ctx = () => ({
     ...contextOf(run),
     attempt: {
       get number() {
@@ -49,10 +48,10 @@ export function sliceOf(task: TaskDefinition, run: RunState, payload: Encoded): 
 
   return {
     id: journalIdOf(run),
-    owner: asOwner(run),
+    context: workContextOf(run),
     retry,
     async main(signal) {
-      const args = { ctx: context(), signal, progress: progressIn(currentScope() as Scope) };
+      const args = { ctx: ctx(), signal, progress: progressIn(currentScope() as Scope) };
       return checkContinuation(task, await task.run(decode(payload), args));
     },
     report(ending) {

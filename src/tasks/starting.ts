@@ -1,15 +1,16 @@
 import { signToken } from "../auth/tokens.ts";
+import { capabilities } from "../capability/capability.ts";
+import { requireAllowed } from "../capability/veto.ts";
 import type { Effect } from "../engine/journal.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import { type Address, asParent } from "../platform/context.ts";
 import { type Start, sendMessages } from "../platform/messages.ts";
-import { type Address, ownerOf } from "../platform/owner.ts";
 import { adoption } from "./children.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { type OptionsContext, resolveOptions } from "./options.ts";
 import { callGate, type StartEnvelope } from "./protocol.ts";
-import { refuseInTrial } from "./trials.ts";
 
 const MAX_SUBTASK_DEPTH = 32;
 
@@ -23,13 +24,15 @@ export interface RunHandle {
 export type Origin = Pick<Start, "auth" | "origin" | "scheduleId" | "parent"> & Omit<OptionsContext, "task" | "now">;
 
 export function childOf(scope: Scope, spanId: string): Origin {
-  const { auth, origin, tags, address, clientData, site, depth, keepsSubtasks, trial } = ownerOf(scope);
+  const { id: journalId, context } = scope.caller;
+  const { auth, origin, tags, depth } = context;
   if (depth >= MAX_SUBTASK_DEPTH) {
     const message = `Subtasks nest at most ${MAX_SUBTASK_DEPTH} deep. Check for a task that keeps triggering itself, and use a loop instead.`;
     throw new StintError("limit_exceeded", message);
   }
-  const parent = { address, clientData, site, depth, keepsSubtasks, trial, spanId };
-  return { auth, origin, parent, inheritedTags: tags, journalId: scope.caller.id, namespace: trial?.id };
+  const namespaces = capabilities().flatMap(({ keyNamespace }) => keyNamespace?.(context) ?? []);
+  const namespace = namespaces.join("/") || undefined;
+  return { auth, origin, parent: asParent(context, spanId), inheritedTags: tags, journalId, namespace };
 }
 
 let lastOrder = 0;
@@ -69,7 +72,7 @@ export async function arrange(envelope: StartEnvelope): Promise<{ id: string; ef
 
 /** Starts a run from where there is no commit to ride on. Resolves once it is stored. */
 export async function startNow(envelope: StartEnvelope): Promise<string> {
-  if (!envelope.message.parent) refuseInTrial("start a run that is not its own subtask");
+  if (!envelope.message.parent) requireAllowed("start a run that is not its own subtask");
   const { id } = await arrange(envelope);
   if (!envelope.message.options.key) await sendMessages(`run:${id}`, [envelope]);
   noteChild(envelope, id);

@@ -1,9 +1,13 @@
+import { capabilities } from "../capability/capability.ts";
 import type { RunContext } from "../capability/task.ts";
 import type { Divergence } from "../engine/divergence.ts";
 import { digest } from "../engine/ids.ts";
+import type { WorkContext } from "../engine/scope.ts";
+import type { Place, TraceContext } from "../platform/context.ts";
+import { inheritedFrom } from "../platform/context.ts";
 import type { Start } from "../platform/messages.ts";
-import type { Owner, Place, TraceContext } from "../platform/owner.ts";
 import type { RunStatus } from "../platform/run-status.ts";
+import { NO_DIMENSIONS } from "../traces/events.ts";
 import { runPath, spanId } from "../traces/paths.ts";
 import type { FailureStatus } from "./hook-types.ts";
 
@@ -158,7 +162,8 @@ export function isFailure(status: RunStatus): status is FailureStatus {
 export function traceContextOf({ runId, task, order, createdAt, auth, options, parent }: RunState): TraceContext {
   const above = parent?.site;
   const subagent = task.match(/^\$agent:(.+)/)?.[1];
-  return {
+  const context: TraceContext = {
+    ...(above ?? NO_DIMENSIONS),
     source: spanId(runId, createdAt),
     path: runPath(runId, order, above?.path),
     traceId: above?.traceId ?? digest(runId),
@@ -169,28 +174,24 @@ export function traceContextOf({ runId, task, order, createdAt, auth, options, p
     agent: subagent ?? above?.agent ?? null,
     owner: above?.owner ?? auth.subject,
     tags: [...new Set([...(above?.tags ?? []), ...options.tags])],
-    evalId: task === "$eval" ? runId : (above?.evalId ?? null),
   };
+  return Object.assign(context, ...capabilities().map(({ dimensionsOf }) => dimensionsOf?.({ id: runId, task })));
 }
 
-export function asOwner(run: RunState): Owner {
+export function workContextOf(run: RunState): WorkContext {
   const { runId, auth, origin, options, parent, keepsSubtasks } = run;
-  const address = `run:${runId}` as const;
-  const depth = (parent?.depth ?? 0) + 1;
-  const { shownIn, watched, trial } = parent ?? {};
-  const { clientData } = parent ?? run.forkedFrom ?? {};
   return {
-    address,
+    address: `run:${runId}`,
     auth,
     origin,
     tags: options.tags,
-    clientData,
+    clientData: (parent ?? run.forkedFrom)?.clientData,
     site: traceContextOf(run),
-    depth,
+    depth: (parent?.depth ?? 0) + 1,
     keepsSubtasks,
-    shownIn,
-    watched,
-    trial,
+    shownIn: parent?.shownIn,
+    watched: parent?.watched,
+    inherited: parent ? inheritedFrom(parent) : {},
   };
 }
 

@@ -1,18 +1,20 @@
 import type { ApprovalRequest } from "../ai/approval-wait.ts";
+import { capabilities } from "../capability/capability.ts";
 import type { Attributes, Effect } from "../engine/journal.ts";
 import { preview, previewError } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { awaitsUndo } from "../engine/undo.ts";
 import { decode, type Encoded, encodeError, encodeTrusted } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
+import type { Watcher } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
 import { JournalStore } from "../platform/journal-store.ts";
 import type { Result, Watch } from "../platform/messages.ts";
 import type { Envelope } from "../platform/outbox.ts";
-import type { Watcher } from "../platform/owner.ts";
 import { retentionMs } from "../platform/retention.ts";
 import { redact } from "../platform/secrets.ts";
 import { type Outcome, tellWatchers, watch } from "../platform/watchers.ts";
+import type { TraceMessage } from "../traces/events.ts";
 import { Tracer } from "../traces/tracer.ts";
 import { adoptFrom, EARLIER, eraseChildren, keepLatestChildren } from "./children.ts";
 import { defaultPlace, tasks } from "./definition.ts";
@@ -27,8 +29,7 @@ import type { RunView, StartEnvelope } from "./protocol.ts";
 import { isRepeat, isRetryable, retryHazard } from "./retrying.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";
-import { type ScoreMessage, startScoring } from "./scoring.ts";
-import { asOwner, type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf } from "./state.ts";
+import { type FinalStatus, isFailure, newRun, type RunState, startingAt, statusOf, workContextOf } from "./state.ts";
 
 /** A run and all that is kept with it: its content, approvals, live feed, watchers and children. Call inside a commit. */
 export class StoredRun {
@@ -68,14 +69,14 @@ export class StoredRun {
     const { message, value } = envelope;
     if ("entries" in envelope) storeJournal(new JournalStore(host.storage), envelope);
     const runOn = message.runOn ?? tasks().version(message.task, message.version)?.runOn ?? defaultPlace();
-    const kept = new StoredRun(host, sockets, newRun(message, runOn, clock.now()));
+    const stored = new StoredRun(host, sockets, newRun(message, runOn, clock.now()));
     host.storage.write("payload", value);
     if (message.options.metadata) host.storage.writeJson("metadata", message.options.metadata);
-    kept.run.record.update({});
-    kept.#span({});
+    stored.run.record.update({});
+    stored.#span({});
     const { forkedFrom: source } = message;
-    if (source) kept.run.record.log("fork", `Forked from ${source.runId}, at ${quote(source.key)}`);
-    return kept;
+    if (source) stored.run.record.log("fork", `Forked from ${source.runId}, at ${quote(source.key)}`);
+    return stored;
   }
 
   /** When its retention ends, or its grace. */
@@ -190,7 +191,7 @@ export class StoredRun {
   erase({ subtasks, by }: { subtasks: boolean; by?: number }): Erasure | undefined {
     const { storage } = this.host;
     // First, so that the hooks for the cancel below still run.
-    const erasure = subtasks ? eraseChildren(this.host, asOwner(this.run.state).address, by) : undefined;
+    const erasure = subtasks ? eraseChildren(this.host, workContextOf(this.run.state).address, by) : undefined;
     // Those hooks are runs, which hold its auth, its clientData and the input of its approvals.
     this.run.record.update({ ephemeral: true, grace: undefined });
     this.cancel();
@@ -222,10 +223,10 @@ export class StoredRun {
 
   #effect(effect: Effect): void {
     const { message, value } = effect;
-    const sent = message as ApprovalRequest | FeedMessage | ScoreMessage | { type: "progress" };
+    const sent = message as ApprovalRequest | FeedMessage | TraceMessage | { type: "progress" };
     adoptFrom(this.host.storage, effect);
     if (sent.type === "progress") this.#progress.show(value as Encoded);
-    if (sent.type === "score") Tracer.of(this.host).record({ table: "scores", row: sent.row });
+    if (sent.type === "trace") Tracer.of(this.host).record(sent.event);
     if (sent.type === "approval") this.approvals.request(sent, decode(value as Encoded));
     if (sent.type === "metadata" || sent.type === "stream") this.feed.take(sent, value as Encoded);
   }
@@ -237,16 +238,19 @@ export class StoredRun {
     this.#span(describe(ok, value));
     if (ok && this.run.state.task === hooksTask.id) this.host.storage.delete("payload");
     if (!revived || retryHazard(this.run)) tellWatchers(this.host, () => this.#outcome());
-    const { task, state, record } = this.run;
+    const { state, record } = this.run;
     const hooks = fireHooks(this.host, state, { status, error: ok ? undefined : (decode(value) as Error) });
     if (hooks && state.grace) {
       // They read its payload and output, so it stays until they have ended.
-      const watcher = { address: asOwner(state).address, journalId: hooksTask.id, key: "" };
+      const watcher = { address: workContextOf(state).address, journalId: hooksTask.id, key: "" };
       this.host.outbox.post(hooks, { message: { type: "watch", watcher } satisfies Watch });
       record.update({ grace: { ...state.grace, awaitsHooks: true } });
     }
-    if (ok && !state.parent?.trial && !state.grace)
-      startScoring(this.host, task?.scoring, record.site, () => ({ version: state.version, task: state.task }));
+    if (!state.ephemeral && !state.grace) {
+      const task = { id: state.task, version: state.version };
+      const ended = { host: this.host, context: workContextOf(state), task, status };
+      for (const { onRunEnd } of capabilities()) onRunEnd?.(ended);
+    }
     if (revived) this.revive();
   }
 

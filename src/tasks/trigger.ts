@@ -4,8 +4,8 @@ import { deriveId, digestOfValue, randomId } from "../engine/ids.ts";
 import { currentScope, type Scope, type StepScope } from "../engine/scope.ts";
 import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { clock } from "../platform/clock.ts";
+import { isWatched, NOBODY, type Watcher } from "../platform/context.ts";
 import type { Start, Watch } from "../platform/messages.ts";
-import { isWatched, NOBODY, ownerOf, type Watcher } from "../platform/owner.ts";
 import { entrySpanId } from "../traces/paths.ts";
 import { encodePayload, type TaskDefinition, tasks } from "./definition.ts";
 import type { TriggerOptions } from "./options.ts";
@@ -126,7 +126,7 @@ export function awaitedCall(
 /** `ref` is set only for a run that this call started. One that a key led to is not this caller's to cancel. */
 export async function arrangeWatched({ message: start, value }: StartEnvelope, scope: Scope, key: string) {
   const watcher = watcherFor(scope, key);
-  const message = { ...start, parent: start.parent && { ...start.parent, watched: isWatched(ownerOf(scope)) } };
+  const message = { ...start, parent: start.parent && { ...start.parent, watched: isWatched(scope.caller.context) } };
   if (!message.options.key)
     return { ...(await arrange({ message: { ...message, watcher }, value })), ref: message.runId };
   // The gate starts it ahead of the commit, so a quick result could arrive before the entry that waits for it.
@@ -136,7 +136,7 @@ export async function arrangeWatched({ message: start, value }: StartEnvelope, s
 }
 
 export function watcherFor(scope: Scope, key: string): Watcher {
-  return { address: ownerOf(scope).address, journalId: scope.caller.id, key };
+  return { address: scope.caller.context.address, journalId: scope.caller.id, key };
 }
 
 export function childEnvelope(

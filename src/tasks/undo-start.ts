@@ -2,11 +2,12 @@ import { deriveId } from "../engine/ids.ts";
 import type { Entry } from "../engine/journal.ts";
 import { orderOf } from "../engine/undo.ts";
 import { encodeTrusted } from "../engine/values.ts";
+import { asParent } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
 import { adopt } from "./children.ts";
 import { runSpanId } from "./run-record.ts";
 import { startMessage } from "./starting.ts";
-import { asOwner, type RunState } from "./state.ts";
+import { type RunState, workContextOf } from "./state.ts";
 import { type UndoPlan, undoTask } from "./undo.ts";
 
 /** The run that undoes this one's steps, for its latest ending. Its messages carry this as their `journalId`. */
@@ -16,13 +17,13 @@ export function undoRunId({ runId, revivals }: RunState): string {
 
 /** The message commits with the ending, so it cannot be missed. */
 export function startUndo(host: Host, state: RunState, due: Entry[]): void {
-  const { runId, revivals, ephemeral, pinned, place } = state;
+  const { runId, auth, origin, revivals, ephemeral, pinned, place } = state;
   const steps = due
     .toSorted((a, b) => orderOf(b) - orderOf(a))
     .map(({ key, name, state }) => ({ key, name, cutOff: state === "running" }));
-  const { auth, origin, tags, shownIn, watched, ...parent } = asOwner(state);
+  const parent = asParent(workContextOf(state), runSpanId(runId));
   const id = undoRunId(state);
-  const message = startMessage(undoTask, id, {}, { auth, origin, parent: { ...parent, spanId: runSpanId(runId) } });
+  const message = startMessage(undoTask, id, {}, { auth, origin, parent });
   const watcher = { address: parent.address, journalId: id, key: "" };
   adopt(host.storage, `run:${id}`);
   host.outbox.post(`run:${id}`, {

@@ -80,14 +80,14 @@ async function findCalls(
   const task = tasks().version(run.task, run.version);
   if (!task) return;
 
-  const { id, owner, retry, main } = sliceOf(task, run, payload);
+  const { id, context, retry, main } = sliceOf(task, run, payload);
   const over = Promise.withResolvers<void>();
   const stop = () => {
     execution.close();
     over.resolve();
   };
   const execution: Execution = new Execution({
-    ...{ id, owner, retry, snapshot, clock },
+    ...{ id, context, retry, snapshot, clock },
     journal: { read, commit: async () => [] },
     holdsBack: () => true,
     unchecked: true,

@@ -1,5 +1,5 @@
 import { quote, StintError } from "../engine/stint-error.ts";
-import type { Auth } from "../platform/owner.ts";
+import type { Auth } from "../platform/context.ts";
 
 export interface AnswerOptions {
   reason?: string;

@@ -7,7 +7,7 @@ import type { Working } from "../chat/turn/working.ts";
 import { actOn } from "../client/chat/actions.ts";
 import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
-import type { Auth } from "../platform/owner.ts";
+import type { Auth } from "../platform/context.ts";
 import type { ChatCost, Spend } from "../traces/costs.ts";
 import { ChatClient } from "./chat-client.ts";
 import { type AnswerOptions, choose } from "./choose.ts";

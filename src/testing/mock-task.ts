@@ -1,4 +1,4 @@
-import { type Auth, NOBODY } from "../platform/owner.ts";
+import { type Auth, NOBODY } from "../platform/context.ts";
 import type { TriggerOptions } from "../tasks/options.ts";
 import type { Task } from "../tasks/task.ts";
 import { triggerNow } from "../tasks/trigger.ts";

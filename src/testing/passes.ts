@@ -1,7 +1,7 @@
 import type { Call } from "../engine/call.ts";
 import type { Execution, ExecutionOptions } from "../engine/execution.ts";
 import { currentScope } from "../engine/scope.ts";
-import { type Owner, parseAddress } from "../platform/owner.ts";
+import { parseAddress } from "../platform/context.ts";
 import { Pass, type Stage } from "./pass.ts";
 import { Checker } from "./replay/checker.ts";
 import { History } from "./replay/history.ts";
@@ -68,10 +68,10 @@ export class Passes {
     for (const [id, pass] of this.#latest) if (this.#histories.has(id)) pass.onQuiet();
   }
 
-  #history({ id, owner, snapshot }: ExecutionOptions): History {
+  #history({ id, context, snapshot }: ExecutionOptions): History {
     let history = this.#histories.get(id);
     if (!history?.holdsFor(snapshot)) {
-      const { kind, id: runId } = parseAddress((owner as Owner).address);
+      const { kind, id: runId } = parseAddress(context.address);
       history = new History(() => (kind === "run" ? this.options.taskOf(runId) : undefined));
       this.#histories.set(id, history);
     }

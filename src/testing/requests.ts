@@ -1,7 +1,7 @@
 import { signToken } from "../auth/tokens.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
+import type { Auth } from "../platform/context.ts";
 import { secretKey } from "../platform/env.ts";
-import type { Auth } from "../platform/owner.ts";
 import type { Scopes } from "../platform/principal.ts";
 import type { World } from "./world.ts";
 

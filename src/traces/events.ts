@@ -1,6 +1,18 @@
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
-import type { TraceContext } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/context.ts";
 import type { Row, TableName } from "./schema.ts";
+
+/** Columns of the trace store that a capability fills in, through `dimensionsOf`. All work beneath inherits them. */
+export interface Dimensions {
+  /** The eval that it is part of. Its failures are results, so they raise no errors or alerts. */
+  evalId: string | null;
+}
+
+export const NO_DIMENSIONS: Dimensions = { evalId: null };
+
+declare module "../platform/context.ts" {
+  interface TraceContext extends Dimensions {}
+}
 
 export interface Span {
   id: string;
@@ -29,6 +41,12 @@ export type EraseEvent = {
 
 /** What waits in an outbox. Objects on two deployments may hold these, so change them only by adding. */
 export type TraceEvent = SpanEvent | RowEvent | EraseEvent;
+
+/** What a run's function emits to its own object, to have a row recorded. */
+export interface TraceMessage {
+  type: "trace";
+  event: RowEvent;
+}
 
 export function isRoot({ kind }: Pick<Span, "kind">): boolean {
   return kind === "run" || kind === "turn";

@@ -1,5 +1,5 @@
 import { digest } from "../engine/ids.ts";
-import type { TraceContext } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/context.ts";
 
 /** What differs between two failures of one kind. */
 const VARYING = [

@@ -16,8 +16,8 @@ import {
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { z } from "zod";
 import { iso } from "../platform/clock.ts";
+import type { Address } from "../platform/context.ts";
 import { cursorAfter, type Page, readCursor } from "../platform/http.ts";
-import type { Address } from "../platform/owner.ts";
 import { FAILURE_STATUSES } from "../platform/run-status.ts";
 import { mentions } from "./chat-titles.ts";
 import { approvals, chats, chatTags, runs, tags } from "./schema.ts";

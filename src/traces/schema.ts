@@ -5,8 +5,8 @@ import wakeList from "../../migrations/traces/0003_wakes.sql";
 import chatTitles from "../../migrations/traces/0004_chat_titles.sql";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
+import type { Address } from "../platform/context.ts";
 import type { Migrations } from "../platform/migrations.ts";
-import type { Address } from "../platform/owner.ts";
 
 export const traceMigrations: Migrations = {
   "traces/0001_init": init,

@@ -1,7 +1,7 @@
 import type { Entry } from "../engine/journal.ts";
 import type { LedgerObserver } from "../engine/ledger.ts";
 import { clock, iso } from "../platform/clock.ts";
-import type { TraceContext } from "../platform/owner.ts";
+import type { TraceContext } from "../platform/context.ts";
 import { entrySpanId, spanId } from "./paths.ts";
 import type { Tracer } from "./tracer.ts";
 

@@ -1,9 +1,9 @@
 import { randomId } from "../engine/ids.ts";
 import { clock } from "../platform/clock.ts";
+import type { TraceContext } from "../platform/context.ts";
 import { deployment } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
-import type { TraceContext } from "../platform/owner.ts";
 import { errorOf, isRoot, type Span, type SpanEvent, type TraceEvent } from "./events.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { type Incident, incidentOf, incidentSink, incidentTypeOf } from "./incidents.ts";

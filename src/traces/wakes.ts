@@ -1,7 +1,7 @@
 import { lt, sql } from "drizzle-orm";
 import { randomId } from "../engine/ids.ts";
 import type { BackstopOptions } from "../platform/backstop.ts";
-import type { Address } from "../platform/owner.ts";
+import type { Address } from "../platform/context.ts";
 import { wakes } from "./schema.ts";
 import { db, execute, statement, unwrapped } from "./store.ts";
 

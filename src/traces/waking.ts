@@ -1,9 +1,9 @@
 import { OVERDUE_MS } from "../platform/backstop.ts";
 import { clock } from "../platform/clock.ts";
+import type { Address } from "../platform/context.ts";
 import { report } from "../platform/env.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { wakeObject } from "../platform/messages.ts";
-import type { Address } from "../platform/owner.ts";
 import { findOverdue } from "./lists.ts";
 import { findWakes, removeWakes } from "./wakes.ts";
 

@@ -108,7 +108,7 @@ export class MemoryHost {
     ledger.commit([]);
     const execution = new Execution({
       id: "memory",
-      owner: { address: "run:memory", auth: { subject: null, claims: {} } },
+      context: { address: "run:memory", auth: { subject: null, claims: {} }, inherited: {} },
       retry: DEFAULT_RETRY,
       snapshot: ledger.snapshot(),
       clock,

@@ -145,7 +145,7 @@ const tasks = [
   task({
     id: "trial",
     async run({ id, version }) {
-      currentScope().caller.owner.trial = { prompts: { [id]: version } };
+      currentScope().caller.context.inherited.trial = { prompts: { [id]: version } };
       return [await resolve(id), await resolvePrompt(id, { name: "Ada" }, { version: 1 })];
     },
   }),

@@ -12,9 +12,8 @@ import type { Chat } from "../chat.ts";
 import { type AgentDefinition, agents, checkClientData } from "../definition.ts";
 import { checkMessage } from "../message/given.ts";
 import { checkSize } from "../requests.ts";
-import { chatOwner, nextTraceContext } from "../state.ts";
+import { chatContext, nextTraceContext } from "../state.ts";
 import { loadCopy } from "../storage/copying.ts";
-import type { HasHistory } from "./ambient.ts";
 import { builtIn, type Plan, planBuiltIn } from "./built-in.ts";
 import { Draft, type TranscriptChange } from "./changes.ts";
 
@@ -128,14 +127,14 @@ async function planCustom(
   const { auth } = sender;
   const id = deriveId("action", chat.state.source, receipt);
   const site = nextTraceContext(chat.state, auth, { actionId: id });
-  const owner = { ...chatOwner(chatId, { auth, clientData, site }), draft } satisfies HasHistory;
+  const context = { ...chatContext(chatId, { auth, clientData, site }), draft };
   const attributes = { input: preview(action, "input") };
   const callback = {
     id,
     kind: "action",
     name: action.type,
     attempt: 1,
-    owner,
+    context,
     parentSpanId: null,
     attributes,
   } as const;

@@ -1,29 +1,28 @@
 import type { UIMessage } from "ai";
-import { currentScope } from "../../engine/scope.ts";
+import { currentContext } from "../../engine/scope.ts";
 import { newId } from "../../engine/step.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { type NewMessage, toMessage } from "../message/given.ts";
 import { type Draft, unknownMessage } from "./changes.ts";
 
-/** What `run` and `onAction` add to their owner, for `chat.history` to find. */
-export interface HasHistory {
-  history?: () => UIMessage[];
-  draft?: Draft;
-}
-
-function here(): HasHistory {
-  return (currentScope()?.caller.owner as HasHistory | undefined) ?? {};
+declare module "../../engine/scope.ts" {
+  interface WorkContext {
+    /** In an agent's `run`: the messages that it was given. */
+    history?: () => UIMessage[];
+    /** In `onAction`: the changes that it has made so far. */
+    draft?: Draft;
+  }
 }
 
 function draft(method: string): Draft {
-  const { draft } = here();
+  const draft = currentContext()?.draft;
   if (draft) return draft;
   const message = `chat.history.${method}() only works in onAction. From elsewhere, use chats.changeHistory() or chats.append().`;
   throw new StintError("invalid_call", message);
 }
 
 function all(): UIMessage[] {
-  const messages = here().draft?.all() ?? here().history?.();
+  const messages = currentContext()?.draft?.all() ?? currentContext()?.history?.();
   if (messages) return structuredClone(messages);
   throw new StintError(
     "invalid_call",
@@ -47,7 +46,7 @@ export const history = {
   all,
 
   get(id: string): UIMessage | undefined {
-    const { draft } = here();
+    const draft = currentContext()?.draft;
     return draft ? structuredClone(draft.get(id)) : all().find((message) => message.id === id);
   },
 

@@ -13,16 +13,14 @@ import type { Journal } from "../../engine/journal.ts";
 import type { Ledger } from "../../engine/ledger.ts";
 import { logger } from "../../engine/logger.ts";
 import { DEFAULT_RETRY, type RetryPolicy } from "../../engine/retry.ts";
-import { currentScope, type Scope } from "../../engine/scope.ts";
+import { currentScope, type Scope, type WorkContext } from "../../engine/scope.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
-import type { Owner } from "../../platform/owner.ts";
 import { recall } from "../../platform/recall.ts";
 import { type AgentArguments, type AgentDefinition, agents } from "../definition.ts";
 import { FixedReply, fixedStream } from "../fixed-reply.ts";
-import type { HasHistory } from "../history/ambient.ts";
 import { Window } from "../history/compaction.ts";
 import { toModelMessages } from "../message/model-view.ts";
-import { type ChatIdentity, chatOwner, journalId, type TurnState } from "../state.ts";
+import { type ChatIdentity, chatContext, journalId, type TurnState } from "../state.ts";
 import type { TurnContext } from "./context.ts";
 import { createWriter } from "./writer.ts";
 
@@ -31,7 +29,7 @@ export type AgentStream = DurableStream & { fixed?: true };
 
 /** Everything that one response is a function of. It is the same on every replay. */
 export class ResponseInput {
-  readonly owner: Owner & HasHistory & { grants: Grant[] } & Pick<TurnContext, "repairs">;
+  readonly context: WorkContext;
   readonly retry: RetryPolicy;
   #window: Window | undefined;
 
@@ -43,7 +41,7 @@ export class ResponseInput {
     private readonly continuing: { base: UIMessage | undefined; grants: Grant[] },
   ) {
     const { grants } = continuing;
-    this.owner = { ...chatOwner(chat.id, turn), grants, repairs: stored.repairs, history: () => this.#history() };
+    this.context = { ...chatContext(chat.id, turn), grants, repairs: stored.repairs, history: () => this.#history() };
     this.retry = agents().find(chat.agent)?.retry ?? DEFAULT_RETRY;
   }
 
@@ -63,7 +61,7 @@ export class ResponseInput {
 
   /** The policies of the agent's stream, when the object has slept since it ran. */
   recallPolicies(ledger: Ledger, commit?: Journal["commit"]): Promise<Map<string, ToolPolicy>> {
-    return recall(ledger, { id: journalId(this.turn), owner: this.owner, retry: this.retry, commit }, (found) => ({
+    return recall(ledger, { id: journalId(this.turn), context: this.context, retry: this.retry, commit }, (found) => ({
       main: async (signal) => found((await this.start(signal)).policies),
     }));
   }

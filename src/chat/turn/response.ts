@@ -98,7 +98,7 @@ export class AgentResponse {
     this.#moved = undefined;
     this.#runner.start(
       {
-        owner: input.owner,
+        context: input.context,
         retry: input.retry,
         stepTimeoutMs: WATCHED_WORK_MS,
         main: (signal) => this.#main(input, fold, signal),

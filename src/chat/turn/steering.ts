@@ -1,7 +1,7 @@
 import { isDeepEqualData } from "ai";
 import type { Decision } from "../../engine/call.ts";
 import { SELF } from "../../engine/journal.ts";
-import type { Auth } from "../../platform/owner.ts";
+import type { Auth } from "../../platform/context.ts";
 import type { Inbox, Incoming } from "../inbox.ts";
 
 const MAX_CHARACTERS = 20_000;

@@ -1,53 +1,54 @@
-import type { streamText, Tool, ToolSet } from "ai";
-import { capabilities } from "../capability/capability.ts";
-import type { Scope } from "../engine/scope.ts";
+import type { LanguageModelMiddleware, Tool, ToolSet } from "ai";
+import { refusalForModel } from "../ai/approval-wait.ts";
+import { waitingTools } from "../ai/tool-steps.ts";
+import { ruleFor } from "../ai/verdicts.ts";
+import type { AiCall, ToolMiddleware, ToolOptions } from "../capability/middleware.ts";
+import type { WorkContext } from "../engine/scope.ts";
 import { journaled } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { spelledAs } from "../platform/input.ts";
-import { ownerOf, type Trial } from "../platform/owner.ts";
-import { type SettingsPart, settingsPart } from "../platform/settings.ts";
-import { refusalForModel } from "./approval-wait.ts";
-import { waitingTools } from "./tool-steps.ts";
-import { ruleFor } from "./verdicts.ts";
+import { appEvals } from "./definition.ts";
+import { NOBODY_TO_ASK, type Trial } from "./isolation.ts";
+import { reportOf } from "./report.ts";
+import { mockNames, type ToolNotes } from "./tool-names.ts";
 
-type Options = Pick<
-  Parameters<typeof streamText>[0],
-  "tools" | "toolApproval" | "experimental_toolCallers" | "prepareStep"
->;
 type Request = Parameters<typeof ruleFor>[1];
 
-export const NOBODY_TO_ASK = "This is an eval, so there is nobody to ask.";
 const UNAPPROVED = refusalForModel(NOBODY_TO_ASK);
 const UNLISTED = refusalForModel("This is an eval, and the tool is neither mocked nor in its liveTools.");
 
-/** The mocks of each eval in the code, by its id. A function cannot travel with a trial, so its name does. */
-const codeMocks = (id = "") =>
-  capabilities()
-    .find(({ mocksOf }) => mocksOf)
-    ?.mocksOf?.(id);
-
-/** Tools are known only call by call, so each call tells the eval's report which it had, and which were kept from running. */
-export interface ToolNotes {
-  offered: string[];
-  blocked: string[];
+/** The AI SDK's own functions cannot be given other tools, so a request that offers one at its provider is stopped. */
+export function trialModelMiddleware({ context, plain }: AiCall): LanguageModelMiddleware | undefined {
+  const [{ trial }, tools] = [context.inherited, plain?.tools];
+  if (!trial || !tools) return undefined;
+  const check = async () => {
+    const blocked = Object.keys(tools).filter((name) => runsAtProvider(tools[name]) && !mayRunPlain(trial, name));
+    await note(context, { offered: Object.keys(tools), blocked });
+    if (blocked[0] !== undefined) throw plainRefusal(blocked[0]);
+  };
+  return {
+    wrapGenerate: ({ doGenerate }) => check().then(doGenerate),
+    wrapStream: ({ doStream }) => check().then(doStream),
+  };
 }
 
-interface Report extends SettingsPart {
-  noteTools(notes: Partial<ToolNotes>): void;
-}
-
-/** The tools that `underTrial` has made safe. */
-const vetted = new WeakSet<ToolSet>();
-
-export function mockNames({ mocks = {}, mockedBy }: Pick<Trial, "mocks" | "mockedBy">): string[] {
-  return [...Object.keys(mocks), ...(mockedBy?.tools ?? [])];
+export function trialToolMiddleware({ context, plain }: AiCall): ToolMiddleware | undefined {
+  const { trial } = context.inherited;
+  if (!trial) return undefined;
+  if (!plain) return { transformOptions: (options) => underTrial(options, trial, context) };
+  return {
+    async wrapExecute({ name, execute }) {
+      if (mayRunPlain(trial, name)) return execute();
+      await note(context, { blocked: [name] });
+      throw plainRefusal(name);
+    },
+  };
 }
 
 /** In an eval, a call's options with its mocks in place. Of the other tools, only those that are live and need no approval run. */
-export function underTrial<Given extends Options>(options: Given, scope: Scope | undefined): Given {
-  const trial = scope && ownerOf(scope).trial;
+function underTrial(options: ToolOptions, trial: Trial, context: WorkContext): ToolOptions {
   const { tools: real, toolApproval } = options;
-  if (!trial || !real) return options;
+  if (!real) return options;
 
   const isMocked = (name: string) => mockNames(trial).includes(name);
   refuseMisspelt(trial, Object.keys(real));
@@ -68,7 +69,7 @@ export function underTrial<Given extends Options>(options: Given, scope: Scope |
     if (isMocked(name)) return undefined;
     if (guarded || hasRule(name)) return UNAPPROVED;
     if (isLive(trial, name) || !real[name]?.execute) return undefined;
-    await note(scope, { blocked: [name] });
+    await note(context, { blocked: [name] });
     return UNLISTED;
   };
 
@@ -87,30 +88,12 @@ export function underTrial<Given extends Options>(options: Given, scope: Scope |
     const reason = await refusalOf(request.toolCall.toolName, type !== "not-applicable");
     return reason ? { type: "denied", reason } : "not-applicable";
   };
-  const prepareStep: Options["prepareStep"] = async (step) => {
+  const prepareStep: ToolOptions["prepareStep"] = async (step) => {
     if (step.stepNumber === 0 && (withheld.length > 0 || namesTools(trial)))
-      await journaled("list the tools", () => note(scope, { offered: Object.keys(real), blocked: withheld }));
+      await journaled("list the tools", () => note(context, { offered: Object.keys(real), blocked: withheld }));
     return options.prepareStep?.(step);
   };
-  vetted.add(tools);
-  return { ...options, tools, toolApproval: decide, prepareStep };
-}
-
-/** Before a model call of the AI SDK's own functions. Stint can stop those, but cannot change their tools. */
-export async function checkPlainCall(scope: Scope, tools: ToolSet | undefined): Promise<void> {
-  const { trial } = ownerOf(scope);
-  if (!trial || !tools || vetted.has(tools)) return;
-  const blocked = Object.keys(tools).filter((name) => runsAtProvider(tools[name]) && !mayRunPlain(trial, name));
-  await note(scope, { offered: Object.keys(tools), blocked });
-  if (blocked[0] !== undefined) throw plainRefusal(blocked[0]);
-}
-
-/** Before the AI SDK's own functions run a tool. */
-export async function checkPlainTool(scope: Scope, tools: ToolSet | undefined, name: string): Promise<void> {
-  const { trial } = ownerOf(scope);
-  if (!trial || (tools && vetted.has(tools)) || mayRunPlain(trial, name)) return;
-  await note(scope, { blocked: [name] });
-  throw plainRefusal(name);
+  return { tools, toolApproval: decide as never, prepareStep };
 }
 
 function mayRunPlain(trial: Trial, name: string): boolean {
@@ -142,9 +125,8 @@ function unlistedAtProvider(trial: Trial, tools: ToolSet): string[] {
   return Object.keys(tools).filter((name) => runsAtProvider(tools[name]) && !isLive(trial, name));
 }
 
-async function note(scope: Scope, notes: Partial<ToolNotes>): Promise<void> {
-  const { evalId } = ownerOf(scope).site;
-  if (evalId) await settingsPart<Report>(`eval-reports/${evalId}`).noteTools(notes);
+async function note({ site: { evalId } }: WorkContext, notes: Partial<ToolNotes>): Promise<void> {
+  if (evalId) await reportOf(evalId).noteTools(notes);
 }
 
 /**
@@ -167,11 +149,12 @@ function mocked({ mocks = {}, mockedBy }: Trial, name: string, tool: Tool): Tool
     const message = `${quote(name)} runs at the model's provider, so it cannot be mocked. List it in liveTools, or leave it out.`;
     throw new StintError("invalid_call", message);
   }
-  const mock = Object.hasOwn(mocks, name) ? mocks[name] : codeMocks(mockedBy?.definition)?.[name];
+  // A function cannot travel with a trial, so the name of its eval does.
+  const mock = Object.hasOwn(mocks, name) ? mocks[name] : appEvals().find(mockedBy?.definition ?? "")?.mocks?.[name];
   if (mock === undefined) {
     throw new StintError("invalid_call", `A deploy has removed the mock of ${quote(name)}. Start the eval again.`);
   }
-  const execute = (input: unknown) => (typeof mock === "function" ? mock(input) : mock);
+  const execute = (input: unknown) => (typeof mock === "function" ? mock(input as never) : mock);
   // A sub-agent's conversion expects a whole message, and its mock gives just the answer.
   const waits = tool.execute && waitingTools.has(tool.execute);
   return { ...tool, execute, toModelOutput: waits ? undefined : tool.toModelOutput } as Tool;

@@ -1,0 +1,53 @@
+import { wrapLanguageModel } from "ai";
+import { capabilities } from "../capability/capability.ts";
+import type { AiCall, ToolOptions } from "../capability/middleware.ts";
+import type { Model, ModelParams } from "./provider-types.ts";
+
+const forModels = (call: AiCall) => capabilities().flatMap(({ modelMiddleware }) => modelMiddleware?.(call) ?? []);
+const forTools = (call: AiCall) => capabilities().flatMap(({ toolMiddleware }) => toolMiddleware?.(call) ?? []);
+
+export function withMiddleware(model: Model, call: AiCall): Model {
+  return wrapLanguageModel({ model, middleware: forModels(call) });
+}
+
+interface PlainRequest extends Pick<Model, "provider" | "modelId"> {
+  streams: boolean;
+  params: ModelParams;
+}
+
+/** The AI SDK shows a request of its own functions only as `send`, so a model that calls it stands in for the real one. */
+export function sendThroughMiddleware<Result>(
+  call: AiCall,
+  { provider, modelId, streams, params }: PlainRequest,
+  send: () => PromiseLike<Result>,
+): PromiseLike<Result> {
+  const middleware = forModels(call).map(({ wrapGenerate, wrapStream }) => ({ wrapGenerate, wrapStream }));
+  const standIn = {
+    specificationVersion: "v4",
+    provider,
+    modelId,
+    supportedUrls: {},
+    doGenerate: send,
+    doStream: send,
+  };
+  const model = wrapLanguageModel({ model: standIn as Model, middleware });
+  return (streams ? model.doStream(params) : model.doGenerate(params)) as PromiseLike<Result>;
+}
+
+export function transformTools<Options extends ToolOptions>(options: Options, call: AiCall): Options {
+  const transformed = { ...options };
+  for (const { transformOptions } of forTools(call)) Object.assign(transformed, transformOptions?.({ ...transformed }));
+  return transformed;
+}
+
+export function executeThroughMiddleware<Result>(
+  call: AiCall,
+  tool: { name: string; input: unknown },
+  execute: () => PromiseLike<Result>,
+): PromiseLike<Result> {
+  const outermost = forTools(call).reduceRight<typeof execute>(
+    (execute, { wrapExecute }) => (wrapExecute ? () => wrapExecute({ ...tool, execute }) : execute),
+    execute,
+  );
+  return outermost();
+}

@@ -1,0 +1,49 @@
+import type { UIMessage } from "ai";
+import type { WorkContext } from "../engine/scope.ts";
+import type { TraceContext } from "../platform/context.ts";
+import type { Host } from "../platform/host.ts";
+import type { RunStatus } from "../platform/run-status.ts";
+
+/** What work can do that reaches beyond itself and its subtasks. Each completes the sentence "It may not …". */
+export type SideEffect =
+  | "ask a person"
+  | "answer an approval"
+  | "write to a chat"
+  | "start a run that is not its own subtask"
+  | `${"retry" | "resume" | "fork"} a run`
+  | `${"create" | "change"} a schedule`
+  | "start an eval"
+  | "fire the app's hooks"
+  | "outlive an erasure"
+  | `be copied by a ${"replay" | "fork"}`;
+
+interface Ended {
+  context: WorkContext;
+  /** Its object's. What is stored or posted through it commits with the ending. */
+  host: Host;
+}
+
+export interface RunEnded extends Ended {
+  task: { id: string; version: number };
+  status: RunStatus;
+}
+
+export interface TurnEnded extends Ended {
+  completed: boolean;
+  /** Reads the user's message, and gives it with the reply. */
+  exchange(): { asked: UIMessage | undefined; reply: UIMessage };
+}
+
+/** Where runs and turns consult capabilities. All are synchronous, and the first three may be asked again at any time. */
+export interface WorkHooks {
+  /** What it adds to a run's trace context, and so to that of all work beneath. */
+  dimensionsOf?(run: { id: string; task: string }): Partial<TraceContext> | undefined;
+  /** Keeps the idempotency and debounce keys of this work's subtasks apart from everyone else's. */
+  keyNamespace?(context: WorkContext): string | undefined;
+  /** Why this work may not have that effect, as a sentence with a fix. Nothing, if it may. */
+  veto?(effect: SideEffect, context: WorkContext): string | undefined;
+  /** Inside the commit that ends it, so it must not throw. Not for a run that is being erased. */
+  onRunEnd?(run: RunEnded): void;
+  /** Likewise. */
+  onTurnEnd?(turn: TurnEnded): void;
+}

@@ -1,0 +1,34 @@
+import type { LanguageModelMiddleware, streamText, ToolSet } from "ai";
+import type { WorkContext } from "../engine/scope.ts";
+
+/** One `generateText` or `streamText`, in a run or a turn. */
+export interface AiCall {
+  context: WorkContext;
+  /**
+   * Set if it is the AI SDK's own function, called inside a step. Middleware can surround or stop its requests and tools,
+   * but not change them: no `transform…` applies, and files in `params.prompt` are as the app gave them.
+   */
+  plain?: { tools: ToolSet | undefined };
+}
+
+export type ToolOptions = Pick<
+  Parameters<typeof streamText>[0],
+  "tools" | "toolApproval" | "experimental_toolCallers" | "prepareStep"
+>;
+
+export interface ToolMiddleware {
+  /** Changes a call's tools and their approval rules. A replay calls it again, and must get the same. */
+  transformOptions?(options: ToolOptions): ToolOptions;
+  /** Surrounds each attempt at a tool, and never a replay. A tool that is a subtask has no attempts of its own. */
+  wrapExecute?<Result>(tool: { name: string; input: unknown; execute(): PromiseLike<Result> }): PromiseLike<Result>;
+}
+
+/** The first capability's is outermost. One that returns nothing stays out of that call. */
+export interface Middleware {
+  /**
+   * Surrounds each request to a language model, be it a retry, a fallback's or a summary's, and never a replay.
+   * Throw a `StintError` to refuse one for good.
+   */
+  modelMiddleware?(call: AiCall): LanguageModelMiddleware | undefined;
+  toolMiddleware?(call: AiCall): ToolMiddleware | undefined;
+}
