@@ -1,6 +1,6 @@
 import type { LanguageModel } from "ai";
 import { asError } from "../engine/errors.ts";
-import { cut } from "../engine/redaction.ts";
+import { cut } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { setting } from "../platform/config.ts";
 

@@ -1,5 +1,5 @@
 import { PublicError } from "../engine/errors.ts";
-import { cut } from "../engine/redaction.ts";
+import { cut } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { redact } from "../platform/secrets.ts";
 

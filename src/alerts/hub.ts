@@ -4,7 +4,6 @@ import { Host } from "../platform/host.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
 import type { Incident, IncidentSink } from "../traces/incidents.ts";
 import { backstopFor } from "../traces/wakes.ts";
-import { senderFor } from "./calls.ts";
 import { Destinations } from "./destinations.ts";
 import { digestsOf } from "./digest.ts";
 import { Inbox } from "./inbox.ts";
@@ -12,6 +11,7 @@ import { type Address, linkTo, supersedes } from "./links.ts";
 import type { ParsedChange, ParsedOptions } from "./resources.ts";
 import { alertMigrations, type Channel, type Destination, muted } from "./schema.ts";
 import type { Notice, NumberedNotice } from "./sender.ts";
+import { type DestinationDirectory, senderFor } from "./sender.ts";
 import { changed, created, isSame, rotated } from "./settings.ts";
 
 /** The pause after handing out, for each destination that got something. It bounds what a long storm costs. */
@@ -28,7 +28,7 @@ const dispatcher: Dispatcher = {
 };
 
 /** Keeps the destinations, and sorts incidents among them. It never waits for the outside world: senders do. */
-export class AlertHub implements IncidentSink {
+export class AlertHub implements IncidentSink, DestinationDirectory {
   readonly #host: Host;
   readonly #destinations: Destinations;
   readonly #inbox: Inbox;

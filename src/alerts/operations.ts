@@ -8,7 +8,7 @@ import { mapFew } from "../platform/in-order.ts";
 import { checkInput } from "../platform/input.ts";
 import { listQuery } from "../traces/resources.ts";
 import { emptyBacklog } from "./backlog.ts";
-import { hub, senderFor } from "./calls.ts";
+import { hub } from "./calls.ts";
 import {
   changeDestinationBody,
   createDestinationBody,
@@ -23,6 +23,7 @@ import {
   toResource,
 } from "./resources.ts";
 import type { Destination } from "./schema.ts";
+import { senderFor } from "./sender.ts";
 
 async function withDelivery(destination: Destination): Promise<DestinationResource> {
   return toResource(destination, await senderFor(destination.id).delivery());

@@ -1,7 +1,7 @@
 import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import { Host } from "../platform/host.ts";
-import type { SettingsPart } from "../platform/settings.ts";
+import { type SettingsPart, settingsPart } from "../platform/settings.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import {
   type Backlog,
@@ -17,13 +17,26 @@ import {
   retryNow,
   setPaused,
 } from "./backlog.ts";
-import { hub, SENDERS } from "./calls.ts";
 import { sendEmail } from "./channels/email.ts";
 import { sendToSlack } from "./channels/slack.ts";
 import { sendWebhook } from "./channels/webhook.ts";
 import type { Digests } from "./digest.ts";
 import { type Delivery, toDelivery } from "./resources.ts";
 import type { Destination } from "./schema.ts";
+
+export const SENDERS = "alert-senders";
+
+export function senderFor(destinationId: string) {
+  return settingsPart<Sender>(`${SENDERS}/${destinationId}`);
+}
+
+/** What a sender needs of the hub. */
+export interface DestinationDirectory extends SettingsPart {
+  find(id: string): Destination | undefined;
+  gone(id: string, channel: Destination["channel"]): boolean;
+}
+
+const hub = settingsPart<DestinationDirectory>("alerts");
 
 /** From the hub to a sender. "moved" tells of a new address, a pause, or the end of one. */
 export type Notice = ({ type: "incidents"; digests: Digests } | { type: "moved" | "deleted" }) & { paused?: boolean };

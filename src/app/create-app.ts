@@ -5,7 +5,7 @@ import type { AccessOptions } from "../auth/settings.ts";
 import type { Capability } from "../capability/capability.ts";
 import { appOperations } from "../capability/registry.ts";
 import type { AgentAppOptions } from "../chat/capability.ts";
-import { redaction } from "../engine/redaction.ts";
+import { redaction } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import type { EvalAppOptions } from "../evals/definition.ts";
 import { watchBindings } from "../platform/bare-io.ts";

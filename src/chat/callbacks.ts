@@ -1,10 +1,11 @@
+import type { StepScope } from "../engine/call.ts";
 import { createEmitter } from "../engine/emitter.ts";
 import { asError } from "../engine/errors.ts";
 import { deriveId } from "../engine/ids.ts";
 import { type Attributes, SELF, type Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
-import { type Caller, counter, inScope, type StepScope, type WorkContext } from "../engine/scope.ts";
+import { type Caller, counter, inScope, type WorkContext } from "../engine/scope.ts";
 import { SpanTracker } from "../engine/span-tracker.ts";
 import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";

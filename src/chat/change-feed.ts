@@ -1,39 +1,15 @@
-import type { UIMessage } from "ai";
 import type { Host } from "../platform/host.ts";
 import { writeCursor } from "../platform/http.ts";
+import type { Change, ChangeFrame, ChangeListener, LiveState } from "./change-frames.ts";
 import type { Chat } from "./chat.ts";
-import type { TranscriptChange } from "./history/changes.ts";
-import { type ChatResource, toChatResource } from "./resources.ts";
+import { toChatResource } from "./resources.ts";
 import type { ChatSockets } from "./sockets.ts";
-import type { Working } from "./turn/working.ts";
 
 /** Past this many changes in one commit, the newest page is less to send. */
 const MAX_CHANGES = 200;
 
-/** A `put` that is not `appended` may be of a message older than any that the client has. */
-export type Change =
-  (TranscriptChange & { appended?: boolean }) | { op: "queue"; message: UIMessage } | { op: "unqueue"; id: string };
-
-interface LiveState {
-  chat: ChatResource | null;
-  /** The message whose response is in flight. */
-  responding: string | null;
-  /** Why the latest response failed. It stands while a message that was waiting behind it is answered. */
-  error: string | null;
-  /** The ids of the tool calls whose results are for a client to give. */
-  clientCalls: string[];
-  /** Why the response in flight has nothing new to show. */
-  working: Working | null;
-}
-
-export type ChangeFrame = LiveState &
-  (
-    | { type: "snapshot"; messages: UIMessage[]; nextCursor: string | null; queued: UIMessage[] }
-    | { type: "update"; changes: Change[] }
-  );
-
 /** Keeps the sockets that watch a chat in step with it. They get what changed, so nothing grows with the history. */
-export class ChangeFeed {
+export class ChangeFeed implements ChangeListener {
   /** Null when too much has changed to list. */
   #changes: Change[] | null = [];
   #told: string | undefined;
@@ -44,7 +20,6 @@ export class ChangeFeed {
     private readonly chat: () => Chat | undefined,
   ) {}
 
-  /** Call inside a commit. With no change, only the chat's live state may have moved. */
   note(change?: Change | "everything"): void {
     if (!this.sockets.watched) {
       this.#told = undefined;

@@ -10,7 +10,7 @@ import { eraseChildren } from "../tasks/children.ts";
 import type { Erasure } from "../tasks/erasure.ts";
 import { tracing } from "../traces/settings.ts";
 import { Tracer } from "../traces/tracer.ts";
-import type { ChangeFeed } from "./change-feed.ts";
+import type { ChangeListener } from "./change-frames.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { StoredRepairs } from "./history/repair-store.ts";
 import { Transcript } from "./history/transcript.ts";
@@ -43,7 +43,7 @@ export class Chat {
   constructor(
     readonly host: Host,
     private readonly sockets: ChatSockets,
-    private readonly changeFeed: ChangeFeed,
+    private readonly changeFeed: ChangeListener,
     { turn, ...state }: ChatState,
   ) {
     const { storage } = host;

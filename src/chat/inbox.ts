@@ -4,7 +4,6 @@ import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Principal } from "../platform/principal.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
-import type { Change } from "./change-feed.ts";
 import { inbox } from "./schema.ts";
 import type { Waiter } from "./state.ts";
 
@@ -26,13 +25,15 @@ export interface Incoming extends Omit<TurnRequest, "replyId"> {
   replyId: string | null;
 }
 
+export type InboxChange = { op: "queue"; message: UIMessage } | { op: "unqueue"; id: string };
+
 /** Messages that arrived during a turn, in order. They join the transcript when their own turn begins. */
 export class Inbox {
   readonly #rows: Omit<typeof inbox.$inferSelect, "body">[];
 
   constructor(
     private readonly storage: Storage,
-    private readonly onChange: (change: Change) => void,
+    private readonly onChange: (change: InboxChange) => void,
   ) {
     const { position, id, replyId, size } = inbox;
     this.#rows = storage.db.select({ position, id, replyId, size }).from(inbox).orderBy(asc(position)).all();

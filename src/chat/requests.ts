@@ -3,7 +3,7 @@ import { z } from "zod";
 import { reasonText } from "../approvals/resources.ts";
 import { randomId } from "../engine/ids.ts";
 import type { Json } from "../engine/json.ts";
-import { cut } from "../engine/redaction.ts";
+import { cut } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";

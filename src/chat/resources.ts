@@ -3,9 +3,9 @@ import { approvalResource } from "../approvals/resources.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
 import { listQuery } from "../traces/resources.ts";
-import type { Chat } from "./chat.ts";
 import { MAX_CHANGES } from "./history/changes.ts";
 import { checkSize, identifier } from "./requests.ts";
+import type { ChatState } from "./state.ts";
 import { CHAT_STATUSES, type ChatDetails } from "./state.ts";
 
 const MAX_METADATA_BYTES = 16 * 1024;
@@ -116,7 +116,12 @@ export const transcriptBody = z.strictObject({
     .optional(),
 });
 
-export function toChatResource({ state, title, status, turn, pendingApprovals }: Chat): ChatResource {
+interface Described extends Pick<ChatResource, "title" | "status" | "pendingApprovals"> {
+  state: Omit<ChatState, "turn">;
+  turn: { reply: { id: string } } | undefined;
+}
+
+export function toChatResource({ state, title, status, turn, pendingApprovals }: Described): ChatResource {
   const { id, agent, owner, tags, metadata, createdAt, expiresAt } = state;
   return {
     id,

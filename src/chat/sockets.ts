@@ -3,7 +3,7 @@ import type { Json } from "../engine/json.ts";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { isExpired, mayUseChat, type Principal, tokenExpired } from "../platform/principal.ts";
 import { accept, closeQuietly } from "../platform/sockets.ts";
-import type { ChangeFrame } from "./change-feed.ts";
+import type { ChangeFrame } from "./change-frames.ts";
 import type { Part } from "./message/parts.ts";
 import type { Closing } from "./state.ts";
 import { statusChunk } from "./turn/working.ts";

@@ -3,9 +3,19 @@ import { asError } from "./errors.ts";
 import type { Attributes, Consequences, Entry, Identity, Write } from "./journal.ts";
 import { type Json, preview, previewError } from "./json.ts";
 import { nextAttemptAt, type RetryPolicy } from "./retry.ts";
-import type { StepScope } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
 import { encode, encodeError } from "./values.ts";
+
+export interface StepScope {
+  key: string;
+  attempt: number;
+  idempotencyKey: string;
+  signal: AbortSignal;
+  /** What the attempt before this one left for it. */
+  memo?: Json;
+  /** Counts uses of a name within this attempt, from 0. */
+  count(name: string): number;
+}
 
 interface Question extends Identity {
   /** Gives `digest`. It is asked as late as can be, so that a model's first chunk does not wait for it. */

@@ -1,4 +1,4 @@
-import { currentScope } from "./scope.ts";
+import { scopeStorage } from "./scope-storage.ts";
 import { quote, StintError } from "./stint-error.ts";
 
 const UNITS = {
@@ -26,7 +26,11 @@ function readsAsMonths(text: string): boolean {
 
 export function toMilliseconds(duration: Duration): number {
   // Stint 0.1 read "3M" as minutes, and a run that it began may have one in its payload or its journal.
-  if (typeof duration === "string" && readsAsMonths(duration) && !currentScope()?.caller.path.beganInFirstFormat) {
+  if (
+    typeof duration === "string" &&
+    readsAsMonths(duration) &&
+    !scopeStorage.getStore()?.caller.path?.beganInFirstFormat
+  ) {
     const message = `${quote(duration)} is not a duration: it reads as months, which differ in length. Give days, such as "90d", or minutes with a small m, such as "1h30m".`;
     throw new StintError("invalid_duration", message);
   }

@@ -1,4 +1,4 @@
-import { cut } from "./redaction.ts";
+import { cut } from "./json.ts";
 
 // What an error holds beside its small, plain, enumerable fields: getters, long lists, responses and other errors.
 // They are copied to plain data, so that an older deployment can still read the error that they are part of.

@@ -1,5 +1,5 @@
 import { Activities } from "./activities.ts";
-import { attempt, type Call, decide, identityOf, refuseRerun, type StepCall } from "./call.ts";
+import { attempt, type Call, decide, identityOf, refuseRerun, type StepCall, type StepScope } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import { Completions } from "./completions.ts";
 import { DivergenceGrace } from "./divergence-grace.ts";
@@ -11,16 +11,7 @@ import { type Entry, isSettled, type Write } from "./journal.ts";
 import { Keys } from "./keys.ts";
 import { Path } from "./path.ts";
 import type { RetryPolicy } from "./retry.ts";
-import {
-  type Activity,
-  type Caller,
-  counter,
-  currentScope,
-  type Emitter,
-  inScope,
-  type StepScope,
-  type WorkContext,
-} from "./scope.ts";
+import { type Activity, type Caller, counter, currentScope, type Emitter, inScope, type WorkContext } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
 import { hasUndo, UndoGrace } from "./undo.ts";
 import { decode, type Encoded } from "./values.ts";

@@ -1,6 +1,5 @@
 import { asError } from "./errors.ts";
-import { preview, previewError } from "./json.ts";
-import { redaction } from "./redaction.ts";
+import { preview, previewError, redaction } from "./json.ts";
 import { currentScope, inScope } from "./scope.ts";
 import { StintError } from "./stint-error.ts";
 

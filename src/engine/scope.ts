@@ -1,10 +1,9 @@
-import { AsyncLocalStorage } from "node:async_hooks";
-import type { Call } from "./call.ts";
+import type { Call, StepScope } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { Attributes, Effect, SpanStatus } from "./journal.ts";
-import type { Json } from "./json.ts";
 import type { Path } from "./path.ts";
 import type { RetryPolicy } from "./retry.ts";
+import { scopeStorage } from "./scope-storage.ts";
 
 /**
  * What a run or a turn knows about itself. Each layer above adds its own fields with `declare module`, beginning with
@@ -67,17 +66,6 @@ export interface Activity {
   close(): void;
 }
 
-export interface StepScope {
-  key: string;
-  attempt: number;
-  idempotencyKey: string;
-  signal: AbortSignal;
-  /** What the attempt before this one left for it. */
-  memo?: Json;
-  /** Counts uses of a name within this attempt, from 0. */
-  count(name: string): number;
-}
-
 export interface Scope {
   caller: Caller;
   activity?: Activity;
@@ -87,10 +75,8 @@ export interface Scope {
   within?: string;
 }
 
-const storage = new AsyncLocalStorage<Scope | undefined>();
-
 export function currentScope(): Scope | undefined {
-  return storage.getStore();
+  return scopeStorage.getStore() as Scope | undefined;
 }
 
 export function currentContext(): WorkContext | undefined {
@@ -98,7 +84,7 @@ export function currentContext(): WorkContext | undefined {
 }
 
 export function inScope<T>(scope: Scope | undefined, body: () => T): T {
-  return storage.run(scope, body);
+  return scopeStorage.run(scope, body);
 }
 
 export function counter(): (name: string) => number {

@@ -3,7 +3,6 @@ import { deriveId, digest, randomId } from "./ids.ts";
 import { type RetryOptions, type RetryPolicy, retryPolicy } from "./retry.ts";
 import { currentScope, type Scope } from "./scope.ts";
 import { quote, StintError } from "./stint-error.ts";
-import { checkUndo } from "./undo.ts";
 
 export interface KeyOption {
   /** Identifies the call in the journal, in place of its name and position. Unique within a run. */
@@ -128,4 +127,16 @@ export function newId(prefix: string, about: string): string {
   const step = currentScope()?.step;
   const name = `${prefix}:${digest(about)}`;
   return step ? deriveId(prefix, step.idempotencyKey, name, step.count(name)) : randomId(prefix);
+}
+
+/** Refuses an `undo` that could never run, before its step does anything. */
+function checkUndo({ caller, step }: Scope, name: string, undo: unknown): void {
+  const refuse = (problem: string) => new StintError("invalid_call", `The undo of step ${quote(name)} ${problem}`);
+  if (typeof undo !== "function") throw refuse("must be a function: { undo: (result) => release(result) }.");
+  if (caller.context.canUndo === false)
+    throw refuse("would never run: a chat's turn is not taken back. Move the step into a task, and use asTool().");
+  if (step)
+    throw refuse(
+      "would never run: inside a step or a plain tool, a step is not recorded. Move it into a task's run().",
+    );
 }

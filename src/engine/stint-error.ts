@@ -1,4 +1,4 @@
-import { cut } from "./redaction.ts";
+import { cut } from "./json.ts";
 export type ErrorCode =
   // The request
   | "invalid_request"

@@ -2,7 +2,7 @@ import { stringify } from "devalue";
 import { type ZodError, ZodRealError } from "zod";
 import { DetailCopier, namesIn, read, restoreDetail } from "./error-details.ts";
 import { NonRetryableError, PublicError } from "./errors.ts";
-import { cut } from "./redaction.ts";
+import { cut } from "./json.ts";
 import { type ErrorCode, StintError } from "./stint-error.ts";
 
 const MAX_TEXT = 64 * 1024;

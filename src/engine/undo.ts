@@ -1,23 +1,9 @@
 import type { Call, StepCall } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { Entry } from "./journal.ts";
-import type { Scope } from "./scope.ts";
-import { quote, StintError } from "./stint-error.ts";
 
 /** How long a function that threw waits for a step that has an `undo`, which needs the step's result. */
 const GRACE_MS = 30_000;
-
-/** Refuses an `undo` that could never run, before its step does anything. */
-export function checkUndo({ caller, step }: Scope, name: string, undo: unknown): void {
-  const refuse = (problem: string) => new StintError("invalid_call", `The undo of step ${quote(name)} ${problem}`);
-  if (typeof undo !== "function") throw refuse("must be a function: { undo: (result) => release(result) }.");
-  if (caller.context.canUndo === false)
-    throw refuse("would never run: a chat's turn is not taken back. Move the step into a task, and use asTool().");
-  if (step)
-    throw refuse(
-      "would never run: inside a step or a plain tool, a step is not recorded. Move it into a task's run().",
-    );
-}
 
 export function hasUndo(call: Call): call is StepCall & Required<Pick<StepCall, "undo">> {
   return "undo" in call && call.undo !== undefined;

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type ZodType, z } from "zod";
-import { cut } from "../engine/redaction.ts";
+import { cut } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 
 /** The stock chat transports send the whole history, attachments included, with every message. */

@@ -1,24 +1,17 @@
 import type { ApprovalOutcome } from "../ai/approval-wait.ts";
-import type { Amendments } from "../engine/amendments.ts";
 import { forkAmendments, forkEntries, forkPoint } from "../engine/fork.ts";
 import type { Entry } from "../engine/journal.ts";
 import type { LedgerStore } from "../engine/ledger.ts";
 import { withMoves } from "../engine/reopen.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { awaitsUndo } from "../engine/undo.ts";
-import { decode, type Encoded, MAX_VALUE_BYTES } from "../engine/values.ts";
+import { decode, MAX_VALUE_BYTES } from "../engine/values.ts";
 import { hasSameCode } from "./holding.ts";
-import type { StartEnvelope } from "./protocol.ts";
+import type { Fork } from "./protocol.ts";
 import type { Run } from "./run.ts";
 import { startMessage } from "./starting.ts";
 import { contextOf, statusOf } from "./state.ts";
 import { undoRunId } from "./undo-start.ts";
-
-/** A new run, with the journal that it starts from. */
-export interface Fork extends StartEnvelope {
-  entries: { entry: Entry; value?: Encoded }[];
-  amendments: Amendments;
-}
 
 export function storeJournal(store: LedgerStore, { entries, amendments }: Fork): void {
   for (const { entry, value } of entries) store.put(entry, value);

@@ -1,24 +1,18 @@
-import type { Entry, Snapshot } from "../engine/journal.ts";
+import type { Ledger } from "../engine/ledger.ts";
 import type { Encoded } from "../engine/values.ts";
-import type { Replay } from "./protocol.ts";
-import type { Run } from "./run.ts";
+import type { JournalPage, Replay } from "./protocol.ts";
 import type { RunState } from "./state.ts";
 
 /** A page stops short of this, unless one value alone is larger. So it always fits in a call. */
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
-/** Part of a run's journal, in the order of its keys. */
-export interface JournalPage {
-  /** Changes when the journal gains a call or a completion, or starts anew. */
-  revision: string;
-  /** The rest of what a replay needs. On the first page only. */
-  start?: { state: RunState; payload: Encoded; snapshot: Omit<Snapshot, "entries"> };
-  entries: (Entry & { value?: Encoded })[];
-  /** The offset of the next page, if there is one. */
-  next?: number;
+interface Journaled {
+  ledger: Ledger;
+  state: RunState;
+  payload: Encoded;
 }
 
-export function replayOf({ ledger, state, payload }: Run): Replay {
+export function replayOf({ ledger, state, payload }: Journaled): Replay {
   const snapshot = ledger.snapshot();
   const values = new Map<string, Encoded>();
   let room = MAX_PAGE_BYTES;
@@ -31,7 +25,7 @@ export function replayOf({ ledger, state, payload }: Run): Replay {
 }
 
 /** With no `offset`, the first page. It has no entries if the payload leaves no room. */
-export function journalPage(run: Run, offset: number | undefined, limit: number): JournalPage {
+export function journalPage(run: Journaled, offset: number | undefined, limit: number): JournalPage {
   const { ledger, state } = run;
   const { entries: all, ...snapshot } = ledger.snapshot();
   all.sort((a, b) => (a.key < b.key ? -1 : 1));

@@ -1,5 +1,6 @@
 import type { ApprovalAnswer } from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
+import type { Amendments } from "../engine/amendments.ts";
 import type { Divergence } from "../engine/divergence.ts";
 import type { Entry, Snapshot, Write } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
@@ -8,9 +9,6 @@ import { type Answer, callObject } from "../platform/calls.ts";
 import type { Start } from "../platform/messages.ts";
 import type { Principal } from "../platform/principal.ts";
 import type { Erasable, Erasure } from "./erasure.ts";
-import type { Fork } from "./forking.ts";
-import type { JournalPage } from "./journal-pages.ts";
-import type { RetryRequest } from "./retrying.ts";
 import type { RunState } from "./state.ts";
 
 /** A 10 s lease, and 1 s for another consumer to claim the slice, fit the promise to resume within 15 s. */
@@ -63,6 +61,30 @@ export interface RunView {
 export interface StartEnvelope {
   message: Start;
   value: Encoded;
+}
+
+/** A new run, with the journal that it starts from. */
+export interface Fork extends StartEnvelope {
+  entries: { entry: Entry; value?: Encoded }[];
+  amendments: Amendments;
+}
+
+/** Part of a run's journal, in the order of its keys. */
+export interface JournalPage {
+  /** Changes when the journal gains a call or a completion, or starts anew. */
+  revision: string;
+  /** The rest of what a replay needs. On the first page only. */
+  start?: { state: RunState; payload: Encoded; snapshot: Omit<Snapshot, "entries"> };
+  entries: (Entry & { value?: Encoded })[];
+  /** The offset of the next page, if there is one. */
+  next?: number;
+}
+
+export interface RetryRequest {
+  /** Go on although work may have been taken back. */
+  force?: boolean;
+  /** A request with the key of the latest retry changes nothing, even if the run has failed again. */
+  idempotencyKey?: string;
 }
 
 export interface RunObject extends Erasable {

@@ -1,16 +1,10 @@
 import { answersTo } from "../engine/reopen.ts";
 import { quote } from "../engine/stint-error.ts";
 import { awaitsUndo } from "../engine/undo.ts";
+import type { RetryRequest } from "./protocol.ts";
 import type { Run } from "./run.ts";
 import { isFailure, isInternal, type RunState, statusOf } from "./state.ts";
 import { undoRunId } from "./undo-start.ts";
-
-export interface RetryRequest {
-  /** Go on although work may have been taken back. */
-  force?: boolean;
-  /** A request with the key of the latest retry changes nothing, even if the run has failed again. */
-  idempotencyKey?: string;
-}
 
 export function isRetryable(state: RunState): boolean {
   const status = statusOf(state);

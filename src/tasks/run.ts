@@ -1,9 +1,8 @@
 import { toPublicError } from "../ai/public-errors.ts";
 import { setAside } from "../engine/amendments.ts";
 import type { Entry, Write } from "../engine/journal.ts";
-import { previewError } from "../engine/json.ts";
+import { cut, previewError } from "../engine/json.ts";
 import type { Ledger, LedgerObserver } from "../engine/ledger.ts";
-import { cut } from "../engine/redaction.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { awaitsUndo } from "../engine/undo.ts";
 import { decode, type Encoded, encodeError } from "../engine/values.ts";

@@ -20,12 +20,12 @@ import { adoptFrom, EARLIER, eraseChildren, keepLatestChildren } from "./childre
 import { defaultPlace, tasks } from "./definition.ts";
 import { type Erasure, graceEnd, LEAST_TIME_MS } from "./erasure.ts";
 import { Feed, type FeedMessage } from "./feed.ts";
-import { type Fork, storeJournal } from "./forking.ts";
+import { storeJournal } from "./forking.ts";
 import { hasSameCode } from "./holding.ts";
 import { fireHooks, hooksTask } from "./hooks.ts";
 import type { RunSockets } from "./presence.ts";
 import { ProgressRelay } from "./progress.ts";
-import type { RunView, StartEnvelope } from "./protocol.ts";
+import type { Fork, RunView, StartEnvelope } from "./protocol.ts";
 import { isRepeat, isRetryable, retryHazard } from "./retrying.ts";
 import { Run } from "./run.ts";
 import { RunApprovals } from "./run-approvals.ts";

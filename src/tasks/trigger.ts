@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import type { Decision, RecordCall } from "../engine/call.ts";
+import type { Decision, RecordCall, StepScope } from "../engine/call.ts";
 import { deriveId, digestOfValue, randomId } from "../engine/ids.ts";
-import { currentScope, type Scope, type StepScope } from "../engine/scope.ts";
+import { currentScope, type Scope } from "../engine/scope.ts";
 import { type KeyOption, keyFor, suspending } from "../engine/step.ts";
 import { clock } from "../platform/clock.ts";
 import { isWatched, NOBODY, type Watcher } from "../platform/context.ts";

@@ -1,8 +1,8 @@
-import type { StepCall } from "../engine/call.ts";
+import type { StepCall, StepScope } from "../engine/call.ts";
 import { NonRetryableError } from "../engine/errors.ts";
 import { Execution } from "../engine/execution.ts";
 import type { Effect } from "../engine/journal.ts";
-import { currentScope, type Scope, type StepScope } from "../engine/scope.ts";
+import { currentScope, type Scope } from "../engine/scope.ts";
 import { stepPolicy } from "../engine/step.ts";
 import { quote } from "../engine/stint-error.ts";
 import { hasUndo } from "../engine/undo.ts";

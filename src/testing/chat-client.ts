@@ -1,5 +1,5 @@
 import type { UIMessageChunk } from "ai";
-import type { ChangeFrame } from "../chat/change-feed.ts";
+import type { ChangeFrame } from "../chat/change-frames.ts";
 import type { Frame } from "../chat/sockets.ts";
 import type { Working } from "../chat/turn/working.ts";
 import { StintError } from "../engine/stint-error.ts";

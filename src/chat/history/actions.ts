@@ -15,7 +15,8 @@ import { checkSize } from "../requests.ts";
 import { chatContext, nextTraceContext } from "../state.ts";
 import { loadCopy } from "../storage/copying.ts";
 import { builtIn, type Plan, planBuiltIn } from "./built-in.ts";
-import { Draft, type TranscriptChange } from "./changes.ts";
+import type { TranscriptChange } from "./changes.ts";
+import { Draft } from "./draft.ts";
 
 const MAX_RESULT_BYTES = 1024 * 1024;
 

@@ -3,7 +3,8 @@ import { currentContext } from "../../engine/scope.ts";
 import { newId } from "../../engine/step.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { type NewMessage, toMessage } from "../message/given.ts";
-import { type Draft, unknownMessage } from "./changes.ts";
+import { unknownMessage } from "./changes.ts";
+import type { Draft } from "./draft.ts";
 
 declare module "../../engine/scope.ts" {
   interface WorkContext {

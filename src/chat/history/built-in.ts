@@ -5,7 +5,8 @@ import { quote, StintError } from "../../engine/stint-error.ts";
 import type { Chat } from "../chat.ts";
 import type { Part } from "../message/parts.ts";
 import { identifier } from "../requests.ts";
-import { type Draft, unknownMessage } from "./changes.ts";
+import { unknownMessage } from "./changes.ts";
+import type { Draft } from "./draft.ts";
 import { edit, type Redo, regenerate, undo } from "./redo.ts";
 
 const seen = z.string("Give the id of the chat's last message, so that a repeat undoes nothing more").pipe(identifier);

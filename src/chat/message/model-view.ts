@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { convertToModelMessages, type ModelMessage, type UIMessage } from "ai";
 import { refusalForModel } from "../../ai/approval-wait.ts";
 import { markStoredResults } from "../../ai/stored-results.ts";
-import { cut } from "../../engine/redaction.ts";
+import { cut } from "../../engine/json.ts";
 import { asTool, isCutOff, isData, isText, type Part, stepsOf, toolName } from "./parts.ts";
 
 /**
