@@ -1,7 +1,30 @@
+import { existsSync, statfsSync } from "node:fs";
 import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
 const INSTALL = "test/install/*.test.ts";
+
+/** Slow by nature: they run the compiler or wrangler, or work at scale. */
+const SLOW = [
+  "test/app/example-types.test.ts",
+  "test/app/reference-app.test.ts",
+  "test/cli/replay-check.test.ts",
+  "test/client/package.test.ts",
+  "test/prompts/types.test.ts",
+  "test/soak/soak.test.ts",
+  "test/tasks/large-batches.test.ts",
+  "test/testing/long-loop.test.ts",
+];
+
+/** `npm test` runs the first tenth of their seeds, and `npm run test:slow` all of them. */
+const SEEDED = "test/engine/random-programs.test.ts";
+
+// State that is kept in memory needs no sync to disk, and still outlives a SIGKILL. A container may have too little.
+const hasRoom = (folder) => existsSync(folder) && statfsSync(folder).bavail * statfsSync(folder).bsize > 2 ** 32;
+const inMemory = hasRoom("/dev/shm") ? { TMPDIR: "/dev/shm" } : {};
+
+// esbuild and tsc are written in Go, and by default spend much of their time collecting garbage.
+process.env.GOGC ??= "400";
 
 export default defineConfig({
   test: {
@@ -12,15 +35,22 @@ export default defineConfig({
       { find: "cloudflare:workers", replacement: resolve("runtime/node.js") },
     ],
     globalSetup: "test/harness/setup.ts",
+    isolate: false,
+    setupFiles: "test/harness/each-file.ts",
     // `npm test` runs the first, and `npm run test:slow` the others.
     projects: [
-      { extends: true, test: { name: "all", include: ["test/**/*.test.ts"], exclude: [INSTALL] } },
+      {
+        extends: true,
+        test: { name: "all", include: ["test/**/*.test.ts"], exclude: [INSTALL, ...SLOW], env: inMemory },
+      },
+      { extends: true, test: { name: "slow", include: [...SLOW, SEEDED], env: { ...inMemory, ALL_SEEDS: "true" } } },
       {
         extends: true,
         test: {
           name: "install",
           include: [INSTALL],
           globalSetup: "test/install/setup.ts",
+          isolate: true, // a file may change the environment
           // npm may have everything to download.
           testTimeout: 600_000,
           hookTimeout: 600_000,
@@ -30,7 +60,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "unreliable queue",
-          env: { QUEUE_MODE: "unreliable" },
+          env: { ...inMemory, QUEUE_MODE: "unreliable" },
           include: ["test/tasks/*.test.ts"],
           exclude: ["test/tasks/consumer.test.ts"], // it decides each message's fate itself
         },

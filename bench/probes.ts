@@ -1,24 +1,13 @@
 // Looks at a running workerd from outside.
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** The CPU time that a runtime's workerd has used, on all its threads. It is NaN where there is no Linux /proc. */
 export function cpuMs(runtime) {
   if (process.platform !== "linux") return Number.NaN;
-  for (const pid of readdirSync("/proc").filter(Number)) {
-    const [, name, , , group, , , , , , , , , user, system] = statusOf(pid);
-    if (name === "(workerd)" && Number(group) === runtime.group) return (Number(user) + Number(system)) * 10;
-  }
-  throw new Error("workerd is not running.");
-}
-
-function statusOf(pid) {
-  try {
-    return readFileSync(`/proc/${pid}/stat`, "utf8").split(" ");
-  } catch {
-    return []; // it has just ended
-  }
+  const [user, system] = readFileSync(`/proc/${runtime.pid}/stat`, "utf8").split(" ").slice(13);
+  return (Number(user) + Number(system)) * 10;
 }
 
 /** Connects to the Worker's isolate. `call` takes a method of the Chrome DevTools Protocol. */

@@ -1,11 +1,8 @@
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { afterEach, describe, expect, test } from "vitest";
 import { z } from "zod";
 import { chat, createApp, schedules, task } from "../../src/index.ts";
 import { TestApp } from "../harness/app.ts";
 import { CLASSES } from "../harness/runtime.ts";
-
-// Definitions are checked as the module loads, before anything touches the platform.
-vi.mock("cloudflare:workers", () => ({ env: {}, exports: {}, DurableObject: class {} }));
 
 describe("definitions", () => {
   const run = () => {};

@@ -32,8 +32,11 @@ async function inSlowStep() {
 }
 
 /** To the objects, this is code that never yields, for as long as their clock says. */
-const freeze = () => process.kill(-consumer.group, "SIGSTOP");
-const thaw = () => process.kill(-consumer.group, "SIGCONT");
+async function freeze(run) {
+  process.kill(consumer.pid, "SIGSTOP");
+  await run.read(); // a heartbeat that was on its way must arrive before the clock moves
+}
+const thaw = () => process.kill(consumer.pid, "SIGCONT");
 
 test("a step that computes for longer than a lease completes once, and so do the runs that it blocks", async () => {
   const [go, slow] = [gate(), gate()];
@@ -52,7 +55,7 @@ test("a step that computes for longer than a lease completes once, and so do the
 
 test("a consumer may be silent for Cloudflare's highest CPU limit, while its run's object sleeps", async () => {
   const { run, slow, delivery } = await inSlowStep();
-  freeze();
+  await freeze(run);
   for (let minute = 0; minute < 5; minute++) {
     await app.runtime.evict("StintRun", run.id);
     await app.advance(60_000, run.address);
@@ -65,7 +68,7 @@ test("a consumer may be silent for Cloudflare's highest CPU limit, while its run
 
 test("a consumer that stays silent beyond that loses the run, although its socket never closed", async () => {
   const { run } = await inSlowStep();
-  freeze();
+  await freeze(run);
   await app.advance(60_000, run.address);
   expect(await statusOf(run)).toBe("EXECUTING");
   await app.advance(5 * 60_000, run.address);
@@ -74,7 +77,7 @@ test("a consumer that stays silent beyond that loses the run, although its socke
 
 test("promise 4: a consumer that dies while it computes loses the run within one lease", async () => {
   const { run } = await inSlowStep();
-  freeze();
+  await freeze(run);
   await app.advance(60_000, run.address);
   await consumer.restart();
   await expect.poll(() => app.probe(run.address, "sockets")).toBe(0);
@@ -88,7 +91,7 @@ test("after its run's object has reset, a consumer connects again", async () => 
   const { run, slow, delivery } = await inSlowStep();
   await app.probe(run.address, "reset");
   await expect.poll(() => app.probe(run.address, "sockets")).toBe(1);
-  freeze();
+  await freeze(run);
   await app.advance(60_000, run.address);
   thaw();
   slow.open();

@@ -32,9 +32,11 @@ async function run(program, options) {
   return { outcome, reruns, passes, writes: host.writes };
 }
 
+const SHARE = process.env.ALL_SEEDS ? 1 : 0.1;
+
 describe.each([
-  { kind: "steps, races, waits and failures", seeds: 300, models: false },
-  { kind: "concurrent generateText and streamText too", seeds: 30, models: true },
+  { kind: "steps, races, waits and failures", seeds: 300 * SHARE, models: false },
+  { kind: "concurrent generateText and streamText too", seeds: 30 * SHARE, models: true },
 ])("random programs of $kind", ({ seeds, models }) => {
   const programs = Array.from({ length: seeds }, (_, seed) => [
     seed,

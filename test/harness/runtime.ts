@@ -1,4 +1,4 @@
-import { fork } from "node:child_process";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
@@ -26,12 +26,14 @@ export async function freePort() {
   }
 }
 
-/** A real workerd, in a process group of its own so that it can be killed outright and restarted on the same state. */
+/** A real workerd, which can be killed outright and restarted on the same state. */
 export class Runtime {
   output = "";
+  /** The id of workerd's process. */
+  pid;
   #folder = mkdtempSync(join(tmpdir(), "stint-"));
   #options;
-  #child;
+  #miniflare;
 
   constructor(options) {
     this.#options = { classes: CLASSES, queue: true, state: join(this.#folder, "state"), ...options };
@@ -41,39 +43,67 @@ export class Runtime {
     return `http://127.0.0.1:${this.#options.port}`;
   }
 
-  /** The id of its process group. */
-  get group() {
-    return this.#child.pid;
-  }
-
   /** `bindings` stand for a deploy: the test Worker's code looks at them. */
   async start(bindings = {}) {
     this.#options.port ??= await freePort();
-    const options = { ...this.#options, bindings: { ...this.#options.bindings, ...bindings } };
-    const child = fork(join(import.meta.dirname, "serve.ts"), [JSON.stringify(options)], {
-      detached: true,
-      execArgv: [],
-      env: { ...process.env, TMPDIR: this.#folder },
-      stdio: ["ignore", "pipe", "pipe", "ipc"],
-    });
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.on("data", (text) => {
-        this.output += text;
-        if (process.env.SHOW_WORKER_LOGS) process.stderr.write(text);
-      });
+    // Miniflare does not say which process it starts.
+    const children = [];
+    const collect = (message) => children.push(message.process);
+    subscribe("child_process", collect);
+    try {
+      this.#miniflare = await this.#launch({ ...this.#options.bindings, ...bindings });
+      await this.#miniflare.ready;
+    } catch (cause) {
+      await this.kill().catch(() => {}); // it throws the same error
+      throw new Error(`workerd did not start: ${cause.message}\n${this.output}`, { cause });
+    } finally {
+      unsubscribe("child_process", collect);
     }
-    const [message] = await Promise.race([once(child, "message"), once(child, "close")]);
-    if (message !== "ready") throw new Error(`workerd did not start:\n${this.output}`);
-    this.#child = child;
+    this.pid = children.find(({ spawnargs }) =>
+      spawnargs.includes(`--socket-addr=entry=${new URL(this.url).host}`),
+    ).pid;
     return this;
   }
 
+  async #launch(bindings) {
+    const { convertV4MiniflareOptions, Miniflare } = await import("miniflare"); // slow, and not every importer needs it
+    const { script, port, state, classes, queue, workflows, inspectorPort, sealed } = this.#options;
+    const options = convertV4MiniflareOptions({
+      name: "app",
+      host: "127.0.0.1",
+      port,
+      cf: false,
+      inspectorPort,
+      modules: [{ type: "ESModule", path: "worker.js", contents: readFileSync(script, "utf8") }],
+      compatibilityDate: "2026-12-01",
+      compatibilityFlags: ["nodejs_compat"],
+      bindings: JSON.parse(JSON.stringify(bindings)), // without those that are undefined
+      durableObjects: Object.fromEntries(classes.map((className) => [className, { className, useSQLite: true }])),
+      queueProducers: queue ? { STINT_QUEUE: "stint" } : {},
+      queueConsumers: queue ? { stint: { maxBatchSize: 6, maxBatchTimeout: 0 } } : {},
+      workflows,
+      unsafeTriggerHandlers: true,
+      // Every request that the Worker makes is answered here, and goes nowhere.
+      outboundService: sealed ? () => new Response("This runtime is sealed.", { status: 403 }) : undefined,
+    });
+    return new Miniflare({
+      ...options,
+      resourcePersistencePath: state,
+      enableDevRegistry: false,
+      handleStructuredLogs: ({ message }) => {
+        this.output += `${message}\n`;
+        if (process.env.SHOW_WORKER_LOGS) process.stderr.write(`${message}\n`);
+      },
+    });
+  }
+
+  /** SIGKILL, sent before this returns. */
   async kill() {
-    const child = this.#child;
-    if (!child) return;
-    this.#child = undefined;
-    process.kill(-child.pid, "SIGKILL");
-    await once(child, "close"); // workerd shares the pipes, so it has gone too
+    const [miniflare, pid] = [this.#miniflare, this.pid];
+    this.#miniflare = this.pid = undefined;
+    const disposing = miniflare?.dispose(); // first, or Miniflare would start another
+    if (pid) process.kill(pid, "SIGKILL");
+    await disposing;
   }
 
   async restart(bindings) {
@@ -82,10 +112,8 @@ export class Runtime {
   }
 
   /** Drops an object's memory as hibernation does, leaving its sockets open. It waits for the object to be idle. */
-  async evict(className, name) {
-    this.#child.send({ className, name });
-    const [message] = await once(this.#child, "message");
-    if (message !== "evicted") throw new Error(message);
+  evict(className, name) {
+    return this.#miniflare.unsafeEvictDurableObject("app", className, { name, webSockets: "hibernate" });
   }
 
   /** Whether any file of its storage holds this text. */

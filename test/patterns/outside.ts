@@ -49,10 +49,13 @@ export function browserBinding() {
     const profile = mkdtempSync(join(tmpdir(), "stint-browser-"));
     const quiet = ["--disable-background-networking", "--disable-component-update", "--no-first-run"];
     const flags = ["--headless", "--no-sandbox", "--remote-debugging-port=0", `--user-data-dir=${profile}`, ...quiet];
-    const child = spawn(findChromium(), [...flags, "about:blank"], { stdio: ["ignore", "ignore", "pipe"] });
+    const child = spawn(findChromium(), [...flags, "about:blank"], {
+      detached: true,
+      stdio: ["ignore", "ignore", "pipe"],
+    });
     const closed = once(child, "close");
     onTestFinished(async () => {
-      child.kill("SIGKILL");
+      if (child.exitCode === null) process.kill(-child.pid, "SIGKILL"); // the group, since it may be behind a script
       await closed;
       rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
     });

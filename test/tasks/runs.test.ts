@@ -193,12 +193,6 @@ describe("subtasks", () => {
     await child.until("CANCELED");
   });
 
-  test("a parent triggers 500 children and returns at once: all 500 run, once", async () => {
-    const run = await start(Array(500).fill(["forget", [["step", "child"]]]));
-    await expect.poll(() => run.effects().length, { timeout: 85_000 }).toBeGreaterThanOrEqual(500);
-    expect(new Set(run.effects().map(({ idempotencyKey }) => idempotencyKey)).size).toBe(run.effects().length);
-  });
-
   test("a trigger inside a step is not repeated by the step's retry", async () => {
     const run = await start([["triggerInStep", [["step", "child"]]]], { starter: [httpError(500)] });
     const [[childId]] = (await run.finished()).output;

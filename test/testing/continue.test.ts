@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { continueWith, metadata, runs, step, task, wait } from "../../src/index.ts";
+import { continueWith, metadata, step, task, wait } from "../../src/index.ts";
 import { mockTask } from "../../src/testing/index.ts";
 import { shop } from "./shop.ts";
 
@@ -37,17 +37,6 @@ test.each(["object", "consumer"])(
     expect(await run.retrieve()).toMatchObject({ generation: 2, metadata: { rounds: 3 } });
   },
 );
-
-test("a task loops past 50,000 calls and 32 generations, with a journal of one generation", async () => {
-  const poll = define(async (done) => {
-    await Promise.all(Array.from({ length: 1300 }, () => step("page", () => {})));
-    return done < 50_000 ? continueWith(done + 1300) : done + 1300;
-  });
-  const run = await mockTask(poll, { replay: false }).trigger(0);
-  expect([await run.result(), (await run.retrieve()).generation]).toEqual([52_000, 39]);
-  const { nextCursor } = await runs.journal(run.id);
-  expect((await runs.journal(run.id, { cursor: nextCursor })).data).toHaveLength(300);
-}, 120_000);
 
 test("each generation has its own attempts, and only the last one's steps are undone", async () => {
   const world = shop();
