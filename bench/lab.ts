@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { buildForWorkers } from "../scripts/build-worker.ts";
 import { bundle } from "../test/harness/bundle.ts";
 import { freePort, Runtime } from "../test/harness/runtime.ts";
 import { conversation } from "./conversation.ts";
@@ -23,27 +24,43 @@ const WORKERS = {
 
 export const LABELS = { bare: "Bare Worker", agent: "AIChatAgent", workflows: "Workflows", stint: "Stint" };
 
-/** As wrangler would. The alias gives the peers the same copy of zod as the AI SDK, as a real install does. */
-export const bundleBench = (entry, options) =>
-  bundle(`bench/${entry}.ts`, `.cache/bench/${basename(entry)}.js`, {
-    alias: { zod: "zod", path: "node:path", os: "node:os" },
+const PACKAGE = ".cache/bench/dist";
+let building;
+
+/**
+ * As wrangler would, with Stint as it is published. `source` is for a Worker or a plugin that reaches into src/.
+ * The alias gives the peers the same copy of zod as the AI SDK, as a real install does.
+ */
+export async function bundleBench(entry, { source, ...options } = {}) {
+  building ??= buildForWorkers(PACKAGE, ["src/index.ts", "src/objects.ts"]);
+  await building;
+  const published = { stint: `./${PACKAGE}/index.js`, "stint/objects": `./${PACKAGE}/objects.js` };
+  return bundle(`bench/${entry}.ts`, `.cache/bench/${basename(entry)}.js`, {
+    alias: { zod: "zod", path: "node:path", os: "node:os", ...(!source && published) },
     ...options,
   });
+}
 
 /** Calls `work` with a model and a way to start Workers, each in a workerd of its own, and stops them all afterwards. */
 export async function inLab(work) {
   const model = await startModel();
   const runtimes = [];
 
-  async function start(name, { counted, inspected, bindings, plugins } = {}) {
+  async function start(name, { counted, inspected, bindings, source, plugins, queue } = {}) {
     const { entry, transport, ...needs } = WORKERS[name];
-    const script = await bundleBench(counted ? `${entry}-counted` : entry, { plugins });
+    const script = await bundleBench(counted ? `${entry}-counted` : entry, { source, plugins });
     const inspectorPort = inspected ? await freePort() : undefined;
     const variables = { STINT_SECRET_KEY: SECRET, MODEL_URL: model.url, ...bindings };
-    const runtime = new Runtime({ ...needs, script, inspectorPort, bindings: variables });
+    const runtime = new Runtime({
+      ...needs,
+      ...(queue === false && { queue }),
+      script,
+      inspectorPort,
+      bindings: variables,
+    });
     runtimes.push(runtime);
     const side = new Side(await runtime.start(), transport, inspectorPort);
-    if (name === "stint") await side.signIn();
+    if (name === "stint" && queue !== false) await side.signIn();
     return side;
   }
 

@@ -23,7 +23,10 @@ const cutTracing = {
 };
 
 await inLab(async (lab) => {
-  const workers = { untraced: await lab.start("stint", { plugins: [cutTracing] }), traced: await lab.start("stint") };
+  const workers = {
+    untraced: await lab.start("stint", { source: true, plugins: [cutTracing] }),
+    traced: await lab.start("stint", { source: true }),
+  };
 
   for (const [tokens, rounds] of [
     [20, 300],

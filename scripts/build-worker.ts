@@ -1,19 +1,22 @@
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
+import { compactPrices } from "./compact-prices.ts";
 
-/** Builds what runs in the Worker, with the SQL in migrations/ as strings. */
-export async function buildForWorkers(outdir: string): Promise<void> {
+const ENTRY_POINTS = [
+  "src/index.ts",
+  "src/objects.ts",
+  "src/drizzle/index.ts",
+  "src/mcp/index.ts",
+  "src/testing/index.ts",
+  "src/replay-check/index.ts",
+  "src/dashboard/index.ts",
+];
+
+/** Builds what runs in the Worker, with the SQL in migrations/ as strings. Returns the files that went into it. */
+export async function buildForWorkers(outdir: string, entryPoints = ENTRY_POINTS): Promise<string[]> {
   const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-  await build({
-    entryPoints: [
-      "src/index.ts",
-      "src/objects.ts",
-      "src/drizzle/index.ts",
-      "src/mcp/index.ts",
-      "src/testing/index.ts",
-      "src/replay-check/index.ts",
-      "src/dashboard/index.ts",
-    ],
+  const { metafile } = await build({
+    entryPoints,
     outdir,
     bundle: true,
     splitting: true, // the entry points must share one copy of the app's registry
@@ -27,5 +30,8 @@ export async function buildForWorkers(outdir: string): Promise<void> {
       "#workers", // the app's own bundler chooses between workerd and Node
     ],
     loader: { ".sql": "text" },
+    plugins: [compactPrices],
+    metafile: true,
   });
+  return Object.keys(metafile.inputs);
 }

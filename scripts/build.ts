@@ -9,8 +9,9 @@ import { noticesFor } from "./notices.ts";
 
 rmSync("dist", { recursive: true, force: true });
 const inDashboard = await buildDashboard();
-await buildForWorkers("dist");
+const inWorkers = await buildForWorkers("dist");
 execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
 await buildForBrowsers("dist");
 await buildCli("dist/cli");
 writeFileSync("dist/dashboard/NOTICES.txt", noticesFor(inDashboard));
+writeFileSync("dist/NOTICES.txt", noticesFor(inWorkers));

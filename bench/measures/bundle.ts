@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import { compare, figure } from "../compare.ts";
 import { bundleBench } from "../lab.ts";
 import { cpuMs } from "../probes.ts";
-import { under } from "../targets.ts";
+import { atMost, under } from "../targets.ts";
 
 export async function bundle() {
   const sizes = [];
@@ -13,13 +13,16 @@ export async function bundle() {
   return { chats: [["Bundle, minified and gzipped", ...cells, under(sizes[2], 464, " KiB")]] };
 }
 
-/** The whole process, up to its being ready. What a side adds to the bare Worker is the time to load its code. */
+/**
+ * The whole process, up to its being ready. What a side adds to the bare Worker is the time to load its code.
+ * No side has a queue: Miniflare would load a Worker of its own to stand in for Cloudflare's service.
+ */
 export async function startUp(lab) {
-  const { workers, sides } = await lab.startAll(["bare", "agent", "stint"]);
+  const { workers, sides } = await lab.startAll(["bare", "agent", "stint"], { queue: false });
   const title = "CPU to start workerd";
-  const { bare, agent, stint } = await compare({ title, sides, unit: "ms", rounds: 5, warmUp: 0 }, async (side) => {
+  const { bare, agent, stint } = await compare({ title, sides, unit: "ms", rounds: 15, warmUp: 0 }, async (side) => {
     await workers[side].runtime.restart();
     return cpuMs(workers[side].runtime);
   });
-  return { chats: [[title, bare.text, agent.text, stint.text, ""]] };
+  return { chats: [[title, bare.text, agent.text, stint.text, atMost(stint.ratio, 1.5)]] };
 }

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { clock, iso } from "../platform/clock.ts";
 import { ifRevision } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
+import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import { INCIDENT_TYPES, type Incident } from "../traces/incidents.ts";
 import { type Backlog, dueAt, waiting } from "./backlog.ts";
 import type { Destination } from "./schema.ts";
@@ -41,7 +42,7 @@ const address = z
   .max(254)
   .regex(z.regexes.html5Email, 'Expected a plain address, such as "ops@example.com"');
 
-export const createDestinationBody = z.strictObject({
+export const createDestinationBody = lazyStrictObject(() => ({
   type: word(TYPES),
   name: z.string().trim().min(1).max(100),
   url: z
@@ -67,47 +68,47 @@ export const createDestinationBody = z.strictObject({
   agents: names.optional(),
   tags: names.optional(),
   enabled: z.boolean().optional(),
-});
+}));
 
-export const changeDestinationBody = createDestinationBody.omit({ type: true }).extend({ ifRevision }).partial();
+export const changeDestinationBody = z.lazy(() =>
+  createDestinationBody.unwrap().omit({ type: true }).extend({ ifRevision }).partial(),
+);
 
 export type ParsedOptions = z.output<typeof createDestinationBody>;
 export type ParsedChange = z.output<typeof changeDestinationBody>;
 
-const delivery = z.object({
+const delivery = lazyObject(() => ({
   lastSuccessAt: z.string().nullable(),
   lastError: z.object({ at: z.string(), message: z.string() }).nullable(),
   waiting: z.number().describe("Incidents that are yet to be delivered"),
   nextAttemptAt: z.string().nullable(),
   dropped: z.number().describe("Incidents that were given up on"),
-});
+}));
 
-export const destinationResource = z
-  .object({
-    id: z.string(),
-    type: z.enum(TYPES),
-    name: z.string(),
-    origin: z.string().nullable().describe("Of its URL. The rest may be a secret, and is never shown"),
-    from: z.string().nullable(),
-    to: z.array(z.string()),
-    events: z.array(z.enum(INCIDENT_TYPES)),
-    tasks: z.array(z.string()),
-    agents: z.array(z.string()),
-    tags: z.array(z.string()),
-    enabled: z.boolean(),
-    state: z
-      .enum(["active", "failing", "paused", "disabled"])
-      .describe("Failing if the last attempt at this address failed. Disabled if the address answered 410"),
-    revision: z.number(),
-    createdAt: z.string(),
-    delivery,
-  })
-  .meta({ title: "AlertDestination" });
+export const destinationResource = lazyObject(() => ({
+  id: z.string(),
+  type: z.enum(TYPES),
+  name: z.string(),
+  origin: z.string().nullable().describe("Of its URL. The rest may be a secret, and is never shown"),
+  from: z.string().nullable(),
+  to: z.array(z.string()),
+  events: z.array(z.enum(INCIDENT_TYPES)),
+  tasks: z.array(z.string()),
+  agents: z.array(z.string()),
+  tags: z.array(z.string()),
+  enabled: z.boolean(),
+  state: z
+    .enum(["active", "failing", "paused", "disabled"])
+    .describe("Failing if the last attempt at this address failed. Disabled if the address answered 410"),
+  revision: z.number(),
+  createdAt: z.string(),
+  delivery,
+})).meta({ title: "AlertDestination" });
 
-export const destinationWithSecret = z.object({
-  ...destinationResource.shape,
+export const destinationWithSecret = lazyObject(() => ({
+  ...destinationResource.unwrap().shape,
   secret: z.string().nullable().describe("A webhook's signing secret. It is not shown again"),
-});
+}));
 
 export const testResult = z.object({ ok: z.boolean(), error: z.string().nullable() });
 

@@ -2,19 +2,18 @@ import { z } from "zod";
 import { httpOperation } from "../capability/operation.ts";
 import { jsonSchema, listOf } from "../platform/http.ts";
 import { jsonSchemaOf } from "../platform/json-schema.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { isScheduledTask } from "../schedules/declared.ts";
 import { tasks } from "../tasks/definition.ts";
 
-const taskResource = z
-  .object({
-    id: z.string(),
-    version: z.number(),
-    description: z.string().nullable(),
-    payloadSchema: jsonSchema,
-    scheduled: z.boolean(),
-    queues: z.array(z.string()),
-  })
-  .meta({ title: "TaskInfo" });
+const taskResource = lazyObject(() => ({
+  id: z.string(),
+  version: z.number(),
+  description: z.string().nullable(),
+  payloadSchema: jsonSchema,
+  scheduled: z.boolean(),
+  queues: z.array(z.string()),
+})).meta({ title: "TaskInfo" });
 
 export const listTasks = httpOperation({
   route: "GET /v1/tasks",

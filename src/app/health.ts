@@ -4,33 +4,32 @@ import { quote } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { env } from "../platform/env.ts";
 import { refusalOf } from "../platform/http.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { callScheduler } from "../schedules/object.ts";
 import { readCondition } from "../traces/condition.ts";
 
 /** Cron triggers fire each minute, and may be late. */
 const CRON_PATIENCE_MS = 5 * 60_000;
 
-const healthResource = z
-  .object({
-    status: z.enum(["ok", "degraded"]),
-    problems: z.array(z.string()).describe("Each with its fix"),
-    traceStore: z.object({
-      driver: z.enum(["libsql", "embedded"]),
-      reachable: z.boolean(),
-      schemaVersion: z.number().nullable(),
-    }),
-    dropped: z
-      .object({ content: z.number(), spans: z.number(), exports: z.number() })
-      .nullable()
-      .describe("In the last 24 hours"),
-    lastCronTickAt: z.string().nullable(),
-    parkedRuns: z.number().nullable(),
-    stuckChats: z
-      .array(z.string())
-      .nullable()
-      .describe("Whose agent's storage is not taking their changes. The oldest 100"),
-  })
-  .meta({ title: "Health" });
+const healthResource = lazyObject(() => ({
+  status: z.enum(["ok", "degraded"]),
+  problems: z.array(z.string()).describe("Each with its fix"),
+  traceStore: z.object({
+    driver: z.enum(["libsql", "embedded"]),
+    reachable: z.boolean(),
+    schemaVersion: z.number().nullable(),
+  }),
+  dropped: z
+    .object({ content: z.number(), spans: z.number(), exports: z.number() })
+    .nullable()
+    .describe("In the last 24 hours"),
+  lastCronTickAt: z.string().nullable(),
+  parkedRuns: z.number().nullable(),
+  stuckChats: z
+    .array(z.string())
+    .nullable()
+    .describe("Whose agent's storage is not taking their changes. The oldest 100"),
+})).meta({ title: "Health" });
 
 export type Health = z.infer<typeof healthResource>;
 

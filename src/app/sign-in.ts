@@ -20,6 +20,7 @@ import { isMounted } from "../capability/capability.ts";
 import { type HttpCall, httpOperation } from "../capability/operation.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
+import { lazyStrictObject } from "../platform/lazy.ts";
 import type { Principal } from "../platform/principal.ts";
 import { basePath, publicUrl } from "../platform/urls.ts";
 
@@ -89,7 +90,7 @@ export const signInOperations = {
     route: "POST /v1/auth/session",
     summary: "Sign a browser in with a key",
     access: open,
-    body: z.strictObject({ key: z.string().trim().min(1).max(1000) }),
+    body: lazyStrictObject(() => ({ key: z.string().trim().min(1).max(1000) })),
     response: callerResource,
     async handle(call) {
       requireOwnPage(call);

@@ -18,5 +18,5 @@ export const traces = {
   ...inProcess("traces", healthOperations),
 
   query: (query: WithDates<typeof queryBody> & Pick<z.output<typeof queryBody>, "from">): Promise<QueryResult> =>
-    journaled("traces.query", () => runQuery(checkInput(queryBody.omit({ format: true }), toJson(query)))),
+    journaled("traces.query", () => runQuery(checkInput(queryBody.unwrap().omit({ format: true }), toJson(query)))),
 };

@@ -3,20 +3,19 @@ import { httpOperation } from "../capability/operation.ts";
 import { routesOpenTo } from "../capability/registry.ts";
 import { journaled } from "../engine/step.ts";
 import { iso } from "../platform/clock.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { actorOf, KINDS, type Principal } from "../platform/principal.ts";
 import { ROLES } from "../platform/roles.ts";
 import { type PublicTokenOptions, signToken, tokenOptionsSchema } from "./tokens.ts";
 
-export const callerResource = z
-  .object({
-    kind: z.enum(KINDS).describe("The secret key, an API key, single sign-on, the app's own login, or a public token"),
-    name: z.string(),
-    role: z.enum(ROLES).nullable(),
-    actor: z.string().nullable().describe("How approvals, overrides and the audit log name the caller"),
-    expiresAt: z.string().nullable(),
-    routes: z.array(z.string()).describe("The routes that the role allows, and those that scopes may"),
-  })
-  .meta({ title: "Caller" });
+export const callerResource = lazyObject(() => ({
+  kind: z.enum(KINDS).describe("The secret key, an API key, single sign-on, the app's own login, or a public token"),
+  name: z.string(),
+  role: z.enum(ROLES).nullable(),
+  actor: z.string().nullable().describe("How approvals, overrides and the audit log name the caller"),
+  expiresAt: z.string().nullable(),
+  routes: z.array(z.string()).describe("The routes that the role allows, and those that scopes may"),
+})).meta({ title: "Caller" });
 
 export function describeCaller(principal: Principal): z.infer<typeof callerResource> {
   const { kind, role = null, expiresAt = null } = principal;

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { deriveId, digest } from "../engine/ids.ts";
 import { clock, iso } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
 import { actorOf, type Principal } from "../platform/principal.ts";
 import { NO_DIMENSIONS } from "../traces/events.ts";
@@ -17,14 +18,12 @@ const MAX_REMEMBERED = 200;
 
 const rating = z.enum(["up", "down"]);
 export const feedbackBody = z.strictObject({ rating, comment: z.string().trim().max(2000).optional() });
-export const feedbackResource = z
-  .object({
-    messageId: z.string(),
-    rating: z.union([rating, z.null()]).describe("Null once it is taken back"),
-    comment: z.string().nullable(),
-    updatedAt: z.string(),
-  })
-  .meta({ title: "Feedback" });
+export const feedbackResource = lazyObject(() => ({
+  messageId: z.string(),
+  rating: z.union([rating, z.null()]).describe("Null once it is taken back"),
+  comment: z.string().nullable(),
+  updatedAt: z.string(),
+})).meta({ title: "Feedback" });
 
 export type Feedback = z.infer<typeof feedbackBody>;
 export type FeedbackResource = z.infer<typeof feedbackResource>;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { approvalResource } from "../approvals/resources.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
+import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import { listQuery } from "../traces/resources.ts";
 import { MAX_CHANGES } from "./history/changes.ts";
 import { checkSize, identifier } from "./requests.ts";
@@ -10,7 +11,7 @@ import { CHAT_STATUSES, type ChatDetails } from "./state.ts";
 
 const MAX_METADATA_BYTES = 16 * 1024;
 
-const chatFields = z.object({
+const chatFields = () => ({
   id: z.string(),
   agent: z.string(),
   owner: z.string().nullable(),
@@ -22,13 +23,12 @@ const chatFields = z.object({
   expiresAt: z.string().nullable(),
 });
 
-export const chatSummary = chatFields.extend({ updatedAt: z.string() });
-export const chatResource = chatFields
-  .extend({
-    turnId: z.string().nullable().describe("Of the turn in progress, which is its reply's id"),
-    pendingApprovals: z.array(approvalResource),
-  })
-  .meta({ title: "Chat" });
+export const chatSummary = lazyObject(() => ({ ...chatFields(), updatedAt: z.string() }));
+export const chatResource = lazyObject(() => ({
+  ...chatFields(),
+  turnId: z.string().nullable().describe("Of the turn in progress, which is its reply's id"),
+  pendingApprovals: z.array(approvalResource),
+})).meta({ title: "Chat" });
 
 export type ChatSummary = z.infer<typeof chatSummary>;
 export type ChatResource = z.infer<typeof chatResource>;
@@ -47,20 +47,24 @@ const deadline = z
 
 const tag = z.string().trim().min(1).max(128);
 
-export const updateChatBody = z
-  .strictObject({
-    title: z.string().trim().max(500).nullable(),
-    tags: z.array(tag).max(20),
-    metadata: z.record(z.string(), anyJson),
-    expiresAt: deadline.nullable(),
-  })
-  .partial();
+export const updateChatBody = z.lazy(() =>
+  z
+    .strictObject({
+      title: z.string().trim().max(500).nullable(),
+      tags: z.array(tag).max(20),
+      metadata: z.record(z.string(), anyJson),
+      expiresAt: deadline.nullable(),
+    })
+    .partial(),
+);
 
-export const createChatBody = updateChatBody.extend({
-  id: identifier.optional(),
-  agent: z.string(),
-  owner: z.string().min(1).max(256).optional(),
-});
+export const createChatBody = z.lazy(() =>
+  updateChatBody.unwrap().extend({
+    id: identifier.optional(),
+    agent: z.string(),
+    owner: z.string().min(1).max(256).optional(),
+  }),
+);
 
 export function readDetails({ expiresAt, tags, ...rest }: z.infer<typeof updateChatBody>): Partial<ChatDetails> {
   checkSize("A chat's metadata", rest.metadata, MAX_METADATA_BYTES, "16 KiB. Keep the rest in your own database");
@@ -71,33 +75,37 @@ export function readDetails({ expiresAt, tags, ...rest }: z.infer<typeof updateC
   };
 }
 
-export const chatListQuery = listQuery.extend({
-  q: z
-    .string()
-    .max(500)
-    .optional()
-    .describe('Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase'),
-  owner: z.string().max(256).optional(),
-  agent: z.string().max(256).optional(),
-  tag: tag.optional(),
-});
+export const chatListQuery = z.lazy(() =>
+  listQuery.extend({
+    q: z
+      .string()
+      .max(500)
+      .optional()
+      .describe('Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase'),
+    owner: z.string().max(256).optional(),
+    agent: z.string().max(256).optional(),
+    tag: tag.optional(),
+  }),
+);
 
-export const appendBody = z
-  .strictObject({
-    id: identifier,
-    role: z.enum(["user", "assistant", "system"]).describe('By default "user" with `reply`, else "assistant"'),
-    text: z.string(),
-    parts: z.array(anyJson).min(1).max(1000),
-    metadata: anyJson,
-    reply: z.boolean(),
-    clientData: anyJson,
-    agent: z.string().describe("Creates the chat with this agent, if it does not exist"),
-  })
-  .partial();
+export const appendBody = z.lazy(() =>
+  z
+    .strictObject({
+      id: identifier,
+      role: z.enum(["user", "assistant", "system"]).describe('By default "user" with `reply`, else "assistant"'),
+      text: z.string(),
+      parts: z.array(anyJson).min(1).max(1000),
+      metadata: anyJson,
+      reply: z.boolean(),
+      clientData: anyJson,
+      agent: z.string().describe("Creates the chat with this agent, if it does not exist"),
+    })
+    .partial(),
+);
 
 const uiMessage = anyJson.describe("A UIMessage of the AI SDK");
 
-export const changesBody = z.strictObject({
+export const changesBody = lazyStrictObject(() => ({
   changes: z
     .array(
       z.discriminatedUnion("op", [
@@ -107,7 +115,7 @@ export const changesBody = z.strictObject({
       ]),
     )
     .max(MAX_CHANGES - 1),
-});
+}));
 
 export const transcriptBody = z.strictObject({
   messages: z

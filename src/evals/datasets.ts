@@ -5,6 +5,7 @@ import { type Json, toJson } from "../engine/json.ts";
 import { journaled } from "../engine/step.ts";
 import { anyJson, cursorAfter, pageOf, readCursor } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { caseResource, type GivenCase, MAX_CASES, readCases } from "./cases.ts";
 import { catalog } from "./catalog.ts";
 import { readFile } from "./files.ts";
@@ -58,12 +59,12 @@ export const datasetOperations = {
     audit: ["dataset.upload"],
     ...changing,
     takesFile: true,
-    query: z.object({
+    query: lazyObject(() => ({
       replace: z
         .enum(["true", "false"])
         .optional()
         .describe("With false, a dataset that has other cases is left as it is"),
-    }),
+    })),
     response: datasetResource,
     handle: ({ params, input, bytes }) =>
       catalog[input.replace === "false" ? "create" : "replace"](params.id, readFile(bytes)),

@@ -13,12 +13,14 @@ import { catalog } from "./catalog.ts";
 /** Of a chat, the reply and the messages before it. */
 const MAX_SAVED_MESSAGES = 51;
 
-export const saveBody = caseFields.omit({ input: true }).extend({
-  from: z.union(
-    [z.strictObject({ runId: identifier }), z.strictObject({ chatId: identifier, messageId: identifier })],
-    "Expected { runId }, or { chatId, messageId } with an assistant message's id",
-  ),
-});
+export const saveBody = z.lazy(() =>
+  caseFields.omit({ input: true }).extend({
+    from: z.union(
+      [z.strictObject({ runId: identifier }), z.strictObject({ chatId: identifier, messageId: identifier })],
+      "Expected { runId }, or { chatId, messageId } with an assistant message's id",
+    ),
+  }),
+);
 type SaveOptions = z.infer<typeof saveBody>;
 
 /** What the run or turn gave is what the case expects, unless the caller knows better. */

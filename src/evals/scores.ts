@@ -7,6 +7,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import type { Page } from "../platform/http.ts";
 import { pageOf } from "../platform/http.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { requireRunView } from "../tasks/control.ts";
 import { traceContextOf } from "../tasks/state.ts";
 import { matches, newest } from "../traces/lists.ts";
@@ -18,30 +19,30 @@ import { paging } from "./resources.ts";
 const text = z.string().nullable();
 const origin = z.enum(["live", "feedback", "eval"]);
 
-export const scoreResource = z
-  .object({
-    id: z.string(),
-    origin,
-    scorer: z.string(),
-    value: z.number().nullable().describe("From 0 to 1. Null if the scorer gave an error"),
-    reason: text,
-    error: text,
-    actor: text,
-    runId: text,
-    chatId: text,
-    turnId: text,
-    evalId: text,
-    createdAt: z.string(),
-  })
-  .meta({ title: "Score" });
+export const scoreResource = lazyObject(() => ({
+  id: z.string(),
+  origin,
+  scorer: z.string(),
+  value: z.number().nullable().describe("From 0 to 1. Null if the scorer gave an error"),
+  reason: text,
+  error: text,
+  actor: text,
+  runId: text,
+  chatId: text,
+  turnId: text,
+  evalId: text,
+  createdAt: z.string(),
+})).meta({ title: "Score" });
 
-export const scoreQuery = paging.extend({
-  runId: identifier.optional(),
-  chatId: identifier.optional().describe("With those of its subtasks"),
-  turnId: identifier.optional().describe("With chatId: an assistant message's id"),
-  scorer: identifier.optional(),
-  origin: origin.optional(),
-});
+export const scoreQuery = z.lazy(() =>
+  paging.extend({
+    runId: identifier.optional(),
+    chatId: identifier.optional().describe("With those of its subtasks"),
+    turnId: identifier.optional().describe("With chatId: an assistant message's id"),
+    scorer: identifier.optional(),
+    origin: origin.optional(),
+  }),
+);
 
 type ScoreQuery = z.output<typeof scoreQuery>;
 type ScoreResource = z.infer<typeof scoreResource>;

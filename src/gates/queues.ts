@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { mapFew } from "../platform/in-order.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { tasks } from "../tasks/definition.ts";
 import { callGate } from "../tasks/protocol.ts";
 import type { Controls, LimitView } from "./limit.ts";
@@ -9,18 +10,16 @@ import { queueCounts } from "./queue-counts.ts";
 
 const counts = { running: z.number(), queued: z.number() };
 
-export const queueResource = z
-  .object({
-    name: z.string(),
-    paused: z.boolean(),
-    pausedBy: z.array(z.string()).describe("Other queues that are paused, and that all of its runs need"),
-    overridden: z.boolean(),
-    concurrency: z.object({ total: z.number().nullable(), perKey: z.number().nullable() }),
-    rateLimit: z.object({ limit: z.number(), perMs: z.number() }).nullable(),
-    ...counts,
-    keys: z.array(z.object({ key: z.string(), ...counts })).describe("The 100 concurrency keys with most runs queued"),
-  })
-  .meta({ title: "Queue" });
+export const queueResource = lazyObject(() => ({
+  name: z.string(),
+  paused: z.boolean(),
+  pausedBy: z.array(z.string()).describe("Other queues that are paused, and that all of its runs need"),
+  overridden: z.boolean(),
+  concurrency: z.object({ total: z.number().nullable(), perKey: z.number().nullable() }),
+  rateLimit: z.object({ limit: z.number(), perMs: z.number() }).nullable(),
+  ...counts,
+  keys: z.array(z.object({ key: z.string(), ...counts })).describe("The 100 concurrency keys with most runs queued"),
+})).meta({ title: "Queue" });
 
 export type QueueResource = z.infer<typeof queueResource>;
 

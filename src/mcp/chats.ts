@@ -33,8 +33,8 @@ export const chatTools = [
     effect: "reads",
     route: "GET /v1/chats",
     input: z.strictObject({
-      agentId: chatListQuery.shape.agent,
-      ...chatListQuery.omit({ agent: true }).shape,
+      agentId: chatListQuery.unwrap().shape.agent,
+      ...chatListQuery.unwrap().omit({ agent: true }).shape,
       ...paging,
     }),
     run: ({ agentId, limit, ...query }, { client }) =>

@@ -28,7 +28,10 @@ export const query = tool({
   ].join("\n"),
   effect: "reads",
   route: "POST /v1/query",
-  input: queryBody.omit({ format: true }).extend({ limit: z.number().int().min(1).max(1000).default(100) }),
+  input: queryBody
+    .unwrap()
+    .omit({ format: true })
+    .extend({ limit: z.number().int().min(1).max(1000).default(100) }),
   async run(request, { client }) {
     const { columns, data, truncated } = await client.traces.query(request);
     let chars = 0;

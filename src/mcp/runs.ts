@@ -59,7 +59,11 @@ export const runTools = [
     description: "List runs, newest first. The list may lag by a second or two.",
     effect: "reads",
     route: "GET /v1/runs",
-    input: z.strictObject({ taskId: runFilter.shape.task, ...runFilter.omit({ task: true }).shape, ...paging }),
+    input: z.strictObject({
+      taskId: runFilter.unwrap().shape.task,
+      ...runFilter.unwrap().omit({ task: true }).shape,
+      ...paging,
+    }),
     run: ({ taskId, limit, ...query }, { client }) =>
       shortPage(
         limit,

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { type ErrorCode, StintError } from "../engine/stint-error.ts";
 import { report } from "./env.ts";
+import { lazyObject } from "./lazy.ts";
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
   invalid_request: 400,
@@ -78,11 +79,11 @@ export function pageQuery(defaultLimit: number, maxLimit: number) {
 }
 
 export function pageOf<Schema extends z.ZodType>(item: Schema) {
-  return z.object({ data: z.array(item), nextCursor: z.string().nullable() });
+  return lazyObject(() => ({ data: z.array(item), nextCursor: z.string().nullable() }));
 }
 
 export function listOf<Schema extends z.ZodType>(item: Schema) {
-  return z.object({ data: z.array(item) });
+  return lazyObject(() => ({ data: z.array(item) }));
 }
 
 export const idParams = z.object({ id: z.string().trim().max(200) });

@@ -3,6 +3,7 @@ import type { ModelSettings } from "../ai/with-prompt.ts";
 import { digest } from "../engine/ids.ts";
 import { toJson } from "../engine/json.ts";
 import { anyJson } from "../platform/http.ts";
+import { lazyStrictObject } from "../platform/lazy.ts";
 
 const MAX_PROVIDER_OPTIONS_CHARACTERS = 16_000;
 
@@ -25,7 +26,7 @@ export const modelSchema = z.string('Expected the name of a model, such as "open
 
 const penalty = z.number().min(-2).max(2).nullish();
 
-export const settingsSchema = z.strictObject({
+export const settingsSchema = lazyStrictObject(() => ({
   maxOutputTokens: z.int().min(1).nullish(),
   temperature: z.number().min(0).max(2).nullish(),
   topP: z.number().min(0).max(1).nullish(),
@@ -43,7 +44,7 @@ export const settingsSchema = z.strictObject({
       `Expected at most ${MAX_PROVIDER_OPTIONS_CHARACTERS} characters of JSON`,
     )
     .nullish(),
-});
+}));
 
 export function patched(body: Body, { content = body.content, model, settings = {} }: Patch): Body {
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { iso } from "../platform/clock.ts";
 import { anyJson, pageQuery } from "../platform/http.ts";
+import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import { contentSchema, modelSchema, settingsSchema } from "./body.ts";
 import { checkFit, type PromptDefinition } from "./definition.ts";
 import { ACTIONS, type Change, SOURCES, type Version } from "./schema.ts";
@@ -16,7 +17,7 @@ const target = {
   version: versionNumber.optional().describe("An earlier version, whole, in place of content, model and settings"),
 };
 
-export const authorFields = z.strictObject({
+export const authorFields = lazyStrictObject(() => ({
   reason: z.string().trim().max(1000).optional(),
   actor: z.string().trim().min(1).max(256).optional(),
   ifOverride: z
@@ -24,12 +25,14 @@ export const authorFields = z.strictObject({
     .max(40)
     .optional()
     .describe('The updatedAt of the override that you saw, or "none". If it has changed since, this is refused'),
-});
+}));
 
-export const overrideBody = authorFields.extend({
-  ...target,
-  percentage: z.number().min(0).max(100).optional().describe("Of chats and runs. By default, all"),
-});
+export const overrideBody = z.lazy(() =>
+  authorFields.unwrap().extend({
+    ...target,
+    percentage: z.number().min(0).max(100).optional().describe("Of chats and runs. By default, all"),
+  }),
+);
 
 export const previewBody = z.strictObject({ ...target, variables: z.record(z.string(), anyJson).optional() });
 
@@ -38,58 +41,50 @@ export const promptPageQuery = pageQuery(20, 50);
 
 const settings = z.record(z.string(), anyJson);
 
-export const versionResource = z
-  .object({
-    version: z.number(),
-    source: z.enum(SOURCES),
-    content: z.string(),
-    model: z.string().nullable(),
-    settings,
-    createdAt: z.string(),
-  })
-  .meta({ title: "PromptVersion" });
+export const versionResource = lazyObject(() => ({
+  version: z.number(),
+  source: z.enum(SOURCES),
+  content: z.string(),
+  model: z.string().nullable(),
+  settings,
+  createdAt: z.string(),
+})).meta({ title: "PromptVersion" });
 
-const overrideResource = z.object({
-  ...versionResource.shape,
+const overrideResource = lazyObject(() => ({
+  ...versionResource.unwrap().shape,
   fields: z.array(z.enum(["content", "model", "settings"])).describe("What it sets. The rest follows the code"),
   percentage: z.number(),
   actor: z.string().nullable(),
   reason: z.string().nullable(),
   updatedAt: z.string(),
   problem: z.string().nullable().describe("Why this deployment ignores it"),
-});
+}));
 
-export const promptResource = z
-  .object({
-    id: z.string(),
-    description: z.string().nullable(),
-    variables: z.array(z.string()),
-    code: versionResource,
-    override: overrideResource.nullable(),
-  })
-  .meta({ title: "Prompt" });
+export const promptResource = lazyObject(() => ({
+  id: z.string(),
+  description: z.string().nullable(),
+  variables: z.array(z.string()),
+  code: versionResource,
+  override: overrideResource.nullable(),
+})).meta({ title: "Prompt" });
 
-export const changeResource = z
-  .object({
-    action: z.enum(ACTIONS),
-    version: z.number(),
-    percentage: z.number().nullable(),
-    actor: z.string().nullable(),
-    reason: z.string().nullable(),
-    deployment: z.string().nullable(),
-    createdAt: z.string(),
-  })
-  .meta({ title: "PromptChange" });
+export const changeResource = lazyObject(() => ({
+  action: z.enum(ACTIONS),
+  version: z.number(),
+  percentage: z.number().nullable(),
+  actor: z.string().nullable(),
+  reason: z.string().nullable(),
+  deployment: z.string().nullable(),
+  createdAt: z.string(),
+})).meta({ title: "PromptChange" });
 
-export const previewResource = z
-  .object({
-    id: z.string(),
-    version: z.number().nullable().describe("Null for a draft"),
-    text: z.string(),
-    model: z.string().nullable(),
-    settings,
-  })
-  .meta({ title: "PromptPreview" });
+export const previewResource = lazyObject(() => ({
+  id: z.string(),
+  version: z.number().nullable().describe("Null for a draft"),
+  text: z.string(),
+  model: z.string().nullable(),
+  settings,
+})).meta({ title: "PromptPreview" });
 
 export type AuthorOptions = z.infer<typeof authorFields>;
 export type OverrideOptions = z.infer<typeof overrideBody>;

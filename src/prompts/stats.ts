@@ -1,17 +1,18 @@
 import { z } from "zod";
+import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import { queryBody } from "../traces/query/request.ts";
 import { runQuery } from "../traces/query/run.ts";
 import { moment } from "../traces/window.ts";
 import { getPrompt } from "./definition.ts";
 
-export const statsQuery = z.strictObject({
+export const statsQuery = lazyStrictObject(() => ({
   since: moment.default("7d"),
   until: moment.optional(),
   traffic: z.enum(["real", "evals"]).default("real"),
-});
+}));
 
 const figure = z.number().nullable();
-const versionStats = z.object({
+const versionStats = lazyObject(() => ({
   version: z.number(),
   calls: z.number().describe("Failed attempts included"),
   failedCalls: z.number(),
@@ -25,7 +26,7 @@ const versionStats = z.object({
   p95Ms: figure,
   p50FirstChunkMs: figure,
   scores: z.array(z.object({ scorer: z.string(), mean: figure, count: z.number(), errors: z.number() })),
-});
+}));
 
 export const statsResource = z.object({ data: z.array(versionStats) }).meta({ title: "PromptStats" });
 export type PromptStats = z.infer<typeof statsResource>;

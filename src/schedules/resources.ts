@@ -3,6 +3,7 @@ import type { Duration } from "../engine/duration.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson, duration, ifRevision } from "../platform/http.ts";
 import { clearable, trimmed, word } from "../platform/input.ts";
+import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import { tasks } from "../tasks/definition.ts";
 import { type TriggerOptions, triggerOptionsSchema } from "../tasks/options.ts";
 import { listQuery } from "../traces/resources.ts";
@@ -43,7 +44,7 @@ export type NewSchedule = z.output<typeof createScheduleBody>;
 const name = trimmed(256);
 const OVERLAPS = ["allow", "skip"] as const;
 
-export const createScheduleBody = z.strictObject({
+export const createScheduleBody = lazyStrictObject(() => ({
   task: z.string().trim(),
   cron: z.string().max(256),
   timezone: clearable(name).optional(),
@@ -52,38 +53,46 @@ export const createScheduleBody = z.strictObject({
   options: z.union([triggerOptionsSchema, z.null()]).optional(),
   overlap: word(OVERLAPS).optional(),
   jitter: clearable(duration).optional(),
-});
+}));
 
-export const changeScheduleBody = createScheduleBody
-  .omit({ task: true, deduplicationKey: true })
-  .extend({ active: z.boolean(), ifRevision })
-  .partial();
+export const changeScheduleBody = z.lazy(() =>
+  createScheduleBody
+    .unwrap()
+    .omit({ task: true, deduplicationKey: true })
+    .extend({ active: z.boolean(), ifRevision })
+    .partial(),
+);
 
-export const previewQuery = z.object({ cron: createScheduleBody.shape.cron, timezone: name.optional() });
-export const previewResource = z.object({ cron: z.string(), timezone: z.string(), times: z.array(z.string()) });
+export const previewQuery = lazyObject(() => ({
+  cron: createScheduleBody.unwrap().shape.cron,
+  timezone: name.optional(),
+}));
+export const previewResource = lazyObject(() => ({
+  cron: z.string(),
+  timezone: z.string(),
+  times: z.array(z.string()),
+}));
 
 export const scheduleListQuery = listQuery.extend({ task: name.optional(), externalId: name.optional() });
 
-export const scheduleResource = z
-  .object({
-    id: z.string(),
-    task: z.string(),
-    cron: z.string(),
-    timezone: z.string(),
-    declared: z.boolean(),
-    active: z.boolean(),
-    orphaned: z.boolean().describe("Its task is not deployed, so it starts no runs"),
-    deduplicationKey: z.string().nullable(),
-    externalId: z.string().nullable(),
-    options: anyJson,
-    overlap: z.enum(OVERLAPS),
-    jitterMs: z.number(),
-    nextRun: z.string().nullable(),
-    lastRun: z.string().nullable().describe('At one of its times, or by "run now"'),
-    revision: z.number(),
-    createdAt: z.string(),
-  })
-  .meta({ title: "Schedule" });
+export const scheduleResource = lazyObject(() => ({
+  id: z.string(),
+  task: z.string(),
+  cron: z.string(),
+  timezone: z.string(),
+  declared: z.boolean(),
+  active: z.boolean(),
+  orphaned: z.boolean().describe("Its task is not deployed, so it starts no runs"),
+  deduplicationKey: z.string().nullable(),
+  externalId: z.string().nullable(),
+  options: anyJson,
+  overlap: z.enum(OVERLAPS),
+  jitterMs: z.number(),
+  nextRun: z.string().nullable(),
+  lastRun: z.string().nullable().describe('At one of its times, or by "run now"'),
+  revision: z.number(),
+  createdAt: z.string(),
+})).meta({ title: "Schedule" });
 
 export type ScheduleResource = z.infer<typeof scheduleResource>;
 

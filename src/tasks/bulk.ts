@@ -6,6 +6,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
 import { NOBODY, parseAddress } from "../platform/context.ts";
 import { mapFew } from "../platform/in-order.ts";
+import { lazyStrictObject } from "../platform/lazy.ts";
 import { listRuns } from "../traces/lists.ts";
 import { cancelRun, findRun, replayRun, requireRunView, retryRun, taskToReplay } from "./control.ts";
 import { ownTask } from "./definition.ts";
@@ -17,15 +18,16 @@ import { hasEnded, isFailure, type RunState, statusOf } from "./state.ts";
 const PAGE = 100;
 const MAX_REPORTED = 100;
 
-export const bulkRequest = z.strictObject({
+export const bulkRequest = lazyStrictObject(() => ({
   action: z.enum(["cancel", "retry", "replay"]),
   filter: runFilter
+    .unwrap()
     .extend({ ids: z.array(z.string().trim().max(64)).max(10_000).optional() })
     .refine(
       ({ ids, ...others }) => (ids !== undefined) !== Object.values(others).some((value) => value !== undefined),
       "Give either ids, or at least one of task, status, failed and tag",
     ),
-});
+}));
 
 type BulkRequest = z.infer<typeof bulkRequest>;
 

@@ -5,6 +5,7 @@ import { deriveId } from "../engine/ids.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { decode, type Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
+import { lazyStrictObject } from "../platform/lazy.ts";
 import { type Action, type Principal, requireRun } from "../platform/principal.ts";
 import { tasks } from "./definition.ts";
 import { describeErasure, type ErasureResource } from "./erasure.ts";
@@ -53,10 +54,10 @@ export const cancelRun = (id: string) => act(id, (run) => run.cancel());
 
 const idempotencyKey = z.string().min(1).max(256).optional();
 
-export const retryRequest = z.strictObject({
+export const retryRequest = lazyStrictObject(() => ({
   force: z.boolean().optional().describe("Go on although work may have been taken back"),
   idempotencyKey: idempotencyKey.describe("A repeat with this key changes nothing, even if the run has failed again"),
-});
+}));
 
 export async function retryRun(id: string, request: RetryRequest = {}): Promise<RunResource> {
   requireAllowed("retry a run");
@@ -94,10 +95,10 @@ export async function replayRun(id: string, newId: string): Promise<RunHandle> {
   return handleFor(await startNow({ message, value }));
 }
 
-export const forkRequest = z.strictObject({
+export const forkRequest = lazyStrictObject(() => ({
   from: z.string().min(1).max(1000).describe("The key of a call, or a name, which means the first call with it"),
   idempotencyKey: idempotencyKey.describe("The same request gives the same fork. Give another key for another fork"),
-});
+}));
 
 /** A new run, on the same version, whose journal is this one's up to the call `from`. */
 export async function forkRun(

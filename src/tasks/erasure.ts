@@ -4,6 +4,7 @@ import { type Answer, callObject } from "../platform/calls.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { type Address, parseAddress } from "../platform/context.ts";
 import { mapFew } from "../platform/in-order.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { type RunState, workContextOf } from "./state.ts";
 
 /** How long a run may go on after the chat or run that started it was erased. */
@@ -13,17 +14,15 @@ export const LEAST_TIME_MS = 3_600_000;
 /** Each is a call, of which a request may make only so many. */
 const MAX_CHECKED = 500;
 
-export const erasureResource = z
-  .object({
-    id: z.string(),
-    finishing: z
-      .array(z.object({ id: z.string(), taskIdentifier: z.string(), eraseBy: z.string() }))
-      .describe(
-        "Runs that it started and did not await, or itself while it undoes its steps. Each is erased when it ends, or at eraseBy",
-      ),
-    unchecked: z.number().describe(`Subtasks past the first ${MAX_CHECKED}. They get the same time, but are not named`),
-  })
-  .meta({ title: "Erasure" });
+export const erasureResource = lazyObject(() => ({
+  id: z.string(),
+  finishing: z
+    .array(z.object({ id: z.string(), taskIdentifier: z.string(), eraseBy: z.string() }))
+    .describe(
+      "Runs that it started and did not await, or itself while it undoes its steps. Each is erased when it ends, or at eraseBy",
+    ),
+  unchecked: z.number().describe(`Subtasks past the first ${MAX_CHECKED}. They get the same time, but are not named`),
+})).meta({ title: "Erasure" });
 
 export type ErasureResource = z.infer<typeof erasureResource>;
 

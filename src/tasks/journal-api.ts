@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Encoded } from "../engine/values.ts";
 import { anyJson, pageQuery, readCursor, writeCursor } from "../platform/http.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { requireRunView } from "./control.ts";
 import { callRun } from "./protocol.ts";
 
@@ -17,17 +18,15 @@ const journalEntry = z.looseObject({
   value: stored.nullable(),
 });
 
-export const journalResource = z
-  .object({
-    revision: z.string().describe("If it differs between two pages, the run moved on: read it again from the start"),
-    start: z
-      .object({ state: opaque, payload: stored, snapshot: opaque })
-      .nullable()
-      .describe("The rest of what a replay needs. On the first page only"),
-    data: z.array(journalEntry),
-    nextCursor: z.string().nullable(),
-  })
-  .meta({ title: "Journal" });
+export const journalResource = lazyObject(() => ({
+  revision: z.string().describe("If it differs between two pages, the run moved on: read it again from the start"),
+  start: z
+    .object({ state: opaque, payload: stored, snapshot: opaque })
+    .nullable()
+    .describe("The rest of what a replay needs. On the first page only"),
+  data: z.array(journalEntry),
+  nextCursor: z.string().nullable(),
+})).meta({ title: "Journal" });
 
 export type JournalResource = z.infer<typeof journalResource>;
 

@@ -5,6 +5,7 @@ import { iso } from "../platform/clock.ts";
 import { parseAddress } from "../platform/context.ts";
 import { anyJson } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
+import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import type { Principal } from "../platform/principal.ts";
 import { RUN_STATUSES } from "../platform/run-status.ts";
 import { listQuery } from "../traces/resources.ts";
@@ -13,7 +14,7 @@ import { type RunState, statusOf, traceContextOf } from "./state.ts";
 
 const status = z.enum(RUN_STATUSES);
 
-export const runSummary = z.object({
+export const runSummary = lazyObject(() => ({
   id: z.string(),
   taskIdentifier: z.string(),
   version: z.number(),
@@ -28,27 +29,26 @@ export const runSummary = z.object({
   createdAt: z.string(),
   startedAt: z.string().nullable(),
   finishedAt: z.string().nullable(),
-});
+}));
 
-export const runResource = runSummary
-  .extend({
-    output: anyJson,
-    metadata: z.record(z.string(), anyJson),
-    attempt: z.number(),
-    priority: z.number(),
-    concurrencyKey: z.string().nullable(),
-    delayedUntil: z.string().nullable(),
-    eraseBy: z.string().nullable().describe("What started it was erased. It goes when it ends, or at this time"),
-    runOn: z.enum(["object", "consumer"]).describe("Where its steps execute now, or last did"),
-    generation: z.number().describe("How often it has returned continueWith"),
-    forkedFrom: z.object({ runId: z.string(), key: z.string() }).nullable(),
-    pendingApprovals: z.array(approvalResource),
-    divergence: z
-      .object({ message: z.string(), recorded: z.string(), asked: z.string() })
-      .nullable()
-      .describe("While it is DIVERGED: the call in its journal, and what the code now asks for in its place"),
-  })
-  .meta({ title: "Run" });
+export const runResource = lazyObject(() => ({
+  ...runSummary.unwrap().shape,
+  output: anyJson,
+  metadata: z.record(z.string(), anyJson),
+  attempt: z.number(),
+  priority: z.number(),
+  concurrencyKey: z.string().nullable(),
+  delayedUntil: z.string().nullable(),
+  eraseBy: z.string().nullable().describe("What started it was erased. It goes when it ends, or at this time"),
+  runOn: z.enum(["object", "consumer"]).describe("Where its steps execute now, or last did"),
+  generation: z.number().describe("How often it has returned continueWith"),
+  forkedFrom: z.object({ runId: z.string(), key: z.string() }).nullable(),
+  pendingApprovals: z.array(approvalResource),
+  divergence: z
+    .object({ message: z.string(), recorded: z.string(), asked: z.string() })
+    .nullable()
+    .describe("While it is DIVERGED: the call in its journal, and what the code now asks for in its place"),
+})).meta({ title: "Run" });
 
 export type RunSummary = z.infer<typeof runSummary>;
 export type RunResource = z.infer<typeof runResource>;
@@ -56,14 +56,16 @@ export type RunResource = z.infer<typeof runResource>;
 export const runParams = z.object({ id: z.string().trim() });
 export const handleResource = z.object({ id: z.string(), publicAccessToken: z.string() });
 
-export const runFilter = z.strictObject({
+export const runFilter = lazyStrictObject(() => ({
   task: z.string().trim().max(256).optional(),
   status: word(RUN_STATUSES).optional(),
   failed: z.enum(["true"]).optional().describe("Only those that failed, crashed, timed out or expired"),
   tag: z.string().trim().max(128).optional(),
-});
+}));
 
-export const runListQuery = listQuery.extend(runFilter.shape).extend({
+export const runListQuery = lazyStrictObject(() => ({
+  ...listQuery.shape,
+  ...runFilter.unwrap().shape,
   id: z
     .string()
     .trim()
@@ -73,7 +75,7 @@ export const runListQuery = listQuery.extend(runFilter.shape).extend({
     .optional()
     .describe("The start of an id, such as a page shows"),
   live: z.enum(["true"]).optional().describe("Only those that have yet to end, with sub-agents and Stint's own tasks"),
-});
+}));
 
 export function runNotFound(id: string): never {
   throw new StintError("run_not_found", `There is no run ${quote(id)}. Check the id, or it may have been deleted.`);

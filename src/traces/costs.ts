@@ -2,35 +2,35 @@ import { and, desc, eq, getTableColumns, lt, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import { iso } from "../platform/clock.ts";
 import { pageOf, readCursor, writeCursor } from "../platform/http.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import type { Paging } from "./lists.ts";
 import { beneath, chatPath } from "./paths.ts";
 import { modelCalls, turns } from "./schema.ts";
 import { db, unwrapped } from "./store.ts";
 
-const spendResource = z
-  .object({
-    cost: z
-      .number()
-      .nullable()
-      .describe("US dollars, for the calls that have a price. Null if there were calls and none has"),
-    calls: z.number().describe("Failed attempts included"),
-    unpricedCalls: z.number().describe("Calls that succeeded, and are not in `cost`"),
-    inputTokens: z.number(),
-    cachedInputTokens: z.number(),
-    outputTokens: z.number(),
-    reasoningTokens: z.number(),
-  })
-  .meta({ title: "Spend" });
+const spendResource = lazyObject(() => ({
+  cost: z
+    .number()
+    .nullable()
+    .describe("US dollars, for the calls that have a price. Null if there were calls and none has"),
+  calls: z.number().describe("Failed attempts included"),
+  unpricedCalls: z.number().describe("Calls that succeeded, and are not in `cost`"),
+  inputTokens: z.number(),
+  cachedInputTokens: z.number(),
+  outputTokens: z.number(),
+  reasoningTokens: z.number(),
+})).meta({ title: "Spend" });
+
+const turnSpend = lazyObject(() => ({
+  ...spendResource.unwrap().shape,
+  turnId: z.string(),
+  status: z.string(),
+  startedAt: z.string(),
+  endedAt: z.string().nullable(),
+}));
 
 export const runCostResource = z.object({ total: spendResource, own: spendResource });
-export const chatCostResource = pageOf(
-  spendResource.extend({
-    turnId: z.string(),
-    status: z.string(),
-    startedAt: z.string(),
-    endedAt: z.string().nullable(),
-  }),
-).extend({ total: spendResource });
+export const chatCostResource = lazyObject(() => ({ ...pageOf(turnSpend).unwrap().shape, total: spendResource }));
 
 export type Spend = z.infer<typeof spendResource>;
 export type RunCost = z.infer<typeof runCostResource>;

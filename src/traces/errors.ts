@@ -4,6 +4,7 @@ import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import type { Page } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import type { Statement } from "../platform/migrations.ts";
 import { errorOf, isRoot, type SpanEvent } from "./events.ts";
 import { incidentSink } from "./incidents.ts";
@@ -14,19 +15,17 @@ import { db, execute, statement, unwrapped } from "./store.ts";
 
 const text = z.string().nullable();
 
-export const errorResource = z
-  .object({
-    fingerprint: z.string(),
-    task: text,
-    agent: text,
-    name: z.string(),
-    message: text.describe("Of the latest failure that is still stored"),
-    status: z.enum(ERROR_STATUSES),
-    count: z.number(),
-    firstSeenAt: z.string(),
-    lastSeenAt: z.string(),
-  })
-  .meta({ title: "ErrorGroup" });
+export const errorResource = lazyObject(() => ({
+  fingerprint: z.string(),
+  task: text,
+  agent: text,
+  name: z.string(),
+  message: text.describe("Of the latest failure that is still stored"),
+  status: z.enum(ERROR_STATUSES),
+  count: z.number(),
+  firstSeenAt: z.string(),
+  lastSeenAt: z.string(),
+})).meta({ title: "ErrorGroup" });
 
 export const failureResource = z.object({
   runId: text,
@@ -38,11 +37,13 @@ export const failureResource = z.object({
 });
 
 export const errorChange = z.strictObject({ status: word(ERROR_STATUSES) });
-export const errorListQuery = listQuery.extend({
-  status: word(ERROR_STATUSES).default("open"),
-  task: z.string().trim().max(256).optional(),
-  agent: z.string().trim().max(256).optional(),
-});
+export const errorListQuery = z.lazy(() =>
+  listQuery.extend({
+    status: word(ERROR_STATUSES).default("open"),
+    task: z.string().trim().max(256).optional(),
+    agent: z.string().trim().max(256).optional(),
+  }),
+);
 
 export type ErrorGroup = z.infer<typeof errorResource>;
 export type Failure = z.infer<typeof failureResource>;

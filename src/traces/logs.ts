@@ -5,6 +5,7 @@ import { LOG_LEVELS } from "../engine/logger.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson, type Page, readCursor, writeCursor } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { matches } from "./lists.ts";
 import { beneath, chatPath } from "./paths.ts";
 import { fitting, isAmong } from "./reading.ts";
@@ -19,35 +20,35 @@ const MAX_LINES_READ = 20_000;
 const id = z.string().trim().max(256).optional();
 const text = z.string().nullable();
 
-export const logQuery = listQuery.extend({
-  q: z
-    .string()
-    .max(500)
-    .optional()
-    .describe('Words that must all be in the message or its fields, in any case. "Quotes" make a phrase'),
-  level: word(LOG_LEVELS, { warning: "warn" }).optional().describe("This level and those above it"),
-  task: id,
-  agent: id,
-  runId: id,
-  chatId: id,
-  since: moment.optional(),
-  until: moment.optional(),
-});
+export const logQuery = z.lazy(() =>
+  listQuery.extend({
+    q: z
+      .string()
+      .max(500)
+      .optional()
+      .describe('Words that must all be in the message or its fields, in any case. "Quotes" make a phrase'),
+    level: word(LOG_LEVELS, { warning: "warn" }).optional().describe("This level and those above it"),
+    task: id,
+    agent: id,
+    runId: id,
+    chatId: id,
+    since: moment.optional(),
+    until: moment.optional(),
+  }),
+);
 
-export const logResource = z
-  .object({
-    id: z.string(),
-    at: z.string(),
-    level: z.enum(LOG_LEVELS),
-    message: z.string(),
-    fields: anyJson,
-    task: text,
-    agent: text,
-    runId: text,
-    chatId: text,
-    turnId: text,
-  })
-  .meta({ title: "LogLine" });
+export const logResource = lazyObject(() => ({
+  id: z.string(),
+  at: z.string(),
+  level: z.enum(LOG_LEVELS),
+  message: z.string(),
+  fields: anyJson,
+  task: text,
+  agent: text,
+  runId: text,
+  chatId: text,
+  turnId: text,
+})).meta({ title: "LogLine" });
 
 export type LogLine = z.infer<typeof logResource>;
 

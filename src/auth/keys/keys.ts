@@ -7,6 +7,7 @@ import { StintError } from "../../engine/stint-error.ts";
 import { clock, earliest, iso } from "../../platform/clock.ts";
 import { duration } from "../../platform/http.ts";
 import { checkInput, word } from "../../platform/input.ts";
+import { lazyObject, lazyStrictObject } from "../../platform/lazy.ts";
 import { actorOf, member, OPERATOR, type Principal } from "../../platform/principal.ts";
 import { ROLES, type Role } from "../../platform/roles.ts";
 import { KEY_PREFIX } from "../../platform/secrets.ts";
@@ -14,7 +15,7 @@ import { journaledSecret, secretFrom } from "../secret.ts";
 import { changing, keyring, liveKey } from "./active.ts";
 import type { Key, NewKey } from "./schema.ts";
 
-export const createKeyBody = z.strictObject({
+export const createKeyBody = lazyStrictObject(() => ({
   name: z
     .string()
     .trim()
@@ -23,21 +24,19 @@ export const createKeyBody = z.strictObject({
     .refine((name) => !/\p{C}/u.test(name), "Expected one line of visible text"),
   role: word(ROLES),
   expiresIn: duration.optional(),
-});
+}));
 
-export const keyResource = z
-  .object({
-    id: z.string(),
-    name: z.string(),
-    role: z.enum(ROLES),
-    status: z.enum(["active", "expired", "revoked"]),
-    hint: z.string().describe("The key's last four characters"),
-    createdBy: z.string().nullable(),
-    createdAt: z.string(),
-    expiresAt: z.string().nullable(),
-    revokedAt: z.string().nullable(),
-  })
-  .meta({ title: "ApiKey" });
+export const keyResource = lazyObject(() => ({
+  id: z.string(),
+  name: z.string(),
+  role: z.enum(ROLES),
+  status: z.enum(["active", "expired", "revoked"]),
+  hint: z.string().describe("The key's last four characters"),
+  createdBy: z.string().nullable(),
+  createdAt: z.string(),
+  expiresAt: z.string().nullable(),
+  revokedAt: z.string().nullable(),
+})).meta({ title: "ApiKey" });
 
 export type KeyResource = z.infer<typeof keyResource>;
 

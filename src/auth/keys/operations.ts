@@ -13,7 +13,7 @@ export const keyOperations = {
     audit: ["key.create", "name", "role"],
     idempotent: "with a key",
     body: createKeyBody,
-    response: keyResource.extend({ key: z.string() }),
+    response: z.lazy(() => keyResource.unwrap().extend({ key: z.string() })),
     handle: ({ input, principal, newId }) => createKey(input, principal, newId("key")),
   }),
 

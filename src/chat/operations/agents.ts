@@ -4,6 +4,7 @@ import { connectAs } from "../../auth/connect.ts";
 import { httpOperation } from "../../capability/operation.ts";
 import { jsonSchema, listOf } from "../../platform/http.ts";
 import { jsonSchemaOf } from "../../platform/json-schema.ts";
+import { lazyObject } from "../../platform/lazy.ts";
 import { mayUseChat, type Principal, requireChat } from "../../platform/principal.ts";
 import { agents } from "../definition.ts";
 import { identifier, relevantMessages, sendBody } from "../requests.ts";
@@ -12,9 +13,11 @@ import { streamEvents } from "../sse.ts";
 
 const params = z.object({ agent: z.string(), chatId: identifier });
 const events = { 200: { description: "The AI SDK's UI message stream", type: "text/event-stream" } };
-const agentResource = z
-  .object({ id: z.string(), description: z.string().nullable(), clientDataSchema: jsonSchema })
-  .meta({ title: "AgentInfo" });
+const agentResource = lazyObject(() => ({
+  id: z.string(),
+  description: z.string().nullable(),
+  clientDataSchema: jsonSchema,
+})).meta({ title: "AgentInfo" });
 
 /** A first check, so that a token for some other chat wakes nothing. The object checks again, knowing the owner. */
 function peerOf(principal: Principal, agent: string, chatId: string): Peer {

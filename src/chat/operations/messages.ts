@@ -2,6 +2,7 @@ import { z } from "zod";
 import { httpOperation, operation } from "../../capability/operation.ts";
 import { anyJson, listOf, pageOf, pageQuery, readCursor } from "../../platform/http.ts";
 import { checkInput } from "../../platform/input.ts";
+import { lazyObject, lazyStrictObject } from "../../platform/lazy.ts";
 import type { Principal } from "../../platform/principal.ts";
 import { appendAndWait } from "../ask.ts";
 import { callChat, commandChat } from "../calls.ts";
@@ -15,13 +16,13 @@ export const messagesQuery = pageQuery(100, 1000);
 const onMessage = params.extend({ messageId: identifier });
 const keyHeader = z.object({ "idempotency-key": identifier.optional() });
 
-const appended = z.object({
+const appended = lazyObject(() => ({
   messageId: z.string(),
   replyId: z.string().nullable(),
   queued: z.boolean(),
   text: z.string().optional().describe("With `wait`: the text of the reply's last step"),
   message: anyJson.optional().describe("With `wait`: the reply"),
-});
+}));
 
 /** The page comes as JSON, which the Worker need not parse. */
 export async function readMessages(principal: Principal, id: string, query: z.infer<typeof messagesQuery>) {
@@ -38,7 +39,9 @@ export const messageOperations = {
     access: { role: "viewer", scope: "read" },
     params,
     query: messagesQuery,
-    response: pageOf(anyJson).extend({ queued: z.array(anyJson) }),
+    response: pageOf(anyJson)
+      .unwrap()
+      .extend({ queued: z.array(anyJson) }),
     handle: ({ params, input, principal }) => readMessages(principal, params.chatId, input),
   }),
 
@@ -47,9 +50,10 @@ export const messageOperations = {
     summary: "Append a message from the server, with or without a reply",
     access: { role: "operator" },
     params,
-    body: appendBody.extend({
+    body: lazyStrictObject(() => ({
+      ...appendBody.unwrap().shape,
       wait: z.boolean().optional().describe("Ask for a reply, and wait up to 5 minutes for it"),
-    }),
+    })),
     response: appended,
     async handle({ params: { chatId }, input: { wait, ...body }, principal }) {
       const request = { ...toAppend(chatId, { ...body, reply: wait || body.reply }), by: principal };

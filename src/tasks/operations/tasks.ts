@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { httpOperation } from "../../capability/operation.ts";
 import { anyJson, listOf } from "../../platform/http.ts";
+import { lazyObject } from "../../platform/lazy.ts";
 import { type Principal, requireRole, requireTrigger } from "../../platform/principal.ts";
 import { covers } from "../../platform/roles.ts";
 import { countLiveRuns } from "../../traces/lists.ts";
@@ -49,7 +50,7 @@ export const taskOperations = {
     idempotent: "with a key",
     params,
     body: z.strictObject({ items: z.array(item) }),
-    response: z.object({ batchId: z.string(), runs: z.array(z.object({ id: z.string() })) }),
+    response: lazyObject(() => ({ batchId: z.string(), runs: z.array(z.object({ id: z.string() })) })),
     handle({ params: { task }, input, principal, request, newId }) {
       const items = input.items.map(({ payload, options }) => ({ payload, options }));
       return batchTriggerNow(task, items, originOf(principal, request, task, items), newId("batch"));

@@ -3,6 +3,7 @@ import { MAX_DURATION_MS, toMilliseconds } from "../../engine/duration.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import { duration } from "../../platform/http.ts";
 import { spelledAs, word } from "../../platform/input.ts";
+import { lazyStrictObject } from "../../platform/lazy.ts";
 import { moment, readMoment, readWindow, type Window } from "../window.ts";
 import { Zone } from "../zone.ts";
 import { type Field, SOURCES, type Source } from "./sources.ts";
@@ -11,47 +12,49 @@ const DEFAULT_WINDOW_MS = toMilliseconds("24h");
 /** Each takes a parameter, of which a statement has 100. */
 const MAX_CONDITIONS = 50;
 
-const scalar = z.union([z.string().max(1000), z.number(), z.boolean(), z.null()]);
-const values = z.union([scalar, z.array(scalar).max(1000)]);
-const bound = z.union([z.string().max(1000), z.number()]).optional();
-const condition = z.union(
-  [
-    values,
-    z.strictObject({
-      not: values.optional(),
-      gt: bound,
-      gte: bound,
-      lt: bound,
-      lte: bound,
-      contains: z.string().max(1000).optional(),
-    }),
-  ],
-  "Expected a value, a list of up to 1,000, or an object with any of not, gt, gte, lt, lte and contains",
-);
+type Scalar = string | number | boolean | null;
+
+const condition = z.lazy(() => {
+  const scalar = z.union([z.string().max(1000), z.number(), z.boolean(), z.null()]);
+  const values = z.union([scalar, z.array(scalar).max(1000)]);
+  const bound = z.union([z.string().max(1000), z.number()]).optional();
+  return z.union(
+    [
+      values,
+      z.strictObject({
+        not: values.optional(),
+        gt: bound,
+        gte: bound,
+        lt: bound,
+        lte: bound,
+        contains: z.string().max(1000).optional(),
+      }),
+    ],
+    "Expected a value, a list of up to 1,000, or an object with any of not, gt, gte, lt, lte and contains",
+  );
+});
 const names = (max: number) =>
   z.union([z.string().max(2000), z.array(z.string().max(100)).max(max)], `Expected a list of up to ${max} names`);
 
-export const queryBody = z
-  .strictObject({
-    from: word(Object.keys(SOURCES) as [keyof typeof SOURCES]),
-    select: names(20)
-      .optional()
-      .describe('Fields, or "count", and sum, mean, min, max, distinct or p50 to p99.9 of a field, as "sum(cost)"'),
-    where: z.record(z.string(), condition).optional(),
-    groupBy: names(5).optional(),
-    bucket: duration.optional().describe('Also groups by time, in the column "time"'),
-    since: moment.optional(),
-    until: moment.optional(),
-    timezone: z
-      .string()
-      .max(100)
-      .optional()
-      .describe('Such as "America/New_York", for dates, buckets and the times in the result. Default UTC'),
-    orderBy: names(5).optional().describe('Columns of the result. "-sum(cost)" puts the highest first'),
-    limit: z.number().int().min(1).max(10_000).default(1000),
-    format: word(["json", "csv"]).optional(),
-  })
-  .meta({ title: "Query" });
+export const queryBody = lazyStrictObject(() => ({
+  from: word(Object.keys(SOURCES) as [keyof typeof SOURCES]),
+  select: names(20)
+    .optional()
+    .describe('Fields, or "count", and sum, mean, min, max, distinct or p50 to p99.9 of a field, as "sum(cost)"'),
+  where: z.record(z.string(), condition).optional(),
+  groupBy: names(5).optional(),
+  bucket: duration.optional().describe('Also groups by time, in the column "time"'),
+  since: moment.optional(),
+  until: moment.optional(),
+  timezone: z
+    .string()
+    .max(100)
+    .optional()
+    .describe('Such as "America/New_York", for dates, buckets and the times in the result. Default UTC'),
+  orderBy: names(5).optional().describe('Columns of the result. "-sum(cost)" puts the highest first'),
+  limit: z.number().int().min(1).max(10_000).default(1000),
+  format: word(["json", "csv"]).optional(),
+})).meta({ title: "Query" });
 
 export interface Column {
   name: string;
@@ -195,8 +198,7 @@ function readConditions([name, field]: [string, Field], given: z.output<typeof c
     if (known !== undefined) return known;
     throw refusal(`${name} is never ${quote(String(value))}. Use one of: ${field.choices?.join(", ")}.`);
   };
-  const readAll = (list: z.output<typeof values>) =>
-    [list].flat().map((value) => (value === null ? null : readExact(value)));
+  const readAll = (list: Scalar | Scalar[]) => [list].flat().map((value) => (value === null ? null : readExact(value)));
   if (given === null || typeof given !== "object" || Array.isArray(given))
     return [{ field, is: "in", values: readAll(given) }];
 

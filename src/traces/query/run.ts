@@ -2,6 +2,7 @@ import { and, type SQL, sql } from "drizzle-orm";
 import Papa from "papaparse";
 import { z } from "zod";
 import { iso } from "../../platform/clock.ts";
+import { lazyObject } from "../../platform/lazy.ts";
 import { asJson, execute, statement } from "../store.ts";
 import { bucketOf } from "./buckets.ts";
 import { type Column, type Condition, type Plan, plan, type queryBody } from "./request.ts";
@@ -11,13 +12,11 @@ const MAX_RESULT_BYTES = 8_000_000;
 const CELL_BYTES = 30;
 const COMPARISONS = { gt: ">", gte: ">=", lt: "<", lte: "<=" };
 
-export const queryResult = z
-  .object({
-    columns: z.array(z.string()),
-    data: z.array(z.record(z.string(), z.union([z.string(), z.number(), z.null()]))),
-    truncated: z.boolean().describe("Whether there were more rows than `limit`, or than fit in about 8 MB"),
-  })
-  .meta({ title: "QueryResult" });
+export const queryResult = lazyObject(() => ({
+  columns: z.array(z.string()),
+  data: z.array(z.record(z.string(), z.union([z.string(), z.number(), z.null()]))),
+  truncated: z.boolean().describe("Whether there were more rows than `limit`, or than fit in about 8 MB"),
+})).meta({ title: "QueryResult" });
 
 export type QueryResult = z.infer<typeof queryResult>;
 
