@@ -66,5 +66,5 @@ export default createApp({
   allowedOrigins: ["https://listed.example"],
   authenticate: (request) =>
     request.headers.get("cookie") === "login=yes" ? { subject: "staff", role: "viewer" } : null,
-  plugins: [mcp({ selfApproval: true }), { ...mcp(), path: "/default-mcp" }],
+  plugins: [mcp({ selfApproval: true }), { name: "default-mcp", mount: { ...mcp().mount, path: "/default-mcp" } }],
 });
