@@ -10,7 +10,8 @@ const API_KEY = new RegExp(`${KEY_PREFIX}[0-9a-f]{8,}`, "g");
 const URL_PASSWORD = /(?<start>:\/\/[^\s:/?#"[]{0,256}:)(?<password>[^\s/?#"]{1,2048}|(?!\d)[^\s"@]{1,256})@/g;
 /** As in `https://<token>@github.com`. */
 const URL_TOKEN = /:\/\/[\w.~%-]{20,2048}@/g;
-const URL_PARAMETER = /([?&;](?:password|passwd|pwd|auth_?token)=)[^\s&;#"']+/gi;
+const URL_PARAMETER =
+  /([?&;](?:password|passwd|pwd|api[_-]?key|(?:client_?)?secret|(?:(?:auth|access|refresh|id)_?)?token)=)[^\s&;#"']+/gi;
 
 let variables: object = {};
 let secrets: string[] | undefined;

@@ -57,6 +57,9 @@ test.each([
   ["redis://:p@ss:w@cache:6379/0", "redis://:[redacted]@cache:6379/0"],
   ["Invalid URL: mysql://app:a/b#c@db/x", "Invalid URL: mysql://app:[redacted]@db/x"],
   [`https://ghp_${"a".repeat(36)}@github.com/x`, "https://[redacted]@github.com/x"],
+  ["https://a.example/?api_key=abc&page=2", "https://a.example/?api_key=[redacted]&page=2"],
+  ["https://a.example/?access_token=a&token=b", "https://a.example/?access_token=[redacted]&token=[redacted]"],
+  ["https://a.example/?client_secret=a&page_token=b", "https://a.example/?client_secret=[redacted]&page_token=b"],
   ["libsql://db.example?authToken=abc&tls=1", "libsql://db.example?authToken=[redacted]&tls=1"],
   ["jdbc:sqlserver://db;user=a;Password=abc;x=1", "jdbc:sqlserver://db;user=a;Password=[redacted];x=1"],
   ...["http://localhost:8787/@ada?to=a@b.example", "ssh://git@github.com/x", "http://[::1]:80/@x"].map((url) => [
