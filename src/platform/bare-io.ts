@@ -40,8 +40,8 @@ export function noticeIo(what: string, entry: CallableFunction): void {
     caller.emitter.flag(BARE_IO + place, message, { fields: { stack: frames } });
     if (printed.has(place)) return;
     printed.add(place);
-    // As a stack, which wrangler maps to the source.
-    console.warn([`stint: ${message}`, ...frames].join("\n    "));
+    // Wrangler maps a stack to the source in an error, and not in a warning.
+    console.error([`stint: ${message}`, ...frames].join("\n    "));
   });
 }
 

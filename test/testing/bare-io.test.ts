@@ -5,15 +5,15 @@ import { scriptedModel } from "../../src/testing/scripted-model.ts";
 
 const URL = "https://user:hunter2@hooks.example.com/services/T0/s3cret?key=s3cret";
 const notify = async (url = URL) => void (await fetch(url, { method: "POST" }));
-let sent, warn;
+let sent, printed;
 beforeEach(() => {
   sent = vi.fn(async () => new Response("ok"));
   vi.stubGlobal("fetch", sent);
-  warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+  printed = vi.spyOn(console, "error").mockImplementation(() => {});
 });
 afterEach(() => {
   vi.unstubAllGlobals();
-  warn.mockRestore();
+  printed.mockRestore();
 });
 
 const PLACE = /fetch\(\) to hooks\.example\.com was called outside a step, at notify \(.*bare-io\.test\.ts:\d+:\d+\)/;
@@ -51,8 +51,8 @@ test("the run goes on, and the trace and the console each say so once, with noth
   const warnings = await warningsOf();
   expect(sent).toHaveBeenCalledTimes(4);
   expect(warnings).toMatchObject([{ name: expect.stringMatching(PLACE), attributes: { level: "warn" } }]);
-  expect(warn.mock.calls).toEqual([[expect.stringMatching(PLACE)]]);
-  expect(JSON.stringify([warnings, warn.mock.calls])).not.toMatch(/hunter2|s3cret|services/);
+  expect(printed.mock.calls).toEqual([[expect.stringMatching(PLACE)]]);
+  expect(JSON.stringify([warnings, printed.mock.calls])).not.toMatch(/hunter2|s3cret|services/);
 });
 
 test("a host that holds one of the Worker's secrets is left out", async () => {
@@ -67,5 +67,5 @@ test("a fetch in a step, or after the last durable call, is not reported", async
     await notify();
   });
   await (await mockTask(order).trigger()).result();
-  expect(warn).not.toHaveBeenCalled();
+  expect(printed).not.toHaveBeenCalled();
 });
