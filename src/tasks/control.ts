@@ -96,7 +96,7 @@ export async function replayRun(id: string, newId: string): Promise<RunHandle> {
 }
 
 export const forkRequest = lazyStrictObject(() => ({
-  from: z.string().min(1).max(1000).describe("The key of a call, or a name, which means the first call with it"),
+  from: z.string().trim().min(1).max(1000).describe("The key of a call, or a name, which means the first call with it"),
   idempotencyKey: idempotencyKey.describe("The same request gives the same fork. Give another key for another fork"),
 }));
 

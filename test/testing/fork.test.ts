@@ -40,7 +40,7 @@ test("the same request gives the same fork, and another key gives another", asyn
   const world = shop();
   const { run } = await completed(define(() => world.step("send")));
   const [first, resent] = await Promise.all([runs.fork(run.id, { from: "send" }), runs.fork(run.id, { from: "send" })]);
-  expect([resent.id, (await run.fork("send")).id]).toEqual([first.id, first.id]);
+  expect([resent.id, (await run.fork(" send ")).id]).toEqual([first.id, first.id]);
   expect((await run.fork("send", { idempotencyKey: "second" })).id).not.toBe(first.id);
   expect(world.names()).toHaveLength(3);
 
