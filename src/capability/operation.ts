@@ -34,7 +34,7 @@ export interface HttpCall<Params, Input> extends Call<Params, Input> {
   responseHeaders: Headers;
 }
 
-interface Declaration<Path extends Route, Params, Input, Result> {
+export interface Declaration<Path extends Route, Params, Input, Result> {
   route: Path;
   summary: string;
   description?: string;
