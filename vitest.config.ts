@@ -70,7 +70,7 @@ export default defineConfig({
     maxWorkers: 5,
     testTimeout: 180_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 90_000, interval: 25 } },
+    expect: { poll: { timeout: 90_000, interval: 60 } },
   },
   plugins: [
     { name: "sql", transform: (text, id) => (id.endsWith(".sql") ? `export default ${JSON.stringify(text)}` : null) },

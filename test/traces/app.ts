@@ -87,7 +87,7 @@ class TraceApp extends TestApp {
     const whole = (spans) =>
       spans.filter(({ kind }) => /run|turn/.test(kind)).length >= roots &&
       spans.every(({ status }) => status !== "running");
-    await vi.waitUntil(async () => whole(await read()), { timeout: 90_000, interval: 25 });
+    await vi.waitUntil(async () => whole(await read()), { timeout: 90_000, interval: 60 });
     return read();
   }
 
