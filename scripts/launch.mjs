@@ -13,6 +13,7 @@ const commands = {
   test: ["node_modules/vitest/vitest.mjs", "run", "--project=all"],
   "test:slow": ["node_modules/vitest/vitest.mjs", "run", "--project=!all"],
   check: ["scripts/check.ts"],
+  migration: ["scripts/migration.ts"],
   build: ["scripts/build.ts"],
   prepare: ["scripts/build.ts"],
   bench: ["bench/main.ts"],

@@ -1,4 +1,5 @@
 import { eq } from "drizzle-orm";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
@@ -9,7 +10,7 @@ import { digestsOf } from "./digest.ts";
 import { Inbox } from "./inbox.ts";
 import { type Address, linkTo, supersedes } from "./links.ts";
 import type { ParsedChange, ParsedOptions } from "./resources.ts";
-import { alertMigrations, type Channel, type Destination, muted } from "./schema.ts";
+import { type Channel, type Destination, muted } from "./schema.ts";
 import type { Notice, NumberedNotice } from "./sender.ts";
 import { type DestinationDirectory, senderFor } from "./sender.ts";
 import { changed, created, isSame, rotated } from "./settings.ts";
@@ -36,7 +37,7 @@ export class AlertHub implements IncidentSink, DestinationDirectory {
 
   constructor(ctx: DurableObjectState) {
     this.#host = new Host(ctx, {
-      migrations: alertMigrations,
+      migrations: MIGRATIONS.alerts,
       dispatchers: { [LANE]: dispatcher },
       backstop: backstopFor(`settings:${ctx.id.name}`, () => this.#inbox.dueAt(this.#restUntil)),
       dueAt: () => this.#inbox.dueAt(this.#restUntil),

@@ -115,7 +115,6 @@ export const testResult = z.object({ ok: z.boolean(), error: z.string().nullable
 export type Delivery = z.infer<typeof delivery>;
 export type DestinationResource = z.infer<typeof destinationResource>;
 export type DestinationWithSecret = z.infer<typeof destinationWithSecret>;
-export type TestResult = z.infer<typeof testResult>;
 
 export function toResource(destination: Destination, delivery: Delivery): DestinationResource {
   const { channel, filter, createdAt, movedAt, gone, ...rest } = destination;

@@ -1,10 +1,5 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
-import init from "../../migrations/alerts/0001_init.sql";
-import revisions from "../../migrations/alerts/0002_revisions.sql";
-import type { Migrations } from "../platform/migrations.ts";
 import type { Incident } from "../traces/incidents.ts";
-
-export const alertMigrations: Migrations = { "alerts/0001_init": init, "alerts/0002_revisions": revisions };
 
 export interface Filter {
   events: Incident["type"][];
@@ -36,34 +31,34 @@ export interface EmailChannel {
 export type Channel = WebhookChannel | SlackChannel | EmailChannel;
 
 export const destinations = sqliteTable("destinations", {
-  id: text("id").primaryKey(),
-  name: text("name").notNull(),
-  enabled: integer("enabled", { mode: "boolean" }).notNull(),
-  filter: text("filter", { mode: "json" }).$type<Filter>().notNull(),
-  channel: text("channel", { mode: "json" }).$type<Channel>().notNull(),
+  id: text().primaryKey(),
+  name: text().notNull(),
+  enabled: integer({ mode: "boolean" }).notNull(),
+  filter: text({ mode: "json" }).$type<Filter>().notNull(),
+  channel: text({ mode: "json" }).$type<Channel>().notNull(),
   createdAt: integer("created_at").notNull(),
   /** Counts changes to its name, address and filter. */
-  revision: integer("revision").notNull(),
+  revision: integer().notNull().default(1),
   /** When it was last given another address. Earlier errors say nothing of this one. */
   movedAt: integer("moved_at"),
   /** Whether it is disabled because its address answered 410. */
-  gone: integer("gone", { mode: "boolean" }).notNull(),
+  gone: integer({ mode: "boolean" }).notNull().default(false),
 });
 
 export type Destination = typeof destinations.$inferSelect;
 
-export const muted = sqliteTable("muted", { fingerprint: text("fingerprint").primaryKey() });
+export const muted = sqliteTable("muted", { fingerprint: text().primaryKey() });
 
 /** The digests of recent incidents' ids, oldest first. */
 export const seen = sqliteTable("seen", {
-  position: integer("position").primaryKey(),
-  key: text("key").notNull().unique(),
-  at: integer("at").notNull(),
+  position: integer().primaryKey(),
+  key: text().notNull().unique(),
+  at: integer().notNull(),
 });
 
 /** Incidents that have yet to be handed to their destinations. `at` is when each arrived. */
 export const unsorted = sqliteTable("unsorted", {
-  position: integer("position").primaryKey(),
-  at: integer("at").notNull(),
-  incident: text("incident", { mode: "json" }).$type<Incident>().notNull(),
+  position: integer().primaryKey(),
+  at: integer().notNull(),
+  incident: text({ mode: "json" }).$type<Incident>().notNull(),
 });

@@ -33,7 +33,7 @@ const healthResource = lazyObject(() => ({
 
 export type Health = z.infer<typeof healthResource>;
 
-export async function readHealth(): Promise<Health> {
+async function readHealth(): Promise<Health> {
   const problems: string[] = [];
   const noted = (error: unknown) => void problems.push(refusalOf(error).message);
   const [store, tickAt] = await Promise.all([

@@ -1,11 +1,12 @@
 import { and, desc, eq, gt, inArray, lt, lte, min, type SQL, sql } from "drizzle-orm";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { setting } from "../platform/config.ts";
 import { Host } from "../platform/host.ts";
 import { settingsPart } from "../platform/settings.ts";
-import { auditMigrations, type Entry, entries } from "./schema.ts";
+import { type Entry, entries } from "./schema.ts";
 
 const DAY_MS = 86_400_000;
 const DELETE_AT_ONCE = 5000;
@@ -50,7 +51,7 @@ export class AuditLog {
 
   constructor(ctx: DurableObjectState) {
     this.#host = new Host(ctx, {
-      migrations: auditMigrations,
+      migrations: MIGRATIONS.audit,
       dueAt: () => this.#sweepAt(),
       wake: () => this.#sweep(),
     });

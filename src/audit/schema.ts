@@ -1,26 +1,32 @@
-import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
-import init from "../../migrations/audit/0001_init.sql";
-import type { Migrations } from "../platform/migrations.ts";
+import { sql } from "drizzle-orm";
+import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import { ROLES } from "../platform/roles.ts";
-
-export const auditMigrations: Migrations = { "audit/0001_init": init };
 
 export const OUTCOMES = ["done", "refused", "unknown"] as const;
 
 export type Details = Record<string, string | number | boolean | null>;
 
-export const entries = sqliteTable("audit", {
-  position: integer("position").primaryKey(),
-  id: text("id").notNull().unique(),
-  at: integer("at").notNull(),
-  actor: text("actor").notNull(),
-  role: text("role", { enum: ROLES }).notNull(),
-  keyId: text("key_id"),
-  action: text("action").notNull(),
-  target: text("target"),
-  details: text("details", { mode: "json" }).$type<Details>().notNull(),
-  outcome: text("outcome", { enum: OUTCOMES }).notNull(),
-  error: text("error"),
-});
+export const entries = sqliteTable(
+  "audit",
+  {
+    position: integer().primaryKey(),
+    id: text().notNull().unique(),
+    at: integer().notNull(),
+    actor: text().notNull(),
+    role: text({ enum: ROLES }).notNull(),
+    keyId: text("key_id"),
+    action: text().notNull(),
+    target: text(),
+    details: text({ mode: "json" }).$type<Details>().notNull(),
+    outcome: text({ enum: OUTCOMES }).notNull(),
+    error: text(),
+  },
+  (t) => [
+    index("audit_by_time").on(t.at),
+    index("audit_by_actor").on(sql`actor COLLATE NOCASE`),
+    index("audit_by_action").on(t.action),
+    index("audit_by_target").on(t.target),
+  ],
+);
 
 export type Entry = Omit<typeof entries.$inferSelect, "position">;

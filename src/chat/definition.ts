@@ -125,7 +125,7 @@ export interface AgentDefinition extends AgentOptions {
 /** What is behind each agent that `chat.agent()` has returned. */
 export const definitions = new WeakMap<object, AgentDefinition>();
 
-export function agentDefinition(agent: object): AgentDefinition {
+function agentDefinition(agent: object): AgentDefinition {
   const definition = definitions.get(agent);
   if (definition) return definition;
   throw new StintError("invalid_definition", "createApp({ agents, subagents }) takes what chat.agent() returns.");

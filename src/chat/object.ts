@@ -1,6 +1,6 @@
 import { DurableObject } from "#workers";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { type ApprovalAnswer, type Relay, stillPending } from "../approvals/answering.ts";
-import { approvalMigrations } from "../approvals/schema.ts";
 import type { Approval } from "../approvals/store.ts";
 import { auditDispatcher } from "../audit/record.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -27,7 +27,6 @@ import { ChatLifecycle } from "./lifecycle.ts";
 import { takeRelay } from "./relay.ts";
 import { toChatResource } from "./resources.ts";
 import { refuse } from "./results.ts";
-import { chatMigrations } from "./schema.ts";
 import { serveFrame } from "./serve.ts";
 import { ChatSockets, type Peer } from "./sockets.ts";
 import type { ChatDetails } from "./state.ts";
@@ -36,7 +35,7 @@ import { Copier } from "./storage/copier.ts";
 /** One for each chat. Methods that take no principal are for operators, whom the Worker has checked. */
 export class StintChat extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
-    migrations: { ...chatMigrations, ...approvalMigrations },
+    migrations: { ...MIGRATIONS.chat, ...MIGRATIONS.approvals },
     dispatchers: {
       ...traceDispatchers(() => this.#host),
       ...new Copier(

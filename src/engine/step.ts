@@ -89,7 +89,7 @@ export function keyFor({ caller }: Scope, name: string, { key }: KeyOption, was:
 }
 
 /** Makes a durable call synchronously, so that keys follow the order of the calls. A mistake becomes a rejection. */
-export function durably<T>(what: string, call: (scope: Scope) => Promise<T>): Promise<T> {
+function durably<T>(what: string, call: (scope: Scope) => Promise<T>): Promise<T> {
   const scope = currentScope();
   try {
     if (scope) return call(scope);

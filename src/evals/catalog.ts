@@ -1,4 +1,5 @@
 import { and, asc, count, desc, eq, gt, lt, ne } from "drizzle-orm";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
@@ -7,7 +8,7 @@ import { backstopFor } from "../traces/wakes.ts";
 import { type Case, checkDatasetSize } from "./cases.ts";
 import { reportOf } from "./report.ts";
 import type { DatasetResource, EvalStatus } from "./resources.ts";
-import { datasets, evalMigrations, evals } from "./schema.ts";
+import { datasets, evals } from "./schema.ts";
 
 const MAX_DATASETS = 500;
 const MAX_EVALS = 1000;
@@ -22,7 +23,7 @@ export class Catalog implements SettingsPart {
     const deliver = (lane: string) => reportOf(lane.slice("erase:".length)).erase();
     const dispatchers = { erase: { delayMs: 0, deliver } };
     const backstop = backstopFor(`settings:${ctx.id.name}`);
-    this.#host = new Host(ctx, { migrations: evalMigrations, dispatchers, backstop, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.evals, dispatchers, backstop, dueAt: () => null, wake() {} });
     this.#host.storage.create();
   }
 

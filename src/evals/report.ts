@@ -1,4 +1,5 @@
 import { and, asc, eq, gte, lt } from "drizzle-orm";
+import { MIGRATIONS } from "../../migrations/index.js";
 import type { Json } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
@@ -8,7 +9,7 @@ import type { Case } from "./cases.ts";
 import type { Costs } from "./costs.ts";
 import type { Trial } from "./isolation.ts";
 import type { EvalResource, ResultResource } from "./resources.ts";
-import { cases, evalMigrations, results } from "./schema.ts";
+import { cases, results } from "./schema.ts";
 import { changeOf, meansOf, type Scores } from "./statistics.ts";
 import { type CaseSummary, type Summary, summarize } from "./summary.ts";
 import type { ToolNotes } from "./tool-names.ts";
@@ -53,7 +54,7 @@ export class Report implements SettingsPart {
   #plan: Plan | undefined;
 
   constructor(private readonly ctx: DurableObjectState) {
-    this.#host = new Host(ctx, { migrations: evalMigrations, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.evals, dueAt: () => null, wake() {} });
     this.#plan = this.#host.storage.readJson("plan");
   }
 

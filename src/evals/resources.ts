@@ -12,7 +12,7 @@ export const datasetId = z.string().trim().regex(ID, "Use 1 to 128 letters, digi
 const name = z.string().trim().min(1).max(200);
 const figure = z.number().nullable();
 
-export const target = z.union(
+const target = z.union(
   [z.strictObject({ agent: name }), z.strictObject({ task: name }), z.strictObject({ prompt: name })],
   "Expected one of { agent }, { task } and { prompt }",
 );

@@ -19,7 +19,7 @@ import { paging } from "./resources.ts";
 const text = z.string().nullable();
 const origin = z.enum(["live", "feedback", "eval"]);
 
-export const scoreResource = lazyObject(() => ({
+const scoreResource = lazyObject(() => ({
   id: z.string(),
   origin,
   scorer: z.string(),
@@ -34,7 +34,7 @@ export const scoreResource = lazyObject(() => ({
   createdAt: z.string(),
 })).meta({ title: "Score" });
 
-export const scoreQuery = z.lazy(() =>
+const scoreQuery = z.lazy(() =>
   paging.extend({
     runId: identifier.optional(),
     chatId: identifier.optional().describe("With those of its subtasks"),
@@ -47,7 +47,7 @@ export const scoreQuery = z.lazy(() =>
 type ScoreQuery = z.output<typeof scoreQuery>;
 type ScoreResource = z.infer<typeof scoreResource>;
 
-export async function listScores({
+async function listScores({
   runId,
   chatId,
   turnId,

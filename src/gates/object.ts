@@ -1,16 +1,15 @@
 import { DurableObject } from "#workers";
+import { MIGRATIONS } from "../../migrations/index.js";
 import type { Encoded } from "../engine/values.ts";
 import { answer } from "../platform/calls.ts";
 import { within } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import type { ObjectMessage } from "../platform/messages.ts";
 import type { Envelope } from "../platform/outbox.ts";
-import { watcherMigrations } from "../platform/watchers.ts";
 import type { StartEnvelope, StartingGate } from "../tasks/protocol.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { Key } from "./key.ts";
 import { type Controls, Limit } from "./limit.ts";
-import { limitMigrations } from "./schema.ts";
 import { Token, type TokenState, tokenNotFound } from "./token.ts";
 
 /** A small batch can be read as soon as its trigger returns. A large one goes on being delivered. */
@@ -23,7 +22,7 @@ const RELAY_PATIENCE_MS = 2000;
 export class StintGate extends DurableObject implements StartingGate {
   readonly #kind = this.ctx.id.name?.split("/")[0];
   readonly #host: Host = new Host(this.ctx, {
-    migrations: this.#kind === "limit" ? limitMigrations : this.#kind === "token" ? watcherMigrations : {},
+    migrations: this.#kind === "limit" ? MIGRATIONS.gate : this.#kind === "token" ? MIGRATIONS.watchers : {},
     dispatchers: {
       grant: {
         delayMs: 0,

@@ -1,3 +1,5 @@
+import pMap from "p-map";
+
 /** Runs commands one at a time, in the order given. An object's own gate lets another event in at every await. */
 export class InOrder {
   #last: Promise<unknown> = Promise.resolve();
@@ -20,13 +22,6 @@ export class InOrder {
 }
 
 /** `Promise.all` over a list, a few at a time. The first failure stops it from starting more. */
-export async function mapFew<Item, Result>(
-  items: Item[],
-  map: (item: Item, index: number) => Promise<Result>,
-): Promise<Result[]> {
-  const results: Result[] = [];
-  for (let start = 0; start < items.length; start += 16) {
-    results.push(...(await Promise.all(items.slice(start, start + 16).map((item, index) => map(item, start + index)))));
-  }
-  return results;
+export function mapFew<Item, Result>(items: Item[], map: (item: Item, index: number) => Promise<Result>) {
+  return pMap(items, map, { concurrency: 16 });
 }

@@ -54,7 +54,7 @@ export function describeIssues(issues: readonly Issue[]): string {
   return lines.join("; ") + (issues.length > 5 ? `; and ${issues.length - 5} more` : "");
 }
 
-export function invalidRequest(issues: readonly Issue[]): StintError {
+function invalidRequest(issues: readonly Issue[]): StintError {
   return new StintError("invalid_request", `The request is not valid. Fix ${describeIssues(issues)}`);
 }
 

@@ -1,9 +1,5 @@
-import init from "../../migrations/object/0001_init.sql";
-
 /** SQL files by name, in the order to apply them. A released one never changes: add another. */
 export type Migrations = Record<string, string>;
-
-export const objectMigrations: Migrations = { "object/0001_init": init };
 
 /** `PRAGMA user_version` is refused in Durable Objects and on Turso, so a table lists what has been applied. */
 export const CREATE_APPLIED = "CREATE TABLE IF NOT EXISTS stint_migrations (name TEXT PRIMARY KEY) WITHOUT ROWID";

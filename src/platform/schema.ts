@@ -1,4 +1,4 @@
-import { customType, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { customType, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { Entry } from "../engine/journal.ts";
 
 export const bytes = customType<{ data: Uint8Array; driverData: ArrayBuffer }>({
@@ -7,39 +7,47 @@ export const bytes = customType<{ data: Uint8Array; driverData: ArrayBuffer }>({
 });
 
 export const records = sqliteTable("records", {
-  name: text("name").primaryKey(),
-  body: bytes("body").notNull(),
+  name: text().primaryKey(),
+  body: bytes().notNull(),
 });
 
-export const pieces = sqliteTable("pieces", {
-  ref: text("ref").notNull(),
-  position: integer("position").notNull(),
-  bytes: bytes("bytes").notNull(),
-});
+export const pieces = sqliteTable(
+  "pieces",
+  {
+    ref: text().notNull(),
+    position: integer().notNull(),
+    bytes: bytes().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.ref, t.position] })],
+);
 
-export const outbox = sqliteTable("outbox", {
-  lane: text("lane").notNull(),
-  position: integer("position").notNull(),
-  size: integer("size").notNull(),
-  dueAt: integer("due_at").notNull(),
-  tries: integer("tries").notNull(),
-  body: bytes("body").notNull(),
-  value: bytes("value"),
-});
+export const outbox = sqliteTable(
+  "outbox",
+  {
+    lane: text().notNull(),
+    position: integer().notNull(),
+    size: integer().notNull(),
+    dueAt: integer("due_at").notNull(),
+    tries: integer().notNull(),
+    body: bytes().notNull(),
+    value: bytes(),
+  },
+  (t) => [primaryKey({ columns: [t.lane, t.position] })],
+);
 
 export const entries = sqliteTable("entries", {
-  key: text("key").primaryKey(),
-  kind: text("kind").$type<Entry["kind"]>().notNull(),
-  name: text("name").notNull(),
-  state: text("state").$type<Entry["state"]>().notNull(),
-  attempts: integer("attempts").notNull(),
-  failures: integer("failures").notNull(),
+  key: text().primaryKey(),
+  kind: text().$type<Entry["kind"]>().notNull(),
+  name: text().notNull(),
+  state: text().$type<Entry["state"]>().notNull(),
+  attempts: integer().notNull(),
+  failures: integer().notNull(),
   startedAt: integer("started_at").notNull(),
   wakeAt: integer("wake_at"),
-  seq: integer("seq"),
-  ref: text("ref"),
-  within: text("within"),
-  position: integer("position").notNull(),
-  size: integer("size").notNull(),
-  value: bytes("value"),
+  seq: integer(),
+  ref: text(),
+  within: text(),
+  position: integer().notNull(),
+  size: integer().notNull(),
+  value: bytes(),
 });

@@ -1,7 +1,8 @@
 import { and, gte, lt } from "drizzle-orm";
 import { type DrizzleSqliteDODatabase, drizzle } from "drizzle-orm/durable-sqlite";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { LargeValues } from "./large-values.ts";
-import { CREATE_APPLIED, LIST_APPLIED, type Migrations, objectMigrations, pendingStatements } from "./migrations.ts";
+import { CREATE_APPLIED, LIST_APPLIED, type Migrations, pendingStatements } from "./migrations.ts";
 import { records } from "./schema.ts";
 
 const encoder = new TextEncoder();
@@ -53,7 +54,7 @@ export class Storage {
     this.storage.transactionSync(() => {
       sql.exec(CREATE_APPLIED);
       const applied = this.exec(LIST_APPLIED).flat();
-      for (const statement of pendingStatements({ ...objectMigrations, ...this.migrations }, applied)) {
+      for (const statement of pendingStatements({ ...MIGRATIONS.object, ...this.migrations }, applied)) {
         sql.exec(statement.sql, ...statement.params);
       }
     });

@@ -1,20 +1,20 @@
 import { and, eq, ne } from "drizzle-orm";
-import { sqliteTable, text } from "drizzle-orm/sqlite-core";
-import init from "../../migrations/watchers/0001_init.sql";
+import { primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { Attributes } from "../engine/journal.ts";
 import type { Encoded } from "../engine/values.ts";
 import { type Address, parseAddress, type Watcher } from "./context.ts";
 import type { Host } from "./host.ts";
 import type { Result } from "./messages.ts";
-import type { Migrations } from "./migrations.ts";
 
-export const watcherMigrations: Migrations = { "watchers/0001_init": init };
-
-export const watchers = sqliteTable("watchers", {
-  address: text("address").$type<Address>().notNull(),
-  journalId: text("journal_id").notNull(),
-  key: text("key").notNull(),
-});
+export const watchers = sqliteTable(
+  "watchers",
+  {
+    address: text().$type<Address>().notNull(),
+    journalId: text("journal_id").notNull(),
+    key: text().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.address, t.journalId, t.key] })],
+);
 
 /** How a run or a token ended. `value` is the output, or the error. */
 export interface Outcome {

@@ -8,7 +8,7 @@ import { ACTIONS, type Change, SOURCES, type Version } from "./schema.ts";
 import type { ActiveVersions } from "./store.ts";
 import { namesIn } from "./variables.ts";
 
-export const versionNumber = z.int().min(1);
+const versionNumber = z.int().min(1);
 
 const target = {
   content: contentSchema.optional(),

@@ -1,10 +1,11 @@
+import { MIGRATIONS } from "../../migrations/index.js";
 import { StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { deployment, env } from "../platform/env.ts";
 import { Host } from "../platform/host.ts";
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
 import { type Body, hashOf, type Patch, patched } from "./body.ts";
-import { type Change, promptMigrations, type Version } from "./schema.ts";
+import type { Change, Version } from "./schema.ts";
 import { type Range, VersionStore } from "./versions.ts";
 
 /** The prompt as the caller's code has it. During a rollout that is not this object's code, nor every caller's. */
@@ -47,7 +48,7 @@ export class PromptStore implements SettingsPart {
   #state: State;
 
   constructor(ctx: DurableObjectState) {
-    this.#host = new Host(ctx, { migrations: promptMigrations, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.prompts, dueAt: () => null, wake() {} });
     this.#versions = new VersionStore(this.#host.storage);
     this.#state = this.#host.storage.readJson("prompt") ?? {};
   }

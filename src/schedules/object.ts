@@ -1,4 +1,5 @@
 import { DurableObject } from "#workers";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { StintError } from "../engine/stint-error.ts";
 import { type Answer, answer, callObject } from "../platform/calls.ts";
 import { clock } from "../platform/clock.ts";
@@ -7,13 +8,13 @@ import type { ObjectMessage } from "../platform/messages.ts";
 import type { Envelope } from "../platform/outbox.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import type { NewSchedule, ScheduleChange } from "./resources.ts";
-import { type Schedule, schedulerMigrations } from "./schema.ts";
+import type { Schedule } from "./schema.ts";
 import { blankSchedule, changed, ScheduleStore } from "./store.ts";
 
 /** The one scheduler. The cron trigger and its own alarm run the same tick, and a tick that comes twice does nothing. */
 export class StintScheduler extends DurableObject {
   readonly #host: Host = new Host(this.ctx, {
-    migrations: schedulerMigrations,
+    migrations: MIGRATIONS.scheduler,
     backstop: backstopFor("scheduler:scheduler"),
     dueAt: () => this.#store.dueAt(),
     wake: () => this.#tick(0),

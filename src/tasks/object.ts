@@ -1,6 +1,6 @@
 import { DurableObject } from "#workers";
+import { MIGRATIONS } from "../../migrations/index.js";
 import type { ApprovalAnswer, Supersede } from "../approvals/answering.ts";
-import { approvalMigrations } from "../approvals/schema.ts";
 import type { Write } from "../engine/journal.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
@@ -12,7 +12,7 @@ import type { ObjectMessage, Result } from "../platform/messages.ts";
 import type { Envelope } from "../platform/outbox.ts";
 import type { Principal } from "../platform/principal.ts";
 import { accept, acceptOwn, closeQuietly, peerOf } from "../platform/sockets.ts";
-import { unwatch, watch, watcherMigrations } from "../platform/watchers.ts";
+import { unwatch, watch } from "../platform/watchers.ts";
 import { traceDispatchers } from "../traces/tracer.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { childrenOf } from "./children.ts";
@@ -25,7 +25,6 @@ import type { Fork, Report, RetryRequest, RunObject, StartEnvelope } from "./pro
 import { runNotFound } from "./resources.ts";
 import { isRepeat, isRetryable, retryHazard } from "./retrying.ts";
 import type { Run } from "./run.ts";
-import { runMigrations } from "./schema.ts";
 import { hasEnded, type RunState, statusOf } from "./state.ts";
 import { StoredRun, subtaskError } from "./stored-run.ts";
 
@@ -41,7 +40,7 @@ interface Tombstone {
 /** One for each run. It holds the run's state, journal and timers, wherever its steps execute. */
 export class StintRun extends DurableObject implements RunObject {
   readonly #host: Host = new Host(this.ctx, {
-    migrations: { ...runMigrations, ...approvalMigrations, ...watcherMigrations },
+    migrations: { ...MIGRATIONS.run, ...MIGRATIONS.approvals, ...MIGRATIONS.watchers },
     dispatchers: traceDispatchers(() => this.#host),
     backstop: backstopFor(`run:${this.#id}`, () => this.#stored?.run.state.grace?.by ?? null),
     dueAt: () => earliest(this.#stored?.run.dueAt(), this.#stored?.eraseAt),

@@ -1,20 +1,20 @@
 import type { SQL } from "drizzle-orm";
 import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { asError } from "../engine/errors.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { env } from "../platform/env.ts";
 import { CREATE_APPLIED, LIST_APPLIED, pendingStatements, type Statement } from "../platform/migrations.ts";
 import { redact } from "../platform/secrets.ts";
 import { type Driver, driver } from "./drivers.ts";
-import { traceMigrations } from "./schema.ts";
 
 let migrated = false;
 
 async function migrate(run: Driver): Promise<void> {
   const listing = [CREATE_APPLIED, LIST_APPLIED].map((sql) => ({ sql, params: [] }));
   const [, applied = []] = await run(listing, "write");
-  const pending = pendingStatements(traceMigrations, applied.flat());
+  const pending = pendingStatements(MIGRATIONS.traces, applied.flat());
   if (pending.length > 0) await run(pending, "write");
   migrated = true;
 }

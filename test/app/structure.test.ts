@@ -1,23 +1,6 @@
 import { globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
-import { getTableColumns, getTableName, isTable } from "drizzle-orm";
 import { expect, test } from "vitest";
-import * as alerts from "../../src/alerts/schema.ts";
-import * as approvals from "../../src/approvals/schema.ts";
-import * as audit from "../../src/audit/schema.ts";
-import * as keys from "../../src/auth/keys/schema.ts";
-import * as chat from "../../src/chat/schema.ts";
-import * as transcripts from "../../src/drizzle/schema.ts";
-import * as evals from "../../src/evals/schema.ts";
-import * as gates from "../../src/gates/schema.ts";
-import { CREATE_APPLIED, objectMigrations, pendingStatements } from "../../src/platform/migrations.ts";
-import * as platform from "../../src/platform/schema.ts";
-import * as watchers from "../../src/platform/watchers.ts";
-import * as prompts from "../../src/prompts/schema.ts";
-import * as schedules from "../../src/schedules/schema.ts";
-import * as run from "../../src/tasks/schema.ts";
-import * as traces from "../../src/traces/schema.ts";
 
 const importsOf = (file) => [...readFileSync(file, "utf8").matchAll(/ from "([^"]+)";/g)].map(([, path]) => path);
 
@@ -103,42 +86,4 @@ test("the example Workers use only the public API", () => {
       .flatMap(importsOf)
       .filter((path) => path.includes("src/")),
   ).toEqual([]);
-});
-
-test.each([
-  ["object", platform, objectMigrations],
-  ["approvals", approvals, approvals.approvalMigrations],
-  ["watchers", watchers, watchers.watcherMigrations],
-  ["run", run, run.runMigrations],
-  ["gate", gates, gates.limitMigrations],
-  ["chat", chat, chat.chatMigrations],
-  ["scheduler", schedules, schedules.schedulerMigrations],
-  [
-    "transcripts",
-    transcripts,
-    { "transcripts/0001_init": readFileSync("migrations/transcripts/0001_init.sql", "utf8") },
-  ],
-  ["alerts", alerts, alerts.alertMigrations],
-  ["keys", keys, keys.keyMigrations],
-  ["audit", audit, audit.auditMigrations],
-  ["prompts", prompts, prompts.promptMigrations],
-  ["evals", evals, evals.evalMigrations],
-  ["traces", traces, traces.traceMigrations],
-])("the SQL in migrations/%s makes the tables that its drizzle schema describes", (folder, schema, migrations) => {
-  expect(Object.keys(migrations).map((name) => `migrations/${name}.sql`)).toEqual(
-    globSync(`migrations/${folder}/*.sql`).sort(),
-  );
-  const db = new DatabaseSync(":memory:");
-  db.exec(CREATE_APPLIED);
-  for (const { sql, params } of pendingStatements(migrations, [])) db.prepare(sql).run(...params);
-  expect(pendingStatements(migrations, Object.keys(migrations))).toEqual([]);
-
-  for (const table of Object.values(schema).filter(isTable)) {
-    const actual = db.prepare("SELECT * FROM pragma_table_info(?)").all(getTableName(table));
-    expect(actual.map(({ name, type, notnull, pk }) => [name, type.toLowerCase(), notnull + pk > 0]).sort()).toEqual(
-      Object.values(getTableColumns(table))
-        .map((column) => [column.name, column.getSQLType(), column.notNull])
-        .sort(),
-    );
-  }
 });

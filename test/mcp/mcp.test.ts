@@ -399,6 +399,6 @@ test("an app that does not import it gets none of it", async () => {
     format: "esm",
     ...options,
   });
-  expect(JSON.stringify(metafile)).toContain("src/app/plugin.ts");
+  expect(JSON.stringify(metafile)).toContain("src/app/create-app.ts");
   expect(JSON.stringify(metafile)).not.toMatch(/modelcontextprotocol|src\/mcp/);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { traceMigrations } from "../../src/traces/schema.ts";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { userMessage } from "../harness/stock-client.ts";
 import { httpError } from "../harness/world.ts";
 import { allPages, DRIVERS, traceApp } from "./app.ts";
@@ -97,7 +97,11 @@ describe.each(DRIVERS)("errors in the %s store", (driver) => {
   });
 
   test("health reports the store, the cron trigger and parked runs", async () => {
-    const store = { driver: driver.toLowerCase(), reachable: true, schemaVersion: Object.keys(traceMigrations).length };
+    const store = {
+      driver: driver.toLowerCase(),
+      reachable: true,
+      schemaVersion: Object.keys(MIGRATIONS.traces).length,
+    };
     expect(await app.get("/v1/health")).toMatchObject({
       status: "degraded",
       problems: [expect.stringContaining("crons =")],

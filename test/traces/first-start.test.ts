@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { MIGRATIONS } from "../../migrations/index.js";
 import { pendingStatements } from "../../src/platform/migrations.ts";
-import { traceMigrations } from "../../src/traces/schema.ts";
 import { sharedApp } from "../harness/app.ts";
 
 const app = sharedApp();
@@ -9,6 +9,6 @@ const app = sharedApp();
 test("calls that race to set the trace store up all succeed, and the object throws nothing at a loser", async () => {
   const lists = await Promise.all(Array.from({ length: 10 }, () => app.get("/v1/runs")));
   expect(lists).toEqual(Array(10).fill({ data: [], nextCursor: null }));
-  const late = pendingStatements(traceMigrations, []);
+  const late = pendingStatements(MIGRATIONS.traces, []);
   expect(await app.probe("traces:traces", "execute", late)).toMatchObject({ code: "unavailable" });
 });

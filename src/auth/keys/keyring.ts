@@ -1,9 +1,10 @@
 import { and, desc, eq, gt, inArray, isNull, lt, lte, or, type SQL } from "drizzle-orm";
+import { MIGRATIONS } from "../../../migrations/index.js";
 import { randomId } from "../../engine/ids.ts";
 import { quote, StintError } from "../../engine/stint-error.ts";
 import { clock } from "../../platform/clock.ts";
 import { Host } from "../../platform/host.ts";
-import { type Key, keyMigrations, keys, type NewKey, sessions } from "./schema.ts";
+import { type Key, keys, type NewKey, sessions } from "./schema.ts";
 
 const MAX_KEYS = 1000;
 const MAX_SESSIONS_EACH = 50;
@@ -27,7 +28,7 @@ export class Keyring {
   #revision = randomId("roster");
 
   constructor(ctx: DurableObjectState) {
-    this.#host = new Host(ctx, { migrations: keyMigrations, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.keys, dueAt: () => null, wake() {} });
     this.#host.storage.create();
   }
 

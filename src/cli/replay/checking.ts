@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { StintClientError } from "../../client/error.ts";
 import { explain, stint } from "../connection.ts";
 import { status } from "../terminal.ts";
@@ -24,11 +25,9 @@ export async function listLiveRuns(): Promise<LiveRun[]> {
 }
 
 /** A verdict for each run, in their order. */
-export async function checkAll(runs: LiveRun[], sandbox: Sandbox): Promise<Verdict[]> {
-  const verdicts: Verdict[] = [];
+export function checkAll(runs: LiveRun[], sandbox: Sandbox): Promise<Verdict[]> {
   const stuck = new AbortController();
-  const queue = runs.entries();
-  let [done, refused] = [0, false];
+  let done = 0;
 
   async function check(id: string): Promise<Verdict> {
     stuck.signal.throwIfAborted();
@@ -43,19 +42,15 @@ export async function checkAll(runs: LiveRun[], sandbox: Sandbox): Promise<Verdi
     return sandbox.ask<Verdict>({ ...run, limitMs }, stuck.signal).finally(() => clearTimeout(timer));
   }
 
-  async function work(): Promise<void> {
-    for (const [index, { id }] of queue) {
-      if (refused) return;
-      verdicts[index] = await check(id).catch((error): Verdict => {
-        refused ||= error instanceof StintClientError && (error.status === 401 || error.status === 403);
-        if (refused) throw error;
-        return { is: "unchecked", message: explain(error).message };
-      });
-      status(`Checked ${++done} of ${runs.length} runs`);
-    }
+  async function verdictOn({ id }: LiveRun): Promise<Verdict> {
+    const verdict = await check(id).catch((error): Verdict => {
+      if (error instanceof StintClientError && (error.status === 401 || error.status === 403)) throw error;
+      return { is: "unchecked", message: explain(error).message };
+    });
+    status(`Checked ${++done} of ${runs.length} runs`);
+    return verdict;
   }
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return verdicts;
+  return pMap(runs, verdictOn, { concurrency: AT_ONCE });
 }
 
 /** Nothing, if it has ended or was erased since it was listed. */
