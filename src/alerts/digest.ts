@@ -6,7 +6,7 @@ const MAX_EXAMPLES = 10;
 export const TOPICS = ["outcomes", "approvals", "failures"] as const;
 export type Topic = (typeof TOPICS)[number];
 
-/** An incident. A failure and the news that its error is new, or is back, make one example. */
+/** An incident. A failure and the notice that its error is new, or is back, make one example. */
 export interface Example extends Incident {
   novelty: "new" | "returned" | null;
   /** Its page in the dashboard. */
@@ -58,13 +58,13 @@ function withExample(examples: Example[], added: Example): Example[] {
   const index = examples.findIndex((example) => explains(example, added) || explains(added, example));
   const other = examples[index];
   if (!other) return [...examples, added];
-  const [news, failure] = explains(other, added) ? [other, added] : [added, other];
-  return examples.with(index, { ...failure, novelty: news.novelty });
+  const [novel, failure] = explains(other, added) ? [other, added] : [added, other];
+  return examples.with(index, { ...failure, novelty: novel.novelty });
 }
 
-function explains(news: Example, failure: Example): boolean {
-  if (!news.type.startsWith("error.") || !failure.type.endsWith(".failed")) return false;
-  return news.fingerprint === failure.fingerprint && news.runId === failure.runId && news.turnId === failure.turnId;
+function explains(novel: Example, failure: Example): boolean {
+  if (!novel.type.startsWith("error.") || !failure.type.endsWith(".failed")) return false;
+  return novel.fingerprint === failure.fingerprint && novel.runId === failure.runId && novel.turnId === failure.turnId;
 }
 
 /** New errors, then one of each other kind, then repeats: the thousandth of one error must not hide the first of another. */

@@ -6,8 +6,7 @@ import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import { listQuery } from "../traces/resources.ts";
 import { MAX_CHANGES } from "./history/changes.ts";
 import { checkSize, identifier } from "./requests.ts";
-import type { ChatState } from "./state.ts";
-import { CHAT_STATUSES, type ChatDetails } from "./state.ts";
+import { CHAT_STATUSES, type ChatDetails, type ChatState } from "./state.ts";
 
 const MAX_METADATA_BYTES = 16 * 1024;
 

@@ -12,8 +12,7 @@ import type { EvalResource, ResultResource } from "./resources.ts";
 import { cases, results } from "./schema.ts";
 import { changeOf, meansOf, type Scores } from "./statistics.ts";
 import { type CaseSummary, type Summary, summarize } from "./summary.ts";
-import type { ToolNotes } from "./tool-names.ts";
-import { unknownTools } from "./tool-names.ts";
+import { type ToolNotes, unknownTools } from "./tool-names.ts";
 
 const MAX_PAGE_CHARACTERS = 4_000_000;
 const MAX_NOTED_TOOLS = 10_000;

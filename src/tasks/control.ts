@@ -10,8 +10,7 @@ import { type Action, type Principal, requireRun } from "../platform/principal.t
 import { tasks } from "./definition.ts";
 import { describeErasure, type ErasureResource } from "./erasure.ts";
 import { timeAfter } from "./options.ts";
-import type { RetryRequest } from "./protocol.ts";
-import { callRun, type RunView } from "./protocol.ts";
+import { callRun, type RetryRequest, type RunView } from "./protocol.ts";
 import { type RunResource, runNotFound, seenBy, toResource } from "./resources.ts";
 import { handleFor, type RunHandle, startMessage, startNow } from "./starting.ts";
 import { isInternal, journalIdOf, type RunState, UNDO_TASK, workContextOf } from "./state.ts";
