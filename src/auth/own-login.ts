@@ -4,7 +4,7 @@ import { clock, within } from "../platform/clock.ts";
 import type { Auth } from "../platform/context.ts";
 import { report } from "../platform/env.ts";
 import { describeIssues } from "../platform/input.ts";
-import { type Principal, type Scopes, scopesSchema, subjectSchema } from "../platform/principal.ts";
+import { type Principal, type Scopes, scopesSchema, subjectSchema, tenantSchema } from "../platform/principal.ts";
 import { ROLES, type Role } from "../platform/roles.ts";
 import { MAX_TOKEN_LENGTH } from "./tokens.ts";
 
@@ -16,6 +16,8 @@ const SOCKET_LIFE_MS = 3_600_000;
 export interface User {
   /** Becomes `auth.subject`, and the owner of the chats that they start. */
   subject: string;
+  /** Becomes `auth.tenant`. They then reach nothing of any other tenant. */
+  tenant?: string;
   /** Becomes `auth.claims`. */
   claims?: Auth["claims"];
   /** What they may use, as for a public token. */
@@ -32,6 +34,7 @@ export type Authenticate = (request: Request) => User | null | undefined | Promi
 const userSchema = z
   .strictObject({
     subject: subjectSchema,
+    tenant: tenantSchema.optional(),
     claims: z.record(z.string(), z.json().optional()).default({}),
     scopes: scopesSchema.default({}),
     role: z.enum(ROLES).optional(),
@@ -50,11 +53,11 @@ export async function askOwnLogin(authenticate: Authenticate, request: Request):
   if (!found) return undefined;
   const { data: user, error } = userSchema.safeParse(found);
   if (error) {
-    const message = `The app's authenticate() must return { subject, claims?, scopes?, role?, expiresAt? } or null. Fix ${describeIssues(error.issues)}`;
+    const message = `The app's authenticate() must return { subject, tenant?, claims?, scopes?, role?, expiresAt? } or null. Fix ${describeIssues(error.issues)}`;
     throw new StintError("invalid_definition", message);
   }
-  const { subject, claims, scopes, role } = user;
+  const { subject, tenant, claims, scopes, role } = user;
   const expiresAt = user.expiresAt?.getTime() ?? clock.now() + SOCKET_LIFE_MS;
-  const auth = { subject, claims: claims as Auth["claims"] };
+  const auth = { subject, ...(tenant && { tenant }), claims: claims as Auth["claims"] };
   return expiresAt > clock.now() ? { kind: "user", auth, scopes, role, expiresAt } : undefined;
 }

@@ -12,6 +12,7 @@ import {
   type Scopes,
   scopesSchema,
   subjectSchema,
+  tenantSchema,
   tokenExpired,
 } from "../platform/principal.ts";
 import { keyDeadline } from "./keys/keys.ts";
@@ -25,6 +26,7 @@ const MAX_DELEGATED_MS = 24 * 3_600_000;
 export const tokenOptionsSchema = z.strictObject({
   scopes: scopesSchema,
   subject: subjectSchema.optional(),
+  tenant: tenantSchema.optional(),
   claims: z.record(z.string(), anyJson).optional(),
   expiresIn: duration.optional(),
 });
@@ -33,6 +35,8 @@ export interface PublicTokenOptions {
   scopes: Scopes;
   /** Who holds it. Becomes `auth.subject`, and the owner of the chats that it starts. */
   subject?: string;
+  /** Becomes `auth.tenant`. The token then reaches nothing of any other tenant. */
+  tenant?: string;
   /** Becomes `auth.claims`. The holder can read them. */
   claims?: Auth["claims"];
   /** Default 1 hour. */
@@ -40,7 +44,7 @@ export interface PublicTokenOptions {
 }
 
 export async function signToken(options: PublicTokenOptions, by = OPERATOR): Promise<string> {
-  const { scopes, subject, claims = {}, expiresIn = "1h" } = checkInput(tokenOptionsSchema, options);
+  const { scopes, subject, tenant, claims = {}, expiresIn = "1h" } = checkInput(tokenOptionsSchema, options);
   const life = toMilliseconds(expiresIn);
   if (by.kind !== "secret" && life > MAX_DELEGATED_MS) {
     const message = "Only the secret key can make a token that lasts over 24 hours. Give a shorter expiresIn.";
@@ -49,7 +53,7 @@ export async function signToken(options: PublicTokenOptions, by = OPERATOR): Pro
   // An `agents` scope reaches its subject's chats. Holders with no subject must not count as one person.
   const anonymous = scopes.read?.agents || scopes.write?.agents ? randomId("anonymous") : undefined;
   const expiresAt = Math.min(clock.now() + life, await keyDeadline(by));
-  const token = await sign("stint:public", { scopes, claims, sub: subject ?? anonymous }, expiresAt);
+  const token = await sign("stint:public", { scopes, claims, tenant, sub: subject ?? anonymous }, expiresAt);
   if (token.length <= MAX_TOKEN_LENGTH) return token;
   const message = `The token would be ${token.length} characters, over the limit of ${MAX_TOKEN_LENGTH}. Give it fewer claims or ids.`;
   throw new StintError("too_large", message);
@@ -57,9 +61,12 @@ export async function signToken(options: PublicTokenOptions, by = OPERATOR): Pro
 
 /** Gives nothing for what Stint did not sign. */
 export async function verifyToken(token: string): Promise<Principal | undefined> {
-  const found = await verify<{ scopes: Scopes; claims: Auth["claims"]; sub?: string }>("stint:public", token);
+  const found = await verify<{ scopes: Scopes; claims: Auth["claims"]; tenant?: string; sub?: string }>(
+    "stint:public",
+    token,
+  );
   if (found === "expired") throw tokenExpired();
   if (found === "invalid") return undefined;
-  const { scopes, claims, sub = null, exp } = found;
-  return { kind: "token", auth: { subject: sub, claims }, scopes, expiresAt: exp * 1000 };
+  const { scopes, claims, tenant, sub = null, exp } = found;
+  return { kind: "token", auth: { subject: sub, ...(tenant && { tenant }), claims }, scopes, expiresAt: exp * 1000 };
 }

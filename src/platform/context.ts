@@ -4,6 +4,8 @@ import type { WorkContext } from "../engine/scope.ts";
 /** Who asked for the work. The secret key and schedules have no subject. */
 export interface Auth {
   subject: string | null;
+  /** The customer whose work it is. Only the server sets it, and all work beneath inherits it. */
+  tenant?: string;
   claims: Record<string, Json>;
 }
 
@@ -42,6 +44,8 @@ export interface TraceContext {
   task: string | null;
   agent: string | null;
   owner: string | null;
+  /** Unset for work that has none. */
+  tenant?: string;
   /** Its own, and its chat's. */
   tags: string[];
 }

@@ -59,6 +59,13 @@ export const subjectSchema = z
     'Stint keeps "operator", "key:…" and "sso:…" for the team. Use another subject',
   );
 
+export const tenantSchema = z
+  .string()
+  .trim()
+  .min(1)
+  .max(128)
+  .refine((tenant) => !/\p{C}/u.test(tenant), "Expected one line of visible text");
+
 /** A key or a person, as the subject of what they start. */
 export function member(kind: "key" | "person", name: string, role: Role): Principal {
   return { kind, name, role, auth: { subject: `${PREFIXES[kind]}${name}`, claims: {} } };

@@ -172,6 +172,7 @@ export function traceContextOf({ runId, task, order, createdAt, auth, options, p
     task: subagent ? null : task === UNDO_TASK ? (above?.task ?? null) : task,
     agent: subagent ?? above?.agent ?? null,
     owner: above?.owner ?? auth.subject,
+    tenant: auth.tenant,
     tags: [...new Set([...(above?.tags ?? []), ...options.tags])],
   };
   return Object.assign(context, ...capabilities().map(({ dimensionsOf }) => dimensionsOf?.({ id: runId, task })));
