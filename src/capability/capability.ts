@@ -1,6 +1,7 @@
 import { type Setting, setting } from "../platform/config.ts";
 import type { Principal } from "../platform/principal.ts";
 import type { SettingsPart } from "../platform/settings.ts";
+import type { Erased, Whose } from "./erasure.ts";
 import type { WorkHooks } from "./hooks.ts";
 import type { Middleware } from "./middleware.ts";
 import type { Operations } from "./operation.ts";
@@ -24,6 +25,11 @@ export interface Capability extends WorkHooks, Middleware {
   onStart?(): Promise<unknown> | undefined;
   /** Beside each authenticated request. Nothing waits for it. */
   onRequest?(request: Request, principal: Principal): Promise<unknown> | undefined;
+  /**
+   * Erases what it holds of a tenant or a subject, or one batch of that, and counts what went. It is called again, also
+   * after it throws, until it counts nothing. So it must not count the same thing twice.
+   */
+  erase?(whose: Whose): Promise<Erased>;
 }
 
 export interface Mount {
