@@ -13,10 +13,12 @@ import run1 from "./run/0001_init.sql";
 import scheduler1 from "./scheduler/0001_init.sql";
 import scheduler2 from "./scheduler/0002_revisions.sql";
 import scheduler3 from "./scheduler/0003_options.sql";
+import scheduler4 from "./scheduler/0004_tenants.sql";
 import traces1 from "./traces/0001_init.sql";
 import traces2 from "./traces/0002_stuck_chats.sql";
 import traces3 from "./traces/0003_wakes.sql";
 import traces4 from "./traces/0004_chat_titles.sql";
+import traces5 from "./traces/0005_tenants.sql";
 import watchers1 from "./watchers/0001_init.sql";
 
 export const MIGRATIONS = {
@@ -34,12 +36,14 @@ export const MIGRATIONS = {
     "scheduler/0001_init": scheduler1,
     "scheduler/0002_revisions": scheduler2,
     "scheduler/0003_options": scheduler3,
+    "scheduler/0004_tenants": scheduler4,
   },
   traces: {
     "traces/0001_init": traces1,
     "traces/0002_stuck_chats": traces2,
     "traces/0003_wakes": traces3,
     "traces/0004_chat_titles": traces4,
+    "traces/0005_tenants": traces5,
   },
   watchers: { "watchers/0001_init": watchers1 },
 };

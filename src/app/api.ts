@@ -59,8 +59,11 @@ function guard(operation?: AnyOperation): MiddlewareHandler<Authenticated> {
     checkUpgradeOrigin(c.req.raw);
     if (operation?.access.role !== null) {
       const principal = await authenticate(c.req.raw);
-      if (operation && !admits(operation.access, principal))
+      if (operation && !admits(operation.access, principal)) {
         requireRole(principal, operation.access.role, `use ${operation.route}`);
+        const message = `${operation.route} serves the whole app, so a credential with a tenant cannot use it. Use one with no tenant.`;
+        throw new StintError("forbidden", message);
+      }
       c.set("principal", principal);
     }
     for (const name of OBJECT_CLASSES) namespace(name);

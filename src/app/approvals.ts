@@ -7,6 +7,7 @@ import { journaled } from "../engine/step.ts";
 import { type Page, pageOf } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { OPERATOR } from "../platform/principal.ts";
+import { confine } from "../platform/tenant.ts";
 import { callRun } from "../tasks/protocol.ts";
 import { listApprovals } from "../traces/lists.ts";
 
@@ -17,10 +18,10 @@ export const approvalOperations = {
   list: operation({
     route: "GET /v1/approvals",
     summary: "List the approvals of chats and runs, by default the pending ones",
-    access: { role: "viewer" },
+    access: { role: "viewer", confined: true },
     query: approvalListQuery,
     response: pageOf(approvalResource),
-    handle: ({ input }) => listApprovals(input) as Promise<Page<ApprovalResource>>,
+    handle: ({ input, principal }) => listApprovals(confine(principal, input)) as Promise<Page<ApprovalResource>>,
   }),
 };
 

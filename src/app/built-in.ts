@@ -33,7 +33,7 @@ const appCapability: Capability = {
       describe: httpOperation({
         route: "GET /v1/openapi.json",
         summary: "Describe every operation",
-        access: { role: "viewer", scope: "any" },
+        access: { role: "viewer", scope: "any", confined: true },
         handle: () => Response.json(openApiDocument()),
       }),
     },

@@ -55,5 +55,7 @@ function readBody({ bodyIsOptional }: AnyOperation, { request, text }: Received)
 function idFor(prefix: string, key: string, { route }: AnyOperation, { principal, params, text }: Received): string {
   // One caller's key must not lead to what another made. A token with no subject is known only by what it holds.
   const caller = principal.keyId ?? actorOf(principal) ?? JSON.stringify(principal);
-  return deriveId(prefix, principal.kind, caller, route, JSON.stringify(params), key, digest(text));
+  const { tenant } = principal.auth;
+  const kind = tenant === undefined ? principal.kind : JSON.stringify([principal.kind, tenant]);
+  return deriveId(prefix, kind, caller, route, JSON.stringify(params), key, digest(text));
 }

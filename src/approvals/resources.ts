@@ -2,6 +2,7 @@ import { z } from "zod";
 import { anyJson } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
 import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
+import { tenantField } from "../platform/tenant.ts";
 import { listQuery } from "../traces/resources.ts";
 import { APPROVAL_STATUSES } from "./schema.ts";
 
@@ -11,6 +12,7 @@ export const approvalResource = lazyObject(() => ({
   id: z.string(),
   chatId: z.string().nullable(),
   runId: z.string().nullable(),
+  tenant: z.string().nullable(),
   toolName: z.string(),
   input: anyJson,
   status: z.enum(APPROVAL_STATUSES),
@@ -35,6 +37,7 @@ export const answerBody = lazyStrictObject(() => ({
 
 export const approvalListQuery = z.lazy(() =>
   listQuery.extend({
+    tenant: tenantField,
     status: word(APPROVAL_STATUSES).default("pending"),
     chatId: z.string().max(256).optional(),
     runId: z.string().max(256).optional(),

@@ -24,7 +24,12 @@ export class Approvals {
   constructor(
     private readonly storage: Storage,
     private readonly tracer: Tracer,
-    private readonly owner: { chatId: string | null; runId: string | null; site(): TraceContext },
+    private readonly owner: {
+      chatId: string | null;
+      runId: string | null;
+      tenant: string | null;
+      site(): TraceContext;
+    },
     private readonly onChange: (approval: ApprovalResource) => void,
   ) {}
 
@@ -75,9 +80,9 @@ export class Approvals {
     expiresAt,
     resolvedAt,
   }: Approval): ApprovalResource {
-    const { chatId, runId } = this.owner;
+    const { chatId, runId, tenant } = this.owner;
     const times = { requestedAt: iso(requestedAt), expiresAt: iso(expiresAt), resolvedAt: iso(resolvedAt) };
-    return { id, chatId, runId, toolName, input, status, actor, reason, ...times };
+    return { id, chatId, runId, tenant, toolName, input, status, actor, reason, ...times };
   }
 
   forget(): void {
@@ -97,7 +102,7 @@ export class Approvals {
 
   #trace(approval: Approval): void {
     const { id, parentSpanId, toolName, status, actor, reason, requestedAt, expiresAt, resolvedAt } = approval;
-    const { chatId, runId } = this.owner;
+    const { chatId, runId, tenant } = this.owner;
     const site = this.owner.site();
     const input = preview(approval.input, "input");
     const pending = status === "pending";
@@ -105,6 +110,7 @@ export class Approvals {
       id,
       chatId,
       runId,
+      tenant,
       toolName,
       input,
       status,

@@ -6,6 +6,7 @@ import { iso } from "../platform/clock.ts";
 import { lazyObject } from "../platform/lazy.ts";
 import { actorOf, KINDS, type Principal } from "../platform/principal.ts";
 import { ROLES } from "../platform/roles.ts";
+import { ownCode } from "../platform/tenant.ts";
 import { type PublicTokenOptions, signToken, tokenOptionsSchema } from "./tokens.ts";
 
 export const callerResource = lazyObject(() => ({
@@ -38,7 +39,7 @@ export const authOperations = {
   me: httpOperation({
     route: "GET /v1/auth/me",
     summary: "Say who is calling, and what they may do",
-    access: { role: "viewer", scope: "any" },
+    access: { role: "viewer", scope: "any", confined: true },
     response: callerResource,
     handle: ({ principal }) => describeCaller(principal),
   }),
@@ -47,6 +48,6 @@ export const authOperations = {
 export const auth = {
   /** A token for a browser, limited to `scopes`. */
   createPublicToken(options: PublicTokenOptions): Promise<string> {
-    return journaled("auth.createPublicToken", () => signToken(options));
+    return journaled("auth.createPublicToken", () => signToken(options, ownCode()));
   },
 };

@@ -15,6 +15,7 @@ import {
   tenantSchema,
   tokenExpired,
 } from "../platform/principal.ts";
+import { confine } from "../platform/tenant.ts";
 import { keyDeadline } from "./keys/keys.ts";
 import { sign, verify } from "./secret.ts";
 
@@ -44,7 +45,13 @@ export interface PublicTokenOptions {
 }
 
 export async function signToken(options: PublicTokenOptions, by = OPERATOR): Promise<string> {
-  const { scopes, subject, tenant, claims = {}, expiresIn = "1h" } = checkInput(tokenOptionsSchema, options);
+  const {
+    scopes,
+    subject,
+    tenant,
+    claims = {},
+    expiresIn = "1h",
+  } = confine(by, checkInput(tokenOptionsSchema, options));
   const life = toMilliseconds(expiresIn);
   if (by.kind !== "secret" && life > MAX_DELEGATED_MS) {
     const message = "Only the secret key can make a token that lasts over 24 hours. Give a shorter expiresIn.";

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { toJson } from "../engine/json.ts";
 import { journaled, newId } from "../engine/step.ts";
 import { checkInput } from "../platform/input.ts";
-import { OPERATOR } from "../platform/principal.ts";
+import { ownCode } from "../platform/tenant.ts";
 import { type AnyOperation, type Call, type Operation, type Operations, parametersOf } from "./operation.ts";
 
 type Param<Params, Name> = z.output<Params>[Name & keyof z.output<Params>];
@@ -57,7 +57,7 @@ async function perform({ route, params, query, body, response, handle }: AnyOper
   const call: Call<unknown, unknown> = {
     params: params && checkInput(params, Object.fromEntries(names.map((name, index) => [name, args[index]]))),
     input,
-    principal: OPERATOR,
+    principal: ownCode(),
     newId: (prefix, about = names.length > 0 ? String(args[0]) : JSON.stringify(input)) => newId(prefix, about),
   };
   const result = await handle(call as never);

@@ -9,6 +9,8 @@ export interface Access {
   role: Role | null;
   /** Someone with scopes gets in too, and the handler checks this scope against the chat, run or task. */
   scope?: "read" | "write" | "any";
+  /** The handler keeps a caller that has a tenant to that tenant. Without this, such a credential is refused. */
+  confined?: true;
 }
 
 /** One call of an operation, checked. In process, the principal is the operator, and there is no request. */

@@ -22,8 +22,10 @@ export const appOperations = setting([], (): NamedOperation[] => {
   return all;
 });
 
-export function admits({ role, scope }: Access, principal: Principal): boolean {
-  return role === null || covers(principal.role, role) || (scope !== undefined && principal.scopes !== undefined);
+export function admits({ role, scope, confined }: Access, principal: Principal): boolean {
+  if (role === null) return true;
+  if (principal.auth.tenant !== undefined && !confined) return false;
+  return covers(principal.role, role) || (scope !== undefined && principal.scopes !== undefined);
 }
 
 export function routesOpenTo(principal: Principal): string[] {

@@ -7,6 +7,7 @@ import { NOBODY } from "../platform/context.ts";
 import type { Page } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
 import { OPERATOR } from "../platform/principal.ts";
+import { ownCode } from "../platform/tenant.ts";
 import type { Appended } from "./append.ts";
 import { commandChat } from "./calls.ts";
 import type { Feedback } from "./feedback.ts";
@@ -39,10 +40,12 @@ export interface AppendOptions extends NewMessage {
   clientData?: unknown;
   /** Creates the chat with this agent, if it does not exist. */
   agent?: string;
+  /** The tenant of a chat that this creates. Inside a tenant's work it is inherited, and cannot be another. */
+  tenant?: string;
 }
 
 interface Inputs {
-  create: { id?: string; agent: string; owner?: string } & ChatSettings;
+  create: { id?: string; agent: string; owner?: string; tenant?: string } & ChatSettings;
   update: ChatSettings;
   changeHistory: { changes: TranscriptChange[] };
   setFeedback: Feedback;
@@ -57,7 +60,7 @@ export const chats = {
   /** The newest page, oldest first. Its `nextCursor` leads to older ones. */
   messages: (id: string, paging: { limit?: number; cursor?: string } = {}): Promise<MessagePage> =>
     journaled("chats.messages", async () =>
-      (await readMessages(OPERATOR, id, checkInput(messagesQuery, paging))).json<MessagePage>(),
+      (await readMessages(ownCode(), id, checkInput(messagesQuery, paging))).json<MessagePage>(),
     ),
 
   /** Adds a message, after the turn in progress if there is one. It does not wait for a reply. */

@@ -4,6 +4,7 @@ import type { Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/context.ts";
 import { OPERATOR, type Principal } from "../platform/principal.ts";
+import { tenantFor, withTenant } from "../platform/tenant.ts";
 import { supersede } from "./answers.ts";
 import type { Chat } from "./chat.ts";
 import { agents, checkClientData } from "./definition.ts";
@@ -41,7 +42,7 @@ export async function append(
   lifecycle: ChatLifecycle,
   { agent, reply, auth, by, waiter, scratch, ...given }: Append,
 ): Promise<Appended> {
-  const sender = by ?? { ...OPERATOR, auth };
+  const sender = by ? { ...by, auth: withTenant(by.auth, tenantFor(by.auth, auth.tenant)) } : { ...OPERATOR, auth };
   const message = await checkMessage(given.message);
   if (reply && message.role !== "user") {
     throw new StintError(
@@ -51,7 +52,7 @@ export async function append(
   }
   const name = agent ?? lifecycle.require(sender, "write").state.agent;
   const clientData = reply ? await checkClientData(agents().get(name), given.clientData) : undefined;
-  const chat = scratch ? lifecycle.openScratch(name) : await lifecycle.open(sender, name);
+  const chat = scratch ? lifecycle.openScratch(sender, name) : await lifecycle.open(sender, name);
 
   const earlier = repeated(chat, message.id, reply);
   if (earlier) {

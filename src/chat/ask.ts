@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { requireAllowed } from "../capability/veto.ts";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { deriveId } from "../engine/ids.ts";
@@ -8,6 +9,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { NOBODY } from "../platform/context.ts";
 import { checkInput, checkOptions } from "../platform/input.ts";
+import { tenantField, tenantFor, withTenant } from "../platform/tenant.ts";
 import { adoption } from "../tasks/children.ts";
 import { watcherFor } from "../tasks/trigger.ts";
 import type { Append } from "./append.ts";
@@ -20,13 +22,15 @@ import type { TurnResult } from "./state.ts";
 export interface AskOptions extends KeyOption {
   /** The chat to go on in. It is created if need be. By default a new one, which has no owner, and goes with its caller or at the end of retention. */
   chatId?: string;
+  /** The tenant of a chat that this creates. Inside a tenant's work it is inherited, and cannot be another. */
+  tenant?: string;
   clientData?: unknown;
   /** When to stop waiting. The turn itself goes on. By default never in a task, and 5 minutes elsewhere. */
   timeout?: Duration;
 }
 
 export async function ask(agent: string, text: string, options: AskOptions): Promise<TurnResult> {
-  checkOptions("ask()", options, ["chatId", "clientData", "timeout", "key"]);
+  checkOptions("ask()", options, ["chatId", "tenant", "clientData", "timeout", "key"]);
   const scope = currentScope();
   const context = scope?.caller.context;
   requireAllowed("write to a chat");
@@ -40,6 +44,8 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
   }
   const clientData = options.clientData === undefined ? undefined : toJson(options.clientData);
   checkClientDataSize(clientData);
+  const auth = context?.auth ?? NOBODY;
+  const tenant = tenantFor(auth, checkInput(z.object({ tenant: tenantField }), options).tenant);
   const request = (id: string): Append => {
     const message = toMessage({ id, role: "user", text }, () => id);
     return {
@@ -47,7 +53,7 @@ export async function ask(agent: string, text: string, options: AskOptions): Pro
       message,
       reply: true,
       agent: agents().get(agent).id,
-      auth: context?.auth ?? NOBODY,
+      auth: withTenant(auth, tenant),
       clientData,
       scratch: options.chatId === undefined,
     };

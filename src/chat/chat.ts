@@ -6,6 +6,7 @@ import { capabilities } from "../capability/capability.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, earliest } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
+import { withTenant } from "../platform/tenant.ts";
 import { eraseChildren } from "../tasks/children.ts";
 import type { Erasure } from "../tasks/erasure.ts";
 import { tracing } from "../traces/settings.ts";
@@ -66,7 +67,7 @@ export class Chat {
     this.approvals = new Approvals(
       storage,
       tracer,
-      { chatId: state.id, runId: null, site: () => (this.turn as Turn).state.site },
+      { chatId: state.id, runId: null, tenant: state.tenant ?? null, site: () => (this.turn as Turn).state.site },
       onApproval,
     );
     this.relayed = new Relayed(host, onApproval);
@@ -216,8 +217,9 @@ export class Chat {
       this.host.storage.writeJson("base", base);
     }
     const number = this.state.turns;
-    const site = nextTraceContext(this.state, request.sender.auth, { turnId: request.replyId });
-    this.turn = new Turn(this.#context, newTurn(request, { position, number, site, response }));
+    const sender = { ...request.sender, auth: withTenant(request.sender.auth, this.state.tenant) };
+    const site = nextTraceContext(this.state, sender.auth, { turnId: request.replyId });
+    this.turn = new Turn(this.#context, newTurn({ ...request, sender }, { position, number, site, response }));
     this.record.update({
       turns: number + 1,
       last: null,

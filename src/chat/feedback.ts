@@ -56,7 +56,7 @@ export function setFeedback(
   // It can be taken back from a message that has since been undone.
   if (feedback || others.length === data.length) chat.requireReply(messageId);
 
-  const { id: chatId, source, agent, owner, tags } = chat.state;
+  const { id: chatId, source, agent, owner, tenant, tags } = chat.state;
   const [name, now] = [nameOf(principal), clock.now()];
   const resource = {
     messageId,
@@ -66,7 +66,7 @@ export function setFeedback(
   };
   const row: Row<"scores"> = {
     ...{ id: deriveId("score", source, messageId, name), revision: revision + 1, createdAt: now },
-    ...{ source, chatId, turnId: messageId, agent, owner, tags, runId: null, task: null, ...NO_DIMENSIONS },
+    ...{ source, chatId, turnId: messageId, agent, owner, tenant, tags, runId: null, task: null, ...NO_DIMENSIONS },
     // For a message that no turn made. The dispatcher finds the turn's.
     path: `${chatPath(chatId)}_/`,
     origin: "feedback",

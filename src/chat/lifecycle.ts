@@ -12,6 +12,12 @@ import type { ChatSockets } from "./sockets.ts";
 import type { ChatDetails, ChatIdentity, ChatState } from "./state.ts";
 import { eraseCopy, findCopies, type Loaded, loadCopy } from "./storage/copying.ts";
 
+export interface NewChat {
+  agent: string;
+  owner?: string;
+  tenant?: string;
+}
+
 /** What an object holds: no chat yet, a chat, or the tombstone of one. It decides who may reach it. */
 export class ChatLifecycle {
   readonly changeFeed: ChangeFeed;
@@ -80,7 +86,12 @@ export class ChatLifecycle {
     const loaded = await loadCopy(this.host, { id: this.id, agent });
     if (loaded.messages.length === 0) return this.admit(principal, action, agent);
     // Its owner is not whoever names it first. Otherwise any token for the agent could read any chat in the storage.
-    const identity = { id: this.id, agent: loaded.agent ?? agent, owner: loaded.owner ?? null };
+    const identity = {
+      id: this.id,
+      agent: loaded.agent ?? agent,
+      owner: loaded.owner ?? null,
+      tenant: loaded.tenant ?? undefined,
+    };
     requireChat(principal, action, identity);
     this.#requireAgent(identity, agent);
     return this.admit(principal, action, agent) ?? this.#create(identity, {}, loaded);
@@ -88,29 +99,40 @@ export class ChatLifecycle {
 
   /** For a first message, whose sender becomes the owner. */
   async open(sender: Principal, agent: string): Promise<Chat> {
-    return (
-      (await this.find(sender, "write", agent)) ?? this.#create({ id: this.id, agent, owner: sender.auth.subject }, {})
-    );
+    const { subject: owner, tenant } = sender.auth;
+    const found = await this.find(sender, "write", agent);
+    return found ?? this.admit(sender, "write", agent) ?? this.#create({ id: this.id, agent, owner, tenant }, {});
   }
 
   /** Nobody named it, so nobody would ever delete it. */
-  openScratch(agent: string): Chat {
+  openScratch(sender: Principal, agent: string): Chat {
     const expiresAt = clock.now() + retentionMs();
-    return this.admit(OPERATOR, "write", agent) ?? this.#create({ id: this.id, agent, owner: null }, { expiresAt });
+    const identity = { id: this.id, agent, owner: null, tenant: sender.auth.tenant };
+    return this.admit(sender, "write", agent) ?? this.#create(identity, { expiresAt });
   }
 
   /** For an operator, who may use the id of an erased chat again. */
-  async create({ agent, owner }: { agent: string; owner?: string }, details: Partial<ChatDetails>): Promise<Chat> {
+  async create({ agent, owner, tenant }: NewChat, details: Partial<ChatDetails>): Promise<Chat> {
     const loaded = this.current() || this.#tombstone ? undefined : await loadCopy(this.host, { id: this.id, agent });
     const stored = loaded?.messages.length ? loaded : undefined;
-    const known = this.#chat?.state ?? { agent: stored?.agent ?? agent, owner: stored?.owner ?? owner ?? null };
-    if (known.agent !== agent || (owner !== undefined && known.owner !== owner)) {
+    const known = this.#chat?.state ?? {
+      agent: stored?.agent ?? agent,
+      owner: stored?.owner ?? owner ?? null,
+      tenant: stored?.tenant ?? tenant,
+    };
+    if (
+      known.agent !== agent ||
+      (owner !== undefined && known.owner !== owner) ||
+      (tenant !== undefined && known.tenant !== tenant)
+    ) {
       throw new StintError(
         "chat_conflict",
-        `Chat ${quote(this.id)} exists, with another agent or owner. Use a new id.`,
+        `Chat ${quote(this.id)} exists, with another agent, owner or tenant. Use a new id.`,
       );
     }
-    return this.#chat ?? this.#create({ id: this.id, agent, owner: known.owner }, details, loaded);
+    return (
+      this.#chat ?? this.#create({ id: this.id, agent, owner: known.owner, tenant: known.tenant }, details, loaded)
+    );
   }
 
   erase(by?: number): void {

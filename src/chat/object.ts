@@ -23,7 +23,7 @@ import { readFrame, requestIdIn } from "./frames.ts";
 import { type ActionRequest, act, changeHistory, reload } from "./history/actions.ts";
 import type { TranscriptChange } from "./history/changes.ts";
 import { hookDispatcher } from "./hooks.ts";
-import { ChatLifecycle } from "./lifecycle.ts";
+import { ChatLifecycle, type NewChat } from "./lifecycle.ts";
 import { takeRelay } from "./relay.ts";
 import { toChatResource } from "./resources.ts";
 import { refuse } from "./results.ts";
@@ -96,7 +96,7 @@ export class StintChat extends DurableObject {
     });
   }
 
-  create(identity: { agent: string; owner?: string }, details: Partial<ChatDetails>) {
+  create(identity: NewChat, details: Partial<ChatDetails>) {
     return this.#command(async () => toChatResource(await this.#lifecycle.create(identity, details)));
   }
 

@@ -3,6 +3,7 @@ import { approvalResource } from "../approvals/resources.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson } from "../platform/http.ts";
 import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
+import { tenantField } from "../platform/tenant.ts";
 import { listQuery } from "../traces/resources.ts";
 import { MAX_CHANGES } from "./history/changes.ts";
 import { checkSize, identifier } from "./requests.ts";
@@ -14,6 +15,7 @@ const chatFields = () => ({
   id: z.string(),
   agent: z.string(),
   owner: z.string().nullable(),
+  tenant: z.string().nullable(),
   title: z.string().nullable(),
   tags: z.array(z.string()),
   metadata: z.record(z.string(), anyJson),
@@ -62,6 +64,7 @@ export const createChatBody = z.lazy(() =>
     id: identifier.optional(),
     agent: z.string(),
     owner: z.string().min(1).max(256).optional(),
+    tenant: tenantField,
   }),
 );
 
@@ -81,6 +84,7 @@ export const chatListQuery = z.lazy(() =>
       .max(500)
       .optional()
       .describe('Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase'),
+    tenant: tenantField,
     owner: z.string().max(256).optional(),
     agent: z.string().max(256).optional(),
     tag: tag.optional(),
@@ -98,6 +102,7 @@ export const appendBody = z.lazy(() =>
       reply: z.boolean(),
       clientData: anyJson,
       agent: z.string().describe("Creates the chat with this agent, if it does not exist"),
+      tenant: tenantField.describe("The tenant of a chat that this creates. One that exists must have it"),
     })
     .partial(),
 );
@@ -129,11 +134,12 @@ interface Described extends Pick<ChatResource, "title" | "status" | "pendingAppr
 }
 
 export function toChatResource({ state, title, status, turn, pendingApprovals }: Described): ChatResource {
-  const { id, agent, owner, tags, metadata, createdAt, expiresAt } = state;
+  const { id, agent, owner, tenant = null, tags, metadata, createdAt, expiresAt } = state;
   return {
     id,
     agent,
     owner,
+    tenant,
     title,
     tags,
     metadata,

@@ -14,6 +14,8 @@ export interface ChatIdentity {
   id: string;
   agent: string;
   owner: string | null;
+  /** Fixed when the chat is created. */
+  tenant?: string;
 }
 
 /** What an operator can set. */
@@ -125,6 +127,7 @@ export function nextTraceContext(
     task: null,
     agent,
     owner: owner ?? auth.subject,
+    tenant: auth.tenant,
     tags,
     ...NO_DIMENSIONS,
   };

@@ -1,7 +1,8 @@
 import type { z } from "zod";
-import { currentScope } from "../engine/scope.ts";
+import { currentContext } from "../engine/scope.ts";
 import { newId } from "../engine/step.ts";
 import { NOBODY } from "../platform/context.ts";
+import { tenantFor, withTenant } from "../platform/tenant.ts";
 import type { Append } from "./append.ts";
 import { agents } from "./definition.ts";
 import { toMessage } from "./message/given.ts";
@@ -10,10 +11,10 @@ import type { appendBody } from "./resources.ts";
 
 export function toAppend(
   chatId: string,
-  { reply = false, clientData, agent, ...given }: z.infer<typeof appendBody>,
+  { reply = false, clientData, agent, tenant, ...given }: z.infer<typeof appendBody>,
 ): Append {
   checkClientDataSize(clientData);
-  const scope = currentScope();
+  const auth = currentContext()?.auth ?? NOBODY;
   const role = given.role ?? (reply ? "user" : "assistant");
   const message = toMessage({ ...given, role }, () => newId("msg", JSON.stringify([chatId, given])));
   return {
@@ -22,6 +23,6 @@ export function toAppend(
     reply,
     clientData,
     agent: agent && agents().get(agent).id,
-    auth: scope ? scope.caller.context.auth : NOBODY,
+    auth: withTenant(auth, tenantFor(auth, tenant)),
   };
 }

@@ -83,6 +83,7 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
+      tenant?: string;
       status?: "pending" | "approved" | "denied" | "expired" | "superseded";
       chatId?: string;
       runId?: string;
@@ -145,6 +146,7 @@ export interface Routes {
        * Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase
        */
       q?: string;
+      tenant?: string;
       owner?: string;
       agent?: string;
       tag?: string;
@@ -154,6 +156,7 @@ export interface Routes {
         id: string;
         agent: string;
         owner: string | null;
+        tenant: string | null;
         title: string | null;
         tags: string[];
         metadata: {
@@ -502,6 +505,7 @@ export interface Routes {
           | "EXPIRED"
           | "TIMED_OUT"
           | "CRASHED";
+        tenant: string | null;
         tags: string[];
         error: {
           name: string;
@@ -572,6 +576,7 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
+      tenant?: string;
       task?: string;
       externalId?: string;
     };
@@ -894,6 +899,7 @@ export interface Routes {
         };
       };
       subject?: string;
+      tenant?: string;
       claims?: {
         [k: string]: unknown;
       };
@@ -918,6 +924,7 @@ export interface Routes {
       id?: string;
       agent: string;
       owner?: string;
+      tenant?: string;
     };
     response: Chat;
   };
@@ -988,6 +995,10 @@ export interface Routes {
        * Creates the chat with this agent, if it does not exist
        */
       agent?: string;
+      /**
+       * The tenant of a chat that this creates. One that exists must have it
+       */
+      tenant?: string;
       /**
        * Ask for a reply, and wait up to 5 minutes for it
        */
@@ -1313,6 +1324,7 @@ export interface Routes {
       task: string;
       cron: string;
       timezone?: string | null;
+      tenant?: string;
       deduplicationKey?: string;
       externalId?: string | null;
       options?: TriggerOptions | null;
@@ -1627,6 +1639,7 @@ export interface Approval {
   id: string;
   chatId: string | null;
   runId: string | null;
+  tenant: string | null;
   toolName: string;
   input: unknown;
   status: "pending" | "approved" | "denied" | "expired" | "superseded";
@@ -1680,6 +1693,7 @@ export interface Chat {
   id: string;
   agent: string;
   owner: string | null;
+  tenant: string | null;
   title: string | null;
   tags: string[];
   metadata: {
@@ -2010,6 +2024,7 @@ export interface Run {
     | "EXPIRED"
     | "TIMED_OUT"
     | "CRASHED";
+  tenant: string | null;
   tags: string[];
   error: {
     name: string;
@@ -2098,6 +2113,7 @@ export interface Journal {
 export interface Schedule {
   id: string;
   task: string;
+  tenant: string | null;
   cron: string;
   timezone: string;
   declared: boolean;
@@ -2133,6 +2149,7 @@ export interface Score {
   runId: string | null;
   chatId: string | null;
   turnId: string | null;
+  tenant: string | null;
   evalId: string | null;
   createdAt: string;
 }
@@ -2147,6 +2164,7 @@ export interface TaskInfo {
   queues: string[];
 }
 export interface TriggerOptions {
+  tenant?: string;
   delay?:
     | string
     | (

@@ -29,6 +29,7 @@ const scoreResource = lazyObject(() => ({
   runId: text,
   chatId: text,
   turnId: text,
+  tenant: text,
   evalId: text,
   createdAt: z.string(),
 })).meta({ title: "Score" });

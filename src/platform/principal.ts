@@ -97,27 +97,57 @@ export interface ChatIdentity {
   id: string;
   agent?: string;
   owner?: string | null;
+  tenant?: string | null;
+}
+
+/**
+ * Whether the caller's tenant lets it near something of `tenant`. What has no tenant is the team's: a tenant's caller
+ * reaches it only if a scope gives its id, or as the app's own code.
+ */
+export function reaches({ kind, auth }: Principal, tenant: string | null | undefined, named = false): boolean {
+  if (auth.tenant === undefined || auth.tenant === tenant) return true;
+  return tenant == null && (named || kind === "secret");
+}
+
+function names({ scopes }: Principal, action: Action, kind: "chats" | "runs", id: string): boolean {
+  return scopes?.[NEEDS[action].scope]?.[kind]?.includes(id) ?? false;
+}
+
+function outsideTenant({ auth }: Principal, what: string): StintError {
+  const message = `This caller belongs to tenant ${quote(String(auth.tenant))}, which has no ${what}. Check the id, and the tenant that it was given.`;
+  return new StintError("forbidden", message);
+}
+
+function reachesChat(principal: Principal, action: Action, { id, owner, tenant }: ChatIdentity): boolean {
+  return owner === undefined || reaches(principal, tenant, names(principal, action, "chats", id));
 }
 
 /** A `chats` scope names the chat. An `agents` scope covers only the subject's own chats with that agent. */
-export function mayUseChat(principal: Principal, action: Action, { id, agent, owner }: ChatIdentity): boolean {
+export function mayUseChat(principal: Principal, action: Action, chat: ChatIdentity): boolean {
+  const { id, agent, owner, tenant } = chat;
+  if (!reachesChat(principal, action, chat)) return false;
   if (grants(principal, action, "chats", id)) return true;
-  if (owner !== undefined && owner !== principal.auth.subject) return false;
+  // A subject's name means something only within its tenant.
+  if (owner !== undefined && (owner !== principal.auth.subject || (tenant ?? undefined) !== principal.auth.tenant))
+    return false;
   if (agent !== undefined) return grants(principal, action, "agents", agent);
   return Boolean(principal.scopes?.[NEEDS[action].scope]?.agents?.length);
 }
 
 export function requireChat(principal: Principal, action: Action, chat: ChatIdentity): void {
   if (isExpired(principal)) throw tokenExpired();
+  if (!reachesChat(principal, action, chat)) throw outsideTenant(principal, `chat ${quote(chat.id)}`);
   if (!mayUseChat(principal, action, chat)) throw forbidden(principal, action, "chats", chat.id);
 }
 
 export function requireRun(
   principal: Principal,
   action: Action,
-  run: { id: string; task?: string; tags?: string[] },
+  run: { id: string; task?: string; tags?: string[]; tenant?: string },
 ): void {
   if (isExpired(principal)) throw tokenExpired();
+  if (!reaches(principal, run.tenant, names(principal, action, "runs", run.id)))
+    throw outsideTenant(principal, `run ${quote(run.id)}`);
   // Being allowed to trigger a task does not extend to cancelling other people's runs of it.
   const byTask = action === "read" && run.task !== undefined && grants(principal, action, "tasks", run.task);
   const byTag = run.tags?.some((tag) => grants(principal, action, "tags", tag));

@@ -97,12 +97,12 @@ export class StintScheduler extends DurableObject {
     });
   }
 
-  #upsert(id: string, { task, deduplicationKey, ...settings }: NewSchedule, origin: string | null): Schedule {
+  #upsert(id: string, { task, tenant, deduplicationKey, ...settings }: NewSchedule, origin: string | null): Schedule {
     const store = this.#open();
     const before =
       store.find(id) ??
-      (deduplicationKey ? store.findByPaddedKey(task, deduplicationKey) : undefined) ??
-      blankSchedule(id, task);
+      (deduplicationKey && !tenant ? store.findByPaddedKey(task, deduplicationKey) : undefined) ??
+      blankSchedule(id, task, tenant);
     const { cron, timezone = null, externalId = null, options = null, overlap = "allow", jitter = null } = settings;
     const after = changed(before, { cron, timezone, externalId, options, overlap, jitter });
     return this.#put({ ...after, deduplicationKey: deduplicationKey ?? null, origin });

@@ -6,6 +6,8 @@ import { deriveId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { cursorAfter, pageOf, idParams as params, readCursor } from "../platform/http.ts";
+import { type Principal, reaches } from "../platform/principal.ts";
+import { confine } from "../platform/tenant.ts";
 import { findRun } from "../tasks/control.ts";
 import { tasks } from "../tasks/definition.ts";
 import { handleResource } from "../tasks/resources.ts";
@@ -24,27 +26,40 @@ import {
   scheduleResource,
   toResource,
 } from "./resources.ts";
-import { runEnvelope } from "./store.ts";
+import type { Schedule } from "./schema.ts";
+import { runEnvelope, scheduleNotFound } from "./store.ts";
+
+function keyedId(task: string, key: string, tenant: string | undefined): string {
+  return tenant === undefined ? deriveId("sched", task, key) : deriveId("sched", task, key, tenant);
+}
+
+/** Another tenant's schedule is as one that does not exist. */
+async function permittedSchedule(principal: Principal, id: string): Promise<Schedule> {
+  const schedule = await callScheduler((scheduler) => scheduler.read(id));
+  if (reaches(principal, schedule.tenant)) return schedule;
+  throw scheduleNotFound(id);
+}
 
 export const scheduleOperations = {
   create: operation({
     route: "POST /v1/schedules",
     summary: "Create a schedule, or update the one with this deduplication key",
-    access: { role: "operator" },
+    access: { role: "operator", confined: true },
     audit: ["schedule.create", "task", "cron", "timezone"],
     idempotent: "with a key",
     body: createScheduleBody,
     response: scheduleResource,
-    async handle({ input, request, newId }) {
+    async handle({ input: given, principal, request, newId }) {
       requireAllowed("create a schedule");
-      const { task, deduplicationKey } = input;
+      const input = confine(principal, { ...given, tenant: given.tenant ?? given.options?.tenant });
+      const { task, tenant, deduplicationKey } = input;
       // A schedule's payload is fixed, and is not put through the task's schema.
       if (tasks().get(task).schema && !isScheduledTask(task)) {
         const message = `Task ${quote(task)} takes a payload of its own. Define it with schedules.task() to schedule it.`;
         throw new StintError("invalid_request", message);
       }
       const origin = request ? new URL(request.url).origin : null;
-      const id = deduplicationKey === undefined ? newId("sched") : deriveId("sched", task, deduplicationKey);
+      const id = deduplicationKey === undefined ? newId("sched") : keyedId(task, deduplicationKey, tenant);
       return toResource(
         await callScheduler((scheduler) =>
           origin && deduplicationKey === undefined
@@ -58,12 +73,14 @@ export const scheduleOperations = {
   list: operation({
     route: "GET /v1/schedules",
     summary: "List schedules",
-    access: { role: "viewer" },
+    access: { role: "viewer", confined: true },
     query: scheduleListQuery,
     response: pageOf(scheduleResource),
-    async handle({ input: { cursor, limit, ...filter } }) {
+    async handle({ input: { cursor, limit, ...filter }, principal }) {
       const after = cursor === undefined ? undefined : readCursor(cursor, z.string());
-      const rows = await callScheduler((scheduler) => scheduler.list({ ...filter, after, limit: limit + 1 }));
+      const rows = await callScheduler((scheduler) =>
+        scheduler.list({ ...confine(principal, filter), after, limit: limit + 1 }),
+      );
       return { data: rows.slice(0, limit).map(toResource), nextCursor: cursorAfter(rows, limit, ({ id }) => id) };
     },
   }),
@@ -71,7 +88,7 @@ export const scheduleOperations = {
   preview: httpOperation({
     route: "GET /v1/schedules/preview",
     summary: "Check a cron, and list its next five times, before any jitter",
-    access: { role: "viewer" },
+    access: { role: "viewer", confined: true },
     query: previewQuery,
     response: previewResource,
     handle({ input: { cron, timezone } }) {
@@ -84,24 +101,25 @@ export const scheduleOperations = {
   retrieve: operation({
     route: "GET /v1/schedules/{id}",
     summary: "Read a schedule",
-    access: { role: "viewer" },
+    access: { role: "viewer", confined: true },
     params,
     response: scheduleResource,
-    handle: async ({ params }) => toResource(await callScheduler((scheduler) => scheduler.read(params.id))),
+    handle: async ({ params, principal }) => toResource(await permittedSchedule(principal, params.id)),
   }),
 
   /** `active: false` pauses it. Times that pass meanwhile are not made up. */
   update: operation({
     route: "PATCH /v1/schedules/{id}",
     summary: "Change, pause or resume a schedule",
-    access: { role: "operator" },
+    access: { role: "operator", confined: true },
     audit: ["schedule.update", "cron", "timezone", "active"],
     idempotent: true,
     params,
     body: changeScheduleBody,
     response: scheduleResource,
-    async handle({ params, input }) {
+    async handle({ params, input, principal }) {
       requireAllowed("change a schedule");
+      if (principal.auth.tenant) await permittedSchedule(principal, params.id);
       return toResource(await callScheduler((scheduler) => scheduler.change(params.id, input)));
     },
   }),
@@ -109,22 +127,25 @@ export const scheduleOperations = {
   delete: operation({
     route: "DELETE /v1/schedules/{id}",
     summary: "Delete a schedule",
-    access: { role: "operator" },
+    access: { role: "operator", confined: true },
     audit: ["schedule.delete"],
     params,
-    handle: ({ params }) => callScheduler((scheduler) => scheduler.remove(params.id)),
+    async handle({ params, principal }) {
+      if (principal.auth.tenant) await permittedSchedule(principal, params.id);
+      return callScheduler((scheduler) => scheduler.remove(params.id));
+    },
   }),
 
   runNow: operation({
     route: "POST /v1/schedules/{id}/run",
     summary: "Start an extra run now, and leave the schedule's own times as they are",
-    access: { role: "operator" },
+    access: { role: "operator", confined: true },
     audit: ["schedule.run"],
     idempotent: "with a key",
     params,
     response: handleResource,
-    async handle({ params: { id }, newId }) {
-      const schedule = await callScheduler((scheduler) => scheduler.read(id));
+    async handle({ params: { id }, principal, newId }) {
+      const schedule = await permittedSchedule(principal, id);
       const started = await startNow(runEnvelope(schedule, newId("run"), clock.now()));
       // The run's own time, since a resend or a key in the schedule's options may have led to one that had already started.
       const at = (await findRun(started))?.run.createdAt;

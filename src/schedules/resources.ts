@@ -4,6 +4,7 @@ import { iso } from "../platform/clock.ts";
 import { anyJson, duration, ifRevision } from "../platform/http.ts";
 import { clearable, trimmed, word } from "../platform/input.ts";
 import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
+import { tenantField } from "../platform/tenant.ts";
 import { tasks } from "../tasks/definition.ts";
 import { type TriggerOptions, triggerOptionsSchema } from "../tasks/options.ts";
 import { listQuery } from "../traces/resources.ts";
@@ -22,7 +23,9 @@ export interface ScheduleOptions extends ScheduleTiming {
   timezone?: string;
   /** Creating another schedule for this task with this key updates this one. */
   deduplicationKey?: string;
-  /** Yours, such as a tenant's id. Each run is given it. */
+  /** The customer whose runs it starts. It may be given in `options` instead, and never changes. */
+  tenant?: string;
+  /** Yours, such as a report's id. Each run is given it. */
   externalId?: string;
   /** For each run. */
   options?: TriggerOptions;
@@ -48,6 +51,7 @@ export const createScheduleBody = lazyStrictObject(() => ({
   task: z.string().trim(),
   cron: z.string().max(256),
   timezone: clearable(name).optional(),
+  tenant: tenantField,
   deduplicationKey: name.optional(),
   externalId: clearable(name).optional(),
   options: z.union([triggerOptionsSchema, z.null()]).optional(),
@@ -58,7 +62,7 @@ export const createScheduleBody = lazyStrictObject(() => ({
 export const changeScheduleBody = z.lazy(() =>
   createScheduleBody
     .unwrap()
-    .omit({ task: true, deduplicationKey: true })
+    .omit({ task: true, tenant: true, deduplicationKey: true })
     .extend({ active: z.boolean(), ifRevision })
     .partial(),
 );
@@ -73,11 +77,16 @@ export const previewResource = lazyObject(() => ({
   times: z.array(z.string()),
 }));
 
-export const scheduleListQuery = listQuery.extend({ task: name.optional(), externalId: name.optional() });
+export const scheduleListQuery = listQuery.extend({
+  tenant: tenantField,
+  task: name.optional(),
+  externalId: name.optional(),
+});
 
 export const scheduleResource = lazyObject(() => ({
   id: z.string(),
   task: z.string(),
+  tenant: z.string().nullable(),
   cron: z.string(),
   timezone: z.string(),
   declared: z.boolean(),

@@ -14,6 +14,7 @@ export const schedules = sqliteTable(
     active: integer({ mode: "boolean" }).notNull(),
     deduplicationKey: text("deduplication_key"),
     externalId: text("external_id"),
+    tenant: text(),
     options: text({ mode: "json" }).$type<TriggerOptions>().notNull(),
     overlap: text({ enum: ["allow", "skip"] }).notNull(),
     jitterMs: integer("jitter_ms").notNull(),
@@ -33,6 +34,7 @@ export const schedules = sqliteTable(
     index("schedules_next").on(t.nextAt).where(sql`next_at IS NOT NULL`),
     index("schedules_declared").on(t.declared).where(sql`declared = 1`),
     index("schedules_external").on(t.externalId, t.id).where(sql`external_id IS NOT NULL`),
+    index("schedules_tenant").on(t.tenant, t.id).where(sql`tenant IS NOT NULL`),
     index("schedules_padded_key")
       .on(t.task)
       .where(sql`deduplication_key <> trim(deduplication_key, char(9, 10, 13, 32))`),

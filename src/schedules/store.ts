@@ -8,6 +8,7 @@ import { clock, iso } from "../platform/clock.ts";
 import { NOBODY } from "../platform/context.ts";
 import { Deletions } from "../platform/deletions.ts";
 import type { Host } from "../platform/host.ts";
+import { withTenant } from "../platform/tenant.ts";
 import { tasks } from "../tasks/definition.ts";
 import { resolveOptions, type TriggerOptions } from "../tasks/options.ts";
 import type { StartEnvelope } from "../tasks/protocol.ts";
@@ -22,7 +23,7 @@ const MAX_FIRED_AT_ONCE = 500;
 const MAX_OPTIONS_CHARACTERS = 16_000;
 
 /** A schedule before any of its settings are given. */
-export function blankSchedule(id: string, task: string): Schedule {
+export function blankSchedule(id: string, task: string, tenant: string | null = null): Schedule {
   const unset = { deduplicationKey: null, externalId: null, origin: null, nextAt: null, lastAt: null, busyWith: null };
   const defaults = {
     pattern: "",
@@ -33,7 +34,7 @@ export function blankSchedule(id: string, task: string): Schedule {
     overlap: "allow",
     jitterMs: 0,
   } as const;
-  return { id, task, ...unset, ...defaults, lastExtraAt: null, revision: 0, createdAt: clock.now() };
+  return { id, task, tenant, ...unset, ...defaults, lastExtraAt: null, revision: 0, createdAt: clock.now() };
 }
 
 /** Checks a change and applies it. The next time stands unless the timing has changed, so an upsert skips no run. */
@@ -45,7 +46,7 @@ export function changed(before: Schedule, change: ScheduleChange): Schedule {
     ...given,
     ...readCron({ pattern: cron, timezone: timezone ?? "UTC" }),
     jitterMs: jitter === undefined ? before.jitterMs : toMilliseconds(jitter ?? "0s"),
-    options: options === undefined ? before.options : checkedOptions(before.task, options ?? {}),
+    options: options === undefined ? before.options : checkedOptions(before, options ?? {}),
   };
   if (settingsOf(after) !== settingsOf(before)) {
     if (ifRevision !== undefined && ifRevision !== before.revision) {
@@ -63,8 +64,9 @@ function settingsOf({ pattern, timezone, externalId, options, overlap, jitterMs 
   return digestOfValue([pattern, timezone, externalId, options, overlap, jitterMs]);
 }
 
-function checkedOptions(task: string, options: TriggerOptions): TriggerOptions {
-  resolveOptions(options, { task, now: clock.now() });
+function checkedOptions({ task, tenant }: Schedule, options: TriggerOptions): TriggerOptions {
+  if ((resolveOptions(options, { task, now: clock.now() }).tenant ?? tenant) !== tenant)
+    throw new StintError("schedule_conflict", "A schedule's tenant never changes. Delete it, and create another.");
   const json = toJson(options);
   if (JSON.stringify(json).length <= MAX_OPTIONS_CHARACTERS) return json as TriggerOptions;
   throw new StintError(
@@ -84,11 +86,15 @@ export function runEnvelope(schedule: Schedule, runId: string, time: number): St
     externalId: externalId ?? undefined,
   };
   const message = startMessage(tasks().get(schedule.task), runId, options, {
-    auth: NOBODY,
+    auth: withTenant(NOBODY, schedule.tenant),
     scheduleId,
     origin: origin ?? undefined,
   });
   return { message, value: encode(payload, "A schedule's payload") };
+}
+
+export function scheduleNotFound(id: string): StintError {
+  return new StintError("schedule_not_found", `There is no schedule ${quote(id)}. GET /v1/schedules lists them.`);
 }
 
 /** Every schedule. Call its methods inside a commit. */
@@ -120,7 +126,7 @@ export class ScheduleStore {
     const schedule = this.find(id);
     if (schedule) return schedule;
     this.refuseIfDeleted(id);
-    throw new StintError("schedule_not_found", `There is no schedule ${quote(id)}. GET /v1/schedules lists them.`);
+    throw scheduleNotFound(id);
   }
 
   refuseIfDeleted(id: string): void {
@@ -140,17 +146,20 @@ export class ScheduleStore {
   }
 
   page({
+    tenant,
     task,
     externalId,
     after,
     limit,
   }: {
+    tenant?: string;
     task?: string;
     externalId?: string;
     after?: string;
     limit: number;
   }): Schedule[] {
     const matching = and(
+      tenant === undefined ? undefined : eq(schedules.tenant, tenant),
       task === undefined ? undefined : eq(schedules.task, task),
       externalId === undefined ? undefined : eq(schedules.externalId, externalId),
       after === undefined ? undefined : gt(schedules.id, after),

@@ -28,7 +28,12 @@ export async function requireRunView(id: string): Promise<RunView> {
 /** Scopes come first, so that a token cannot learn which runs exist. */
 export async function permittedRun(principal: Principal, action: Action, id: string): Promise<RunView> {
   const view = await findRun(id);
-  requireRun(principal, action, { id, task: view?.run.task, tags: view?.run.options.tags });
+  requireRun(principal, action, {
+    id,
+    task: view?.run.task,
+    tags: view?.run.options.tags,
+    tenant: view?.run.auth.tenant,
+  });
   return seenBy(principal, view ?? runNotFound(id));
 }
 

@@ -6,12 +6,16 @@ import { StintError } from "../engine/stint-error.ts";
 import { anyJson, duration } from "../platform/http.ts";
 import { checkInput, trimmed } from "../platform/input.ts";
 import type { RunOptions } from "../platform/messages.ts";
+import { tenantSchema } from "../platform/principal.ts";
 import { jsonBytes } from "../platform/storage.ts";
+import { tenantFor } from "../platform/tenant.ts";
 
 const MAX_TAGS = 20;
 export const MAX_METADATA_BYTES = 256 * 1024;
 
 export interface TriggerOptions {
+  /** The customer whose run this is. Inside a tenant's work it is inherited, and cannot be another. */
+  tenant?: string;
   /** Start no sooner than this long from now, or than this time. */
   delay?: Duration | Date;
   /** End as `EXPIRED` if it has not started this long after it could have. */
@@ -43,6 +47,7 @@ export const delaySchema = z.union(
 
 export const triggerOptionsSchema = z
   .strictObject({
+    tenant: tenantSchema,
     delay: delaySchema,
     ttl: duration,
     priority: z.number().min(-1e9).max(1e9),
@@ -71,20 +76,24 @@ export interface OptionsContext {
   journalId?: string;
   /** Set for a public token, whose keys must not reach other people's runs. */
   namespace?: string;
+  /** The caller's own. */
+  tenant?: string;
 }
 
 /** Every path to a run comes through here, so they all behave alike. */
 export function resolveOptions(
   given: unknown,
-  { task, now, inheritedTags = [], journalId, namespace }: OptionsContext,
-): RunOptions {
+  { task, now, inheritedTags = [], journalId, namespace, ...caller }: OptionsContext,
+): RunOptions & { tenant?: string } {
   const { options } = checkInput(z.object({ options: triggerOptionsSchema }), { options: given ?? {} });
   const { delay, ttl, priority, concurrencyKey, idempotencyKey, idempotencyKeyTTL = "30d", debounce } = options;
   const tags = [...new Set([...inheritedTags, ...[options.tags ?? []].flat()])];
   if (tags.length > MAX_TAGS)
     throw refusal(`A run has at most ${MAX_TAGS} tags, counting those it inherits. Give it fewer.`);
 
-  const resolved: RunOptions = {
+  const tenant = tenantFor(caller, options.tenant);
+  const resolved = {
+    tenant,
     tags,
     priority,
     concurrencyKey: concurrencyKey?.toWellFormed(),
@@ -92,7 +101,8 @@ export function resolveOptions(
     startAt: delay === undefined ? undefined : timeAfter(delay, now),
     ttlMs: ttl === undefined ? undefined : toMilliseconds(ttl),
   };
-  const gate = (...parts: unknown[]) => `key/${digest(JSON.stringify([task, namespace, ...parts]))}`;
+  const apart = tenant === undefined ? [] : [tenant];
+  const gate = (...parts: unknown[]) => `key/${digest(JSON.stringify([task, namespace, ...parts, ...apart]))}`;
   if (debounce) {
     if (delay !== undefined || idempotencyKey !== undefined) {
       throw refusal(

@@ -43,7 +43,12 @@ export class RunApprovals {
   ) {
     const { site, shownIn } = workContextOf(run.state);
     const chat = shownIn?.approvals ? shownIn : undefined;
-    const owner = { chatId: chat ? parseAddress(chat.address).id : null, runId: run.state.runId, site: () => site };
+    const owner = {
+      chatId: chat ? parseAddress(chat.address).id : null,
+      runId: run.state.runId,
+      tenant: site.tenant ?? null,
+      site: () => site,
+    };
     this.store = new Approvals(host.storage, tracer, owner, (approval) => {
       if (chat)
         host.outbox.post(chat.address, {

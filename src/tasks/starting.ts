@@ -7,6 +7,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { type Address, asParent } from "../platform/context.ts";
 import { type Start, sendMessages } from "../platform/messages.ts";
+import { withTenant } from "../platform/tenant.ts";
 import { adoption } from "./children.ts";
 import type { TaskDefinition } from "./definition.ts";
 import { type OptionsContext, resolveOptions } from "./options.ts";
@@ -21,7 +22,8 @@ export interface RunHandle {
 }
 
 /** Who or what a run comes from. */
-export type Origin = Pick<Start, "auth" | "origin" | "scheduleId" | "parent"> & Omit<OptionsContext, "task" | "now">;
+export type Origin = Pick<Start, "auth" | "origin" | "scheduleId" | "parent"> &
+  Omit<OptionsContext, "task" | "now" | "tenant">;
 
 export function childOf(scope: Scope, spanId: string): Origin {
   const { id: journalId, context } = scope.caller;
@@ -47,10 +49,11 @@ export function startMessage(
   { id: task, version }: Pick<TaskDefinition, "id" | "version">,
   runId: string,
   given: unknown,
-  { auth, origin, scheduleId, parent, ...context }: Origin,
+  { auth: caller, origin, scheduleId, parent, ...context }: Origin,
 ): Start {
   const now = clock.now();
-  const options = resolveOptions(given, { ...context, task, now });
+  const { tenant, ...options } = resolveOptions(given, { ...context, task, now, tenant: caller.tenant });
+  const auth = withTenant(caller, tenant);
   return { type: "start", runId, task, version, options, order: nextOrder(now), auth, origin, scheduleId, parent };
 }
 

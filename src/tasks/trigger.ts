@@ -74,7 +74,8 @@ export async function trigger(
  * Its position alone would not do: a retry that has other work to hand out would be given the earlier runs, and lose it.
  */
 export function withIdFromStep({ message, value }: StartEnvelope, step: StepScope, explicit?: string): StartEnvelope {
-  const same = `${message.task}:${createHash("sha256").update(value).digest("hex")}`;
+  const whose = message.auth.tenant === undefined ? "" : `:${message.auth.tenant}`;
+  const same = `${message.task}:${createHash("sha256").update(value).digest("hex")}${whose}`;
   const runId = deriveId("run", step.idempotencyKey, explicit ?? `${same}#${step.count(same)}`);
   return { message: { ...message, runId }, value };
 }

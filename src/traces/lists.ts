@@ -67,6 +67,7 @@ const byCreation = ({ createdAt, id }: { createdAt: number; id: string }): [numb
 export interface RunCriteria {
   /** The start of one. */
   id?: string;
+  tenant?: string;
   task?: string;
   status?: string;
   failed?: "true";
@@ -76,12 +77,13 @@ export interface RunCriteria {
 
 /** Stint's own tasks, whose ids begin with `$`, are listed only when asked for by name or id, or as `live`. */
 export async function listRuns(query: Paging & RunCriteria) {
-  const { id, task, status, failed, tag, live } = query;
+  const { id, tenant, task, status, failed, tag, live } = query;
   const unnamed = task === undefined && id === undefined ? notLike(runs.task, "$%") : undefined;
   const filters = [
     id === undefined ? undefined : and(gte(runs.id, id), lt(runs.id, `${id}~`)),
-    matches(runs.task, task),
-    matches(runs.status, status),
+    matches(runs.tenant, tenant),
+    matches(unindexed(runs.task, tenant !== undefined), task),
+    matches(unindexed(runs.status, tenant !== undefined), status),
     failed && inArray(runs.status, FAILURE_STATUSES),
     live ? isNull(runs.finishedAt) : unnamed,
   ];
@@ -114,10 +116,14 @@ export async function listRuns(query: Paging & RunCriteria) {
   return { ...page, data };
 }
 
-export async function listChats(query: Paging & { owner?: string; agents?: string[]; tag?: string; q?: string }) {
-  const { owner, agents, tag } = query;
-  const agent = unindexed(chats.agent, owner !== undefined);
+/** A null `tenant` selects the chats that have none. */
+export async function listChats(
+  query: Paging & { tenant?: string | null; owner?: string; agents?: string[]; tag?: string; q?: string },
+) {
+  const { tenant, owner, agents, tag } = query;
+  const agent = unindexed(chats.agent, owner !== undefined || tenant != null);
   const filters = [
+    tenant === null ? isNull(chats.tenant) : matches(unindexed(chats.tenant, owner !== undefined), tenant),
     matches(chats.owner, owner),
     mentions(query.q ?? ""),
     agents?.length === 1
@@ -146,8 +152,11 @@ export async function listChats(query: Paging & { owner?: string; agents?: strin
   return { ...page, data };
 }
 
-export async function listApprovals(query: Paging & { status: string; chatId?: string; runId?: string }) {
+export async function listApprovals(
+  query: Paging & { tenant?: string; status: string; chatId?: string; runId?: string },
+) {
   const filters = [
+    matches(approvals.tenant, query.tenant),
     matches(approvals.status, query.status),
     matches(approvals.chatId, query.chatId),
     matches(approvals.runId, query.runId),

@@ -11,6 +11,8 @@ const sourced = () => ({ ...revised(), source: text().notNull() });
 const placed = () => ({ ...sourced(), path: text().notNull() });
 const about = () => ({ runId: text("run_id"), chatId: text("chat_id"), turnId: text("turn_id") });
 const madeBy = () => ({ task: text(), agent: text() });
+/** So that work with no tenant writes no more rows. */
+const hasTenant = sql`tenant IS NOT NULL`;
 const tagList = () => text("tags", { mode: "json" }).$type<string[]>().notNull();
 
 export const runs = sqliteTable(
@@ -21,6 +23,7 @@ export const runs = sqliteTable(
     version: integer().notNull(),
     agent: text(),
     owner: text(),
+    tenant: text(),
     tags: tagList(),
     status: text().notNull(),
     parentRunId: text("parent_run_id"),
@@ -39,6 +42,7 @@ export const runs = sqliteTable(
     index("stint_runs_task").on(t.task, t.createdAt, t.id),
     index("stint_runs_status").on(t.status, t.createdAt, t.id),
     index("stint_runs_task_status").on(t.task, t.status, t.createdAt, t.id),
+    index("stint_runs_tenant").on(t.tenant, t.createdAt, t.id).where(hasTenant),
     index("stint_runs_due").on(t.dueAt).where(sql`due_at IS NOT NULL`),
     index("stint_runs_live").on(t.task, t.version).where(sql`finished_at IS NULL`),
   ],
@@ -61,6 +65,7 @@ export const chats = sqliteTable(
     ...sourced(),
     agent: text().notNull(),
     owner: text(),
+    tenant: text(),
     title: text(),
     tags: tagList(),
     metadata: text({ mode: "json" }).$type<Record<string, Json>>().notNull(),
@@ -74,6 +79,7 @@ export const chats = sqliteTable(
     index("stint_chats_created").on(t.createdAt, t.id),
     index("stint_chats_owner").on(t.owner, t.createdAt, t.id),
     index("stint_chats_agent").on(t.agent, t.createdAt, t.id),
+    index("stint_chats_tenant").on(t.tenant, t.createdAt, t.id).where(hasTenant),
     index("stint_chats_due").on(t.dueAt).where(sql`due_at IS NOT NULL`),
     index("stint_chats_untitled").on(t.createdAt).where(sql`title = ''`),
   ],
@@ -97,6 +103,7 @@ export const approvals = sqliteTable(
     ...sourced(),
     chatId: text("chat_id"),
     runId: text("run_id"),
+    tenant: text(),
     toolName: text("tool_name").notNull(),
     input: text({ mode: "json" }).$type<Json>(),
     status: text().notNull(),
@@ -110,6 +117,7 @@ export const approvals = sqliteTable(
     index("stint_approvals_status").on(t.status, t.createdAt, t.id),
     index("stint_approvals_run").on(t.runId, t.status, t.createdAt, t.id).where(sql`run_id IS NOT NULL`),
     index("stint_approvals_chat").on(t.chatId, t.status, t.createdAt, t.id).where(sql`chat_id IS NOT NULL`),
+    index("stint_approvals_tenant").on(t.tenant, t.status, t.createdAt, t.id).where(hasTenant),
     index("stint_approvals_resolved").on(t.resolvedAt).where(sql`resolved_at IS NOT NULL`),
   ],
 );
@@ -126,6 +134,7 @@ export const spans = sqliteTable(
     parentId: text("parent_id"),
     ...about(),
     ...madeBy(),
+    tenant: text(),
     kind: text().notNull(),
     status: text().$type<SpanStatus>().notNull(),
     startedAt: integer("started_at").notNull(),
@@ -150,6 +159,7 @@ export const turns = sqliteTable(
     chatId: text("chat_id").notNull(),
     agent: text().notNull(),
     owner: text(),
+    tenant: text(),
     tags: tagList(),
     deployment: text(),
     status: text().$type<SpanStatus>().notNull(),
@@ -157,7 +167,11 @@ export const turns = sqliteTable(
     startedAt: integer("started_at").notNull(),
     endedAt: integer("ended_at"),
   },
-  (t) => [index("stint_turns_path").on(t.path), index("stint_turns_started").on(t.startedAt)],
+  (t) => [
+    index("stint_turns_path").on(t.path),
+    index("stint_turns_started").on(t.startedAt),
+    index("stint_turns_tenant").on(t.tenant, t.startedAt).where(hasTenant),
+  ],
 );
 
 /** The figures of each `llm` span, apart from its content, so that a sum reads little. */
@@ -168,6 +182,7 @@ export const modelCalls = sqliteTable(
     ...about(),
     ...madeBy(),
     owner: text(),
+    tenant: text(),
     tags: tagList(),
     deployment: text(),
     evalId: text("eval_id"),
@@ -191,6 +206,7 @@ export const modelCalls = sqliteTable(
   (t) => [
     index("stint_model_calls_path").on(t.path),
     index("stint_model_calls_started").on(t.startedAt),
+    index("stint_model_calls_tenant").on(t.tenant, t.startedAt).where(hasTenant),
     index("stint_model_calls_prompt").on(t.prompt, t.startedAt).where(sql`prompt IS NOT NULL`),
   ],
 );
@@ -203,6 +219,7 @@ export const scores = sqliteTable(
     ...about(),
     ...madeBy(),
     owner: text(),
+    tenant: text(),
     tags: tagList(),
     evalId: text("eval_id"),
     origin: text({ enum: ["live", "feedback", "eval"] }).notNull(),
@@ -214,7 +231,11 @@ export const scores = sqliteTable(
     actor: text(),
     createdAt: integer("created_at").notNull(),
   },
-  (t) => [index("stint_scores_path").on(t.path), index("stint_scores_created").on(t.createdAt, t.id)],
+  (t) => [
+    index("stint_scores_path").on(t.path),
+    index("stint_scores_created").on(t.createdAt, t.id),
+    index("stint_scores_tenant").on(t.tenant, t.createdAt, t.id).where(hasTenant),
+  ],
 );
 
 /** Each time that a run or a turn failed. */
@@ -297,4 +318,6 @@ export const erased = sqliteTable(
 export const tables = { runs, tags, chats, chatTags, approvals, spans, turns, modelCalls, scores, drops, stuckChats };
 
 export type TableName = keyof typeof tables;
-export type Row<Name extends TableName> = Omit<(typeof tables)[Name]["$inferSelect"], "ordinal">;
+export type Row<Name extends TableName> = Omit<(typeof tables)[Name]["$inferSelect"], "ordinal" | "tenant"> & {
+  tenant?: string | null;
+};

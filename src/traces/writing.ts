@@ -15,7 +15,7 @@ type Added = Exclude<TraceEvent, EraseEvent>;
 const MAX_PARAMETER_CHARACTERS = 500_000;
 
 /** An index is rewritten, and billed, for any column that is set, changed or not. */
-const FIXED = new Set(["id", "source", "path", "position", "kind", "task"]);
+const FIXED = new Set(["id", "source", "path", "position", "kind", "task", "tenant"]);
 
 /** Harmless to repeat. Erasures go first: their tombstones turn away what came before, and an id may be used again. */
 export async function writeEvents(events: TraceEvent[]): Promise<void> {

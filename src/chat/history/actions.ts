@@ -7,6 +7,7 @@ import { report } from "../../platform/env.ts";
 import { checkInput, describeIssues } from "../../platform/input.ts";
 import type { Principal } from "../../platform/principal.ts";
 import { redact } from "../../platform/secrets.ts";
+import { withTenant } from "../../platform/tenant.ts";
 import { runCallback } from "../callbacks.ts";
 import type { Chat } from "../chat.ts";
 import { type AgentDefinition, agents, checkClientData } from "../definition.ts";
@@ -125,7 +126,7 @@ async function planCustom(
   }
 
   const chatId = chat.state.id;
-  const { auth } = sender;
+  const auth = withTenant(sender.auth, chat.state.tenant);
   const id = deriveId("action", chat.state.source, receipt);
   const site = nextTraceContext(chat.state, auth, { actionId: id });
   const context = { ...chatContext(chatId, { auth, clientData, site }), draft };

@@ -47,7 +47,7 @@ export const agentOperations = {
   send: httpOperation({
     route: "POST /v1/agents/{agent}/chat",
     summary: "Send a message or answers, and stream the reply",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     params: params.pick({ agent: true }),
     body: sendBody.extend({ id: identifier }),
     answers: events,
@@ -61,7 +61,7 @@ export const agentOperations = {
   resume: httpOperation({
     route: "GET /v1/agents/{agent}/chat/{chatId}/stream",
     summary: "Replay the current reply from its start, then follow it",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     answers: { ...events, 204: { description: "There is nothing to resume" } },
     handle: ({ params, principal }) => streamEvents(peerOf(principal, params.agent, params.chatId), { type: "resume" }),
@@ -70,7 +70,7 @@ export const agentOperations = {
   socket: httpOperation({
     route: "GET /v1/agents/{agent}/chat/{chatId}/ws",
     summary: "Open a WebSocket for the AI SDK's WebSocketChatTransport",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     query: z.object({ token: z.string().optional() }),
     answers: { 101: { description: "The socket is open" } },

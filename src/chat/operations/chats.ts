@@ -4,6 +4,7 @@ import { httpOperation, operation } from "../../capability/operation.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { type Page, pageOf } from "../../platform/http.ts";
 import { OPERATOR, type Principal, requireRole } from "../../platform/principal.ts";
+import { confine } from "../../platform/tenant.ts";
 import { describeErasure, erasureResource } from "../../tasks/erasure.ts";
 import { chatCostResource, readChatCost } from "../../traces/costs.ts";
 import { listChats } from "../../traces/lists.ts";
@@ -30,14 +31,14 @@ async function findChats(principal: Principal, { agent, ...query }: z.infer<type
   const asked = agent === undefined ? undefined : [agent];
   if (principal.role) return listChats({ ...query, agents: asked });
 
-  const owner = principal.auth.subject;
+  const { subject: owner, tenant } = principal.auth;
   const allowed = principal.scopes?.read?.agents?.filter((id) => asked?.includes(id) ?? true) ?? [];
-  if (owner === null || allowed.length === 0 || (query.owner ?? owner) !== owner) {
+  if (owner === null || allowed.length === 0 || (query.owner ?? owner) !== owner || query.tenant !== tenant) {
     const message =
       "A public token lists only its own subject's chats, with the scope { read: { agents: [id] } }. For others, use the secret key or an API key.";
     throw new StintError("forbidden", message);
   }
-  return listChats({ ...query, owner, agents: allowed });
+  return listChats({ ...query, owner, tenant: tenant ?? null, agents: allowed });
 }
 
 export const chatOperations = {
@@ -45,13 +46,15 @@ export const chatOperations = {
   create: operation({
     route: "POST /v1/chats",
     summary: "Create a chat ahead of its first message",
-    access: { role: "operator" },
+    access: { role: "operator", confined: true },
     idempotent: "with a key",
     body: createChatBody,
     response: chatResource,
-    handle({ input, newId }) {
-      const { id = newId("chat"), agent, owner, ...details } = input;
-      return commandChat(id, (chat) => chat.create({ agent: agents().get(agent).id, owner }, readDetails(details)));
+    handle({ input, principal, newId }) {
+      const { id = newId("chat"), agent, owner, tenant, ...details } = confine(principal, input);
+      return commandChat(id, (chat) =>
+        chat.create({ agent: agents().get(agent).id, owner, tenant }, readDetails(details)),
+      );
     },
   }),
 
@@ -59,16 +62,16 @@ export const chatOperations = {
   list: operation({
     route: "GET /v1/chats",
     summary: "List or search chats, newest first",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     query: chatListQuery,
     response: pageOf(chatSummary),
-    handle: ({ input, principal }) => findChats(principal, input) as Promise<Page<ChatSummary>>,
+    handle: ({ input, principal }) => findChats(principal, confine(principal, input)) as Promise<Page<ChatSummary>>,
   }),
 
   retrieve: operation({
     route: "GET /v1/chats/{chatId}",
     summary: "Read a chat",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     response: chatResource,
     handle: ({ params, principal }) => callChat(params.chatId, (chat) => chat.read(principal)),
@@ -118,7 +121,7 @@ export const chatOperations = {
   stop: operation({
     route: "POST /v1/chats/{chatId}/stop",
     summary: "Stop the turn in progress",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     audit: ["chat.stop"],
     params,
     body: z.strictObject({
@@ -160,7 +163,7 @@ export const chatOperations = {
   answerApproval: httpOperation({
     route: "POST /v1/chats/{chatId}/approvals/{id}",
     summary: "Answer an approval",
-    access: { role: "approver", scope: "write" },
+    access: { role: "approver", scope: "write", confined: true },
     audit: ["approval.answer", "approved", "actor"],
     idempotent: true,
     params: params.extend({ id: identifier }),

@@ -36,7 +36,7 @@ export const messageOperations = {
   messages: httpOperation({
     route: "GET /v1/chats/{chatId}/messages",
     summary: "Read the newest page of a transcript, oldest first",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     query: messagesQuery,
     response: pageOf(anyJson)
@@ -66,7 +66,7 @@ export const messageOperations = {
   act: httpOperation({
     route: "POST /v1/chats/{chatId}/actions",
     summary: "Undo, edit, regenerate, or carry out one of the agent's own actions",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     audit: ["chat.action", "type"],
     params,
     headers: { "idempotency-key": "Makes a repeat of the request harmless" },
@@ -116,7 +116,7 @@ export const messageOperations = {
   feedback: operation({
     route: "GET /v1/chats/{chatId}/feedback",
     summary: "Read the caller's latest 200 ratings of a chat's messages, oldest first",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     response: listOf(feedbackResource),
     handle: ({ params, principal }) => callChat(params.chatId, (chat) => chat.feedback(principal)),
@@ -125,7 +125,7 @@ export const messageOperations = {
   setFeedback: operation({
     route: "PUT /v1/chats/{chatId}/messages/{messageId}/feedback",
     summary: "Give or change a thumbs up or down on an assistant message",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     idempotent: true,
     params: onMessage,
     body: feedbackBody,
@@ -137,7 +137,7 @@ export const messageOperations = {
   removeFeedback: operation({
     route: "DELETE /v1/chats/{chatId}/messages/{messageId}/feedback",
     summary: "Take feedback back",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     idempotent: true,
     params: onMessage,
     response: feedbackResource,

@@ -95,9 +95,9 @@ export class Copier {
     const next = unsaved[failures % unsaved.length];
     const message = next && chat?.transcript.at(next.position);
     if (!chat || !message) return;
-    const { id: chatId, agent, owner } = chat.state;
+    const { id: chatId, agent, owner, tenant } = chat.state;
     const changes: TranscriptChange[] = [{ op: "put", message }];
-    await send({ chatId, agent, owner, erased: false, changes });
+    await send({ chatId, agent, owner, tenant, erased: false, changes });
     this.#settle(changes, new Set());
   }
 

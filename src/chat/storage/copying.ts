@@ -16,19 +16,21 @@ export const ERASURE: TranscriptChange = { op: "truncate", afterId: null };
 const LOAD = { page: 500, messages: 10_000, bytes: 16 * 1024 * 1024, limitMs: 20_000 };
 
 export interface SaveMessage {
-  chat: { chatId: string; agent: string; owner: string | null; erased: boolean };
+  chat: { chatId: string; agent: string; owner: string | null; tenant?: string; erased: boolean };
   change: TranscriptChange;
 }
 
 /** Call inside the commit of the change. */
 export function saveChange(
   host: Host,
-  { id, agent, owner }: ChatIdentity,
+  { id, agent, owner, tenant }: ChatIdentity,
   change: TranscriptChange,
   erased = false,
 ): void {
   if (!agents().find(agent)?.storage) return;
-  host.outbox.post(SAVES, { message: { chat: { chatId: id, agent, owner, erased }, change } satisfies SaveMessage });
+  host.outbox.post(SAVES, {
+    message: { chat: { chatId: id, agent, owner, tenant, erased }, change } satisfies SaveMessage,
+  });
 }
 
 export function eraseCopy(host: Host, chat: ChatIdentity): void {
@@ -75,7 +77,9 @@ export function findCopies(id: string): Promise<ChatIdentity[]> {
       .all()
       .map(async ({ id: agent, storage }) => {
         const page = await storage?.load({ chatId: id, agent, limit: 1, signal });
-        return page?.messages.length ? [{ id, agent, owner: page.owner ?? null }] : [];
+        return page?.messages.length
+          ? [{ id, agent, owner: page.owner ?? null, tenant: page.tenant ?? undefined }]
+          : [];
       });
     return (await Promise.all(found)).flat();
   });
@@ -98,8 +102,8 @@ async function readPages(
 ): Promise<Loaded> {
   const newestFirst = new Map<string, UIMessage>();
   let page = await storage.load(request);
-  const { owner, agent } = page;
-  const loaded = () => ({ messages: [...newestFirst.values()].reverse(), owner, agent });
+  const { owner, tenant, agent } = page;
+  const loaded = () => ({ messages: [...newestFirst.values()].reverse(), owner, tenant, agent });
   for (let bytes = 0; ; page = await storage.load({ ...request, cursor: page.nextCursor })) {
     const before = newestFirst.size;
     for (const given of page.messages.toReversed()) {

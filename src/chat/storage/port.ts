@@ -8,6 +8,8 @@ export interface TranscriptPage {
   nextCursor?: string | null;
   /** As it was saved. Only that subject's tokens may open the chat by their `agents` scope. */
   owner?: string | null;
+  /** As it was saved. No other tenant may then open the chat. */
+  tenant?: string | null;
   /** As it was saved. No other agent that shares the storage may then open the chat. */
   agent?: string;
 }
@@ -31,6 +33,7 @@ export interface TranscriptStorage {
     chatId: string;
     agent: string;
     owner: string | null;
+    tenant?: string;
     changes: TranscriptChange[];
     erased: boolean;
     /** Aborted when Stint has given up waiting. Make no change after that: it could land after later ones. */

@@ -13,7 +13,9 @@ export class Relayed {
   ) {}
 
   get(id: string): ApprovalResource | undefined {
-    return this.host.storage.readJson(`relayed/${id}`);
+    const stored = this.host.storage.readJson<ApprovalResource>(`relayed/${id}`);
+    // One from before there were tenants lacks the field.
+    return stored && { ...stored, tenant: stored.tenant ?? null };
   }
 
   /** Returns whether it was new. A message can come twice, or after its answer. */

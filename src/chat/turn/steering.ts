@@ -2,6 +2,7 @@ import { isDeepEqualData } from "ai";
 import type { Decision } from "../../engine/call.ts";
 import { SELF } from "../../engine/journal.ts";
 import type { Auth } from "../../platform/context.ts";
+import { withTenant } from "../../platform/tenant.ts";
 import type { Inbox, Incoming } from "../inbox.ts";
 
 const MAX_CHARACTERS = 20_000;
@@ -29,5 +30,10 @@ export function takeSteering(inbox: Inbox, auth: Auth): Decision | undefined {
  */
 function canJoin({ message: { parts }, replyId, sender, waiter }: Incoming, auth: Auth): boolean {
   const length = parts.reduce((total, part) => total + (part.type === "text" ? part.text.length : Number.NaN), 0);
-  return replyId !== null && !waiter && isDeepEqualData(sender.auth, auth) && length <= MAX_CHARACTERS;
+  return (
+    replyId !== null &&
+    !waiter &&
+    isDeepEqualData(withTenant(sender.auth, sender.auth.tenant ?? auth.tenant), auth) &&
+    length <= MAX_CHARACTERS
+  );
 }

@@ -17,7 +17,7 @@ export const followOperations = {
   socket: httpOperation({
     route: "GET /v1/runs/{id}/ws",
     summary: "Follow a run over a WebSocket",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     query: query.extend({ token: z.string().optional() }),
     answers: { 101: { description: "The socket is open" } },
@@ -31,7 +31,7 @@ export const followOperations = {
   events: httpOperation({
     route: "GET /v1/runs/{id}/events",
     summary: "Follow a run as server-sent events",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     query,
     headers: { "last-event-id": "In place of `after`" },

@@ -71,7 +71,7 @@ export const runOperations = {
   retrieve: operation({
     route: "GET /v1/runs/{id}",
     summary: "Read a run",
-    access: { role: "viewer", scope: "read" },
+    access: { role: "viewer", scope: "read", confined: true },
     params,
     response: runResource,
     handle: async ({ params, principal, request }) =>
@@ -112,7 +112,7 @@ export const runOperations = {
   cancel: operation({
     route: "POST /v1/runs/{id}/cancel",
     summary: "Cancel a run, and the subtasks that it awaits",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     audit: ["run.cancel"],
     idempotent: true,
     params,
@@ -208,7 +208,7 @@ export const runOperations = {
   answerApproval: httpOperation({
     route: "POST /v1/runs/{id}/approvals/{approvalId}",
     summary: "Answer an approval",
-    access: { role: "approver", scope: "write" },
+    access: { role: "approver", scope: "write", confined: true },
     audit: ["approval.answer", "approved", "actor"],
     idempotent: true,
     params: params.extend({ approvalId: z.string().max(200) }),

@@ -21,6 +21,8 @@ function originOf(principal: Principal, request: Request, task: string, items: {
   if (items.some(({ options }) => options?.priority !== undefined))
     requireRole(principal, "operator", "set a run's priority");
   const { auth } = principal;
+  if (auth.tenant === undefined && items.some(({ options }) => options?.tenant !== undefined))
+    requireRole(principal, "operator", "set a run's tenant");
   const operator = covers(principal.role, "operator");
   // Keys are kept apart by subject. Without one, a key would lead to a stranger's run.
   if (auth.subject === null && items.some(({ options }) => options?.idempotencyKey || options?.debounce)) {
@@ -34,7 +36,7 @@ export const taskOperations = {
   trigger: httpOperation({
     route: "POST /v1/tasks/{task}/trigger",
     summary: "Start a run",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     idempotent: "with a key",
     params,
     body: item,
@@ -46,7 +48,7 @@ export const taskOperations = {
   batchTrigger: httpOperation({
     route: "POST /v1/tasks/{task}/batch",
     summary: "Start a run for each item, or none",
-    access: { role: "operator", scope: "write" },
+    access: { role: "operator", scope: "write", confined: true },
     idempotent: "with a key",
     params,
     body: z.strictObject({ items: z.array(item) }),

@@ -1,0 +1,3 @@
+ALTER TABLE `schedules` ADD `tenant` text;
+
+CREATE INDEX `schedules_tenant` ON `schedules` (`tenant`,`id`) WHERE tenant IS NOT NULL;
