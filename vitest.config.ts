@@ -31,6 +31,7 @@ export default defineConfig({
     // For the Workers in workers/, which `stint/test` runs on Node.
     alias: [
       { find: /^stint$/, replacement: resolve("src/index.ts") },
+      { find: /^stint\/budgets$/, replacement: resolve("src/budgets/index.ts") },
       { find: /^stint\/test$/, replacement: resolve("src/testing/index.ts") },
       { find: "cloudflare:workers", replacement: resolve("runtime/node.js") },
     ],

@@ -3,6 +3,7 @@ export const MIGRATIONS: Record<
   | "alerts"
   | "approvals"
   | "audit"
+  | "budgets"
   | "chat"
   | "evals"
   | "gate"

@@ -13,7 +13,8 @@ const BANNER = "// Generated from the operations by `node scripts/api-types.ts`.
 // A plugin of Stint's that has operations is listed here too.
 const contents = `import { createApp } from "./src/app/create-app.ts";
   import { openApiDocument } from "./src/app/openapi.ts";
-  createApp({ plugins: [] });
+  import { budgets } from "./src/budgets/index.ts";
+  createApp({ plugins: [budgets()] });
   export default JSON.parse(JSON.stringify(openApiDocument()));`;
 await build({
   stdin: { contents, resolveDir: "." },

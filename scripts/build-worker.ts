@@ -5,6 +5,7 @@ import { compactPrices } from "./compact-prices.ts";
 const ENTRY_POINTS = [
   "src/index.ts",
   "src/objects.ts",
+  "src/budgets/index.ts",
   "src/drizzle/index.ts",
   "src/mcp/index.ts",
   "src/testing/index.ts",

@@ -8,6 +8,7 @@ export const SCHEMAS = {
   alerts: "src/alerts/schema.ts",
   approvals: "src/approvals/schema.ts",
   audit: "src/audit/schema.ts",
+  budgets: "src/budgets/schema.ts",
   chat: "src/chat/schema.ts",
   evals: "src/evals/schema.ts",
   gate: "src/gates/schema.ts",

@@ -21,6 +21,8 @@ const NOUNS: Record<Incident["type"], [one: string, many: string]> = {
   "approval.pending": ["approval requested", "approvals requested"],
   "tool.outcome_unknown": ["call with an unknown outcome", "calls with an unknown outcome"],
   "undo.failed": ["step that was not undone", "steps that were not undone"],
+  "budget.warning": ["budget that is running out", "budgets that are running out"],
+  "budget.exceeded": ["spent budget", "spent budgets"],
 };
 
 export function wordingOf(digest: Digest | null, destinationName: string): Wording {
@@ -74,6 +76,8 @@ function titleOf({ type, task, agent, novelty }: Example): string {
     "approval.pending": `A ${work} asked for approval`,
     "tool.outcome_unknown": `A call in a ${work} was cut off: check whether it took effect`,
     "undo.failed": `A step in a ${work} was not undone`,
+    "budget.warning": "A budget is 80% spent",
+    "budget.exceeded": "A budget is spent",
   };
   return titles[type].replace(/[\s\p{Cc}]+/gu, " ");
 }

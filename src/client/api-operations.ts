@@ -191,6 +191,14 @@ export const OPERATIONS = {
     /** Start an extra run now, and leave the schedule's own times as they are. */
     runNow: ["POST /v1/schedules/{id}/run", "keyed"],
   },
+  budgets: {
+    /** Put a tenant back on the app's default budget. */
+    remove: ["DELETE /v1/tenants/{id}/budget", "idempotent"],
+    /** Read a tenant's budget, with what it has spent and reserved. */
+    retrieve: ["GET /v1/tenants/{id}/budget"],
+    /** Give a tenant a budget of its own, from its next model call. */
+    set: ["PUT /v1/tenants/{id}/budget", "body", "idempotent"],
+  },
   agents: {
     /** List the agents that can be chatted with. */
     list: ["GET /v1/agents"],

@@ -55,6 +55,9 @@ export interface Routes {
       id: string;
     };
   };
+  "DELETE /v1/tenants/{id}/budget": {
+    response: TenantBudget;
+  };
   "GET /v1/agents": {
     response: {
       data: AgentInfo[];
@@ -625,6 +628,9 @@ export interface Routes {
       data: TaskInfo[];
     };
   };
+  "GET /v1/tenants/{id}/budget": {
+    response: TenantBudget;
+  };
   "GET /v1/versions": {
     response: {
       data: {
@@ -659,6 +665,8 @@ export interface Routes {
         | "approval.pending"
         | "tool.outcome_unknown"
         | "undo.failed"
+        | "budget.warning"
+        | "budget.exceeded"
       )[];
       tasks?: string[];
       agents?: string[];
@@ -745,6 +753,8 @@ export interface Routes {
         | "approval.pending"
         | "tool.outcome_unknown"
         | "undo.failed"
+        | "budget.warning"
+        | "budget.exceeded"
       )[];
       tasks?: string[];
       agents?: string[];
@@ -770,6 +780,8 @@ export interface Routes {
         | "approval.pending"
         | "tool.outcome_unknown"
         | "undo.failed"
+        | "budget.warning"
+        | "budget.exceeded"
       )[];
       tasks: string[];
       agents: string[];
@@ -823,6 +835,8 @@ export interface Routes {
         | "approval.pending"
         | "tool.outcome_unknown"
         | "undo.failed"
+        | "budget.warning"
+        | "budget.exceeded"
       )[];
       tasks: string[];
       agents: string[];
@@ -1471,6 +1485,20 @@ export interface Routes {
     };
     response: Queue;
   };
+  "PUT /v1/tenants/{id}/budget": {
+    body: {
+      /**
+       * US dollars
+       */
+      usd: number;
+      per: "day" | "week" | "month";
+      /**
+       * Whose midnight renews it. Default UTC
+       */
+      timeZone?: string;
+    };
+    response: TenantBudget;
+  };
 }
 export interface Erasure {
   id: string;
@@ -1581,6 +1609,28 @@ export interface Queue {
     queued: number;
   }[];
 }
+export interface TenantBudget {
+  tenant: string;
+  /**
+   * Null if it has no budget
+   */
+  usd: number | null;
+  per: "day" | "week" | "month";
+  timeZone: string;
+  /**
+   * Whether the budget is its own, or the app's default
+   */
+  source: "tenant" | "default" | "none";
+  /**
+   * US dollars, in this period
+   */
+  spent: number;
+  /**
+   * The worst case of the calls in progress
+   */
+  reserved: number;
+  resetsAt: string;
+}
 export interface AgentInfo {
   id: string;
   description: string | null;
@@ -1607,6 +1657,8 @@ export interface AlertDestination {
     | "approval.pending"
     | "tool.outcome_unknown"
     | "undo.failed"
+    | "budget.warning"
+    | "budget.exceeded"
   )[];
   tasks: string[];
   agents: string[];

@@ -55,6 +55,7 @@ export type ErrorCode =
   | "journal_mismatch"
   | "missing_binding"
   // The work
+  | "budget_exceeded"
   | "timed_out"
   | "outcome_unknown"
   | "crashed"

@@ -1,8 +1,9 @@
 import type { Attributes } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
+import { encodeTrusted } from "../engine/values.ts";
 import { type Answer, callObject } from "./calls.ts";
 import { type Address, type Auth, type Parent, type Place, parseAddress, type Watcher } from "./context.ts";
-import type { Dispatcher, Envelope } from "./outbox.ts";
+import type { Dispatcher, Envelope, Outbox } from "./outbox.ts";
 
 /** Trigger options, with their durations resolved. */
 export interface RunOptions {
@@ -111,6 +112,12 @@ export function sendMessages<Message = ObjectMessage>(address: string, envelopes
 
 export function wakeObject(address: Address): Promise<void> {
   return callAddress(address, (stub) => stub.wake());
+}
+
+/** Ends the wait of a step that was `Postponed`. Call inside a commit. */
+export function wakeStep(outbox: Outbox, { address, journalId, key }: Watcher): void {
+  const message: Result = { type: "result", journalId, key, ok: true, attributes: {} };
+  outbox.post(address, { message, value: encodeTrusted(null) });
 }
 
 export const objectDispatcher: Dispatcher = {

@@ -10,6 +10,8 @@ export const INCIDENT_TYPES = [
   "approval.pending",
   "tool.outcome_unknown",
   "undo.failed",
+  "budget.warning",
+  "budget.exceeded",
 ] as const;
 
 /** Something that a team may want to be told of. Its text has been through the app's privacy settings. */

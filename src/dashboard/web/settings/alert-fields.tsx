@@ -14,6 +14,8 @@ const EVENTS: Record<Event, string> = {
   "approval.pending": "An approval is waiting",
   "tool.outcome_unknown": "A tool's outcome is unknown",
   "undo.failed": "A step was not undone",
+  "budget.warning": "A budget is 80% spent",
+  "budget.exceeded": "A budget is spent",
 };
 
 export const TYPES = { slack: "Slack", webhook: "Webhook", email: "Email" };
