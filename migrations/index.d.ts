@@ -13,6 +13,7 @@ export const MIGRATIONS: Record<
   | "run"
   | "scheduler"
   | "traces"
+  | "usage"
   | "watchers",
   Record<string, string>
 >;

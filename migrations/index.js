@@ -20,6 +20,7 @@ import traces2 from "./traces/0002_stuck_chats.sql";
 import traces3 from "./traces/0003_wakes.sql";
 import traces4 from "./traces/0004_chat_titles.sql";
 import traces5 from "./traces/0005_tenants.sql";
+import usage1 from "./usage/0001_init.sql";
 import watchers1 from "./watchers/0001_init.sql";
 
 export const MIGRATIONS = {
@@ -47,5 +48,6 @@ export const MIGRATIONS = {
     "traces/0004_chat_titles": traces4,
     "traces/0005_tenants": traces5,
   },
+  usage: { "usage/0001_init": usage1 },
   watchers: { "watchers/0001_init": watchers1 },
 };

@@ -19,6 +19,7 @@ export const SCHEMAS = {
   scheduler: "src/schedules/schema.ts",
   traces: "src/traces/schema.ts",
   transcripts: "src/drizzle/schema.ts",
+  usage: "src/usage/schema.ts",
   watchers: "src/platform/watchers.ts",
 };
 

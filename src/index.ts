@@ -58,3 +58,6 @@ export type { RunHandle } from "./tasks/starting.ts";
 export { type AnyTask, type Task, type TaskOptions, task } from "./tasks/task.ts";
 export type { PendingResult, RunResult } from "./tasks/trigger.ts";
 export { errors } from "./traces/operations.ts";
+export type { ModelCallEvent } from "./usage/meter.ts";
+export { type UsageOptions, usage } from "./usage/operations.ts";
+export type { UsageRow } from "./usage/resources.ts";

@@ -14,6 +14,7 @@ import { promptCapability } from "../prompts/capability.ts";
 import { scheduleCapability } from "../schedules/capability.ts";
 import { taskCapability } from "../tasks/capability.ts";
 import { traceCapability } from "../traces/capability.ts";
+import { usageCapability } from "../usage/capability.ts";
 import { approvalOperations } from "./approvals.ts";
 import { listTasks } from "./catalog.ts";
 import { healthOperations } from "./health.ts";
@@ -49,6 +50,7 @@ export const BUILT_IN: Capability[] = [
   authCapability,
   auditCapability,
   traceCapability,
+  usageCapability,
   gateCapability,
   scheduleCapability,
   alertCapability,

@@ -20,6 +20,7 @@ import type { TaskAppOptions } from "../tasks/capability.ts";
 import { consume, isHint } from "../tasks/consumer.ts";
 import { redactFully } from "../traces/privacy.ts";
 import type { TraceOptions } from "../traces/settings.ts";
+import type { UsageAppOptions } from "../usage/meter.ts";
 import { createApi } from "./api.ts";
 import { BUILT_IN } from "./built-in.ts";
 
@@ -35,6 +36,7 @@ export interface AppOptions
     AccessOptions,
     AuditOptions,
     TraceOptions,
+    UsageAppOptions,
     RetentionOptions,
     UrlOptions,
     Placement {

@@ -39,9 +39,9 @@ export async function runCallback<T>(
   body: (idempotencyKey: string) => T | Promise<T>,
 ): Promise<T> {
   const tracer = Tracer.of(host);
-  const { site } = context;
+  const { site, auth } = context;
   const spanId = entrySpanId(id, { key: name, attempt });
-  const spanTracker = new SpanTracker([], journalTracing(tracer, { journalId: id, site, rootId: spanId }));
+  const spanTracker = new SpanTracker([], journalTracing(tracer, { journalId: id, site, auth, rootId: spanId }));
   const record = (change: () => void) => exists() && host.commit(change);
   const send = (write: Write) => {
     if (write.op === "note") record(() => spanTracker.write(write.note));

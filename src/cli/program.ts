@@ -14,6 +14,7 @@ import { addReplayCheck } from "./commands/replay-check.ts";
 import { addRuns } from "./commands/runs.ts";
 import { addSchedules } from "./commands/schedules.ts";
 import { addTasks } from "./commands/tasks.ts";
+import { addUsage } from "./commands/usage.ts";
 import { explain } from "./connection.ts";
 import { EXIT, Failure } from "./failure.ts";
 import { flags } from "./flags.ts";
@@ -40,7 +41,7 @@ const GROUPS = {
   "Your project:": [addInit, addDoctor, addReplayCheck],
   "Tasks and agents:": [addTasks, addRuns, addChats, addApprovals, addSchedules],
   "Quality:": [addPrompts, addEvals, addDatasets],
-  "Operations:": [addQuery, addOperations, addAccess, addApi],
+  "Operations:": [addQuery, addUsage, addOperations, addAccess, addApi],
 };
 for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);

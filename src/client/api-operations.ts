@@ -245,6 +245,10 @@ export const OPERATIONS = {
     /** Start a run. */
     trigger: ["POST /v1/tasks/{task}/trigger", "body", "keyed"],
   },
+  usage: {
+    /** Add up model calls, tokens and costs from the usage ledger. */
+    query: ["GET /v1/usage", "query"],
+  },
   wait: {
     /** Create a token for a run to wait on. */
     createToken: ["POST /v1/waitpoints", "body", "keyed"],

@@ -631,6 +631,36 @@ export interface Routes {
   "GET /v1/tenants/{id}/budget": {
     response: TenantBudget;
   };
+  "GET /v1/usage": {
+    query: {
+      tenant?: string;
+      subject?: string;
+      /**
+       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
+       */
+      from?: string;
+      /**
+       * Like `from`. Calls that began at this time or later are left out
+       */
+      to?: string;
+      /**
+       * Any of day, tenant, subject, agent, task, model, eval, with commas between them
+       */
+      groupBy?: string | string[];
+      /**
+       * For days and dates, such as "America/New_York". UTC by default
+       */
+      timezone?: string;
+      /**
+       * Whether evals' calls count. By default they do
+       */
+      evals?: "include" | "exclude" | "only";
+      format?: "json" | "csv";
+    };
+    response: {
+      data: UsageRow[];
+    };
+  };
   "GET /v1/versions": {
     response: {
       data: {
@@ -2214,6 +2244,42 @@ export interface TaskInfo {
   } | null;
   scheduled: boolean;
   queues: string[];
+}
+export interface UsageRow {
+  /**
+   * Such as "2027-01-31". A row has only the groups that were asked for
+   */
+  day?: string;
+  tenant?: string | null;
+  /**
+   * Null for nobody's calls, and for those of erased subjects
+   */
+  subject?: string | null;
+  agent?: string | null;
+  task?: string | null;
+  model?: string;
+  eval?: boolean;
+  /**
+   * In US dollars, without unpricedCalls. Null if only those used anything
+   */
+  cost: number | null;
+  /**
+   * Attempts, whatever their outcome
+   */
+  calls: number;
+  /**
+   * Those that failed, were stopped, or were cut off by a crash
+   */
+  failedCalls: number;
+  /**
+   * Those that were answered, at a price that is not known
+   */
+  unpricedCalls: number;
+  inputTokens: number;
+  cachedInputTokens: number;
+  cacheWriteTokens: number;
+  outputTokens: number;
+  reasoningTokens: number;
 }
 export interface TriggerOptions {
   tenant?: string;

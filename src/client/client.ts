@@ -1,7 +1,7 @@
 import { OPERATIONS } from "./api-operations.ts";
 import { chatsApi } from "./chats.ts";
 import { datasetsApi, evalsApi } from "./evals.ts";
-import { type Body, type CallOptions, type ClientOptions, Http } from "./http.ts";
+import { type Body, type CallOptions, type ClientOptions, Http, type Query } from "./http.ts";
 import { type Methods, methods } from "./methods.ts";
 import { pages } from "./pages.ts";
 import { approvalsApi, runsApi, tasksApi } from "./runs.ts";
@@ -20,7 +20,7 @@ export function createClient(options: ClientOptions = {}): Client {
 function apiOver(http: Http) {
   const namespaces = Object.entries(OPERATIONS).map(([name, table]) => [name, methods(http, table)]);
   const derived: Derived = Object.fromEntries(namespaces);
-  const { auth, queues, schedules, traces, wait, prompts } = derived;
+  const { auth, queues, schedules, traces, usage, wait, prompts } = derived;
   return {
     ...derived,
     tasks: tasksApi(http),
@@ -55,6 +55,12 @@ function apiOver(http: Http) {
       /** Where to send a browser for single sign-on. `next` is a path on the app's origin. */
       loginUrl: (next?: string) => http.url("GET /v1/auth/login", [], { next }).href,
     },
+    usage: {
+      query: (query?: UsageQuestion, call?: CallOptions) => usage.query(query, call),
+      async csv(query?: UsageQuestion, call?: CallOptions) {
+        return (await http.send("GET /v1/usage", [], { ...call, query: { ...query, format: "csv" } })).text();
+      },
+    },
     traces: {
       ...traces,
       query: (body: Question, call?: CallOptions) => traces.query(body, call),
@@ -69,3 +75,4 @@ function apiOver(http: Http) {
 }
 
 type Question = Omit<Body<"POST /v1/query">, "format">;
+type UsageQuestion = Omit<Query<"GET /v1/usage">, "format">;

@@ -188,9 +188,9 @@ export class Run {
 
   #openJournal(): Runner {
     const { state, listener } = this;
-    const { address, site } = workContextOf(state);
+    const { address, site, auth } = workContextOf(state);
     const journalId = journalIdOf(state);
-    const tracing = journalTracing(this.tracer, { journalId, site, rootId: runSpanId(state.runId) });
+    const tracing = journalTracing(this.tracer, { journalId, site, auth, rootId: runSpanId(state.runId) });
     return new Runner(this.host, journalId, address, {
       ...tracing,
       effect: listener.effect,

@@ -25,6 +25,8 @@ export interface Span {
   startedAt: number;
   endedAt: number | null;
   attributes: Attributes;
+  /** Who asked for a model call. In a shared chat, that need not be the owner. */
+  subject?: string | null;
 }
 
 /** The store makes all of a span's rows from this: its own, and its turn's, model call's or failure's. */

@@ -14,7 +14,7 @@ import {
 } from "./errors.ts";
 import { logQuery, logResource, searchLogs } from "./logs.ts";
 import { queryBody } from "./query/request.ts";
-import { queryResult, runQuery, toCsv } from "./query/run.ts";
+import { CSV_TYPE, queryResult, runQuery, toCsv, wantsCsv } from "./query/run.ts";
 import { listFields } from "./query/sources.ts";
 import { listQuery } from "./resources.ts";
 
@@ -31,9 +31,8 @@ export const traceOperations = {
     answers: { 200: { description: "The rows", type: "text/csv" } },
     async handle({ input, request }) {
       const result = await runQuery(input);
-      const accepted = request.headers.get("accept")?.toLowerCase().startsWith("text/csv") ? "csv" : "json";
-      if ((input.format ?? accepted) === "json") return result;
-      const headers = { "content-type": "text/csv; charset=utf-8", "stint-truncated": String(result.truncated) };
+      if (!wantsCsv(request, input.format)) return result;
+      const headers = { "content-type": CSV_TYPE, "stint-truncated": String(result.truncated) };
       return new Response(toCsv(result), { headers });
     },
   }),

@@ -19,11 +19,16 @@ export function project({ row: span }: SpanEvent): Projected[] {
     rows.push({ table: "turns", row: { ...span, id: turnId, chatId, agent, errorName } });
   }
   if (kind === "llm" && endedAt !== null)
-    rows.push({ table: "modelCalls", row: { ...span, endedAt, ...figures(span) } });
+    rows.push({ table: "modelCalls", row: { ...span, endedAt, ...figuresOf(span) } });
   return rows;
 }
 
-function figures({ name, attributes }: SpanEvent["row"]) {
+/** Whether it is the end of a request to a model. One that middleware refused was never sent. */
+export function isModelAttempt({ kind, endedAt, attributes }: SpanEvent["row"]): boolean {
+  return kind === "llm" && endedAt !== null && attributes.sent !== false;
+}
+
+export function figuresOf({ name, attributes }: SpanEvent["row"]) {
   const text = (value: Json | undefined) => (typeof value === "string" ? value : null);
   const number = (value: Json | undefined) => (typeof value === "number" ? value : null);
   const firstChunk = number(attributes["gen_ai.response.time_to_first_chunk"]);

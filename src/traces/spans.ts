@@ -1,23 +1,29 @@
 import type { Entry } from "../engine/journal.ts";
 import type { LedgerObserver } from "../engine/ledger.ts";
 import { clock, iso } from "../platform/clock.ts";
-import type { TraceContext } from "../platform/context.ts";
+import type { Auth, TraceContext } from "../platform/context.ts";
+import type { Span } from "./events.ts";
 import { entrySpanId, spanId } from "./paths.ts";
 import type { Tracer } from "./tracer.ts";
 
 /** Turns a journal's changes into spans beneath `rootId`: one for each attempt, wait and note. */
 export function journalTracing(
   tracer: Tracer,
-  { journalId, site, rootId }: { journalId: string; site: TraceContext; rootId: string },
+  { journalId, site, auth, rootId }: { journalId: string; site: TraceContext; auth: Auth; rootId: string },
 ): Pick<LedgerObserver, "span" | "note" | "position"> {
   const noteId = (id: string) => spanId(journalId, "note", id);
+  const trace = (span: Span) => {
+    if (span.kind === "llm") tracer.modelSpan(site, auth, span);
+    // A line that is said again keeps its first time.
+    else tracer.span(site, span, span.kind === "log" ? 0 : span.startedAt);
+  };
   return {
     position: () => tracer.position(),
 
     span({ key, kind, name, within, position, attempts, startedAt, wakeAt, ref }: Entry, status, attributes) {
       // An approval's own record has its span.
       if (kind === "approval" || ((kind === "verdict" || kind === "stream") && status === "ok")) return;
-      tracer.span(site, {
+      trace({
         id: entrySpanId(journalId, { key, attempt: attempts }),
         parentId: within ? noteId(within) : rootId,
         kind: kind === "item" ? "subtask" : kind,
@@ -41,8 +47,7 @@ export function journalTracing(
       const { kind, status, startedAt } = note;
       const parentId = within ? noteId(within) : step ? entrySpanId(journalId, step) : rootId;
       const endedAt = status === "running" ? null : kind === "log" ? startedAt : clock.now();
-      // A line that is said again keeps its first time.
-      tracer.span(site, { ...note, id: noteId(id), parentId, endedAt }, kind === "log" ? 0 : startedAt);
+      trace({ ...note, id: noteId(id), parentId, endedAt });
     },
   };
 }

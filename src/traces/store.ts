@@ -2,6 +2,7 @@ import type { SQL } from "drizzle-orm";
 import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 import { MIGRATIONS } from "../../migrations/index.js";
+import { capabilities } from "../capability/capability.ts";
 import { asError } from "../engine/errors.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { env } from "../platform/env.ts";
@@ -14,7 +15,8 @@ let migrated = false;
 async function migrate(run: Driver): Promise<void> {
   const listing = [CREATE_APPLIED, LIST_APPLIED].map((sql) => ({ sql, params: [] }));
   const [, applied = []] = await run(listing, "write");
-  const pending = pendingStatements(MIGRATIONS.traces, applied.flat());
+  const all = [MIGRATIONS.traces, ...capabilities().map(({ projection }) => projection?.migrations ?? {})];
+  const pending = all.flatMap((migrations) => pendingStatements(migrations, applied.flat()));
   if (pending.length > 0) await run(pending, "write");
   migrated = true;
 }

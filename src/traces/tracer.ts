@@ -1,15 +1,18 @@
+import { capabilities } from "../capability/capability.ts";
 import { randomId } from "../engine/ids.ts";
 import { clock } from "../platform/clock.ts";
-import type { TraceContext } from "../platform/context.ts";
+import type { Auth, TraceContext } from "../platform/context.ts";
 import { deployment } from "../platform/env.ts";
 import type { Host } from "../platform/host.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
 import { errorOf, isRoot, type Span, type SpanEvent, type TraceEvent } from "./events.ts";
 import { fingerprintOf } from "./fingerprint.ts";
+import type { ModelAttemptEnded } from "./hooks.ts";
 import { type Incident, incidentOf, incidentSink, incidentTypeOf } from "./incidents.ts";
 import { exportLane, exportSpans } from "./otlp.ts";
 import { inPieces } from "./pieces.ts";
 import { guard, withoutContent } from "./privacy.ts";
+import { isModelAttempt } from "./projection.ts";
 import { writeEvents } from "./writing.ts";
 
 const MAX_MESSAGE_CHARACTERS = 200_000;
@@ -34,6 +37,7 @@ export function traceDispatchers(host: () => Host): Record<string, Dispatcher> {
       )),
   });
   return {
+    ...Object.fromEntries(capabilities().flatMap(({ lanes = {} }) => Object.entries(lanes))),
     traces: { ...dispatcher(writeEvents), holdsBackstop: true },
     alerts: dispatcher((incidents: Incident[]) => incidentSink.report(incidents)),
     otlp: dispatcher(async (spans: SpanEvent["row"][], lane) => {
@@ -80,17 +84,26 @@ export class Tracer {
   }
 
   /** A span that begins again, as a retried run's does, needs a `round` above the last. */
-  span(site: TraceContext, span: Omit<Span, "position"> & Partial<Span>, round = span.startedAt): void {
+  span(site: TraceContext, span: Omit<Span, "position"> & Partial<Span>, round = span.startedAt): SpanEvent["row"] {
     const position = isRoot(span) ? 0 : (span.position ?? this.position());
     const revision = round * 2 + (span.endedAt === null ? 0 : 1);
     const failed = isRoot(span) && span.status === "error";
     const attributes = failed
       ? { ...span.attributes, fingerprint: fingerprintOf(site, errorOf(span)) }
       : span.attributes;
-    this.record({
-      table: "spans",
-      row: { ...site, ...span, attributes, position, revision, deployment: deployment() },
-    });
+    const row = { ...site, ...span, attributes, position, revision, deployment: deployment() };
+    this.record({ table: "spans", row });
+    return row;
+  }
+
+  /** The span of a model call, which capabilities hear of when it ends. */
+  modelSpan(site: TraceContext, auth: Auth, span: Span): void {
+    const ended: ModelAttemptEnded = {
+      host: this.host,
+      auth,
+      span: this.span(site, { ...span, subject: auth.subject }),
+    };
+    if (isModelAttempt(ended.span)) for (const { onModelAttempt } of capabilities()) onModelAttempt?.(ended);
   }
 
   readonly #flush = (): void => {

@@ -1,4 +1,5 @@
 import { getTableColumns, getTableName } from "drizzle-orm";
+import { capabilities } from "../capability/capability.ts";
 import type { Statement } from "../platform/migrations.ts";
 import { erase } from "./deleting.ts";
 import { countFailure, isFailure } from "./errors.ts";
@@ -28,9 +29,11 @@ export async function writeEvents(events: TraceEvent[]): Promise<void> {
 async function add(events: Added[]): Promise<void> {
   const rows = events.flatMap((event) => (event.table === "spans" ? project(event) : [event]));
   const upserts = [...Map.groupBy(rows, ({ table }) => table)].flatMap(([name, group]) => upsert(name, group));
-  const failed = events.flatMap((event) => (event.table === "spans" && isFailure(event.row) ? [event.row] : []));
+  const spans = events.flatMap((event) => (event.table === "spans" ? [event.row] : []));
+  const projected = capabilities().flatMap(({ projection }) => projection?.write(spans) ?? []);
+  const failed = spans.filter(isFailure);
   const counts = failed.map(countFailure);
-  const results = await execute([...upserts, ...counts.flat()], "write");
+  const results = await execute([...upserts, ...counts.flat(), ...projected], "write");
 
   let end = upserts.length;
   const novel = failed.flatMap((span, index) => {

@@ -13,6 +13,7 @@ test("imports point one way", () => {
     "auth",
     "audit",
     "traces",
+    "usage",
     "approvals",
     "tasks",
     "gates",

@@ -154,7 +154,7 @@ async function useOperations({ schedules, queues, wait, auth, runs }) {
   expect(await createClient({ baseUrl: app.url, token }).tasks.trigger("echo", 1)).toHaveProperty("id");
 }
 
-async function useTraces({ tasks, runs, traces, errors }) {
+async function useTraces({ tasks, runs, traces, usage, errors }) {
   const actions = [
     ["log", "Checking stock"],
     ["refuse", "None left."],
@@ -172,6 +172,8 @@ async function useTraces({ tasks, runs, traces, errors }) {
   expect([from, fields]).toEqual(["runs", expect.arrayContaining([{ name: "durationMs", type: "number" }])]);
   expect((await traces.query({ from: "runs", where: { id } })).data).toEqual([{ count: 1 }]);
   expect(await traces.csv({ from: "runs", where: { id } })).toBe("count\r\n1\r\n");
+  expect(await usage.query({ tenant: "nobody" })).toMatchObject({ data: [{ calls: 0 }] });
+  expect(await usage.csv({ tenant: "nobody", groupBy: ["day", "model"] })).toMatch(/^day,model,calls,/);
   expect(await traces.health()).toMatchObject({ traceStore: { reachable: true } });
 }
 

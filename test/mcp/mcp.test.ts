@@ -240,6 +240,12 @@ describe("short answers", () => {
   });
 });
 
+test("get_usage reads the ledger", async () => {
+  expect(await mcp.call("get_usage", { tenant: "nobody" })).toMatchObject({ data: [{ calls: 0, cost: 0 }] });
+  expect(await mcp.call("get_usage", { tenant: "nobody", groupBy: ["day", "model"] })).toEqual({ data: [] });
+  expect(await mcp.refusal("get_usage", { timezone: "Mars" })).toContain("Mars");
+});
+
 describe("query", () => {
   test("every example and field in its description works", async () => {
     const { description, inputSchema } = (await mcp.tools()).find(({ name }) => name === "query");
@@ -325,6 +331,7 @@ describe("access", () => {
     const reading = [
       "get_agent_reply",
       "get_run_details",
+      "get_usage",
       "list_agents",
       "list_approvals",
       "list_chats",

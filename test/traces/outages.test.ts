@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { MIGRATIONS } from "../../migrations/index.js";
+import { statementsOf } from "../../src/platform/migrations.ts";
 import { userMessage } from "../harness/stock-client.ts";
 import { billed, gate } from "../harness/world.ts";
 import { traceApp } from "./app.ts";
@@ -47,12 +49,23 @@ test("sqld is killed under load and restarted, and every event is there exactly 
         .sql(`SELECT (SELECT count(*) FROM stint_runs WHERE status = 'FAILED') AS runs,
         (SELECT count(*) FROM stint_turns WHERE status = 'ok') AS turns,
         (SELECT sum(cost) FROM stint_model_calls) AS cost,
+        (SELECT sum(cost) FROM stint_usage) AS booked,
+        (SELECT sum(cost) FROM stint_usage_hours) AS summed,
         (SELECT count(*) FROM stint_failures) AS failures,
         (SELECT sum(count) FROM stint_errors) AS counted,
         (SELECT count(*) FROM stint_spans) AS spans`)
         .catch(() => [])
     )[0];
-  const expected = { runs: 30, turns: 15, cost: 75, failures: 30, counted: 30, spans: 30 * 6 + 15 * 2 };
+  const expected = {
+    runs: 30,
+    turns: 15,
+    cost: 75,
+    booked: 75,
+    summed: 75,
+    failures: 30,
+    counted: 30,
+    spans: 30 * 6 + 15 * 2,
+  };
   await expect.poll(totals).toEqual(expected);
   for (const { address } of all)
     await expect.poll(() => app.probe(address, "sql", "SELECT lane FROM outbox")).toEqual([]);
@@ -87,6 +100,8 @@ test("no statement scans a table", async () => {
     await app.query({ from, select: ["id"], orderBy: ["id"], where: { owner: "alice" } });
   }
   await app.query({ from: "scores", groupBy: ["promptVersion"], where: { prompt: "a" } });
+  for (const query of ["from=1d", "tenant=a&groupBy=subject", "subject=a", "groupBy=subject"])
+    await app.get(`/v1/usage?${query}`);
   await app.cron();
   await Promise.all([`/v1/runs/${runId}`, `/v1/chats/${chatId}`].map((path) => app.request("DELETE", path)));
   await expect.poll(() => app.sql("SELECT count(*) AS count FROM stint_erased")).toEqual([{ count: 2 }]);
@@ -94,13 +109,14 @@ test("no statement scans a table", async () => {
   const statements = new Set();
   for (const { body } of app.wire.requests)
     JSON.parse(body || "0", (key, value) => (key === "sql" ? statements.add(value) : value));
+  for (const once of Object.values(MIGRATIONS.usage).flatMap(statementsOf)) statements.delete(once);
   const scans = [];
   for (const sql of [...statements].filter((sql) => /^\s*(select|with|insert|update|delete)/i.test(sql))) {
     const plan = await app.sql(`EXPLAIN QUERY PLAN ${sql}`, ...(sql.match(/\?/g) ?? []).map(() => 1));
     for (const { detail } of plan) {
       // What is left is a list of values, rows already chosen, or a handful of migrations.
       const harmless =
-        /^SCAN (CONSTANT ROW|\(subquery|matched|result|stint_migrations)|VIRTUAL TABLE|INDEX stint_runs_live/;
+        /^SCAN (CONSTANT ROW|\(subquery|matched|result|stint_migrations)|VIRTUAL TABLE|INDEX stint_(runs_live|chats_untitled)/;
       const firstPage = /USING INDEX stint_(runs|chats)_created/.test(detail) && plan.length === 1 && /limit/.test(sql);
       if (/^SCAN/.test(detail) && !harmless.test(detail) && !firstPage) scans.push(`${detail}: ${sql}`);
     }

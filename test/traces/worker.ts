@@ -7,6 +7,8 @@ import * as objects from "stint/objects";
 import { z } from "zod";
 import { toJson } from "../../src/engine/json.ts";
 import { clock } from "../../src/platform/clock.ts";
+import { writeEvents } from "../../src/traces/writing.ts";
+import { forgetSubjects } from "../../src/usage/forget.ts";
 import { effect } from "../worker/outside.ts";
 import { probe, probed } from "../worker/probes.ts";
 
@@ -171,6 +173,8 @@ const app = stint.createApp({
 
 const routes = {
   "/test/probe": (body) => probe(exports, body),
+  "/test/write": (events) => writeEvents(events).then(() => null),
+  "/test/forget": forgetSubjects,
   "/test/skew": ({ skew }) => Object.assign(clock, { skew }).skew,
   "/test/call"({ path, args }) {
     const [owner, method] = path.split(".");

@@ -52,7 +52,8 @@ export class AgentResponse {
     private readonly listener: { onRest(): void; onFinish(finish: Finish): void; onFailure(error: Error): void },
   ) {
     const { host, tracer, chat } = context;
-    const root = { journalId: journalId(turn.state), site: turn.state.site, rootId: turnSpanId(turn.reply.id) };
+    const { site, auth } = turn.state;
+    const root = { journalId: journalId(turn.state), site, auth, rootId: turnSpanId(turn.reply.id) };
     const observer = { ...journalTracing(tracer, root), effect: (effect: Effect) => this.#effect(effect) };
     this.#runner = new Runner(host, root.journalId, `chat:${chat.id}`, observer);
   }

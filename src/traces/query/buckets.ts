@@ -23,7 +23,7 @@ export function bucketOf({ source: { time }, window, zone }: Plan, bucketMs: num
 }
 
 /** SQLite knows no time zones, so it is told each offset in the window. */
-function offsetOf(time: SQL, zone: Zone, { since, until }: Window): SQL {
+export function offsetOf(time: SQL, zone: Zone, { since, until }: Window): SQL {
   const to = Math.min(until, clock.now());
   const from = Math.max(since, to - CHANGES_KNOWN_MS);
   const cases = zone

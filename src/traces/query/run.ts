@@ -42,8 +42,14 @@ export async function runQuery(request: z.output<typeof queryBody>): Promise<Que
   return { columns: columns.map(({ name }) => name), data, truncated: rows.length > data.length };
 }
 
+export const CSV_TYPE = "text/csv; charset=utf-8";
+
+export function wantsCsv(request: Request, format: "json" | "csv" | undefined): boolean {
+  return format ? format === "csv" : /^text\/csv/i.test(request.headers.get("accept") ?? "");
+}
+
 /** A cell that a spreadsheet would take for a formula gets an apostrophe first. */
-export function toCsv({ columns, data }: QueryResult): string {
+export function toCsv({ columns, data }: { columns: string[]; data: Record<string, unknown>[] }): string {
   const rows = data.map((row) => columns.map((name) => row[name]));
   return `${Papa.unparse([columns, ...rows], { escapeFormulae: /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/ })}\r\n`;
 }
