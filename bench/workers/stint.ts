@@ -10,7 +10,8 @@ const agents = [
   chat.agent({ id: "compacting", compaction: { model, maxMessages: 40 }, run }),
 ];
 const tasks = ["object", "consumer"].map((runOn) => task({ id: runOn, runOn, run: (job) => countSteps(job, step) }));
-const app = createApp({ agents, tasks });
+// One subject opens every chat. The limit is raised, not lifted, so that checking it is measured.
+const app = createApp({ agents, tasks, rateLimits: { chatsPerMinute: 1e6, runsPerMinute: 1e6 } });
 
 const routes = runRoutes({
   start: (job) => tasks.find(({ id }) => id === job.runOn).trigger(job),

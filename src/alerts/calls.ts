@@ -11,8 +11,8 @@ export const hub = settingsPart<AlertHub>("alerts");
  * A browser of the team's has shown that it can open the address. A key may have come through a service binding, under
  * any name, and an end user through a customer's domain.
  */
-function rankOf({ sessionId, kind, role }: Principal): number {
-  if (!role) return 0;
+function rankOf({ sessionId, kind, role, auth }: Principal): number {
+  if (!role || auth.tenant) return 0;
   return sessionId !== undefined || kind === "person" || kind === "user" ? 2 : 1;
 }
 

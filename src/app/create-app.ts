@@ -1,6 +1,7 @@
 import type { ModelOptions } from "../ai/capability.ts";
 import { watchPlainCalls } from "../ai/telemetry.ts";
 import type { AuditOptions } from "../audit/log.ts";
+import type { RateLimitOptions } from "../auth/rate-limits.ts";
 import type { AccessOptions } from "../auth/settings.ts";
 import type { Capability } from "../capability/capability.ts";
 import { appOperations } from "../capability/registry.ts";
@@ -34,6 +35,7 @@ export interface AppOptions
     PromptAppOptions,
     EvalAppOptions,
     AccessOptions,
+    RateLimitOptions,
     AuditOptions,
     TraceOptions,
     UsageAppOptions,

@@ -5,11 +5,11 @@ import { listRuns } from "../traces/lists.ts";
 import type { Received } from "./respond.ts";
 
 /** The run that a person means by the start of its id, in any case. Anything else is left for the handler to refuse. */
-async function wholeId(given: string): Promise<string> {
+async function wholeId(given: string, tenant: string | undefined): Promise<string> {
   const id = given.trim().toLowerCase();
   if (!/^run_[0-9a-f]{8,32}$/.test(id)) return given;
   if (id.length === 36) return id;
-  const ids = (await listRuns({ id, limit: 5 })).data.map((run) => run.id);
+  const ids = (await listRuns({ id, tenant, limit: 5 })).data.map((run) => run.id);
   if (ids.length < 2) return ids[0] ?? given;
   throw new StintError("run_conflict", `Several runs begin with ${id}. Give the whole id: ${ids.join(", ")}.`);
 }
@@ -21,6 +21,6 @@ async function wholeId(given: string): Promise<string> {
 export async function expandShortIds(operation: AnyOperation, { principal, params, query }: Received): Promise<void> {
   if (!principal.role) return;
   const isRun = operation.params === runParams || operation.route.includes(" /v1/runs/{id}");
-  if (isRun) params.id = await wholeId(String(params.id));
-  if (typeof query.runId === "string") query.runId = await wholeId(query.runId);
+  if (isRun) params.id = await wholeId(String(params.id), principal.auth.tenant);
+  if (typeof query.runId === "string") query.runId = await wholeId(query.runId, principal.auth.tenant);
 }

@@ -2,11 +2,12 @@ import type { Capability } from "../capability/capability.ts";
 import { Keyring } from "./keys/keyring.ts";
 import { keyOperations } from "./keys/operations.ts";
 import { authOperations } from "./operations.ts";
+import { rateLimits, StartCounter } from "./rate-limits.ts";
 import { access } from "./settings.ts";
 
 export const authCapability: Capability = {
   name: "auth",
-  settings: [access],
+  settings: [access, rateLimits],
   operations: { auth: authOperations, keys: keyOperations },
-  objects: { keys: Keyring },
+  objects: { keys: Keyring, starts: StartCounter },
 };

@@ -36,7 +36,13 @@ function isListed(origin: string): boolean {
 
 const shared = {
   maxAge: 7200,
-  exposeHeaders: ["x-vercel-ai-ui-message-stream", "mcp-session-id", "mcp-protocol-version", "www-authenticate"],
+  exposeHeaders: [
+    "x-vercel-ai-ui-message-stream",
+    "mcp-session-id",
+    "mcp-protocol-version",
+    "www-authenticate",
+    "retry-after",
+  ],
 };
 const withCookies = cors({ ...shared, origin: (origin) => origin, credentials: true });
 const withoutCookies = cors(shared);

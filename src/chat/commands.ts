@@ -23,6 +23,8 @@ export class Commands extends InOrder {
     if (this.#window.until <= clock.now()) this.#window = { until: clock.now() + PACE.perMs, requests: 0 };
     if (++this.#window.requests <= PACE.requests) return;
     const message = `A chat takes at most ${PACE.requests} messages and actions a minute, so this one was not stored. Wait a moment, and send it again.`;
-    throw new StintError("limit_exceeded", message);
+    throw new StintError("limit_exceeded", message, {
+      retryAfter: Math.ceil((this.#window.until - clock.now()) / 1000),
+    });
   }
 }

@@ -1,3 +1,4 @@
+import { countStarts } from "../auth/rate-limits.ts";
 import { randomId } from "../engine/ids.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
@@ -70,6 +71,11 @@ export class ChatLifecycle {
     throw new StintError("chat_not_found", `There is no chat ${quote(this.id)}. ${advice}`);
   }
 
+  /** For an operator's call, which may come from inside a tenant's work. The chat need not exist. */
+  requireTenant(principal: Principal): void {
+    if (this.#chat) requireChat(principal, "read", this.#chat.state);
+  }
+
   /** For someone who names an agent. The chat need not exist yet. */
   admit(principal: Principal, action: Action, agent: string): Chat | undefined {
     const chat = this.current();
@@ -101,7 +107,9 @@ export class ChatLifecycle {
   async open(sender: Principal, agent: string): Promise<Chat> {
     const { subject: owner, tenant } = sender.auth;
     const found = await this.find(sender, "write", agent);
-    return found ?? this.admit(sender, "write", agent) ?? this.#create({ id: this.id, agent, owner, tenant }, {});
+    if (found) return found;
+    await countStarts(sender, "chats", this.id);
+    return this.admit(sender, "write", agent) ?? this.#create({ id: this.id, agent, owner, tenant }, {});
   }
 
   /** Nobody named it, so nobody would ever delete it. */

@@ -104,8 +104,8 @@ export class StintChat extends DurableObject {
     return answer(() => toChatResource(this.#lifecycle.require(principal, "read")));
   }
 
-  update(details: Partial<ChatDetails>) {
-    return this.#change(OPERATOR, (chat) => chat.record.describe(details));
+  update(details: Partial<ChatDetails>, by = OPERATOR) {
+    return this.#change(by, (chat) => chat.record.describe(details));
   }
 
   stop(principal: Principal, turnId?: string) {
@@ -122,8 +122,11 @@ export class StintChat extends DurableObject {
     return this.#change(by, (chat) => chat.close(actorOf(by)));
   }
 
-  erase() {
-    return answer(() => this.#lifecycle.delete());
+  erase(by = OPERATOR) {
+    return answer(() => {
+      this.#lifecycle.requireTenant(by);
+      return this.#lifecycle.delete();
+    });
   }
 
   fate() {
@@ -184,9 +187,9 @@ export class StintChat extends DurableObject {
   }
 
   /** With no changes, the transcript is replaced by what the agent's storage holds. */
-  changeHistory(changes: TranscriptChange[] | undefined, key: string) {
+  changeHistory(changes: TranscriptChange[] | undefined, key: string, by = OPERATOR) {
     return this.#command(async () => {
-      const chat = this.#lifecycle.require(OPERATOR, "write");
+      const chat = this.#lifecycle.require(by, "write");
       await (changes ? changeHistory(chat, changes, key) : reload(chat));
       return toChatResource(chat);
     });

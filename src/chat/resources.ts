@@ -102,7 +102,7 @@ export const appendBody = z.lazy(() =>
       reply: z.boolean(),
       clientData: anyJson,
       agent: z.string().describe("Creates the chat with this agent, if it does not exist"),
-      tenant: tenantField.describe("The tenant of a chat that this creates. One that exists must have it"),
+      tenant: tenantField.describe("The tenant of a chat that this creates. Another tenant's chat is refused"),
     })
     .partial(),
 );

@@ -12,7 +12,7 @@ const MAX_FOLLOWS = 16;
 const NOT_YOURS = "Someone else has created this chat. Use a new chat id.";
 
 /** The stock protocol's frames. The stock client ignores the fields that Stint adds. */
-export type Frame = WebSocketChatTransportResponse & { code?: ErrorCode; queued?: true };
+export type Frame = WebSocketChatTransportResponse & { code?: ErrorCode; retryAfter?: number; queued?: true };
 
 /** These go only to a socket that asked for them. */
 type OwnFrame = { requestId: string } & (ChangeFrame | { type: "result"; result: Json });
@@ -156,8 +156,8 @@ export class ChatSockets {
     }
   }
 
-  refuse(socket: WebSocket, requestId: string, { code, message }: StintError): void {
-    this.send(socket, { type: "error", requestId, errorText: message, code });
+  refuse(socket: WebSocket, requestId: string, { code, message, retryAfter }: StintError): void {
+    this.send(socket, { type: "error", requestId, errorText: message, code, retryAfter });
     if (code === "token_expired") this.leave(socket, 1008, "The token has expired.");
   }
 

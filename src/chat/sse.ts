@@ -28,7 +28,8 @@ export async function streamEvents(peer: Peer, request: object): Promise<Respons
     if (frame.type === "start")
       return response.resolve(new Response(relay.body, { headers: UI_MESSAGE_STREAM_HEADERS }));
     if (frame.type === "no-active") response.resolve(new Response(null, { status: 204 }));
-    end(frame.type === "error" ? new StintError(frame.code ?? "internal_error", frame.errorText ?? "") : undefined);
+    if (frame.type !== "error") return end();
+    end(new StintError(frame.code ?? "internal_error", frame.errorText ?? "", { retryAfter: frame.retryAfter }));
   });
   socket.addEventListener("close", () => end(new StintError("unavailable", LOST)));
   socket.addEventListener("error", () => end(new StintError("unavailable", LOST)));

@@ -94,10 +94,15 @@ export async function take<T>(limit: number, read: (page: { limit: number }) => 
 export async function list<T>(
   noun: string,
   reading: T[] | Promise<T[]> | Promise<{ data: T[] }>,
-  toRow: (item: T) => Row,
+  toRow: (item: T, index: number, all: T[]) => Row,
 ): Promise<void> {
   const read = await reading;
   await show(Array.isArray(read) ? read : read.data, (items) =>
     items.length === 0 ? hint(`No ${noun}.`) : table(items.map(toRow)),
   );
+}
+
+/** A list in which nothing has a tenant has no column for one. */
+export function tenantColumn<T extends { tenant: string | null }>({ tenant }: T, all: T[]): Row {
+  return all.some((item) => item.tenant) ? { TENANT: tenant } : {};
 }

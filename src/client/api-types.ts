@@ -368,6 +368,7 @@ export interface Routes {
        * This level and those above it
        */
       level?: "debug" | "info" | "warn" | "error";
+      tenant?: string;
       task?: string;
       agent?: string;
       runId?: string;
@@ -460,6 +461,7 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
+      tenant?: string;
       task?: string;
       status?:
         | "DELAYED"
@@ -606,6 +608,7 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
+      tenant?: string;
       runId?: string;
       /**
        * With those of its subtasks
@@ -1040,7 +1043,7 @@ export interface Routes {
        */
       agent?: string;
       /**
-       * The tenant of a chat that this creates. One that exists must have it
+       * The tenant of a chat that this creates. Another tenant's chat is refused
        */
       tenant?: string;
       /**
@@ -1269,6 +1272,7 @@ export interface Routes {
     body: {
       action: "cancel" | "retry" | "replay";
       filter: {
+        tenant?: string;
         task?: string;
         status?:
           | "DELAYED"
@@ -1634,6 +1638,7 @@ export interface Queue {
    * The 100 concurrency keys with most runs queued
    */
   keys: {
+    tenant?: string;
     key: string;
     running: number;
     queued: number;
@@ -2045,6 +2050,7 @@ export interface LogLine {
   level: "debug" | "info" | "warn" | "error";
   message: string;
   fields: unknown;
+  tenant: string | null;
   task: string | null;
   agent: string | null;
   runId: string | null;

@@ -70,13 +70,16 @@ export type ErrorCode =
 /** A refusal or failure that comes from Stint itself. The message names the cause and the fix. */
 export class StintError extends Error {
   override name = "StintError";
+  /** In how many seconds a limit will allow it. */
+  declare readonly retryAfter?: number;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { retryAfter?: number },
   ) {
     super(message, options);
+    if (options?.retryAfter !== undefined) this.retryAfter = options.retryAfter;
   }
 }
 

@@ -7,6 +7,7 @@ import { currentScope, type Scope } from "../engine/scope.ts";
 import { decode, encodeTrusted } from "../engine/values.ts";
 import { NOBODY, type TraceContext } from "../platform/context.ts";
 import type { Host } from "../platform/host.ts";
+import { withTenant } from "../platform/tenant.ts";
 import { adopt } from "../tasks/children.ts";
 import { ownTask, tasks } from "../tasks/definition.ts";
 import { callRun } from "../tasks/protocol.ts";
@@ -47,7 +48,7 @@ function startScoring(host: Host, site: TraceContext, version: number, subject: 
   if (!scoring || !liveScoring.on) return;
   const runId = deriveId("run", site.source, site.path, "score");
   if (Number.parseInt(digest(runId).slice(0, 8), 16) / 2 ** 32 >= scoring.sampleRate) return;
-  const message = startMessage(scoreTask, runId, {}, { auth: NOBODY });
+  const message = startMessage(scoreTask, runId, {}, { auth: withTenant(NOBODY, site.tenant) });
   adopt(host.storage, `run:${runId}`);
   host.outbox.post(`run:${runId}`, { message, value: encodeTrusted({ site, ...subject() }) });
 }

@@ -7,6 +7,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
 import { type Page, pageOf } from "../platform/http.ts";
 import { lazyObject } from "../platform/lazy.ts";
+import { confine, tenantField } from "../platform/tenant.ts";
 import { requireRunView } from "../tasks/control.ts";
 import { traceContextOf } from "../tasks/state.ts";
 import { matches, newest } from "../traces/lists.ts";
@@ -36,6 +37,7 @@ const scoreResource = lazyObject(() => ({
 
 const scoreQuery = z.lazy(() =>
   paging.extend({
+    tenant: tenantField,
     runId: identifier.optional(),
     chatId: identifier.optional().describe("With those of its subtasks"),
     turnId: identifier.optional().describe("With chatId: an assistant message's id"),
@@ -48,6 +50,7 @@ type ScoreQuery = z.output<typeof scoreQuery>;
 type ScoreResource = z.infer<typeof scoreResource>;
 
 async function listScores({
+  tenant,
   runId,
   chatId,
   turnId,
@@ -60,6 +63,7 @@ async function listScores({
   const filters = [
     runId === undefined ? undefined : eq(table.path, traceContextOf((await requireRunView(runId)).run).path),
     chatId === undefined ? undefined : beneath(table.path, chatPath(chatId)),
+    matches(table.tenant, tenant),
     matches(table.turnId, turnId),
     matches(table.scorer, scorer),
     matches(table.origin, origin),
@@ -85,7 +89,7 @@ export const scoreOperations = {
     access: { role: "viewer" },
     query: scoreQuery,
     response: pageOf(scoreResource),
-    handle: ({ input }) => listScores(input),
+    handle: ({ input, principal }) => listScores(confine(principal, input)),
   }),
 };
 

@@ -1,5 +1,6 @@
 import { tasks } from "../tasks/definition.ts";
 import { callGate } from "../tasks/protocol.ts";
+import { readSlotKey } from "../tasks/slot-key.ts";
 import type { LimitView } from "./limit.ts";
 import type { StintGate } from "./object.ts";
 
@@ -46,5 +47,11 @@ export async function queueCounts(name: string, viewOf: (name: string) => Promis
   for (const other of [...earlier, ...later])
     if (through(name).every((path) => path.includes(other)) && (await viewOf(other)).paused) pausedBy.push(other);
   const busiest = [...keys.values()].sort((a, b) => b.queued - a.queued || b.running - a.running);
-  return { ...own, running, queued, keys: busiest.slice(0, MAX_KEYS), pausedBy };
+  return {
+    ...own,
+    running,
+    queued,
+    keys: busiest.slice(0, MAX_KEYS).map((line) => ({ ...line, ...readSlotKey(line.key) })),
+    pausedBy,
+  };
 }

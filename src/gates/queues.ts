@@ -18,7 +18,9 @@ export const queueResource = lazyObject(() => ({
   concurrency: z.object({ total: z.number().nullable(), perKey: z.number().nullable() }),
   rateLimit: z.object({ limit: z.number(), perMs: z.number() }).nullable(),
   ...counts,
-  keys: z.array(z.object({ key: z.string(), ...counts })).describe("The 100 concurrency keys with most runs queued"),
+  keys: z
+    .array(z.object({ tenant: z.string().optional(), key: z.string(), ...counts }))
+    .describe("The 100 concurrency keys with most runs queued"),
 })).meta({ title: "Queue" });
 
 export type QueueResource = z.infer<typeof queueResource>;

@@ -41,8 +41,8 @@ export const chatTools = [
       shortPage(
         limit,
         (limit) => client.chats.list({ ...query, agent: agentId, limit }),
-        ({ id, agent, title, owner, status, updatedAt }) =>
-          filled({ chatId: id, agentId: agent, title, owner, status, updatedAt }),
+        ({ id, agent, title, owner, tenant, status, updatedAt }) =>
+          filled({ chatId: id, agentId: agent, title, owner, tenant, status, updatedAt }),
       ),
   }),
 

@@ -29,10 +29,10 @@ export function showPending(approvals: Approval[], mayAnswer: boolean): object {
 type RunSummary = Result<"GET /v1/runs">["data"][number];
 
 export function showSummary(run: RunSummary, errorChars = GLANCE_CHARS): object {
-  const { id, taskIdentifier, status, tags, parentRunId, chatId, scheduleId, createdAt, finishedAt } = run;
+  const { id, taskIdentifier, status, tenant, tags, parentRunId, chatId, scheduleId, createdAt, finishedAt } = run;
   const error = clip(run.error, errorChars, { of: "error", id });
   const above = { parentRunId, chatId, scheduleId };
-  return filled({ runId: id, taskId: taskIdentifier, status, error, tags, ...above, createdAt, finishedAt });
+  return filled({ runId: id, taskId: taskIdentifier, status, error, tenant, tags, ...above, createdAt, finishedAt });
 }
 
 export function showRun(run: Result<"GET /v1/runs/{id}">): object {

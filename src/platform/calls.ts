@@ -16,13 +16,13 @@ export const OBJECT_CLASSES = [
 export type ObjectClass = (typeof OBJECT_CLASSES)[number];
 
 /** A refusal travels as a value: thrown across a call, it would lose its class and be logged as a crash. */
-export type Answer<T> = { value: T } | { code: ErrorCode; message: string };
+export type Answer<T> = { value: T } | { code: ErrorCode; message: string; retryAfter?: number };
 
 export async function answer<T>(work: () => T | Promise<T>): Promise<Answer<T>> {
   try {
     return { value: await work() };
   } catch (error) {
-    if (error instanceof StintError) return { code: error.code, message: error.message };
+    if (error instanceof StintError) return { code: error.code, message: error.message, retryAfter: error.retryAfter };
     throw error;
   }
 }
@@ -71,7 +71,7 @@ export async function callObject<Stub, T>(
       await new Promise<void>((resolve) => clock.after(delay, resolve));
       continue;
     }
-    if ("code" in reply) throw new StintError(reply.code, reply.message);
+    if ("code" in reply) throw new StintError(reply.code, reply.message, { retryAfter: reply.retryAfter });
     return reply.value;
   }
 }

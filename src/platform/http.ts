@@ -67,8 +67,9 @@ export function refusalOf(error: unknown): StintError {
 }
 
 export function refusalResponse(error: unknown): Response {
-  const { code, message } = refusalOf(error);
-  return Response.json({ error: { code, message } }, { status: STATUSES[code] ?? 500 });
+  const { code, message, retryAfter } = refusalOf(error);
+  const headers = retryAfter === undefined ? undefined : { "retry-after": String(retryAfter) };
+  return Response.json({ error: { code, message } }, { status: STATUSES[code] ?? 500, headers });
 }
 
 export function pageQuery(defaultLimit: number, maxLimit: number) {

@@ -1,3 +1,4 @@
+import { countStarts } from "../auth/rate-limits.ts";
 import type { Decision, RecordCall } from "../engine/call.ts";
 import { deriveId, randomId } from "../engine/ids.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
@@ -91,7 +92,9 @@ export async function batchTriggerNow(
 ): Promise<BatchHandle> {
   const prepare: Prepare = (task, { payload, options }, index) =>
     envelopeFor(task, payload, () => startMessage(task, deriveId("run", batchId, index), options, origin));
-  return dispatch(await prepareAll(id, items, prepare), batchId);
+  const envelopes = await prepareAll(id, items, prepare);
+  if (origin.by) await countStarts(origin.by, "runs", batchId, items.length);
+  return dispatch(envelopes, batchId);
 }
 
 export async function batchTrigger(id: string, items: BatchItem[], options: KeyOption): Promise<BatchHandle> {

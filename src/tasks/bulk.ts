@@ -7,6 +7,8 @@ import { encode } from "../engine/values.ts";
 import { NOBODY, parseAddress } from "../platform/context.ts";
 import { mapFew } from "../platform/in-order.ts";
 import { lazyStrictObject } from "../platform/lazy.ts";
+import type { Principal } from "../platform/principal.ts";
+import { confine, withTenant } from "../platform/tenant.ts";
 import { listRuns } from "../traces/lists.ts";
 import { cancelRun, findRun, replayRun, requireRunView, retryRun, taskToReplay } from "./control.ts";
 import { ownTask } from "./definition.ts";
@@ -25,15 +27,16 @@ export const bulkRequest = lazyStrictObject(() => ({
     .extend({ ids: z.array(z.string().trim().max(64)).max(10_000).optional() })
     .refine(
       ({ ids, ...others }) => (ids !== undefined) !== Object.values(others).some((value) => value !== undefined),
-      "Give either ids, or at least one of task, status, failed and tag",
+      "Give either ids, or at least one of tenant, task, status, failed and tag",
     ),
 }));
 
 type BulkRequest = z.infer<typeof bulkRequest>;
 
 /** A bulk action is itself a run, so it survives crashes, can be followed, and can be cancelled. */
-export async function startBulk(request: BulkRequest, runId: string): Promise<RunHandle> {
-  const message = startMessage(bulkTask, runId, {}, { auth: NOBODY });
+export async function startBulk({ action, filter }: BulkRequest, by: Principal, runId: string): Promise<RunHandle> {
+  const request = { action, filter: confine(by, filter) };
+  const message = startMessage(bulkTask, runId, {}, { auth: withTenant(NOBODY, by.auth.tenant) });
   return handleFor(await startNow({ message, value: encode(request, "The filter") }));
 }
 
@@ -93,10 +96,11 @@ async function someAbove({ parent }: RunState, test: (run: RunState) => boolean)
 }
 
 /** Whether the filter matches a run, as `listRuns` would judge it, and the run can be replayed. */
-function replayedBy({ ids, task, status, failed, tag }: BulkRequest["filter"]): (run: RunState) => boolean {
+function replayedBy({ ids, tenant, task, status, failed, tag }: BulkRequest["filter"]): (run: RunState) => boolean {
   const given = ids && new Set(ids);
   const matches = (run: RunState) =>
     (task === undefined ? !run.task.startsWith("$") : run.task === task) &&
+    (tenant === undefined || run.auth.tenant === tenant) &&
     (status === undefined || statusOf(run) === status) &&
     (failed === undefined || isFailure(statusOf(run))) &&
     (tag === undefined || run.options.tags.includes(tag));

@@ -7,6 +7,7 @@ import { decode, type Encoded } from "../engine/values.ts";
 import { clock } from "../platform/clock.ts";
 import { lazyStrictObject } from "../platform/lazy.ts";
 import { type Action, type Principal, requireRun } from "../platform/principal.ts";
+import { ownCode } from "../platform/tenant.ts";
 import { tasks } from "./definition.ts";
 import { describeErasure, type ErasureResource } from "./erasure.ts";
 import { timeAfter } from "./options.ts";
@@ -21,8 +22,9 @@ export async function findRun(id: string): Promise<RunView | undefined> {
   return /^run_[0-9a-f]{32}$/.test(id) ? callRun(id, (run) => run.read()) : undefined;
 }
 
-export async function requireRunView(id: string): Promise<RunView> {
-  return (await findRun(id)) ?? runNotFound(id);
+/** For an operator. From inside a tenant's work, another tenant's run is refused. */
+export function requireRunView(id: string): Promise<RunView> {
+  return permittedRun(ownCode(), "read", id);
 }
 
 /** Scopes come first, so that a token cannot learn which runs exist. */

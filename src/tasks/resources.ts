@@ -8,6 +8,7 @@ import { word } from "../platform/input.ts";
 import { lazyObject, lazyStrictObject } from "../platform/lazy.ts";
 import type { Principal } from "../platform/principal.ts";
 import { RUN_STATUSES } from "../platform/run-status.ts";
+import { tenantField } from "../platform/tenant.ts";
 import { listQuery } from "../traces/resources.ts";
 import type { RunView } from "./protocol.ts";
 import { type RunState, statusOf, traceContextOf } from "./state.ts";
@@ -58,6 +59,7 @@ export const runParams = z.object({ id: z.string().trim() });
 export const handleResource = z.object({ id: z.string(), publicAccessToken: z.string() });
 
 export const runFilter = lazyStrictObject(() => ({
+  tenant: tenantField,
   task: z.string().trim().max(256).optional(),
   status: word(RUN_STATUSES).optional(),
   failed: z.enum(["true"]).optional().describe("Only those that failed, crashed, timed out or expired"),

@@ -1,6 +1,7 @@
 import type { Host } from "../platform/host.ts";
 import type { SlotRequest } from "../platform/messages.ts";
 import type { RunRecord } from "./run-record.ts";
+import { slotKey } from "./slot-key.ts";
 
 /** A run's side of its limits. It takes a slot from each of its queues in turn, and gives them all up to suspend. */
 export class Slots {
@@ -47,12 +48,12 @@ export class Slots {
   }
 
   #send(type: SlotRequest["type"], queues: string[]): void {
-    const { runId, slots, options, order, underWay } = this.record.state;
-    const { concurrencyKey: key = "", priority = 0, startAt = 0 } = options;
+    const { runId, slots, auth, options, order, underWay } = this.record.state;
+    const { concurrencyKey, priority = 0, startAt = 0 } = options;
     const request = {
       runId,
       ticket: slots.ticket,
-      key,
+      key: slotKey(auth.tenant, concurrencyKey),
       priority,
       order: Math.max(order, startAt),
       resuming: underWay,

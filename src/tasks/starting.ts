@@ -7,6 +7,7 @@ import { StintError } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
 import { type Address, asParent } from "../platform/context.ts";
 import { type Start, sendMessages } from "../platform/messages.ts";
+import type { Principal } from "../platform/principal.ts";
 import { withTenant } from "../platform/tenant.ts";
 import { adoption } from "./children.ts";
 import type { TaskDefinition } from "./definition.ts";
@@ -23,7 +24,10 @@ export interface RunHandle {
 
 /** Who or what a run comes from. */
 export type Origin = Pick<Start, "auth" | "origin" | "scheduleId" | "parent"> &
-  Omit<OptionsContext, "task" | "now" | "tenant">;
+  Omit<OptionsContext, "task" | "now" | "tenant"> & {
+    /** The caller of a request, whose limit it counts against. */
+    by?: Principal;
+  };
 
 export function childOf(scope: Scope, spanId: string): Origin {
   const { id: journalId, context } = scope.caller;
@@ -49,7 +53,7 @@ export function startMessage(
   { id: task, version }: Pick<TaskDefinition, "id" | "version">,
   runId: string,
   given: unknown,
-  { auth: caller, origin, scheduleId, parent, ...context }: Origin,
+  { auth: caller, origin, scheduleId, parent, by, ...context }: Origin,
 ): Start {
   const now = clock.now();
   const { tenant, ...options } = resolveOptions(given, { ...context, task, now, tenant: caller.tenant });

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { countStarts } from "../auth/rate-limits.ts";
 import type { Decision, RecordCall, StepScope } from "../engine/call.ts";
 import { deriveId, digestOfValue, randomId } from "../engine/ids.ts";
 import { currentScope, type Scope } from "../engine/scope.ts";
@@ -39,6 +40,7 @@ export async function triggerNow(
 ): Promise<RunHandle> {
   const envelope = await envelopeFor(tasks().get(id), payload, (task) => startMessage(task, runId, options, origin));
   const handle = await handleFor(runId); // before anything is stored, since it needs the secret key
+  if (origin.by) await countStarts(origin.by, "runs", runId);
   if (envelope.message.options.key) return handleFor(await startNow(envelope));
   await callRun(runId, (run) => run.begin(envelope));
   return handle;

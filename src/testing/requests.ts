@@ -12,7 +12,8 @@ export type Sender = "operator" | Partial<Auth>;
 
 export async function bearer(sender: Sender, scopes: Scopes): Promise<string> {
   if (sender === "operator") return secretKey();
-  return signToken({ scopes, subject: sender.subject ?? undefined, claims: sender.claims, expiresIn: "3650d" });
+  const { subject, tenant, claims } = sender;
+  return signToken({ scopes, subject: subject ?? undefined, tenant, claims, expiresIn: "3650d" });
 }
 
 /** Calls the app's own HTTP API. A refusal is thrown. */

@@ -6,6 +6,7 @@ import { iso } from "../platform/clock.ts";
 import { anyJson, type Page, readCursor, writeCursor } from "../platform/http.ts";
 import { word } from "../platform/input.ts";
 import { lazyObject } from "../platform/lazy.ts";
+import { tenantField } from "../platform/tenant.ts";
 import { matches } from "./lists.ts";
 import { beneath, chatPath } from "./paths.ts";
 import { fitting, isAmong } from "./reading.ts";
@@ -28,6 +29,7 @@ export const logQuery = z.lazy(() =>
       .optional()
       .describe('Words that must all be in the message or its fields, in any case. "Quotes" make a phrase'),
     level: word(LOG_LEVELS, { warning: "warn" }).optional().describe("This level and those above it"),
+    tenant: tenantField,
     task: id,
     agent: id,
     runId: id,
@@ -43,6 +45,7 @@ export const logResource = lazyObject(() => ({
   level: z.enum(LOG_LEVELS),
   message: z.string(),
   fields: anyJson,
+  tenant: text,
   task: text,
   agent: text,
   runId: text,
@@ -55,7 +58,7 @@ export type LogLine = z.infer<typeof logResource>;
 /** Newest first. A page may be short, or empty, and still have a `nextCursor`. */
 export async function searchLogs(query: z.output<typeof logQuery>): Promise<Page<LogLine>> {
   const { q = "", level, limit, cursor } = query;
-  const { ordinal, startedAt, attributes, name, task, agent, runId, chatId, turnId } = spans;
+  const { ordinal, startedAt, attributes, name, tenant, task, agent, runId, chatId, turnId } = spans;
   const { since, until } = readWindow(query, MAX_DURATION_MS);
   const from = cursor === undefined ? [until, 0] : readCursor(cursor, z.tuple([z.number(), z.number()]));
   const tree = treeOf(query);
@@ -79,6 +82,7 @@ export async function searchLogs(query: z.output<typeof logQuery>): Promise<Page
   const filters = [
     contains(q),
     level && inArray(sql`${attributes} ->> 'level'`, LOG_LEVELS.slice(LOG_LEVELS.indexOf(level))),
+    matches(tenant, query.tenant),
     matches(task, query.task),
     matches(agent, query.agent),
   ].filter(Boolean);
@@ -94,7 +98,7 @@ export async function searchLogs(query: z.output<typeof logQuery>): Promise<Page
   const chosen = fitting(found.slice(0, limit));
   const rows = await unwrapped(
     db
-      .select({ id: spans.id, startedAt, attributes, name, task, agent, runId, chatId, turnId })
+      .select({ id: spans.id, startedAt, attributes, name, tenant, task, agent, runId, chatId, turnId })
       .from(spans)
       .where(isAmong(chosen))
       .orderBy(...newestFirst),

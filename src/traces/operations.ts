@@ -2,6 +2,7 @@ import { z } from "zod";
 import { inProcess } from "../capability/in-process.ts";
 import { httpOperation, operation } from "../capability/operation.ts";
 import { listOf, pageOf } from "../platform/http.ts";
+import { confine } from "../platform/tenant.ts";
 import {
   changeError,
   errorChange,
@@ -52,7 +53,7 @@ export const traceOperations = {
     access: { role: "viewer" },
     query: logQuery,
     response: pageOf(logResource),
-    handle: ({ input }) => searchLogs(input),
+    handle: ({ input, principal }) => searchLogs(confine(principal, input)),
   }),
 };
 

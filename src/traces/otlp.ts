@@ -126,7 +126,7 @@ function toLogRecord(span: Traced) {
   };
 }
 
-function about({ runId, chatId, turnId, task, agent, owner, tags, deployment, position }: Traced): Attributes {
+function about({ runId, chatId, turnId, task, agent, owner, tenant, tags, deployment, position }: Traced): Attributes {
   return {
     "gen_ai.conversation.id": chatId,
     "gen_ai.agent.name": agent,
@@ -135,6 +135,7 @@ function about({ runId, chatId, turnId, task, agent, owner, tags, deployment, po
       "turn.id": turnId,
       task,
       owner,
+      tenant: tenant ?? null,
       tags: tags.length > 0 ? tags : null,
       deployment,
       position,

@@ -35,6 +35,8 @@ deploy({
   prompts: [stint.prompts.define({ id: "greeting", content: "Hi {{name}}" })],
   basePath: env.BASE_PATH,
   runOn: env.RUN_ON,
+  // One subject opens most of the tests' chats.
+  rateLimits: env.RATE_LIMITS ?? { chatsPerMinute: 1e6, runsPerMinute: 1e6 },
 });
 const queue = { mode: env.QUEUE_MODE ?? "deliver", seen: [] };
 

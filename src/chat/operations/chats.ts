@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { answerBody, approvalResource } from "../../approvals/resources.ts";
+import { countStarts } from "../../auth/rate-limits.ts";
 import { httpOperation, operation } from "../../capability/operation.ts";
 import { StintError } from "../../engine/stint-error.ts";
 import { type Page, pageOf } from "../../platform/http.ts";
-import { OPERATOR, type Principal, requireRole } from "../../platform/principal.ts";
+import { type Principal, requireRole } from "../../platform/principal.ts";
 import { confine } from "../../platform/tenant.ts";
 import { describeErasure, erasureResource } from "../../tasks/erasure.ts";
 import { chatCostResource, readChatCost } from "../../traces/costs.ts";
@@ -50,8 +51,9 @@ export const chatOperations = {
     idempotent: "with a key",
     body: createChatBody,
     response: chatResource,
-    handle({ input, principal, newId }) {
+    async handle({ input, principal, newId }) {
       const { id = newId("chat"), agent, owner, tenant, ...details } = confine(principal, input);
+      await countStarts(principal, "chats", id);
       return commandChat(id, (chat) =>
         chat.create({ agent: agents().get(agent).id, owner, tenant }, readDetails(details)),
       );
@@ -90,7 +92,7 @@ export const chatOperations = {
     handle({ params, input, principal }) {
       const details = readDetails(input);
       if (details.expiresAt != null) requireRole(principal, "admin", "set when an existing chat is erased");
-      return callChat(params.chatId, (chat) => chat.update(details));
+      return callChat(params.chatId, (chat) => chat.update(details, principal));
     },
   }),
 
@@ -103,7 +105,8 @@ export const chatOperations = {
     idempotent: true,
     params,
     response: erasureResource,
-    handle: async ({ params: { chatId } }) => describeErasure(chatId, await callChat(chatId, (chat) => chat.erase())),
+    handle: async ({ params: { chatId }, principal }) =>
+      describeErasure(chatId, await callChat(chatId, (chat) => chat.erase(principal))),
   }),
 
   close: operation({
@@ -141,8 +144,8 @@ export const chatOperations = {
     params,
     query: chatTraceQuery,
     response: tracePage,
-    async handle({ params: { chatId }, input }) {
-      await callChat(chatId, (chat) => chat.read(OPERATOR));
+    async handle({ params: { chatId }, input, principal }) {
+      await callChat(chatId, (chat) => chat.read(principal));
       return readChatTrace(chatId, input);
     },
   }),
@@ -154,8 +157,8 @@ export const chatOperations = {
     params,
     query: listQuery,
     response: chatCostResource,
-    async handle({ params: { chatId }, input }) {
-      await callChat(chatId, (chat) => chat.read(OPERATOR));
+    async handle({ params: { chatId }, input, principal }) {
+      await callChat(chatId, (chat) => chat.read(principal));
       return readChatCost(chatId, input);
     },
   }),

@@ -87,9 +87,9 @@ export const messageOperations = {
     params,
     body: changesBody,
     response: chatResource,
-    handle({ params: { chatId }, input: { changes }, newId }) {
+    handle({ params: { chatId }, input: { changes }, principal, newId }) {
       const key = newId("request", JSON.stringify([chatId, changes]));
-      return commandChat(chatId, (chat) => chat.changeHistory(changes as TranscriptChange[], key));
+      return commandChat(chatId, (chat) => chat.changeHistory(changes as TranscriptChange[], key, principal));
     },
   }),
 
@@ -102,13 +102,13 @@ export const messageOperations = {
     params,
     body: transcriptBody,
     response: chatResource,
-    handle({ params: { chatId }, input: { messages }, newId }) {
+    handle({ params: { chatId }, input: { messages }, principal, newId }) {
       const changes = messages && [
         { op: "truncate", afterId: null } as const,
         ...messages.map((message) => ({ op: "put", message }) as const),
       ];
       const key = newId("request", JSON.stringify([chatId, messages]));
-      return commandChat(chatId, (chat) => chat.changeHistory(changes, key));
+      return commandChat(chatId, (chat) => chat.changeHistory(changes, key, principal));
     },
   }),
 

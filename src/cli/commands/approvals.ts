@@ -6,7 +6,7 @@ import { Failure } from "../failure.ts";
 import { plain, state, when } from "../format.ts";
 import { word } from "../input.ts";
 import { stdout } from "../terminal.ts";
-import { fields, limitOption, list, show, take } from "../views.ts";
+import { fields, limitOption, list, show, take, tenantColumn } from "../views.ts";
 
 const LOOKS = 3;
 const ANSWERED = ["approved", "denied", "expired", "superseded"] as const;
@@ -18,15 +18,17 @@ export function addApprovals(program: Command): void {
     .command("list", { isDefault: true })
     .description("the pending ones")
     .option("--status <status>", "approved, denied, expired or superseded, instead", word<Approval["status"]>)
+    .option("--tenant <id>")
     .option("--run <id>")
     .option("--chat <id>")
     .addOption(limitOption())
-    .action(({ limit, status, run, chat }) =>
+    .action(({ limit, status, tenant, run, chat }) =>
       list(
         `${status ?? "pending"} approvals`,
-        take(limit, (page) => stint().approvals.list({ status, runId: run, chatId: chat, ...page })),
-        (approval) => ({
+        take(limit, (page) => stint().approvals.list({ status, tenant, runId: run, chatId: chat, ...page })),
+        (approval, _, approvals) => ({
           ID: approval.id,
+          ...tenantColumn(approval, approvals),
           FOR: approval.toolName,
           ASKED: when(approval.requestedAt),
           ...(status && { BY: approval.actor }),

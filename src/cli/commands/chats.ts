@@ -4,7 +4,7 @@ import { printErasure } from "../erasure.ts";
 import { state, when } from "../format.ts";
 import { json } from "../input.ts";
 import { allSpans, printTree } from "../trace.ts";
-import { limitOption, list, show, take } from "../views.ts";
+import { limitOption, list, show, take, tenantColumn } from "../views.ts";
 
 export function addChats(program: Command): void {
   program
@@ -36,6 +36,7 @@ export function addChats(program: Command): void {
     .command("list", { isDefault: true })
     .description("newest first")
     .argument("[words...]", "all must be in the title, id, owner or tags")
+    .option("--tenant <id>")
     .option("--agent <id>")
     .option("--owner <subject>")
     .option("--tag <tag>")
@@ -44,8 +45,9 @@ export function addChats(program: Command): void {
       list(
         "chats",
         take(limit, (page) => stint().chats.list({ ...filter, q: words.join(" ") || undefined, ...page })),
-        (chat) => ({
+        (chat, _, chats) => ({
           ID: chat.id,
+          ...tenantColumn(chat, chats),
           AGENT: chat.agent,
           STATUS: state(chat.status),
           UPDATED: when(chat.updatedAt),

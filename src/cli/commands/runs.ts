@@ -8,7 +8,7 @@ import { elapsed, plain, state, when } from "../format.ts";
 import { idempotencyOption, word } from "../input.ts";
 import { hint, stdout } from "../terminal.ts";
 import { allSpans, printTree } from "../trace.ts";
-import { fields, limitOption, list, show, take } from "../views.ts";
+import { fields, limitOption, list, show, take, tenantColumn } from "../views.ts";
 
 export function addRuns(program: Command): void {
   const runs = program
@@ -18,6 +18,7 @@ export function addRuns(program: Command): void {
   runs
     .command("list", { isDefault: true })
     .description("newest first")
+    .option("--tenant <id>")
     .option("--task <id>")
     .option("--status <status>", "such as failed or waiting", word<Run["status"]>)
     .option("--tag <tag>")
@@ -27,8 +28,9 @@ export function addRuns(program: Command): void {
       list(
         "runs",
         take(limit, (page) => stint().runs.list({ ...filter, ...page })),
-        (run) => ({
+        (run, _, runs) => ({
           ID: run.id,
+          ...tenantColumn(run, runs),
           TASK: run.taskIdentifier,
           STATUS: state(run.status),
           CREATED: when(run.createdAt),
@@ -121,6 +123,7 @@ function describe(run: Run): void {
   fields({
     Run: run.id,
     Task: `${run.taskIdentifier}, version ${run.version}`,
+    Tenant: run.tenant,
     Status: state(run.status),
     Held: run.divergence?.message,
     Attempt: run.attempt > 1 ? run.attempt : null,

@@ -6,7 +6,7 @@ import { started, timeoutOption, waitOption } from "../follow.ts";
 import { state, when } from "../format.ts";
 import { idempotencyOption, word } from "../input.ts";
 import { stdout } from "../terminal.ts";
-import { fields, limitOption, list, show, take } from "../views.ts";
+import { fields, limitOption, list, show, take, tenantColumn } from "../views.ts";
 
 const stateOf = ({ orphaned, active }: Schedule) => state(orphaned ? "orphaned" : active ? "active" : "paused");
 
@@ -16,6 +16,7 @@ export function addSchedules(program: Command): void {
   schedules
     .command("list", { isDefault: true })
     .description("those in the code, and those that were created")
+    .option("--tenant <id>")
     .option("--task <id>")
     .option("--external-id <id>")
     .addOption(limitOption())
@@ -23,8 +24,9 @@ export function addSchedules(program: Command): void {
       list(
         "schedules",
         take(limit, (page) => stint().schedules.list({ ...filter, ...page })),
-        (schedule) => ({
+        (schedule, _, schedules) => ({
           ID: schedule.id,
+          ...tenantColumn(schedule, schedules),
           TASK: schedule.task,
           CRON: schedule.cron,
           TIMEZONE: schedule.timezone,
@@ -41,6 +43,7 @@ export function addSchedules(program: Command): void {
 
   withSettings(schedules.command("create <task> <cron>"))
     .description('such as: create digest "0 9 * * 1-5"')
+    .option("--tenant <id>", "the customer whose runs it starts")
     .option("--deduplication-key <key>", "update the schedule that has this key, if there is one")
     .addOption(idempotencyOption())
     .action((task, cron, { idempotencyKey, ...settings }) =>
@@ -81,7 +84,7 @@ export function addSchedules(program: Command): void {
 function withSettings<Args extends unknown[]>(command: Command<Args>) {
   return command
     .option("--timezone <name>", "such as Europe/Paris")
-    .option("--external-id <id>", "your own name for it, such as a tenant's")
+    .option("--external-id <id>", "your own name for it")
     .option("--overlap <policy>", "allow or skip a run while the last is unfinished", word<Schedule["overlap"]>)
     .option("--jitter <duration>", "spread its runs over this long");
 }
@@ -89,6 +92,7 @@ function withSettings<Args extends unknown[]>(command: Command<Args>) {
 function describe(schedule: Schedule): void {
   fields({
     Schedule: schedule.id,
+    Tenant: schedule.tenant,
     Task: schedule.task,
     Cron: `${schedule.cron} (${schedule.timezone})`,
     State: stateOf(schedule),

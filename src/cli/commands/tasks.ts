@@ -27,6 +27,7 @@ export function addTasks(program: Command): void {
     .addOption(new Option("-f, --file <path>", "a file that holds it, or - for standard input").conflicts("payload"))
     .addOption(waitOption())
     .addOption(timeoutOption())
+    .option("--tenant <id>", "the customer whose run it is")
     .option("--delay <duration>", "start later: 10m, or a time")
     .option("--ttl <duration>", "expire if it has not started by then")
     .option("--tag <tag>", "may be repeated", each())

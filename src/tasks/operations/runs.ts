@@ -6,6 +6,7 @@ import type { Duration } from "../../engine/duration.ts";
 import { toJson } from "../../engine/json.ts";
 import { type Page, pageOf } from "../../platform/http.ts";
 import type { RunStatus } from "../../platform/run-status.ts";
+import { confine } from "../../platform/tenant.ts";
 import { readRunCost, runCostResource } from "../../traces/costs.ts";
 import { listRuns } from "../../traces/lists.ts";
 import { readTrace } from "../../traces/reading.ts";
@@ -41,6 +42,7 @@ import type { RunHandle } from "../starting.ts";
 import { traceContextOf } from "../state.ts";
 
 export interface RunFilter {
+  tenant?: string;
   task?: string;
   status?: RunStatus;
   /** Only those that failed, crashed, timed out or expired. */
@@ -62,10 +64,10 @@ export const runOperations = {
   list: operation({
     route: "GET /v1/runs",
     summary: "List runs, newest first",
-    access: { role: "viewer" },
+    access: { role: "viewer", confined: true },
     query: runListQuery,
     response: pageOf(runSummary),
-    handle: ({ input }) => listRuns(input) as Promise<Page<RunSummary>>,
+    handle: ({ input, principal }) => listRuns(confine(principal, input)) as Promise<Page<RunSummary>>,
   }),
 
   retrieve: operation({
@@ -202,7 +204,8 @@ export const runOperations = {
     idempotent: "with a key",
     body: bulkRequest,
     response: handleResource,
-    handle: ({ input, newId }) => startBulk(input, newId("run", JSON.stringify([input.action, input.filter]))),
+    handle: ({ input, principal, newId }) =>
+      startBulk(input, principal, newId("run", JSON.stringify([input.action, input.filter]))),
   }),
 
   answerApproval: httpOperation({

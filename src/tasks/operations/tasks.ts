@@ -28,7 +28,12 @@ function originOf(principal: Principal, request: Request, task: string, items: {
   if (auth.subject === null && items.some(({ options }) => options?.idempotencyKey || options?.debounce)) {
     requireRole(principal, "operator", "use an idempotency or debounce key unless it has a subject");
   }
-  return { auth, origin: new URL(request.url).origin, namespace: operator ? undefined : `token:${auth.subject}` };
+  return {
+    auth,
+    by: principal,
+    origin: new URL(request.url).origin,
+    namespace: operator ? undefined : `token:${auth.subject}`,
+  };
 }
 
 /** In process, a task has methods of its own. */

@@ -51,7 +51,19 @@ export const SOURCES = {
     table: sql`${runs}`,
     time: column("createdAt"),
     fields: {
-      ...columns("text", "id", "task", "agent", "owner", "deployment", "parentRunId", "chatId", "scheduleId", "evalId"),
+      ...columns(
+        "text",
+        "id",
+        "task",
+        "agent",
+        "owner",
+        "tenant",
+        "deployment",
+        "parentRunId",
+        "chatId",
+        "scheduleId",
+        "evalId",
+      ),
       tag,
       status: runStatus,
       errorName: text(sql`item.error ->> 'name'`),
@@ -69,7 +81,7 @@ export const SOURCES = {
     table: sql`${turns}`,
     time: column("startedAt"),
     fields: {
-      ...columns("text", "id", "chatId", "agent", "owner", "deployment", "errorName"),
+      ...columns("text", "id", "chatId", "agent", "owner", "tenant", "deployment", "errorName"),
       tag,
       status: spanStatus,
       ...columns("time", "startedAt", "endedAt"),
@@ -82,7 +94,7 @@ export const SOURCES = {
     table: sql`${modelCalls}`,
     time: column("startedAt"),
     fields: {
-      ...columns("text", "id", "runId", "chatId", "turnId", "task", "agent", "owner", "deployment"),
+      ...columns("text", "id", "runId", "chatId", "turnId", "task", "agent", "owner", "tenant", "deployment"),
       ...columns("text", "operation", "provider", "model", "prompt", "finishReason", "evalId"),
       tag,
       status: spanStatus,
@@ -98,7 +110,7 @@ export const SOURCES = {
     table: sql`${scores}`,
     time: column("createdAt"),
     fields: {
-      ...columns("text", "runId", "chatId", "turnId", "task", "agent", "owner", "evalId"),
+      ...columns("text", "runId", "chatId", "turnId", "task", "agent", "owner", "tenant", "evalId"),
       ...columns("text", "origin", "scorer", "reason", "error", "actor"),
       tag,
       ...columns("number", "value"),

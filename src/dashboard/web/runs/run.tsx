@@ -125,6 +125,7 @@ function Summary({ run, every }: { run: Run; every: number | false }) {
           <Link href={path`/schedules?task=${task}&id=${run.scheduleId}`}>{shortId(run.scheduleId)}</Link>
         ),
         "Concurrency key": run.concurrencyKey,
+        Tenant: run.tenant && <Link href={path`/runs?tenant=${run.tenant}`}>{run.tenant}</Link>,
         Tags: run.tags.length > 0 && <Tags tags={run.tags} />,
       }}
     />

@@ -11,6 +11,7 @@ import { FilterSelect, FilterText } from "../ui/filters.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
+import { withTenants } from "../ui/tenant-column.tsx";
 import { BulkActions } from "./bulk.tsx";
 import { RUN_COLUMNS } from "./columns.tsx";
 import { STATUSES } from "./statuses.ts";
@@ -18,7 +19,7 @@ import { STATUSES } from "./statuses.ts";
 const FAILURES = "failures";
 
 export default function Runs() {
-  const [params, setParams] = useParams("task", "status", "failed", "tag", "id");
+  const [params, setParams] = useParams("task", "status", "failed", "tenant", "tag", "id");
   const filter = params as Filters<"GET /v1/runs">;
   const filtered = Object.values(filter).some(Boolean);
   const list = useList(["runs", filter], (cursor) => api.runs.list({ ...filter, cursor }), { every: LIVE });
@@ -76,6 +77,7 @@ export default function Runs() {
             value={params.task}
             onChange={(task) => setParams({ task })}
           />
+          <FilterText label="Tenant" value={params.tenant} onChange={(tenant) => setParams({ tenant })} />
           <FilterText label="Tag" value={params.tag} onChange={(tag) => setParams({ tag })} />
           <FilterText label="Run id" value={params.id} onChange={(id) => setParams({ id })} />
           {filtered && <Link href="/runs">Clear</Link>}
@@ -85,7 +87,7 @@ export default function Runs() {
       <ListTable
         label="Runs"
         list={list}
-        columns={canSelect ? [tick, ...RUN_COLUMNS] : RUN_COLUMNS}
+        columns={[...(canSelect ? [tick] : []), ...withTenants(RUN_COLUMNS, list.data)]}
         keyOf={({ id }) => id}
         empty={
           filtered ? (

@@ -95,7 +95,7 @@ function Fields(props: { schedule?: Schedule }) {
           name="externalId"
           label="External id"
           placeholder="Optional"
-          hint="Given to each run, such as a tenant's id"
+          hint="Given to each run, such as a report's id"
           defaultValue={schedule?.externalId ?? ""}
         />
         <Input

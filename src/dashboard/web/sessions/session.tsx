@@ -81,7 +81,7 @@ function ChatTrace({ id, turn, tabs }: { id: string; turn?: string; tabs: ReactN
   return <Trace spans={spans} tabs={tabs} />;
 }
 
-function Summary({ chat: { id, agent, owner, tags, createdAt, expiresAt } }: { chat: Chat }) {
+function Summary({ chat: { id, agent, owner, tenant, tags, createdAt, expiresAt } }: { chat: Chat }) {
   const spend = useRead(["chat cost", id], () => api.chats.cost(id, { limit: 1 }), { every: LIVE * 3 }).data?.total;
   return (
     <Facts
@@ -89,6 +89,7 @@ function Summary({ chat: { id, agent, owner, tags, createdAt, expiresAt } }: { c
       items={{
         Session: <Id id={id} />,
         Agent: <Link href={path`/sessions?agent=${agent}`}>{agent}</Link>,
+        Tenant: tenant && <Link href={path`/sessions?tenant=${tenant}`}>{tenant}</Link>,
         Owner: owner && <Link href={path`/sessions?owner=${owner}`}>{owner}</Link>,
         Started: <Time at={createdAt} />,
         Expires: expiresAt && <Time at={expiresAt} />,

@@ -10,6 +10,7 @@ import { Status, Tags, Time } from "../ui/labels.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, ListTable, RowLink } from "../ui/table.tsx";
+import { withTenants } from "../ui/tenant-column.tsx";
 
 const COLUMNS: Column<ChatSummary>[] = [
   { name: "Status", cell: ({ status }) => <Status of={status} /> },
@@ -26,7 +27,7 @@ const COLUMNS: Column<ChatSummary>[] = [
 ];
 
 export default function Sessions() {
-  const [filter, setParams] = useParams("q", "agent", "owner", "tag");
+  const [filter, setParams] = useParams("q", "agent", "owner", "tenant", "tag");
   const filtered = Object.values(filter).some(Boolean);
   const list = useList(["chats", filter], (cursor) => api.chats.list({ ...filter, cursor }), {
     every: filter.q ? SLOW : LIVE,
@@ -46,6 +47,7 @@ export default function Sessions() {
             onChange={(agent) => setParams({ agent })}
           />
           <FilterText label="Owner" value={filter.owner} onChange={(owner) => setParams({ owner })} />
+          <FilterText label="Tenant" value={filter.tenant} onChange={(tenant) => setParams({ tenant })} />
           <FilterText label="Tag" value={filter.tag} onChange={(tag) => setParams({ tag })} />
           {filtered && <Link href="/sessions">Clear</Link>}
         </>
@@ -54,12 +56,12 @@ export default function Sessions() {
       <ListTable
         label="Sessions"
         list={list}
-        columns={COLUMNS}
+        columns={withTenants(COLUMNS, list.data)}
         keyOf={({ id }) => id}
         empty={
           filtered ? (
             <Empty icon={MessagesSquare} title="No sessions match">
-              A search looks in titles, ids, owners and tags. The Owner and Tag filters must match in full.
+              A search looks in titles, ids, owners and tags. The Owner, Tenant and Tag filters must match in full.
             </Empty>
           ) : (
             <Empty icon={MessagesSquare} title="No sessions yet" code="useStintChat({ agent, chatId, token })">

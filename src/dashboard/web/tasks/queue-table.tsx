@@ -12,9 +12,9 @@ import { type Column, Table } from "../ui/table.tsx";
 
 const busiest = ({ keys }: Queue) =>
   keys
-    .filter(({ key, queued }) => key && queued > 0)
+    .filter(({ tenant, key, queued }) => (tenant || key) && queued > 0)
     .slice(0, 3)
-    .map(({ key, queued }) => `${key} ${count(queued)}`)
+    .map(({ tenant, key, queued }) => `${[tenant, key].filter(Boolean).join("/")} ${count(queued)}`)
     .join(" · ");
 
 const COLUMNS: Column<Queue>[] = [

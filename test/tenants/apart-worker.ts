@@ -1,0 +1,26 @@
+// An app with two tenants, whose login believes whatever the header `x-user` says.
+import { env } from "cloudflare:workers";
+import { chat, createApp, logger, schedules, task, wait } from "stint";
+import { budgets } from "stint/budgets";
+import { mcp } from "stint/mcp";
+
+export * from "stint/objects";
+
+const support = chat.agent({ id: "support", run: ({ auth }) => chat.reply(`Hello, ${auth.tenant}.`) });
+const echo = task({ id: "echo", run: (payload) => payload });
+const pay = task({
+  id: "pay",
+  run(payload) {
+    logger.info("paying", payload);
+    return wait.forApproval({ name: "pay", input: payload });
+  },
+});
+const digest = schedules.task({ id: "digest", run() {} });
+
+export default createApp({
+  agents: [support],
+  tasks: [echo, pay, digest],
+  plugins: [mcp(), budgets()],
+  authenticate: (request) => JSON.parse(request.headers.get("x-user")),
+  rateLimits: env.RATE_LIMITS,
+});
