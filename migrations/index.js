@@ -2,6 +2,7 @@
 import alerts1 from "./alerts/0001_init.sql";
 import alerts2 from "./alerts/0002_revisions.sql";
 import approvals1 from "./approvals/0001_init.sql";
+import approvals2 from "./approvals/0002_managers.sql";
 import audit1 from "./audit/0001_init.sql";
 import budgets1 from "./budgets/0001_budgets.sql";
 import chat1 from "./chat/0001_init.sql";
@@ -20,12 +21,13 @@ import traces2 from "./traces/0002_stuck_chats.sql";
 import traces3 from "./traces/0003_wakes.sql";
 import traces4 from "./traces/0004_chat_titles.sql";
 import traces5 from "./traces/0005_tenants.sql";
+import traces6 from "./traces/0006_managers.sql";
 import usage1 from "./usage/0001_init.sql";
 import watchers1 from "./watchers/0001_init.sql";
 
 export const MIGRATIONS = {
   alerts: { "alerts/0001_init": alerts1, "alerts/0002_revisions": alerts2 },
-  approvals: { "approvals/0001_init": approvals1 },
+  approvals: { "approvals/0001_init": approvals1, "approvals/0002_managers": approvals2 },
   audit: { "audit/0001_init": audit1 },
   budgets: { "budgets/0001_budgets": budgets1 },
   chat: { "chat/0001_init": chat1 },
@@ -47,6 +49,7 @@ export const MIGRATIONS = {
     "traces/0003_wakes": traces3,
     "traces/0004_chat_titles": traces4,
     "traces/0005_tenants": traces5,
+    "traces/0006_managers": traces6,
   },
   usage: { "usage/0001_init": usage1 },
   watchers: { "watchers/0001_init": watchers1 },

@@ -1,7 +1,7 @@
 export type { StandardSchemaV1 } from "@standard-schema/spec";
 export type { ApprovalOutcome } from "./ai/approval-wait.ts";
 export { type DurableAgent, durable } from "./ai/durable-agent.ts";
-export type { ApproverFunction, ToolPolicy } from "./ai/policy.ts";
+export type { ApproverFunction, ApproverRule, ToolPolicy } from "./ai/policy.ts";
 export type { ModelPrice } from "./ai/prices.ts";
 export { generateText, streamText } from "./ai/text.ts";
 export type { Usage } from "./ai/usage.ts";

@@ -6,7 +6,7 @@ import { type Json, toJson } from "../engine/json.ts";
 import type { Caller } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { encode } from "../engine/values.ts";
-import { approverKind, type ToolPolicy } from "./policy.ts";
+import { readApprover, type StoredApprover, type ToolPolicy } from "./policy.ts";
 
 export interface ApprovalOutcome {
   approved: boolean;
@@ -16,11 +16,10 @@ export interface ApprovalOutcome {
 }
 
 /** What a run's object is told. The effect's value is the input. */
-export interface ApprovalRequest {
+export interface ApprovalRequest extends StoredApprover {
   type: "approval";
   key: string;
   toolName: string;
-  approver: ReturnType<typeof approverKind>;
   expiresAt: number | null;
 }
 
@@ -34,7 +33,7 @@ export function waitForApproval(
 ): Promise<ApprovalOutcome & { shown?: Json }> {
   const { approver, approvalTimeout } = policy;
   const timeoutMs = approvalTimeout === undefined ? null : toMilliseconds(approvalTimeout);
-  const kind = approverKind(approver);
+  const stored = readApprover(approver);
   const key = path.current(given);
   const shown = toJson(input);
   const call: ApprovalCall = {
@@ -46,7 +45,7 @@ export function waitForApproval(
     digestIn: (outcome) => digestOfValue((outcome as { shown?: Json }).shown),
     decide() {
       const expiresAt = timeoutMs === null ? null : clock.now() + timeoutMs;
-      const message: ApprovalRequest = { type: "approval", key, toolName: name, approver: kind, expiresAt };
+      const message: ApprovalRequest = { type: "approval", key, toolName: name, ...stored, expiresAt };
       return {
         wakeAt: expiresAt,
         effects: [{ to: SELF, message, value: encode(shown, "An approval's input") }],

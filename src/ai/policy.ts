@@ -1,10 +1,11 @@
 import type { InferToolInput, ToolSet } from "ai";
+import { z } from "zod";
 import { type Duration, toMilliseconds } from "../engine/duration.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
 import { type StepOptions, stepPolicy } from "../engine/step.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import type { Auth } from "../platform/context.ts";
-import { checkOptions } from "../platform/input.ts";
+import { checkOptions, describeIssues } from "../platform/input.ts";
 
 declare module "ai" {
   interface ToolExecutionOptions<CONTEXT> {
@@ -23,9 +24,31 @@ export type ApproverFunction<Input = unknown> = (request: {
   input: Input;
 }) => boolean | Promise<boolean>;
 
+type Claim = string | number | boolean;
+
+/** Says who may answer an approval. Unlike a function, it is stored with the approval, so an inbox can explain it. */
+export interface ApproverRule {
+  /** They must have each of these claims. A list accepts any of its values, and a person's list need only hold one. */
+  claims?: Record<string, Claim | Claim[]>;
+  /** They must not be whoever sent the message or triggered the run. */
+  notRequester?: boolean;
+}
+
+export const approverRule = z.lazy(() => {
+  const claim = z.union([z.string().max(256), z.number(), z.boolean()]);
+  const accepted = z.union(
+    [claim, z.array(claim).min(1).max(100)],
+    "Expected text, a number, a boolean or a list of them",
+  );
+  const claims = z
+    .record(z.string().min(1).max(256), accepted)
+    .refine((given) => Object.keys(given).length <= 20, "Expected at most 20 claims");
+  return z.strictObject({ claims: claims.optional(), notRequester: z.boolean().optional() });
+});
+
 export interface ToolPolicy<Input = unknown> {
-  /** Who may answer its approvals: whoever may write to the chat or run (the default), only an operator, or a function. */
-  approver?: "participant" | "operator" | ApproverFunction<Input>;
+  /** Who may answer its approvals: whoever may write to the chat or run (the default), only an operator, or whoever a rule or function accepts. */
+  approver?: "participant" | "operator" | ApproverRule | ApproverFunction<Input>;
   /** An approval that is unanswered for this long expires, and the tool does not run. By default it never does. */
   approvalTimeout?: Duration;
   /** For each attempt. Default 5 minutes in a chat, and 15 elsewhere. A task's or an agent's tool has no default. */
@@ -67,7 +90,7 @@ export function readPolicies(policies: ToolPolicies = {}, tools: ToolSet = {}): 
       throw refuse(`there is no such tool. The tools are: ${Object.keys(tools).join(", ") || "none"}.`);
     }
     checkOptions(`toolPolicy for ${quote(name)}`, policy, FIELDS);
-    approverKind(policy.approver);
+    readApprover(policy.approver);
     if (policy.approvalTimeout !== undefined) toMilliseconds(policy.approvalTimeout);
     toolStepPolicy(policy);
     checked.set(name, policy);
@@ -75,15 +98,23 @@ export function readPolicies(policies: ToolPolicies = {}, tools: ToolSet = {}): 
   return checked;
 }
 
-export function approverKind(
-  approver: ToolPolicy["approver"] = "participant",
-): "participant" | "operator" | "function" {
-  if (typeof approver === "function") return "function";
-  if (approver === "participant" || approver === "operator") return approver;
-  throw new StintError(
-    "invalid_definition",
-    `approver is ${quote(String(approver))}. Use "participant", "operator" or a function.`,
-  );
+/** What can be stored of an approver. */
+export interface StoredApprover {
+  approver: "participant" | "operator" | "function" | "rule";
+  rule?: ApproverRule;
+}
+
+export function readApprover(approver: ToolPolicy["approver"] = "participant"): StoredApprover {
+  if (typeof approver === "function") return { approver: "function" };
+  if (approver === "participant" || approver === "operator") return { approver };
+  const refuse = (problem: string) => new StintError("invalid_definition", `approver ${problem}`);
+  if (typeof approver !== "object" || approver === null)
+    throw refuse(`is ${quote(String(approver))}. Use "participant", "operator", a rule or a function.`);
+  const { data: rule, error } = approverRule.safeParse(approver);
+  if (error) throw refuse(`is not a valid rule. Fix ${describeIssues(error.issues)}`);
+  if (Object.keys(rule.claims ?? {}).length === 0 && rule.notRequester === undefined)
+    throw refuse('is an empty rule. Give it claims or notRequester, or use "participant".');
+  return { approver: "rule", rule };
 }
 
 export function toolStepPolicy({ retry, timeout, onInterrupt }: ToolPolicy = {}, approved = false) {

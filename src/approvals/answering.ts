@@ -5,7 +5,8 @@ import { report } from "../platform/env.ts";
 import { actorOf, type Principal } from "../platform/principal.ts";
 import { covers } from "../platform/roles.ts";
 import type { ApprovalResource } from "./resources.ts";
-import type { Approval, Resolution } from "./store.ts";
+import type { Approval, Approvals, Resolution } from "./store.ts";
+import { manages, ruleObjection } from "./terms.ts";
 
 const APPROVER_LIMIT_MS = 10_000;
 
@@ -36,17 +37,33 @@ export interface Supersede {
 /** Finds the approver in the code that is deployed now. */
 export type FindApprover = () => Promise<ToolPolicy["approver"]>;
 
-/** Why someone who may write to the chat or run may not answer this approval, if they may not. Any doubt is a no. */
-async function objectionTo(
-  { approver: kind, toolName, input }: Approval,
-  { auth, role }: Principal,
-  find: FindApprover,
-): Promise<string | undefined> {
-  const operator = covers(role, "approver");
-  const unlessOperator = operator
+function operatorObjection({ role }: Principal): string | undefined {
+  return covers(role, "approver")
     ? undefined
     : "It must be answered by an operator: a key or person with the approver role or above.";
-  if (kind !== "function") return kind === "participant" ? undefined : unlessOperator;
+}
+
+/** The objection that follows from what is stored, without running an approver function. */
+function storedObjection({ approver, terms }: Approval, principal: Principal): string | undefined {
+  if (approver === "participant" || approver === "function") return undefined;
+  return terms?.rule ? ruleObjection(terms, principal) : operatorObjection(principal);
+}
+
+/** An approval as a manager's list shows it, if it is in their inbox. */
+export function review(store: Approvals, principal: Principal, id: string): ApprovalResource | undefined {
+  const approval = store.get(id);
+  if (!approval || !manages(principal, approval.terms)) return undefined;
+  const pending = approval.status === "pending";
+  const whyNot = pending ? storedObjection(approval, principal) : undefined;
+  const requestedBy = approval.terms?.requester ?? null;
+  return { ...store.describe(approval), requestedBy, canAnswer: pending && !whyNot, whyNot };
+}
+
+/** Why someone who may write to the chat or run may not answer this approval, if they may not. Any doubt is a no. */
+async function objectionTo(approval: Approval, principal: Principal, find: FindApprover): Promise<string | undefined> {
+  if (approval.approver !== "function") return storedObjection(approval, principal);
+  const { toolName, input } = approval;
+  const { auth, role } = principal;
 
   let approver: ToolPolicy["approver"];
   try {
@@ -56,9 +73,9 @@ async function objectionTo(
     if (covers(role, "admin")) return undefined;
     return "Its approver function cannot be reached, as the code before it has changed. Fix or roll back that code, or have an admin answer.";
   }
-  if (typeof approver !== "function") return unlessOperator; // a deploy has removed it
+  if (typeof approver !== "function") return operatorObjection(principal); // a deploy has removed it
   try {
-    const asking = structuredClone({ auth, operator, role: role ?? null, input });
+    const asking = structuredClone({ auth, operator: covers(role, "approver"), role: role ?? null, input });
     if ((await within(APPROVER_LIMIT_MS, () => approver(asking))) === true) return undefined;
   } catch (error) {
     report(`the approver of ${toolName} failed, so the answer was refused`, error);
@@ -76,7 +93,7 @@ export async function requireApprover(
   { approved }: ApprovalAnswer,
   find: FindApprover,
 ): Promise<void> {
-  // An admin could cancel the work anyway, so no approver function stands in the way of a denial.
+  // An admin could cancel the work anyway, so no rule or function stands in the way of a denial.
   if (!approved && covers(principal.role, "admin")) return;
   const objection = await objectionTo(approval, principal, find);
   if (objection)

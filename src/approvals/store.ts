@@ -1,7 +1,9 @@
 import { eq } from "drizzle-orm";
+import type { ApproverRule } from "../ai/policy.ts";
 import { preview } from "../engine/json.ts";
+import type { WorkContext } from "../engine/scope.ts";
 import { clock, iso } from "../platform/clock.ts";
-import type { TraceContext } from "../platform/context.ts";
+import { lineageOf } from "../platform/context.ts";
 import { jsonBytes, parseBytes, type Storage } from "../platform/storage.ts";
 import { spanId } from "../traces/paths.ts";
 import type { Tracer } from "../traces/tracer.ts";
@@ -9,6 +11,16 @@ import type { ApprovalResource } from "./resources.ts";
 import { approvals } from "./schema.ts";
 
 export type Approval = Omit<typeof approvals.$inferSelect, "input"> & { input: unknown };
+
+type Question = Pick<Approval, "id" | "parentSpanId" | "callId" | "toolName" | "approver" | "expiresAt" | "input">;
+
+/** The chat or run that asks. */
+interface Owner {
+  chatId: string | null;
+  runId: string | null;
+  tenant: string | null;
+  context(): Pick<WorkContext, "site" | "auth" | "inherited">;
+}
 
 export interface Resolution {
   status: Exclude<Approval["status"], "pending">;
@@ -24,12 +36,7 @@ export class Approvals {
   constructor(
     private readonly storage: Storage,
     private readonly tracer: Tracer,
-    private readonly owner: {
-      chatId: string | null;
-      runId: string | null;
-      tenant: string | null;
-      site(): TraceContext;
-    },
+    private readonly owner: Owner,
     private readonly onChange: (approval: ApprovalResource) => void,
   ) {}
 
@@ -50,9 +57,17 @@ export class Approvals {
   }
 
   /** A run that is retried asks again under the same id. */
-  request(asked: Omit<Approval, "status" | "requestedAt" | "resolvedAt" | "actor" | "reason">): Approval {
+  request({ rule, ...asked }: Question & { rule?: ApproverRule }): Approval {
+    const context = this.owner.context();
+    const { site, auth } = context;
+    const terms = {
+      tenant: this.owner.tenant ?? undefined,
+      lineage: lineageOf(context),
+      requester: auth.subject ?? site.owner,
+      rule,
+    };
     const unanswered = { status: "pending", resolvedAt: null, actor: null, reason: null } as const;
-    const approval = this.#keep({ ...asked, ...unanswered, requestedAt: clock.now() });
+    const approval = this.#keep({ ...asked, ...unanswered, terms, requestedAt: clock.now() });
     const row = { ...approval, input: this.storage.large.pack(`approval/${asked.id}`, jsonBytes(asked.input)) };
     this.storage.db.insert(approvals).values(row).onConflictDoUpdate({ target: approvals.id, set: row }).run();
     this.#trace(approval);
@@ -79,10 +94,23 @@ export class Approvals {
     requestedAt,
     expiresAt,
     resolvedAt,
+    terms,
   }: Approval): ApprovalResource {
     const { chatId, runId, tenant } = this.owner;
     const times = { requestedAt: iso(requestedAt), expiresAt: iso(expiresAt), resolvedAt: iso(resolvedAt) };
-    return { id, chatId, runId, tenant, toolName, input, status, actor, reason, ...times };
+    return {
+      id,
+      chatId,
+      runId,
+      tenant,
+      toolName,
+      input,
+      status,
+      actor,
+      reason,
+      ...times,
+      ...(terms?.rule && { rule: terms.rule }),
+    };
   }
 
   forget(): void {
@@ -103,7 +131,7 @@ export class Approvals {
   #trace(approval: Approval): void {
     const { id, parentSpanId, toolName, status, actor, reason, requestedAt, expiresAt, resolvedAt } = approval;
     const { chatId, runId, tenant } = this.owner;
-    const site = this.owner.site();
+    const { site } = this.owner.context();
     const input = preview(approval.input, "input");
     const pending = status === "pending";
     const row = {
@@ -116,6 +144,7 @@ export class Approvals {
       status,
       actor,
       reason,
+      lineage: approval.terms?.lineage ?? null,
       createdAt: requestedAt,
       expiresAt,
       resolvedAt,

@@ -4,9 +4,8 @@ import { operation } from "../capability/operation.ts";
 import { iso } from "../platform/clock.ts";
 import { anyJson, cursorAfter, pageOf, pageQuery, readCursor } from "../platform/http.ts";
 import { lazyObject } from "../platform/lazy.ts";
-import { ROLES } from "../platform/roles.ts";
 import { auditLog } from "./log.ts";
-import { OUTCOMES } from "./schema.ts";
+import { AUDITED_ROLES, OUTCOMES } from "./schema.ts";
 
 const text = z.string().trim().max(300);
 const listQuery = z.lazy(() =>
@@ -25,7 +24,7 @@ const entryResource = lazyObject(() => ({
   id: z.string(),
   at: z.string(),
   actor: z.string(),
-  role: z.enum(ROLES),
+  role: z.enum(AUDITED_ROLES),
   keyId: z.string().nullable(),
   action: z.string(),
   target: z.string().nullable().describe("The id of what was changed. For an approval, its chat or run"),

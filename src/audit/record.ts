@@ -21,14 +21,17 @@ export type Ending = Pick<Entry, "outcome"> & Partial<Pick<Entry, "target" | "er
 
 const clean = (text: string) => redact(text).slice(0, MAX_TEXT);
 
-/** Only the team is audited, and not the app's own users. */
+/** The team is audited, and so are managers' answers. The app's other users are not. */
 function entryFor(by: Principal, { action, target, details = {} }: Change): Entry | undefined {
-  if (!by.role) return undefined;
-  const plain = Object.entries(details).flatMap(([name, value]): [string, Details[string]][] => {
-    if (typeof value === "string") return [[name, clean(value)]];
-    return value === null || typeof value === "number" || typeof value === "boolean" ? [[name, value]] : [];
-  });
-  const who = { actor: String(actorOf(by)), role: by.role, keyId: by.keyId ?? null };
+  const role = by.role ?? (by.scopes?.approve && action === "approval.answer" ? ("manager" as const) : undefined);
+  if (!role) return undefined;
+  const plain = Object.entries({ tenant: by.auth.tenant, ...details }).flatMap(
+    ([name, value]): [string, Details[string]][] => {
+      if (typeof value === "string") return [[name, clean(value)]];
+      return value === null || typeof value === "number" || typeof value === "boolean" ? [[name, value]] : [];
+    },
+  );
+  const who = { actor: actorOf(by) ?? "anonymous", role, keyId: by.keyId ?? null };
   const what = { action, target: target === undefined ? null : clean(target), details: Object.fromEntries(plain) };
   return { id: randomId("audit"), at: clock.now(), ...who, ...what, outcome: "unknown", error: null };
 }

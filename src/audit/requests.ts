@@ -12,7 +12,7 @@ export function auditRequest(
   const [action, ...fields] = audit;
   const [target, id] = parametersOf(route).map((name) => params[name]?.trim());
   const body = fields.length > 0 ? readLeniently(text) : {};
-  const details = { id, ...Object.fromEntries(fields.map((name) => [name, body[name]])) };
+  const details = { id, ...Object.fromEntries(fields.map((name) => [name, fieldOf(body, name)])) };
 
   const endingOf = async (response: Response): Promise<Ending> => {
     const { ok, status } = response;
@@ -23,6 +23,11 @@ export function auditRequest(
       : { outcome: status < 500 ? "refused" : "unknown", error: error?.code };
   };
   return audited(principal, { action, target, details }, respond, { endingOf });
+}
+
+/** A path such as "as.subject". */
+function fieldOf(body: unknown, path: string): unknown {
+  return path.split(".").reduce((value, name) => Object(value)[name], body);
 }
 
 /** The operation itself will refuse a body that cannot be read. */

@@ -4,6 +4,9 @@ import { ROLES } from "../platform/roles.ts";
 
 export const OUTCOMES = ["done", "refused", "unknown"] as const;
 
+/** A manager has no role in the team, only the `approve` scope. */
+export const AUDITED_ROLES = [...ROLES, "manager"] as const;
+
 export type Details = Record<string, string | number | boolean | null>;
 
 export const entries = sqliteTable(
@@ -13,7 +16,7 @@ export const entries = sqliteTable(
     id: text().notNull().unique(),
     at: integer().notNull(),
     actor: text().notNull(),
-    role: text({ enum: ROLES }).notNull(),
+    role: text({ enum: AUDITED_ROLES }).notNull(),
     keyId: text("key_id"),
     action: text().notNull(),
     target: text(),

@@ -8,7 +8,7 @@ export interface Access {
   /** The least role that may use it. Null is for one that takes no credential. */
   role: Role | null;
   /** Someone with scopes gets in too, and the handler checks this scope against the chat, run or task. */
-  scope?: "read" | "write" | "any";
+  scope?: "read" | "write" | "approve" | "any";
   /** The handler keeps a caller that has a tenant to that tenant. Without this, such a credential is refused. */
   confined?: true;
 }

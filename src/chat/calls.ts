@@ -1,5 +1,6 @@
 import type { ApprovalAnswer, Relay } from "../approvals/answering.ts";
 import type { ApprovalResource } from "../approvals/resources.ts";
+import { isManager } from "../approvals/terms.ts";
 import { requireAllowed } from "../capability/veto.ts";
 import { currentContext } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
@@ -7,6 +8,7 @@ import { type Answer, callObject } from "../platform/calls.ts";
 import { checkInput } from "../platform/input.ts";
 import { sendMessages } from "../platform/messages.ts";
 import type { Principal } from "../platform/principal.ts";
+import { reviewInRun } from "../tasks/control.ts";
 import { callRun } from "../tasks/protocol.ts";
 import type { StintChat } from "./object.ts";
 import { identifier } from "./requests.ts";
@@ -32,9 +34,16 @@ export async function answerChatApproval(
   chatId: string,
   answer: ApprovalAnswer,
 ): Promise<ApprovalResource> {
+  const runId = isManager(principal) && (await callChat(chatId, (chat) => chat.runOfApproval(answer.id)));
+  if (runId && (await reviewInRun(principal, runId, answer.id))) return answerRelayed(principal, chatId, runId, answer);
   const found = await commandChat(chatId, (chat) => chat.answerApproval(principal, answer));
-  if (found.runId === null || found.status !== "pending") return found;
-  const approval = await callRun(found.runId, (run) => run.answerApproval(principal, answer));
+  return found.runId === null || found.status !== "pending"
+    ? found
+    : answerRelayed(principal, chatId, found.runId, answer);
+}
+
+async function answerRelayed(principal: Principal, chatId: string, runId: string, answer: ApprovalAnswer) {
+  const approval = await callRun(runId, (run) => run.answerApproval(principal, answer));
   // The run's own message will say so too. This is so that the caller's next read already does.
   await sendMessages<Relay>(`chat:${chatId}`, [{ message: { type: "relay", approval } }]).catch(() => {});
   return approval;

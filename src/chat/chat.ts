@@ -67,7 +67,12 @@ export class Chat {
     this.approvals = new Approvals(
       storage,
       tracer,
-      { chatId: state.id, runId: null, tenant: state.tenant ?? null, site: () => (this.turn as Turn).state.site },
+      {
+        chatId: state.id,
+        runId: null,
+        tenant: state.tenant ?? null,
+        context: () => ({ ...(this.turn as Turn).state, inherited: {} }),
+      },
       onApproval,
     );
     this.relayed = new Relayed(host, onApproval);

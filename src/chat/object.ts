@@ -1,7 +1,8 @@
 import { DurableObject } from "#workers";
 import { MIGRATIONS } from "../../migrations/index.js";
-import { type ApprovalAnswer, type Relay, stillPending } from "../approvals/answering.ts";
+import { type ApprovalAnswer, type Relay, review, stillPending } from "../approvals/answering.ts";
 import type { Approval } from "../approvals/store.ts";
+import { isManager, requireOtherAccess } from "../approvals/terms.ts";
 import { auditDispatcher } from "../audit/record.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
@@ -195,10 +196,22 @@ export class StintChat extends DurableObject {
     });
   }
 
+  reviewApproval(principal: Principal, id: string) {
+    return answer(() => {
+      const chat = this.#lifecycle.current();
+      return chat && review(chat.approvals, principal, id);
+    });
+  }
+
+  /** The id of the run that holds an approval, if it is a sub-agent's. */
+  runOfApproval(id: string) {
+    return answer(() => this.#lifecycle.current()?.relayed.get(id)?.runId);
+  }
+
   /** A sub-agent's approval is only looked up. */
   answerApproval(principal: Principal, given: ApprovalAnswer) {
     return this.#command(async () => {
-      const chat = this.#lifecycle.require(principal, "answer");
+      const chat = this.#toAnswer(principal, given.id);
       const relayed = chat.relayed.get(given.id);
       if (relayed) return stillPending(relayed, given) ?? relayed;
       await applyAnswers(chat, principal, { approvals: [given], calls: new Map() });
@@ -236,6 +249,16 @@ export class StintChat extends DurableObject {
 
   override webSocketError(socket: WebSocket): void {
     this.#sockets.leave(socket);
+  }
+
+  /** A manager needs no access to the chat itself. */
+  #toAnswer(principal: Principal, approvalId: string): Chat {
+    if (isManager(principal)) {
+      const chat = this.#lifecycle.current();
+      if (chat && review(chat.approvals, principal, approvalId)) return chat;
+      requireOtherAccess(principal);
+    }
+    return this.#lifecycle.require(principal, "answer");
   }
 
   #command<T>(command: () => Promise<T>) {

@@ -88,6 +88,10 @@ export interface Routes {
       cursor?: string;
       tenant?: string;
       status?: "pending" | "approved" | "denied" | "expired" | "superseded";
+      /**
+       * Only this one, whatever its status
+       */
+      id?: string;
       chatId?: string;
       runId?: string;
     };
@@ -944,6 +948,10 @@ export interface Routes {
           tasks?: string[];
           tags?: string[];
         };
+        approve?: {
+          agents?: string[];
+          tasks?: string[];
+        };
       };
       subject?: string;
       tenant?: string;
@@ -994,6 +1002,16 @@ export interface Routes {
       approved: boolean;
       reason?: string;
       actor?: string;
+      /**
+       * For a server's key: answers in this person's name, and only if they may
+       */
+      as?: {
+        subject: string;
+        tenant?: string;
+        claims?: {
+          [k: string]: unknown;
+        };
+      };
       /**
        * The approval's own. The answer is refused if it has been asked again since
        */
@@ -1306,6 +1324,16 @@ export interface Routes {
       approved: boolean;
       reason?: string;
       actor?: string;
+      /**
+       * For a server's key: answers in this person's name, and only if they may
+       */
+      as?: {
+        subject: string;
+        tenant?: string;
+        claims?: {
+          [k: string]: unknown;
+        };
+      };
       /**
        * The approval's own. The answer is refused if it has been asked again since
        */
@@ -1735,12 +1763,33 @@ export interface Approval {
   requestedAt: string;
   expiresAt: string | null;
   resolvedAt: string | null;
+  /**
+   * Who may answer, if its approver is a rule
+   */
+  rule?: {
+    claims?: {
+      [k: string]: string | number | boolean | (string | number | boolean)[];
+    };
+    notRequester?: boolean;
+  };
+  /**
+   * In a manager's list: the subject whose work asks
+   */
+  requestedBy?: string | null;
+  /**
+   * In a manager's list: whether they may answer it now. An approver function is only asked when they do
+   */
+  canAnswer?: boolean;
+  /**
+   * In a manager's list: why they may not answer a pending one
+   */
+  whyNot?: string;
 }
 export interface AuditEntry {
   id: string;
   at: string;
   actor: string;
-  role: "viewer" | "approver" | "operator" | "admin";
+  role: "viewer" | "approver" | "operator" | "admin" | "manager";
   keyId: string | null;
   action: string;
   /**

@@ -13,7 +13,7 @@ export const approvalTools = [
     description: "List the approvals of chats and runs: by default the pending ones. It may lag by a second or two.",
     effect: "reads",
     route: "GET /v1/approvals",
-    input: approvalListQuery.unwrap().extend(paging),
+    input: approvalListQuery.unwrap().omit({ id: true }).extend(paging),
     run: ({ limit, ...query }, { client }) =>
       shortPage(limit, (limit) => client.approvals.list({ ...query, limit }), showApproval),
   }),
@@ -29,7 +29,7 @@ export const approvalTools = [
         approvalId: z.string().trim(),
         chatId: z.string().trim().optional().describe("The approval's chatId, if it has one"),
         runId: z.string().trim().optional().describe("Otherwise its runId"),
-        ...answerBody.unwrap().omit({ actor: true }).shape,
+        ...answerBody.unwrap().omit({ actor: true, as: true }).shape,
         timeoutInSeconds,
       })
       .refine(

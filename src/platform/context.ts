@@ -54,8 +54,10 @@ export interface TraceContext {
  * What capabilities pass down to every subtask and sub-agent. Each adds an optional field of JSON with `declare module`.
  * A subtask stores these beside the other fields of its `Parent`.
  */
-// biome-ignore lint/suspicious/noEmptyInterface: capabilities add the fields
-export interface Inherited {}
+export interface Inherited {
+  /** The agents and tasks above it. */
+  lineage?: string[];
+}
 
 declare module "../engine/scope.ts" {
   interface WorkContext {
@@ -85,9 +87,15 @@ export interface Parent
   spanId: string;
 }
 
+/** Some work's own agent and task, and all those above it, such as `["agent:support", "task:refund"]`. */
+export function lineageOf({ site: { agent, task }, inherited }: Pick<WorkContext, "site" | "inherited">): string[] {
+  const own = [agent && `agent:${agent}`, task && `task:${task}`].flatMap((name) => name || []);
+  return [...new Set([...(inherited.lineage ?? []), ...own])];
+}
+
 export function asParent(context: WorkContext, spanId: string): Parent {
   const { address, clientData, site, depth, keepsSubtasks, inherited } = context;
-  return { ...inherited, address, clientData, site, depth, keepsSubtasks, spanId };
+  return { ...inherited, lineage: lineageOf(context), address, clientData, site, depth, keepsSubtasks, spanId };
 }
 
 export function inheritedFrom(parent: Parent): Inherited {

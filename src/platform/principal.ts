@@ -6,7 +6,11 @@ import { covers, type Role } from "./roles.ts";
 
 const ids = z.array(z.string().min(1).max(256)).max(100).optional();
 const resources = z.strictObject({ chats: ids, agents: ids, runs: ids, tasks: ids, tags: ids }).optional();
-export const scopesSchema = z.strictObject({ read: resources, write: resources });
+export const scopesSchema = z.strictObject({
+  read: resources,
+  write: resources,
+  approve: z.strictObject({ agents: ids, tasks: ids }).optional(),
+});
 
 export type Scopes = z.infer<typeof scopesSchema>;
 export type Action = keyof typeof NEEDS;
@@ -34,6 +38,8 @@ export interface Principal {
   /** Revoking this key, or ending this session, ends the access. */
   keyId?: string;
   sessionId?: string;
+  /** The server's key, when it answers an approval in this person's name. */
+  through?: Pick<Principal, "kind" | "name" | "auth">;
   expiresAt?: number;
 }
 
@@ -72,7 +78,8 @@ export function member(kind: "key" | "person", name: string, role: Role): Princi
 }
 
 /** Who to record. Only the secret key may name someone in its own place. */
-export function actorOf({ kind, name, auth }: Principal, claimed?: string): string | null {
+export function actorOf({ kind, name, auth, through }: Principal, claimed?: string): string | null {
+  if (through) return actorOf(through, auth.subject ?? undefined);
   if (kind === "secret") return claimed ?? auth.subject ?? "operator";
   if (kind === "token") return auth.subject;
   const real = kind === "user" ? auth.subject : `${PREFIXES[kind]}${name}`;

@@ -1,4 +1,6 @@
 "use client";
 
+export type { InboxApproval } from "../client/inbox.ts";
+export { type ApprovalsState, useApprovals } from "./use-approvals.ts";
 export { type RunState, type TaskState, useRun, useTask } from "./use-run.ts";
 export { type StintChat, type UseStintChatOptions, useStintChat } from "./use-stint-chat.ts";

@@ -1,4 +1,7 @@
 import { z } from "zod";
+import type { ApprovalAnswer } from "../approvals/answering.ts";
+import type { ApprovalResource } from "../approvals/resources.ts";
+import { isManager, requireOtherAccess } from "../approvals/terms.ts";
 import { requireAllowed, vetoOf } from "../capability/veto.ts";
 import type { Duration } from "../engine/duration.ts";
 import { deriveId } from "../engine/ids.ts";
@@ -18,8 +21,10 @@ import { isInternal, journalIdOf, type RunState, UNDO_TASK, workContextOf } from
 
 // What can be done to a run. The routes, the in-process API and bulk actions all come through here.
 
+const RUN_ID = /^run_[0-9a-f]{32}$/;
+
 export async function findRun(id: string): Promise<RunView | undefined> {
-  return /^run_[0-9a-f]{32}$/.test(id) ? callRun(id, (run) => run.read()) : undefined;
+  return RUN_ID.test(id) ? callRun(id, (run) => run.read()) : undefined;
 }
 
 /** For an operator. From inside a tenant's work, another tenant's run is refused. */
@@ -37,6 +42,29 @@ export async function permittedRun(principal: Principal, action: Action, id: str
     tenant: view?.run.auth.tenant,
   });
   return seenBy(principal, view ?? runNotFound(id));
+}
+
+/** Answers an approval of a run, for someone who has it in their inbox or may write to the run. */
+export async function answerRunApproval(
+  principal: Principal,
+  id: string,
+  answer: ApprovalAnswer,
+): Promise<ApprovalResource> {
+  if (!(await reviewInRun(principal, id, answer.id))) {
+    if (isManager(principal)) requireOtherAccess(principal);
+    await permittedRun(principal, "answer", id);
+  }
+  return callRun(id, (run) => run.answerApproval(principal, answer));
+}
+
+/** A run's approval, if it is in this manager's inbox. */
+export async function reviewInRun(
+  principal: Principal,
+  id: string,
+  approvalId: string,
+): Promise<ApprovalResource | undefined> {
+  if (!isManager(principal) || !RUN_ID.test(id)) return undefined;
+  return callRun(id, (run) => run.reviewApproval(principal, approvalId));
 }
 
 export async function withOutput(view: RunView): Promise<RunResource> {

@@ -1,6 +1,6 @@
 import { DurableObject } from "#workers";
 import { MIGRATIONS } from "../../migrations/index.js";
-import type { ApprovalAnswer, Supersede } from "../approvals/answering.ts";
+import { type ApprovalAnswer, review, type Supersede } from "../approvals/answering.ts";
 import type { Write } from "../engine/journal.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { answer } from "../platform/calls.ts";
@@ -158,6 +158,10 @@ export class StintRun extends DurableObject implements RunObject {
         ? { finishing: state.task }
         : { children: childrenOf(this.#host.storage) };
     });
+  }
+
+  reviewApproval(principal: Principal, id: string) {
+    return answer(() => this.#stored && review(this.#stored.approvals.store, principal, id));
   }
 
   answerApproval(principal: Principal, given: ApprovalAnswer) {

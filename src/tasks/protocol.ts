@@ -99,6 +99,7 @@ export interface RunObject extends Erasable {
   resume(): Promise<Answer<void>>;
   reschedule(time: number): Promise<Answer<void>>;
   erase(): Promise<Answer<Erasure | undefined>>;
+  reviewApproval(principal: Principal, id: string): Promise<Answer<ApprovalResource | undefined>>;
   answerApproval(principal: Principal, answer: ApprovalAnswer): Promise<Answer<ApprovalResource>>;
 
   /** From a key's gate: whether this run stands for another trigger with its key. */

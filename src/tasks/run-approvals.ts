@@ -41,13 +41,14 @@ export class RunApprovals {
     private readonly run: Run,
     onChange: () => void,
   ) {
-    const { site, shownIn } = workContextOf(run.state);
+    const context = workContextOf(run.state);
+    const { shownIn } = context;
     const chat = shownIn?.approvals ? shownIn : undefined;
     const owner = {
       chatId: chat ? parseAddress(chat.address).id : null,
       runId: run.state.runId,
-      tenant: site.tenant ?? null,
-      site: () => site,
+      tenant: context.site.tenant ?? null,
+      context: () => context,
     };
     this.store = new Approvals(host.storage, tracer, owner, (approval) => {
       if (chat)
@@ -63,7 +64,7 @@ export class RunApprovals {
     return this.store.pending().map((approval) => this.store.describe(approval));
   }
 
-  request({ key, toolName, approver, expiresAt }: ApprovalRequest, input: unknown): void {
+  request({ key, toolName, approver, rule, expiresAt }: ApprovalRequest, input: unknown): void {
     const { runId } = this.run.state;
     const asked = {
       id: this.#idOf(key),
@@ -71,6 +72,7 @@ export class RunApprovals {
       callId: key,
       toolName,
       approver,
+      rule,
       expiresAt,
       input,
     };

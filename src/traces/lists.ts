@@ -152,12 +152,24 @@ export async function listChats(
   return { ...page, data };
 }
 
-export async function listApprovals(
-  query: Paging & { tenant?: string; status: string; chatId?: string; runId?: string },
-) {
+interface ApprovalCriteria {
+  id?: string;
+  /** Null selects those that have none. */
+  tenant?: string | null;
+  status: string;
+  chatId?: string;
+  runId?: string;
+  /** Agents and tasks, as `lineageOf` names them. */
+  beneath?: string[];
+}
+
+export async function listApprovals(query: Paging & ApprovalCriteria) {
+  const { id, tenant, status, beneath } = query;
   const filters = [
-    matches(approvals.tenant, query.tenant),
-    matches(approvals.status, query.status),
+    tenant === null ? isNull(approvals.tenant) : matches(approvals.tenant, tenant),
+    id ? eq(approvals.id, id) : eq(approvals.status, status),
+    beneath &&
+      sql`EXISTS (SELECT 1 FROM json_each(${approvals.lineage}) WHERE value IN (SELECT value FROM json_each(${JSON.stringify(beneath)})))`,
     matches(approvals.chatId, query.chatId),
     matches(approvals.runId, query.runId),
   ];
@@ -168,7 +180,7 @@ export async function listApprovals(
     query,
     byCreation,
   );
-  const data = page.data.map(({ revision, source, createdAt, expiresAt, resolvedAt, ...approval }) => ({
+  const data = page.data.map(({ revision, source, lineage, createdAt, expiresAt, resolvedAt, ...approval }) => ({
     ...approval,
     requestedAt: iso(createdAt),
     expiresAt: iso(expiresAt),

@@ -109,6 +109,8 @@ export const approvals = sqliteTable(
     status: text().notNull(),
     actor: text(),
     reason: text(),
+    /** The agents and tasks that it was asked beneath. */
+    lineage: text({ mode: "json" }).$type<string[]>(),
     createdAt: integer("created_at").notNull(),
     expiresAt: integer("expires_at"),
     resolvedAt: integer("resolved_at"),

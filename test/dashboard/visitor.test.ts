@@ -35,7 +35,9 @@ describe.skipIf(!findChromium())("a visitor's page, in Chromium", () => {
       route.fulfill({ contentType: "text/javascript", body: outputFiles[0].text }),
     );
     await context.route("**/style.css", (route) => route.fulfill({ path: "workers/support/public/style.css" }));
-    await context.route(/\/\?chat=/, (route) => route.fulfill({ path: "workers/support/public/index.html" }));
+    await context.route(/\/\?(chat|company)=[^/]*$/, (route) =>
+      route.fulfill({ path: "workers/support/public/index.html" }),
+    );
   });
   afterEach(async () => {
     for (const page of context.pages()) await page.close();
@@ -96,6 +98,62 @@ describe.skipIf(!findChromium())("a visitor's page, in Chromium", () => {
     await see(card(16), /R-\w+/);
     await see(page, /^Done\.$/);
     expect(changes).toHaveLength(1);
+  });
+
+  test("each company's managers see only its refunds, in an inbox where nothing moves and a second answer is harmless", async () => {
+    const large = (amount) => callTool("largeRefund", { orderId: "1043", amount }, `call_${amount}`);
+    world.script(
+      "scripted",
+      [large(101), large(102)],
+      [large(201)],
+      [large(103)],
+      ["Refunded at Harbor."],
+      ["Refunded at Alpine."],
+    );
+    const ask = async (chat, company) => {
+      const page = await open(`${chat}&company=${company}`);
+      await page.say("Refund order 1043");
+      await see(page, "Waiting for a manager");
+      expect(await button(page, "Approve").count()).toBe(0);
+      return page;
+    };
+    const inboxOf = async (visitor) => {
+      const opening = context.waitForEvent("page");
+      await visitor.getByRole("link", { name: "Managers", exact: true }).click();
+      return (await opening).on("pageerror", (error) => problems.push(String(error)));
+    };
+    const card = (page, amount) => page.getByRole("region").filter({ hasText: `amount${amount}` });
+    const alpine = await ask("tent", "alpine");
+    const harbor = await ask("boat", "harbor");
+    const [inbox, second, harbors] = [await inboxOf(alpine), await inboxOf(alpine), await inboxOf(harbor)];
+    await Promise.all([see(inbox, "2 waiting"), see(second, "2 waiting"), see(harbors, "1 waiting")]);
+
+    // The second tab hears no news, and so still offers what the first has answered.
+    await second.route("**/v1/approvals?limit=*", (route) =>
+      route.fulfill({ status: 400, json: { error: { code: "invalid_request", message: "No news." } } }),
+    );
+    const stayed = [await pin(card(inbox, 101)), await pin(card(inbox, 102))];
+    await ask("stove", "alpine");
+    await see(inbox, "3 waiting");
+    const changes = changesFrom(inbox);
+    await button(card(inbox, 101), "Approve").dblclick();
+    await see(card(inbox, 101), "approved by manager@alpine");
+    await button(card(second, 101), "Deny").click();
+    await see(card(second, 101), "approved by manager@alpine");
+    await refused(inbox, () => button(card(inbox, 102), "Deny").click());
+    for (const check of stayed) await check();
+    expect(changes).toHaveLength(2);
+
+    expect(await harbors.getByRole("region").count()).toBe(1);
+    await button(card(harbors, 201), "Approve").click();
+    await see(harbor, "Refunded at Harbor.");
+    await button(card(inbox, 102), "Deny").click();
+    await see(alpine, "Refunded at Alpine.");
+    await button(inbox, "Clear answered").click();
+    await expect.poll(() => inbox.getByRole("region").count()).toBe(1);
+
+    // The same browser, as a visitor of the other company.
+    await see(await open("tent&company=harbor"), "This chat could not be opened");
   });
 
   test("a sub-agent's denial stays on the page, with its reason", async () => {

@@ -1,6 +1,7 @@
 import { isStepCount, tool } from "ai";
 import { chat, logger, prompts } from "stint";
 import { z } from "zod";
+import { REFUND_LIMIT } from "./companies.ts";
 import { chooseModel } from "./model.ts";
 import { findOrder } from "./shop.ts";
 import { research } from "./tasks.ts";
@@ -13,17 +14,23 @@ const lookupOrder = tool({
   execute: ({ orderId }) => findOrder(orderId),
 });
 
-const refund = tool({
-  description: "Refund an order. The customer is asked to confirm before it happens.",
-  inputSchema: z.object({ orderId, amount: z.number().positive().describe("In dollars") }),
-  // No money moves in this example. A real one would pass `idempotencyKey` on to its payment service.
-  execute({ orderId, amount }, { idempotencyKey, auth }) {
-    const order = findOrder(orderId);
-    if (amount > order.total) throw new Error(`Order ${order.orderId} only came to $${order.total}.`);
-    logger.info("Refunding", { orderId, amount, customer: auth?.subject });
-    return { orderId: order.orderId, amount, receipt: `R-${idempotencyKey?.slice(-6).toUpperCase()}` };
-  },
-});
+const refundUpTo = (limit: number, description: string) =>
+  tool({
+    description,
+    inputSchema: z.object({ orderId, amount: z.number().positive().describe("In dollars") }),
+    // No money moves in this example. A real one would pass `idempotencyKey` on to its payment service.
+    execute({ orderId, amount }, { idempotencyKey, auth }) {
+      const order = findOrder(orderId);
+      if (order.total > limit)
+        throw new Error(`Only a manager can refund an order of over $${limit}. Use largeRefund.`);
+      if (amount > order.total) throw new Error(`Order ${order.orderId} only came to $${order.total}.`);
+      logger.info("Refunding", { orderId, amount, company: auth?.tenant, customer: auth?.subject });
+      return { orderId: order.orderId, amount, receipt: `R-${idempotencyKey?.slice(-6).toUpperCase()}` };
+    },
+  });
+
+const refund = refundUpTo(REFUND_LIMIT, `Refund an order of up to $${REFUND_LIMIT}. The customer is asked to confirm.`);
+const largeRefund = refundUpTo(Infinity, `Refund an order of over $${REFUND_LIMIT}. A manager is asked to approve.`);
 
 const redirect = tool({
   description: "Send a parcel to another address. The customer is asked to confirm before it happens.",
@@ -66,8 +73,11 @@ export const support = chat.agent({
       withPrompt: await supportPrompt.resolve({ shop: "a small outdoor shop" }),
       messages,
       stopWhen: isStepCount(10),
-      tools: { lookupOrder, refund, research: research.asTool(), delivery: delivery.asTool() },
-      toolApproval: { refund: "user-approval" },
-      toolPolicy: { refund: { approvalTimeout: "3d" } },
+      tools: { lookupOrder, refund, largeRefund, research: research.asTool(), delivery: delivery.asTool() },
+      toolApproval: { refund: "user-approval", largeRefund: "user-approval" },
+      toolPolicy: {
+        refund: { approvalTimeout: "3d" },
+        largeRefund: { approver: { claims: { role: "manager" }, notRequester: true }, approvalTimeout: "3d" },
+      },
     }),
 });

@@ -1,6 +1,7 @@
 // Not an AI: a few rules that drive the agent's tools, so that the example runs with no key and no network.
 import type { LanguageModelV4, LanguageModelV4Prompt, LanguageModelV4StreamPart } from "@ai-sdk/provider";
 import { simulateReadableStream } from "ai";
+import { REFUND_LIMIT } from "./companies.ts";
 
 interface Move {
   say: string;
@@ -8,7 +9,7 @@ interface Move {
 }
 
 const HELP =
-  "I am a scripted stand-in for a model, so I only know a few things. Ask me where order 1043 is, ask for a refund of order 1042, ask me to redirect order 1043 to your office, or ask me to research the returns policy.";
+  "I am a scripted stand-in for a model, so I only know a few things. Ask me where order 1043 is, ask for a refund of order 1042 or 1043, ask me to redirect order 1043 to your office, or ask me to research the returns policy.";
 
 function lastUserText(prompt: LanguageModelV4Prompt): string {
   const message = prompt.findLast((candidate) => candidate.role === "user");
@@ -37,7 +38,7 @@ function nextMove(prompt: LanguageModelV4Prompt, toolNames: string[]): Move {
 
   const { toolName, output } = result;
   if (output.type === "execution-denied" || (output.type === "error-text" && output.value.includes("not approved"))) {
-    return { say: `Understood. I have not ${toolName === "refund" ? "refunded" : "redirected"} anything.` };
+    return { say: `Understood. I have not ${/refund/i.test(toolName) ? "refunded" : "redirected"} anything.` };
   }
   if (output.type === "text") return { say: output.value }; // the sub-agent's answer
   if (output.type !== "json") return { say: `That did not work. ${"value" in output ? output.value : ""}` };
@@ -45,13 +46,15 @@ function nextMove(prompt: LanguageModelV4Prompt, toolNames: string[]): Move {
   const { orderId, item, total, status, amount, receipt, summary } = output.value as Record<string, string>;
   if (toolName === "redirect") return { say: `Order ${orderId} is now on its way to the new address.` };
   if (toolName === "research") return { say: `Here is what I found. ${summary}` };
-  if (toolName === "refund") {
+  if (/refund/i.test(toolName)) {
     return {
       say: `Done. $${amount} is on its way back to your card, and should arrive within five days. Your receipt is ${receipt}.`,
     };
   }
   const found = `Order ${orderId}, the ${item?.toLowerCase()} for $${total}, is ${status}.`;
   if (!/refund|money back/i.test(request)) return { say: found };
+  if (Number(total) > REFUND_LIMIT)
+    return { say: `${found} I have asked a manager to refund it.`, call: ["largeRefund", { orderId, amount: total }] };
   return { say: `${found} I can refund it in full once you confirm.`, call: ["refund", { orderId, amount: total }] };
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { answerBody, approvalResource } from "../../approvals/resources.ts";
+import { answererOf } from "../../approvals/terms.ts";
 import { countStarts } from "../../auth/rate-limits.ts";
 import { httpOperation, operation } from "../../capability/operation.ts";
 import { StintError } from "../../engine/stint-error.ts";
@@ -167,11 +168,12 @@ export const chatOperations = {
     route: "POST /v1/chats/{chatId}/approvals/{id}",
     summary: "Answer an approval",
     access: { role: "approver", scope: "write", confined: true },
-    audit: ["approval.answer", "approved", "actor"],
+    audit: ["approval.answer", "approved", "actor", "as.subject", "as.tenant"],
     idempotent: true,
     params: params.extend({ id: identifier }),
     body: answerBody,
     response: approvalResource,
-    handle: ({ params: { chatId, id }, input, principal }) => answerChatApproval(principal, chatId, { id, ...input }),
+    handle: ({ params: { chatId, id }, input, principal }) =>
+      answerChatApproval(answererOf(principal, input), chatId, { id, ...input }),
   }),
 };

@@ -1,5 +1,5 @@
 import { EXPIRED } from "../../ai/approval-wait.ts";
-import { approverKind, type Grant, type ToolPolicy } from "../../ai/policy.ts";
+import { type Grant, readApprover, type ToolPolicy } from "../../ai/policy.ts";
 import type { Approval, Approvals, Resolution } from "../../approvals/store.ts";
 import { toMilliseconds } from "../../engine/duration.ts";
 import { clock, earliest } from "../../platform/clock.ts";
@@ -58,7 +58,7 @@ export class Questions {
       callId: part.toolCallId,
       toolName: toolName(part),
       input: part.input,
-      approver: approverKind(approver),
+      ...readApprover(approver),
       expiresAt: approvalTimeout === undefined ? null : clock.now() + toMilliseconds(approvalTimeout),
     });
   }

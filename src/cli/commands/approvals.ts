@@ -4,12 +4,11 @@ import type { Approval } from "../../client/index.ts";
 import { stint } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { plain, state, when } from "../format.ts";
-import { word } from "../input.ts";
+import { jsonObject, word } from "../input.ts";
 import { stdout } from "../terminal.ts";
 import { fields, limitOption, list, show, take, tenantColumn } from "../views.ts";
 
 const LOOKS = 3;
-const ANSWERED = ["approved", "denied", "expired", "superseded"] as const;
 
 export function addApprovals(program: Command): void {
   const approvals = program.command("approvals").description("list, approve and deny what waits for a person");
@@ -62,11 +61,16 @@ export function addApprovals(program: Command): void {
       .command(`${verb} <id>`)
       .description(verb === "approve" ? "let it go ahead" : "turn it down")
       .option("--reason <text>", "kept with the answer")
+      .option(
+        "--as <json>",
+        "answer for a person, if they may: { subject, tenant, claims }",
+        (text) => jsonObject("--as")(text) as unknown as { subject: string },
+      )
       .option("--run <id>", "the run that asks, which saves looking for it")
       .addOption(new Option("--chat <id>", "or the chat").conflicts("run"))
-      .action(async (id, { reason, run, chat }) => {
+      .action(async (id, { reason, as, run, chat }) => {
         const approval = run || chat ? { id, runId: run, chatId: chat } : await find(id);
-        await show(stint().approvals.answer(approval, { approved: verb === "approve", reason }), (answered) =>
+        await show(stint().approvals.answer(approval, { approved: verb === "approve", reason, as }), (answered) =>
           stdout.line(state(answered.status), ` ${answered.toolName} ${JSON.stringify(answered.input) ?? ""}`),
         );
       });
@@ -78,10 +82,8 @@ async function find(id: string): Promise<Approval> {
   const { approvals } = stint();
   for (let look = 0; look < LOOKS; look++) {
     if (look > 0) await sleep(1000);
-    for await (const approval of approvals.list({ limit: 100 })) if (approval.id === id) return approval;
-    const recent = await Promise.all(ANSWERED.map((status) => approvals.list({ status, limit: 100 })));
-    const answered = recent.flatMap(({ data }) => data).find((approval) => approval.id === id);
-    if (answered) return answered;
+    const [approval] = (await approvals.list({ id })).data;
+    if (approval?.id === id.trim()) return approval;
   }
   throw new Failure(
     "failed",
@@ -93,7 +95,7 @@ async function find(id: string): Promise<Approval> {
 /** A list has the trace store's copy of the input, which may be cut or redacted. Its run or chat has what would execute. */
 async function withWholeInput(listed: Approval): Promise<Approval> {
   const { id, status, chatId, runId } = listed;
-  if (status !== "pending") return listed;
+  if (status !== "pending" || "canAnswer" in listed) return listed; // a manager's list has the whole input
   const { chats, runs } = stint();
   const { pendingApprovals } = await (chatId ? chats.retrieve(chatId) : runs.retrieve(runId as string));
   return pendingApprovals.find((pending) => pending.id === id) ?? listed;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { answerBody, approvalResource } from "../../approvals/resources.ts";
+import { answererOf } from "../../approvals/terms.ts";
 import { inProcess } from "../../capability/in-process.ts";
 import { httpOperation, operation } from "../../capability/operation.ts";
 import type { Duration } from "../../engine/duration.ts";
@@ -13,6 +14,7 @@ import { readTrace } from "../../traces/reading.ts";
 import { tracePage, traceQuery } from "../../traces/resources.ts";
 import { bulkRequest, startBulk } from "../bulk.ts";
 import {
+  answerRunApproval,
   deleteRun,
   forkRequest,
   forkRun,
@@ -212,15 +214,13 @@ export const runOperations = {
     route: "POST /v1/runs/{id}/approvals/{approvalId}",
     summary: "Answer an approval",
     access: { role: "approver", scope: "write", confined: true },
-    audit: ["approval.answer", "approved", "actor"],
+    audit: ["approval.answer", "approved", "actor", "as.subject", "as.tenant"],
     idempotent: true,
     params: params.extend({ approvalId: z.string().max(200) }),
     body: answerBody,
     response: approvalResource,
-    async handle({ params: { id, approvalId }, input, principal }) {
-      await permittedRun(principal, "answer", id);
-      return callRun(id, (run) => run.answerApproval(principal, { id: approvalId, ...input }));
-    },
+    handle: ({ params: { id, approvalId }, input, principal }) =>
+      answerRunApproval(answererOf(principal, input), id, { id: approvalId, ...input }),
   }),
 };
 

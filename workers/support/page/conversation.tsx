@@ -4,10 +4,15 @@ import { type StintChat, useStintChat } from "stint/react";
 import { useRatings } from "./feedback.tsx";
 import { useFollow } from "./follow.ts";
 import { Message, textOf } from "./message.tsx";
-import { token } from "./server.ts";
+import { addressOf, company, token } from "./server.ts";
 import { Unsent } from "./unsent.tsx";
 
-const SUGGESTIONS = ["Please refund order 1042", "Redirect order 1043 to my office", "Research the returns policy"];
+const SUGGESTIONS = [
+  "Please refund order 1042",
+  "Refund order 1043",
+  "Redirect order 1043 to my office",
+  "Research the returns policy",
+];
 
 const WORKING = {
   thinking: "Thinking…",
@@ -34,7 +39,7 @@ export function Conversation({ chatId }: { chatId: string }) {
         <div className="log">
           <p className="notice error refused" role="alert">
             {erased ? "This chat was deleted." : `This chat could not be opened. ${error?.message}`}{" "}
-            <a href="/">Start a new chat</a>
+            <a href={addressOf(company)}>Start a new chat</a>
           </p>
           <Unsent chat={chat} delayed={[]} />
         </div>

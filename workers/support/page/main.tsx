@@ -1,9 +1,11 @@
 import { generateId } from "ai";
 import { StrictMode, useEffect, useState } from "react";
 import { createRoot } from "react-dom/client";
+import { COMPANIES } from "../companies.ts";
 import { Conversation } from "./conversation.tsx";
 import { HelpCentre } from "./help-centre.tsx";
-import { type Digest, getDigest, getSession, type Session } from "./server.ts";
+import { Inbox } from "./inbox.tsx";
+import { addressOf, company, type Digest, getDigest, getSession, isManager, type Session } from "./server.ts";
 
 function Page({ chatId, model }: { chatId: string; model: Session["model"] }) {
   return (
@@ -11,18 +13,43 @@ function Page({ chatId, model }: { chatId: string; model: Session["model"] }) {
       <header className="top">
         <h1>Stint support</h1>
         <span className={model.offline ? "model offline" : "model"}>{model.label}</span>
-        <a href="/">New chat</a>
+        <a href={addressOf(company)}>New chat</a>
       </header>
-      {model.offline && (
+      <Companies />
+      {model.offline && !isManager && (
         <p className="banner">
           These replies come from a script, not an AI. For a real model, put <code>OPENAI_API_KEY</code> or{" "}
           <code>ANTHROPIC_API_KEY</code> in <code>.dev.vars</code>.
         </p>
       )}
-      <HelpCentre />
-      <Conversation chatId={chatId} />
+      {isManager ? (
+        <Inbox />
+      ) : (
+        <>
+          <HelpCentre />
+          <Conversation chatId={chatId} />
+        </>
+      )}
       <DigestLine />
     </>
+  );
+}
+
+/** Each company is a tenant, with its own chats and its own managers. */
+function Companies() {
+  return (
+    <nav className="companies" aria-label="Companies">
+      {Object.entries(COMPANIES).map(([id, name]) => (
+        <a key={id} href={addressOf(id, isManager)} aria-current={id === company}>
+          {name}
+        </a>
+      ))}
+      {!isManager && (
+        <a className="managers" href={addressOf(company, true)} target="_blank" rel="noopener">
+          Managers
+        </a>
+      )}
+    </nav>
   );
 }
 
@@ -46,7 +73,7 @@ function DigestLine() {
 
 // The chat's id lives in the address, so a reload comes back to it.
 const chatId = new URLSearchParams(location.search).get("chat") || generateId();
-history.replaceState(null, "", `?chat=${encodeURIComponent(chatId)}`);
+if (!isManager) history.replaceState(null, "", `?${new URLSearchParams({ chat: chatId, company })}`);
 
 // The first click of a double click has done the job, and may have put another button under the pointer.
 addEventListener(
@@ -70,7 +97,8 @@ try {
 } catch (error) {
   root.render(
     <p className="notice error refused" role="alert">
-      This chat could not be opened. {(error as Error).message} <a href="/">Start a new chat</a>
+      This {isManager ? "inbox" : "chat"} could not be opened. {(error as Error).message}{" "}
+      <a href="/">Start a new chat</a>
     </p>,
   );
 }

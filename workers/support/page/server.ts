@@ -1,3 +1,13 @@
+const query = new URLSearchParams(location.search);
+
+/** Who this tab is, from its address, since the example has no sign-in. */
+export const company = query.get("company")?.trim().toLowerCase() || "alpine";
+export const isManager = query.get("as") === "manager";
+
+export function addressOf(to: string, manager = false): string {
+  return `/?${new URLSearchParams({ company: to, ...(manager && { as: "manager" }) })}`;
+}
+
 export interface Session {
   token: string;
   model: { label: string; offline: boolean };
@@ -15,7 +25,7 @@ async function read<T>(response: Response): Promise<T> {
 }
 
 export async function getSession(): Promise<Session> {
-  return read(await fetch("/api/session", { method: "POST" }));
+  return read(await fetch(`/api/session${location.search}`, { method: "POST" }));
 }
 
 /** The hooks call this when they need a token, and again when it has expired. */

@@ -2,16 +2,18 @@ import { type DynamicToolUIPart, getToolName, type ToolUIPart, type UIMessage } 
 import type { ReactNode } from "react";
 import type { Approval } from "stint/client";
 import type { StintChat } from "stint/react";
+import { addressOf, company } from "./server.ts";
 
 const TITLES: Record<string, string> = {
   lookupOrder: "Order lookup",
   refund: "Refund",
+  largeRefund: "Large refund",
   research: "Research subtask",
   delivery: "Delivery agent",
   redirect: "Redirect a parcel",
 };
 
-const STATES: Record<ToolUIPart["state"] | "approved", string> = {
+const STATES: Record<ToolUIPart["state"] | "approved" | "for-manager", string> = {
   "input-streaming": "Preparing",
   "input-available": "Working",
   "approval-requested": "Needs your approval",
@@ -20,6 +22,7 @@ const STATES: Record<ToolUIPart["state"] | "approved", string> = {
   "output-error": "Failed",
   "output-denied": "Did not run",
   approved: "Approved",
+  "for-manager": "Waiting for a manager",
 };
 
 interface Props {
@@ -33,12 +36,20 @@ export function ToolCall({ part, chat, steady }: Props & { part: ToolUIPart | Dy
   const progress = part.state === "output-available" && part.preliminary;
   const working = progress || (part.state === "approval-requested" && !pending);
   const output = saidIn(part.output) ?? part.output;
+  const state = pending?.rule ? "for-manager" : working ? "input-available" : part.state;
   return (
-    <Card name={getToolName(part)} state={working ? "input-available" : part.state} input={part.input} steady={steady}>
+    <Card name={getToolName(part)} state={state} input={part.input} steady={steady}>
       {output !== undefined && <Fields of={progress ? { progress: output } : output} />}
       {part.errorText && <p className="error">{part.errorText}</p>}
       {part.state === "output-denied" && <Denial reason={part.approval.reason} />}
-      {pending && <Answers id={pending.id} chat={chat} />}
+      {pending?.rule && (
+        <p>
+          <a href={addressOf(company, true)} target="_blank" rel="noopener">
+            Open the managers' inbox
+          </a>
+        </p>
+      )}
+      {pending && !pending.rule && <Answers id={pending.id} chat={chat} />}
     </Card>
   );
 }
@@ -63,7 +74,7 @@ function saidIn(output: unknown): string | undefined {
   return parts && (parts.findLast((part) => part.type === "text")?.text ?? "…");
 }
 
-function Card(props: {
+export function Card(props: {
   name: string;
   state: keyof typeof STATES;
   input: unknown;

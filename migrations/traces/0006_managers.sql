@@ -1,0 +1,1 @@
+ALTER TABLE `stint_approvals` ADD `lineage` text;
