@@ -10,6 +10,7 @@ const SLOW = [
   "test/app/reference-app.test.ts",
   "test/cli/replay-check.test.ts",
   "test/client/package.test.ts",
+  "test/erasure/erasure.test.ts",
   "test/prompts/types.test.ts",
   "test/soak/soak.test.ts",
   "test/tasks/large-batches.test.ts",

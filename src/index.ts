@@ -35,6 +35,8 @@ export { logger } from "./engine/logger.ts";
 export type { RetryOptions } from "./engine/retry.ts";
 export { type StepContext, type StepOptions, step, type UndoOption } from "./engine/step.ts";
 export { StintError } from "./engine/stint-error.ts";
+export { erasures } from "./erasure/capability.ts";
+export type { ErasureReceipt } from "./erasure/task.ts";
 export * from "./evals/index.ts";
 export { queues } from "./gates/operations.ts";
 export type { TokenResource, TokenResult, WaitToken } from "./gates/tokens.ts";

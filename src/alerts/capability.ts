@@ -1,5 +1,5 @@
 import type { Capability } from "../capability/capability.ts";
-import { learnAddress } from "./calls.ts";
+import { hub, learnAddress } from "./calls.ts";
 import { AlertHub } from "./hub.ts";
 import { alertOperations } from "./operations.ts";
 import { SENDERS, Sender } from "./sender.ts";
@@ -9,4 +9,5 @@ export const alertCapability: Capability = {
   operations: { alerts: alertOperations },
   objects: { alerts: AlertHub, [SENDERS]: Sender },
   onRequest: learnAddress,
+  erase: async (whose) => ({ alerts: await hub.erase(whose) }),
 };

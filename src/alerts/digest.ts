@@ -1,3 +1,4 @@
+import { belongsTo, type Whose } from "../capability/erasure.ts";
 import type { Incident } from "../traces/incidents.ts";
 
 const MAX_EXAMPLES = 10;
@@ -52,6 +53,14 @@ export function merge(earlier: Digest | undefined, later: Digest): Digest {
 
 export function sizeOf(digest: Digest | undefined): number {
   return Object.values(digest?.counts ?? {}).reduce((sum, count) => sum + count, 0);
+}
+
+/** An incident of theirs still counts, but no longer says what happened or where. Gives how many there were. */
+export function blankOut(incidents: Incident[], whose: Whose): number {
+  const theirs = incidents.filter((incident) => belongsTo(whose, incident.whose ?? {}));
+  const blank = { runId: null, chatId: null, turnId: null, approvalId: null, message: null, url: null, tags: [] };
+  for (const incident of theirs) Object.assign(incident, blank, { whose: undefined });
+  return theirs.length;
 }
 
 function withExample(examples: Example[], added: Example): Example[] {

@@ -1,7 +1,9 @@
 import { eq } from "drizzle-orm";
 import { MIGRATIONS } from "../../migrations/index.js";
+import type { Whose } from "../capability/erasure.ts";
 import { clock } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
+import { mapFew } from "../platform/in-order.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
 import type { Incident, IncidentSink } from "../traces/incidents.ts";
 import { backstopFor } from "../traces/wakes.ts";
@@ -116,6 +118,15 @@ export class AlertHub implements IncidentSink, DestinationDirectory {
     if (!isSame(this.find(id)?.channel, channel)) return false;
     this.#host.receive(() => this.#destinations.put({ ...this.change(id, { enabled: false }), gone: true }));
     return true;
+  }
+
+  /** Gives how many of their incidents were waiting, here or to be sent. */
+  async erase(whose: Whose): Promise<number> {
+    if (!this.#host.storage.exists) return 0;
+    const waiting = this.#host.commit(() => this.#inbox.erase(whose));
+    const ids = this.#destinations.groups().flatMap(({ members }) => members.map(({ id }) => id));
+    const held = await mapFew(ids, (id) => senderFor(id).erase(whose));
+    return held.reduce((sum, count) => sum + count, waiting);
   }
 
   noteAddress(address: Address): void {

@@ -1,4 +1,5 @@
-import { asc, desc, gt, lt, lte } from "drizzle-orm";
+import { asc, desc, eq, gt, lt, lte } from "drizzle-orm";
+import { belongsTo, type Whose } from "../capability/erasure.ts";
 import { digest } from "../engine/ids.ts";
 import { clock } from "../platform/clock.ts";
 import type { Storage } from "../platform/storage.ts";
@@ -56,6 +57,18 @@ export class Inbox {
       .where(lte(unsorted.position, rows.at(-1)?.position ?? 0))
       .run();
     return rows.map(({ incident }) => incident);
+  }
+
+  /** Call inside a commit. Gives how many there were. */
+  erase(whose: Whose): number {
+    const { db } = this.storage;
+    const theirs = db
+      .select()
+      .from(unsorted)
+      .all()
+      .filter(({ incident }) => belongsTo(whose, incident.whose ?? {}));
+    for (const { position } of theirs) db.delete(unsorted).where(eq(unsorted.position, position)).run();
+    return theirs.length;
   }
 
   /** Done as incidents come, so that an idle hub needs no alarm. It reads only the rows that it deletes, and one more. */

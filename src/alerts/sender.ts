@@ -1,3 +1,4 @@
+import type { Whose } from "../capability/erasure.ts";
 import { clock } from "../platform/clock.ts";
 import { report } from "../platform/env.ts";
 import { Host } from "../platform/host.ts";
@@ -20,7 +21,7 @@ import {
 import { sendEmail } from "./channels/email.ts";
 import { sendToSlack } from "./channels/slack.ts";
 import { sendWebhook } from "./channels/webhook.ts";
-import type { Digests } from "./digest.ts";
+import { blankOut, type Digests } from "./digest.ts";
 import { type Delivery, toDelivery } from "./resources.ts";
 import type { Destination } from "./schema.ts";
 
@@ -96,6 +97,15 @@ export class Sender implements SettingsPart {
         else retryNow(state);
       }
     });
+  }
+
+  erase(whose: Whose): number {
+    const digests = Object.values(this.#state.lines).flatMap((line) => [line.gathering, line.sending?.message.digest]);
+    const count = blankOut(
+      digests.flatMap((digest) => digest?.examples ?? []),
+      whose,
+    );
+    return count > 0 ? this.#change(() => count) : 0;
   }
 
   delivery(): Delivery {

@@ -5,6 +5,7 @@ import { authCapability } from "../auth/capability.ts";
 import type { Capability } from "../capability/capability.ts";
 import { httpOperation } from "../capability/operation.ts";
 import { chatCapability } from "../chat/capability.ts";
+import { erasureCapability } from "../erasure/capability.ts";
 import { evalCapability } from "../evals/capability.ts";
 import { gateCapability } from "../gates/capability.ts";
 import { placement } from "../platform/placement.ts";
@@ -56,4 +57,5 @@ export const BUILT_IN: Capability[] = [
   alertCapability,
   promptCapability,
   evalCapability,
+  erasureCapability,
 ];

@@ -130,6 +130,13 @@ export class StintChat extends DurableObject {
     });
   }
 
+  purge(source: string) {
+    return answer(() => {
+      if (this.#lifecycle.chat?.state.source === source) this.#lifecycle.erase(clock.now());
+      return false;
+    });
+  }
+
   fate() {
     return answer(() => ({ children: this.#lifecycle.children }));
   }

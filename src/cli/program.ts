@@ -5,6 +5,7 @@ import { addApprovals } from "./commands/approvals.ts";
 import { addChats } from "./commands/chats.ts";
 import { addDatasets } from "./commands/datasets.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addErase } from "./commands/erase.ts";
 import { addEvals } from "./commands/evals.ts";
 import { addInit } from "./commands/init.ts";
 import { addOperations } from "./commands/operations.ts";
@@ -41,7 +42,7 @@ const GROUPS = {
   "Your project:": [addInit, addDoctor, addReplayCheck],
   "Tasks and agents:": [addTasks, addRuns, addChats, addApprovals, addSchedules],
   "Quality:": [addPrompts, addEvals, addDatasets],
-  "Operations:": [addQuery, addUsage, addOperations, addAccess, addApi],
+  "Operations:": [addQuery, addUsage, addOperations, addAccess, addErase, addApi],
 };
 for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);

@@ -249,6 +249,10 @@ export const OPERATIONS = {
     /** Add up model calls, tokens and costs from the usage ledger. */
     query: ["GET /v1/usage", "query"],
   },
+  erasures: {
+    /** Erase all that a tenant or a subject has, in a run whose output is a receipt. */
+    create: ["POST /v1/erasures", "body", "keyed"],
+  },
   wait: {
     /** Create a token for a run to wait on. */
     createToken: ["POST /v1/waitpoints", "body", "keyed"],

@@ -1150,6 +1150,19 @@ export interface Routes {
     };
     response: EvalCase;
   };
+  "POST /v1/erasures": {
+    body: {
+      tenant?: string;
+      /**
+       * With no tenant, that subject in every tenant
+       */
+      subject?: string;
+    };
+    response: {
+      id: string;
+      publicAccessToken: string;
+    };
+  };
   "POST /v1/evals": {
     body: {
       /**

@@ -1,17 +1,19 @@
 import { and, asc, count, desc, eq, gt, lt, ne } from "drizzle-orm";
 import { MIGRATIONS } from "../../migrations/index.js";
+import type { Whose } from "../capability/erasure.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock, iso } from "../platform/clock.ts";
 import { Host } from "../platform/host.ts";
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { type Case, checkDatasetSize } from "./cases.ts";
+import { casesOf } from "./erasing.ts";
 import { reportOf } from "./report.ts";
 import type { DatasetResource, EvalStatus } from "./resources.ts";
 import { datasets, evals } from "./schema.ts";
 
 const MAX_DATASETS = 500;
-const MAX_EVALS = 1000;
+export const MAX_EVALS = 1000;
 
 export const catalog = settingsPart<Catalog>("evals");
 
@@ -91,6 +93,20 @@ export class Catalog implements SettingsPart {
       id,
       this.cases(id).filter((item) => item.id !== caseId),
     );
+  }
+
+  /** Removes their cases from every dataset, and gives how many there were. */
+  async erase(whose: Whose): Promise<number> {
+    let erased = 0;
+    for (const { id } of this.datasets("", MAX_DATASETS)) {
+      const isTheirs = await casesOf(whose, this.#read(id));
+      // Read again, since it may have changed meanwhile.
+      const cases = this.#read(id);
+      const kept = cases.filter((item) => !isTheirs(item));
+      if (kept.length < cases.length) this.replace(id, kept);
+      erased += cases.length - kept.length;
+    }
+    return erased;
   }
 
   removeDataset(id: string): void {

@@ -1,5 +1,6 @@
 import { and, asc, eq, gte, lt } from "drizzle-orm";
 import { MIGRATIONS } from "../../migrations/index.js";
+import type { Whose } from "../capability/erasure.ts";
 import type { Json } from "../engine/json.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { iso } from "../platform/clock.ts";
@@ -7,6 +8,7 @@ import { Host } from "../platform/host.ts";
 import { type SettingsPart, settingsPart } from "../platform/settings.ts";
 import type { Case } from "./cases.ts";
 import type { Costs } from "./costs.ts";
+import { blanked, casesOf, ERASED } from "./erasing.ts";
 import type { Trial } from "./isolation.ts";
 import type { EvalResource, ResultResource } from "./resources.ts";
 import { cases, results } from "./schema.ts";
@@ -85,9 +87,11 @@ export class Report implements SettingsPart {
     return { plan, case: this.#case(Math.floor(number / plan.trials)) };
   }
 
-  record(result: Result): void {
+  record(given: Result): void {
     const { storage } = this.#host;
     const { summary, ...state } = this.#state();
+    const erased = this.trial(given.number).case.input === ERASED;
+    const result = erased ? { ...given, detail: blanked(given.detail) } : given;
     this.#host.commit(() => {
       storage.db.insert(results).values(result).onConflictDoUpdate({ target: results.number, set: result }).run();
       // It was on its way when the eval was cancelled.
@@ -161,20 +165,49 @@ export class Report implements SettingsPart {
 
   /** `next` is the position to go on from. */
   results(start: number, limit: number, wanted?: string): { data: ResultResource[]; next: number | null } {
-    const { baseline: compared, trials } = this.plan();
+    const { baseline: compared } = this.plan();
     const data: ResultResource[] = [];
     let characters = 0;
     for (const { position, means, baseline } of this.#caseSummaries().slice(start)) {
       const change = compared ? changeOf(means, baseline) : null;
       if (wanted !== undefined && change !== wanted) continue;
       if (data.length === limit || characters > MAX_PAGE_CHARACTERS) return { data, next: position };
-      const own = and(gte(results.number, position * trials), lt(results.number, (position + 1) * trials));
-      const rows = this.#host.storage.db.select().from(results).where(own).orderBy(asc(results.number)).all();
-      const shown = rows.map(({ detail, durationMs, cost }) => ({ ...detail, durationMs, cost }));
+      const shown = this.#trials(position).map(({ detail, durationMs, cost }) => ({ ...detail, durationMs, cost }));
       data.push({ case: this.#case(position), scores: means, baseline, change, trials: shown });
       characters += JSON.stringify(data.at(-1)).length;
     }
     return { data, next: null };
+  }
+
+  /** The positions of their cases. */
+  async findCases(whose: Whose): Promise<number[]> {
+    if (!this.#plan) return [];
+    const rows = this.#host.storage.db.select({ position: cases.position, body: cases.body }).from(cases).all();
+    const isTheirs = await casesOf(
+      whose,
+      rows.map(({ body }) => body),
+    );
+    return rows.filter(({ body }) => isTheirs(body)).map(({ position }) => position);
+  }
+
+  /** Their scores stay, so the eval's figures do not change. */
+  blankOut(positions: number[]): void {
+    if (!this.#plan) return;
+    const { db } = this.#host.storage;
+    this.#host.commit(() => {
+      for (const position of positions) {
+        const id = `erased-${position + 1}`;
+        db.update(cases)
+          .set({ id, body: { id, input: ERASED } })
+          .where(eq(cases.position, position))
+          .run();
+        for (const { number, detail } of this.#trials(position))
+          db.update(results)
+            .set({ detail: blanked(detail) })
+            .where(eq(results.number, number))
+            .run();
+      }
+    });
   }
 
   erase(): void {
@@ -193,6 +226,12 @@ export class Report implements SettingsPart {
 
   #case(position: number): Case {
     return this.#host.storage.db.select().from(cases).where(eq(cases.position, position)).get()?.body as Case;
+  }
+
+  #trials(position: number) {
+    const { trials } = this.plan();
+    const own = and(gte(results.number, position * trials), lt(results.number, (position + 1) * trials));
+    return this.#host.storage.db.select().from(results).where(own).orderBy(asc(results.number)).all();
   }
 
   #caseSummaries(): CaseSummary[] {

@@ -5,8 +5,10 @@ import { answerOf } from "../chat/message/parts.ts";
 import { identifier } from "../chat/requests.ts";
 import { toJson } from "../engine/json.ts";
 import { decode } from "../engine/values.ts";
+import { OPERATOR } from "../platform/principal.ts";
 import { requireRunView } from "../tasks/control.ts";
 import { callRun } from "../tasks/protocol.ts";
+import { traceContextOf } from "../tasks/state.ts";
 import { badDataset, type Case, caseFields, type GivenCase, readCases } from "./cases.ts";
 import { catalog } from "./catalog.ts";
 
@@ -25,13 +27,21 @@ type SaveOptions = z.infer<typeof saveBody>;
 
 /** What the run or turn gave is what the case expects, unless the caller knows better. */
 export async function saveCase(id: string, { from, ...given }: SaveOptions): Promise<Case> {
-  const seen = "runId" in from ? await fromRun(from.runId) : await fromTurn(from.chatId, from.messageId);
-  const cases = readCases([{ ...seen, ...given, metadata: { ...from, ...given.metadata } }], () => "The case");
+  const { tenant, owner, ...seen } =
+    "runId" in from ? await fromRun(from.runId) : await fromTurn(from.chatId, from.messageId);
+  // For an erasure to find it by, long after the run or chat has gone.
+  const whose = (tenant || owner) && { savedFrom: { tenant: tenant ?? null, subject: owner } };
+  const cases = readCases(
+    [{ ...seen, ...given, metadata: { ...from, ...given.metadata, ...whose } }],
+    () => "The case",
+  );
   await catalog.add(id, cases);
   return cases[0] as Case;
 }
 
-async function fromRun(id: string): Promise<GivenCase> {
+type Seen = GivenCase & { tenant?: string | null; owner: string | null };
+
+async function fromRun(id: string): Promise<Seen> {
   const { run } = await requireRunView(id);
   if (run.task.startsWith("$"))
     throw badDataset("That is one of Stint's own runs. Save a task's run, or a chat's turn.");
@@ -39,10 +49,12 @@ async function fromRun(id: string): Promise<GivenCase> {
     const bytes = await callRun(id, (object) => object.content(name));
     return bytes && toJson(decode(bytes));
   };
-  return { id, input: await read("payload"), expected: await read("output"), clientData: run.parent?.clientData };
+  const { tenant, owner } = traceContextOf(run);
+  const [input, expected] = [await read("payload"), await read("output")];
+  return { id, input, expected, clientData: run.parent?.clientData, tenant, owner };
 }
 
-async function fromTurn(chatId: string, id: string): Promise<GivenCase> {
+async function fromTurn(chatId: string, id: string): Promise<Seen> {
   const messages = await new Response(await callChat(chatId, (chat) => chat.exchange(id, MAX_SAVED_MESSAGES))).json<
     UIMessage[]
   >();
@@ -52,5 +64,6 @@ async function fromTurn(chatId: string, id: string): Promise<GivenCase> {
   const justText = messages.length === 1 && asked.parts.every(({ type }) => type === "text");
   // Some providers refuse a conversation that the assistant opens.
   const input = justText ? answerOf(asked) : messages.slice(messages.findIndex(({ role }) => role === "user"));
-  return { id, input, expected: answerOf(reply) };
+  const { tenant, owner } = await callChat(chatId, (chat) => chat.read(OPERATOR));
+  return { id, input, expected: answerOf(reply), tenant, owner };
 }

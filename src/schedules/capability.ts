@@ -1,6 +1,6 @@
 import type { Capability } from "../capability/capability.ts";
 import { declaredSchedules } from "./declared.ts";
-import { tickSchedules } from "./object.ts";
+import { callScheduler, tickSchedules } from "./object.ts";
 import { scheduleOperations } from "./operations.ts";
 
 export const scheduleCapability: Capability = {
@@ -8,4 +8,8 @@ export const scheduleCapability: Capability = {
   operations: { schedules: scheduleOperations },
   onStart: () => (declaredSchedules().length > 0 ? tickSchedules() : undefined),
   onCron: tickSchedules,
+  /** A schedule has a tenant, but no subject. */
+  erase: async ({ tenant, subject }) => ({
+    schedules: tenant && !subject ? await callScheduler((scheduler) => scheduler.erase(tenant)) : 0,
+  }),
 };

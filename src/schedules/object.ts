@@ -97,6 +97,15 @@ export class StintScheduler extends DurableObject {
     });
   }
 
+  /** Deletes some of the tenant's schedules, and gives how many. */
+  erase(tenant: string) {
+    return answer(() => {
+      const some = this.#open().page({ tenant, limit: 100 });
+      this.#host.commit(() => some.map(({ id }) => this.#store.delete(id)));
+      return some.length;
+    });
+  }
+
   #upsert(id: string, { task, tenant, deduplicationKey, ...settings }: NewSchedule, origin: string | null): Schedule {
     const store = this.#open();
     const before =

@@ -16,16 +16,17 @@ import { unwatch, watch } from "../platform/watchers.ts";
 import { traceDispatchers } from "../traces/tracer.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { childrenOf } from "./children.ts";
-import { type Erasure, type Fate, graceEnd, mayFinish } from "./erasure.ts";
+import { type Erasure, type Fate, graceEnd, LEAST_TIME_MS, mayFinish } from "./erasure.ts";
 import { forkOf } from "./forking.ts";
 import { mayBeFreed } from "./holding.ts";
+import { hooksTask } from "./hooks.ts";
 import { journalPage, replayOf } from "./journal-pages.ts";
 import { type Claimant, RunSockets } from "./presence.ts";
 import type { Fork, Report, RetryRequest, RunObject, StartEnvelope } from "./protocol.ts";
 import { runNotFound } from "./resources.ts";
 import { isRepeat, isRetryable, retryHazard } from "./retrying.ts";
 import type { Run } from "./run.ts";
-import { hasEnded, type RunState, statusOf } from "./state.ts";
+import { hasEnded, type RunState, statusOf, UNDO_TASK } from "./state.ts";
 import { StoredRun, subtaskError } from "./stored-run.ts";
 
 /** For this long after a run is erased, a message that would start it again is turned away. */
@@ -147,6 +148,19 @@ export class StintRun extends DurableObject implements RunObject {
       return by
         ? { by, children: [{ address: `run:${this.#id}` as const, awaited: false }] }
         : this.#tombstone?.erasure;
+    });
+  }
+
+  purge(source: string) {
+    return answer(() => {
+      if (this.#stored?.run.record.site.source !== source) return false;
+      const { task, phase, grace, ephemeral } = this.#stored.run.state;
+      // These clean up after a run that is being erased, and go when they have.
+      if (phase.is !== "done" && (task === UNDO_TASK || (task === hooksTask.id && ephemeral))) return true;
+      const now = clock.now();
+      const undoBy = Math.min(grace?.by ?? Number.POSITIVE_INFINITY, now + LEAST_TIME_MS);
+      this.#change(() => this.#delete(phase.is === "undoing" ? undoBy : now));
+      return this.#stored !== undefined;
     });
   }
 

@@ -32,6 +32,8 @@ export interface Incident {
   message: string | null;
   fingerprint: string | null;
   approvalId: string | null;
+  /** For an erasure to find it by. It is not sent. */
+  whose?: { tenant?: string; subject: string | null };
 }
 
 export interface IncidentSink extends SettingsPart {
@@ -77,5 +79,6 @@ export function incidentOf(type: Incident["type"], span: Traced): Incident {
     message: error.message,
     fingerprint: text(attributes.fingerprint),
     approvalId: text(attributes.approvalId),
+    whose: { tenant: span.tenant ?? undefined, subject: span.owner },
   };
 }

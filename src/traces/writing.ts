@@ -5,6 +5,7 @@ import { erase } from "./deleting.ts";
 import { countFailure, isFailure } from "./errors.ts";
 import type { EraseEvent, TraceEvent } from "./events.ts";
 import { incidentOf, incidentSink } from "./incidents.ts";
+import { purgeLatecomers } from "./latecomers.ts";
 import { inPieces } from "./pieces.ts";
 import { type Projected, project } from "./projection.ts";
 import { type TableName, tables } from "./schema.ts";
@@ -24,6 +25,7 @@ export async function writeEvents(events: TraceEvent[]): Promise<void> {
   // After a rollback, an event may be for a table that this code lacks. It must not block the rest for good.
   const added = events.filter((event): event is Added => event.table in tables);
   if (added.length > 0) await add(added);
+  await purgeLatecomers(added);
 }
 
 async function add(events: Added[]): Promise<void> {

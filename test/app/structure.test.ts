@@ -22,6 +22,7 @@ test("imports point one way", () => {
     "alerts",
     "prompts",
     "evals",
+    "erasure",
     "app",
     "replay-check",
     "testing",

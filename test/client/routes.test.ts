@@ -69,7 +69,7 @@ async function useCatalog({ agents, tasks }) {
   expect(data.filter(({ id }) => id.startsWith("$"))).toEqual([]);
 }
 
-async function useRuns({ tasks, runs, approvals }) {
+async function useRuns({ erasures, tasks, runs, approvals }) {
   const delayed = await tasks.trigger("echo", "late", { delay: new Date(Date.now() + 3_600_000) });
   expect(await runs.reschedule(delayed.id, { delay: "2h" })).toMatchObject({ status: "DELAYED" });
   expect(await runs.cancel(delayed.id)).toMatchObject({ status: "CANCELED" });
@@ -91,6 +91,7 @@ async function useRuns({ tasks, runs, approvals }) {
 
   const bulk = await runs.bulk({ action: "cancel", filter: { ids: [delayed.id] } });
   expect(await runs.wait(bulk)).toMatchObject({ output: { matched: 1 } });
+  expect(await erasures.create({ tenant: "nobody" })).toMatchObject({ id: expect.stringMatching(/^run_/) });
   expect(await runs.delete(delayed.id)).toEqual({ id: delayed.id, finishing: [], unchecked: 0 });
 }
 

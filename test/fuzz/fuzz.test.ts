@@ -63,7 +63,7 @@ test("the runtime is sealed: a webhook does not reach even the test's own server
 /** Reads come after writes, to meet what those stored. What ends a thing goes last, so that the others find it there. */
 function phaseOf({ method, path }) {
   if (method === "DELETE") return path.endsWith("}") ? 3 : 2;
-  return method === "GET" ? 1 : /\/(close|cancel|bulk)$/.test(path) ? 2 : 0;
+  return method === "GET" ? 1 : /\/(close|cancel|bulk|erasures)$/.test(path) ? 2 : 0;
 }
 
 async function succeeds(request) {

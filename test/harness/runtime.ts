@@ -1,9 +1,10 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, globSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 
 export const CLASSES = ["StintChat", "StintRun", "StintGate", "StintScheduler", "StintSettings", "StintTraces"];
 
@@ -120,6 +121,26 @@ export class Runtime {
   stores(text) {
     const files = readdirSync(this.#options.state, { recursive: true, withFileTypes: true });
     return files.some((file) => file.isFile() && readFileSync(join(file.parentPath, file.name)).includes(text));
+  }
+
+  /** The rows, in any object's SQLite, that hold this text. It reads a copy, since workerd locks the files. */
+  rowsWith(text) {
+    const copy = mkdtempSync(join(this.#folder, "copy-"));
+    cpSync(this.#options.state, copy, { recursive: true });
+    const found = globSync("**/*.sqlite", { cwd: copy }).flatMap((file) => {
+      using db = new DatabaseSync(join(copy, file), { readBigInts: true });
+      const tables = db.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").all();
+      return tables.flatMap(({ name }) =>
+        db
+          .prepare(`SELECT * FROM "${name}"`)
+          .all()
+          .map((row) => Object.values(row).map((value) => (value instanceof Uint8Array ? Buffer.from(value) : value)))
+          .map((values) => `${dirname(file)} ${name}: ${values.join(" ")}`)
+          .filter((row) => row.includes(text)),
+      );
+    });
+    rmSync(copy, { recursive: true });
+    return found;
   }
 
   async stop() {

@@ -86,6 +86,8 @@ async function perform({ scope, actions }, { ctx }) {
       Promise.reject(Object.assign(new stint.NonRetryableError(message), { name }, more)),
     throwOnce: () => ctx.attempt.number === 1 && Promise.reject(new Error("Once.")),
     child: (list, options) => work.triggerAndWait({ scope, actions: list }, options),
+    token: async (output) => wait.completeToken(await wait.createToken(), output),
+    undoable: (name) => step(name, () => name, { undo: () => effect(scope, `undo ${name}`) }),
     approval: (input) => wait.forApproval({ name: "ship", input }),
 
     generate: async (options, name) =>
@@ -120,6 +122,7 @@ const work = stint.task({ id: "work", schema: inputSchema, retry, run: perform }
 const tasks = [
   work,
   stint.task({ id: "other", retry, run: perform }),
+  ...(env.SCHEDULED ? [stint.schedules.task({ id: "report", run() {} })] : []),
   ...(env.WITHDRAWN ? [] : [stint.task({ id: "old", run: perform })]),
 ];
 

@@ -32,7 +32,7 @@ function payloadOf({ digest, createdAt }: Message, destinationId: string) {
       summary: headlineOf(digest),
       counts: digest?.counts ?? {},
       until: iso(digest?.lastAt ?? createdAt),
-      incidents: examples.map((example) => ({
+      incidents: examples.map(({ whose, ...example }) => ({
         ...example,
         at: iso(example.at),
         url: example.url ?? null,
