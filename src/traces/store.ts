@@ -12,11 +12,15 @@ import { type Driver, driver } from "./drivers.ts";
 
 let migrated = false;
 
+/** The store's own, and those of the tables that capabilities keep in it. */
+export function traceMigrations() {
+  return [MIGRATIONS.traces, ...capabilities().map(({ projection }) => projection?.migrations ?? {})];
+}
+
 async function migrate(run: Driver): Promise<void> {
   const listing = [CREATE_APPLIED, LIST_APPLIED].map((sql) => ({ sql, params: [] }));
   const [, applied = []] = await run(listing, "write");
-  const all = [MIGRATIONS.traces, ...capabilities().map(({ projection }) => projection?.migrations ?? {})];
-  const pending = all.flatMap((migrations) => pendingStatements(migrations, applied.flat()));
+  const pending = traceMigrations().flatMap((migrations) => pendingStatements(migrations, applied.flat()));
   if (pending.length > 0) await run(pending, "write");
   migrated = true;
 }

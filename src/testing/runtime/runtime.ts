@@ -1,8 +1,8 @@
-import { MIGRATIONS } from "../../../migrations/index.js";
 import type { App } from "../../app/create-app.ts";
 import * as classes from "../../objects.ts";
 import { OBJECT_CLASSES, type ObjectClass } from "../../platform/calls.ts";
 import { CREATE_APPLIED, pendingStatements } from "../../platform/migrations.ts";
+import { traceMigrations } from "../../traces/store.ts";
 import { Life, never } from "./life.ts";
 import { MemoryObject } from "./object.ts";
 import type { Timeline } from "./timeline.ts";
@@ -96,7 +96,8 @@ export class Runtime {
     // The trace store's client migrates once in a process, and that may have been under an earlier harness.
     if (name === "StintTraces") {
       object.database.exec(CREATE_APPLIED, []);
-      for (const { sql, params } of pendingStatements(MIGRATIONS.traces, [])) object.database.exec(sql, params);
+      const statements = traceMigrations().flatMap((migrations) => pendingStatements(migrations, []));
+      for (const { sql, params } of statements) object.database.exec(sql, params);
     }
     return object;
   }
