@@ -120,9 +120,11 @@ export class ChatLifecycle {
   }
 
   /** For an operator, who may use the id of an erased chat again. */
-  async create({ agent, owner, tenant }: NewChat, details: Partial<ChatDetails>): Promise<Chat> {
+  async create({ agent, owner, tenant }: NewChat, details: Partial<ChatDetails>, by: Principal): Promise<Chat> {
     const loaded = this.current() || this.#tombstone ? undefined : await loadCopy(this.host, { id: this.id, agent });
     const stored = loaded?.messages.length ? loaded : undefined;
+    // Otherwise a tenant could take over any history in the storage by naming it.
+    if (stored) requireChat(by, "read", { id: this.id, owner: stored.owner ?? null, tenant: stored.tenant });
     const known = this.#chat?.state ?? {
       agent: stored?.agent ?? agent,
       owner: stored?.owner ?? owner ?? null,

@@ -97,8 +97,8 @@ export class StintChat extends DurableObject {
     });
   }
 
-  create(identity: NewChat, details: Partial<ChatDetails>) {
-    return this.#command(async () => toChatResource(await this.#lifecycle.create(identity, details)));
+  create(identity: NewChat, details: Partial<ChatDetails>, by = OPERATOR) {
+    return this.#command(async () => toChatResource(await this.#lifecycle.create(identity, details, by)));
   }
 
   read(principal: Principal) {

@@ -107,6 +107,12 @@ describe.concurrent("runs", () => {
     await fails(`runs resume ${id}`, 1, "COMPLETED");
   });
 
+  test("a run is triggered for a tenant, and listed by it", async () => {
+    const { id } = await json("trigger echo 1 --tenant acme --wait");
+    await until("/runs?tenant=acme", { data: [{ id }] });
+    expect(await output("runs --tenant acme")).toMatch(new RegExp(`^ID\tTENANT\t.*\n${id}\tacme\techo\t.*\n$`));
+  });
+
   test("a run that waits outlasts --timeout, and can be cancelled", async () => {
     const { code, stderr } = await stint("trigger echo 1 --delay 1h --timeout 1");
     expect([code, stderr]).toEqual([4, expect.stringContaining("is still DELAYED")]);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { verifyToken } from "../../src/auth/tokens.ts";
-import { auth, chat, chats, createApp, queues, runs, schedules, step, task, wait } from "../../src/index.ts";
+import { approvals, auth, chat, chats, createApp, queues, runs, schedules, step, task, wait } from "../../src/index.ts";
 import { mockChatAgent, mockTask } from "../../src/testing/index.ts";
 import { request } from "../../src/testing/requests.ts";
 import { World } from "../../src/testing/world.ts";
@@ -98,6 +98,7 @@ test("a tenant's work cannot name or reach another's", async () => {
     cancel: () => runs.cancel(theirs.id),
     replay: () => runs.replay(theirs.id),
     deleteRun: () => runs.delete(theirs.id),
+    answer: () => approvals.answer(theirs.pendingApprovals[0], { approved: true }),
     bulk: () => runs.bulk("cancel", { tenant }),
   };
   const nosy = task({ id: "nosy", run: (name) => step("try", () => attempts[name]().catch(({ code }) => code)) });
@@ -112,6 +113,18 @@ test("a tenant's work cannot name or reach another's", async () => {
   await runs.bulk("cancel", { tenant });
   await app.advance("2s");
   expect((await runs.retrieve(id)).status).toBe("CANCELED");
+});
+
+test("a chat that only a storage has keeps its tenant, and no tenant's user can claim one by its id", async () => {
+  const messages = [{ id: "m", role: "user", parts: [{ type: "text", text: "Hi" }] }];
+  const load = async ({ chatId }) => ({ messages, owner: "alice", tenant: chatId === "ours" ? "acme" : undefined });
+  const stored = chat.agent({ id: "stored", storage: { load, async save() {} }, run() {} });
+  mockTask(whose, { agents: [stored], authenticate: () => ({ subject: "alice", tenant: "globex", role: "admin" }) });
+  for (const id of ["ours", "the team's"]) {
+    const claiming = request(World.current, "session-of-alice", "/v1/chats", { body: { id, agent: "stored" } });
+    await expect(claiming).rejects.toThrow("which has no chat");
+  }
+  expect((await chats.create({ id: "ours", agent: "stored" })).tenant).toBe("acme");
 });
 
 test("the keys of different tenants never meet", async () => {

@@ -56,7 +56,7 @@ export const chatOperations = {
       const { id = newId("chat"), agent, owner, tenant, ...details } = confine(principal, input);
       await countStarts(principal, "chats", id);
       return commandChat(id, (chat) =>
-        chat.create({ agent: agents().get(agent).id, owner, tenant }, readDetails(details)),
+        chat.create({ agent: agents().get(agent).id, owner, tenant }, readDetails(details), principal),
       );
     },
   }),
