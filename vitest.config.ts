@@ -8,6 +8,7 @@ const INSTALL = "test/install/*.test.ts";
 const SLOW = [
   "test/app/example-types.test.ts",
   "test/app/reference-app.test.ts",
+  "test/budgets/200-chats.test.ts",
   "test/cli/replay-check.test.ts",
   "test/client/package.test.ts",
   "test/erasure/erasure.test.ts",

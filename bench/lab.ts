@@ -20,9 +20,16 @@ const WORKERS = {
     workflows: { COUNTING: { name: "counting", className: "Counting" } },
   },
   stint: { entry: "workers/stint", transport: "websocket" },
+  budgeted: { entry: "workers/budgeted", transport: "websocket" },
 };
 
-export const LABELS = { bare: "Bare Worker", agent: "AIChatAgent", workflows: "Workflows", stint: "Stint" };
+export const LABELS = {
+  bare: "Bare Worker",
+  agent: "AIChatAgent",
+  workflows: "Workflows",
+  stint: "Stint",
+  budgeted: "Stint, with budgets",
+};
 
 const PACKAGE = ".cache/bench/dist";
 let building;
@@ -32,9 +39,13 @@ let building;
  * The alias gives the peers the same copy of zod as the AI SDK, as a real install does.
  */
 export async function bundleBench(entry, { source, ...options } = {}) {
-  building ??= buildForWorkers(PACKAGE, ["src/index.ts", "src/objects.ts"]);
+  building ??= buildForWorkers(PACKAGE, ["src/index.ts", "src/objects.ts", "src/budgets/index.ts"]);
   await building;
-  const published = { stint: `./${PACKAGE}/index.js`, "stint/objects": `./${PACKAGE}/objects.js` };
+  const published = {
+    stint: `./${PACKAGE}/index.js`,
+    "stint/objects": `./${PACKAGE}/objects.js`,
+    "stint/budgets": `./${PACKAGE}/budgets/index.js`,
+  };
   return bundle(`bench/${entry}.ts`, `.cache/bench/${basename(entry)}.js`, {
     alias: { zod: "zod", path: "node:path", os: "node:os", ...(!source && published) },
     ...options,

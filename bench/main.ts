@@ -3,6 +3,7 @@
 import { cpus, loadavg } from "node:os";
 import { inLab } from "./lab.ts";
 import { bill } from "./measures/bill.ts";
+import { budget } from "./measures/budget.ts";
 import { bundle, startUp } from "./measures/bundle.ts";
 import { firstChunk } from "./measures/first-chunk.ts";
 import { memory } from "./measures/memory.ts";
@@ -28,11 +29,13 @@ const MEASURES = {
   steps,
   runs,
   bill,
+  budget,
 };
 
 const TABLES = {
   chats: ["Measure", "Bare Worker", "`AIChatAgent`", "Stint", "Stint's target"],
   tasks: ["Measure", "Workflows", "Stint", "Stint's target"],
+  budgets: ["Measure", "Without budgets", "With them"],
   bill: [
     "For each of",
     "Rows written",

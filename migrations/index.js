@@ -4,7 +4,7 @@ import alerts2 from "./alerts/0002_revisions.sql";
 import approvals1 from "./approvals/0001_init.sql";
 import approvals2 from "./approvals/0002_managers.sql";
 import audit1 from "./audit/0001_init.sql";
-import budgets1 from "./budgets/0001_budgets.sql";
+import budgets1 from "./budgets/0001_init.sql";
 import chat1 from "./chat/0001_init.sql";
 import evals1 from "./evals/0001_init.sql";
 import gate1 from "./gate/0001_init.sql";
@@ -29,7 +29,7 @@ export const MIGRATIONS = {
   alerts: { "alerts/0001_init": alerts1, "alerts/0002_revisions": alerts2 },
   approvals: { "approvals/0001_init": approvals1, "approvals/0002_managers": approvals2 },
   audit: { "audit/0001_init": audit1 },
-  budgets: { "budgets/0001_budgets": budgets1 },
+  budgets: { "budgets/0001_init": budgets1 },
   chat: { "chat/0001_init": chat1 },
   evals: { "evals/0001_init": evals1 },
   gate: { "gate/0001_init": gate1 },

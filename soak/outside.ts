@@ -20,11 +20,16 @@ export class Outside {
   failers = new WeakMap();
   /** Given the address of a step that crashes its object. */
   onDeadly;
+  /** By tenant: the dollars that its calls of the priced model have cost. */
+  bills = new Map();
   #ledger;
   #dice;
   #server = createServer((request, response) =>
     json(request).then(
-      (body) => (request.url === "/effect" ? this.#effect(body, response) : this.#model(body, response)),
+      (body) => {
+        if (request.url === "/effect") return this.#effect(body, response);
+        return body.model === "priced" ? this.#pricedModel(body, response) : this.#model(body, response);
+      },
       () => response.destroy(),
     ),
   );
@@ -59,6 +64,15 @@ export class Outside {
     await this.holds.get(call);
     this.#ledger.answered(call);
     response.end(call.receipt);
+  }
+
+  /** Each request costs $0.50, even if nobody is left to hear the answer. Its prompt is the tenant. */
+  async #pricedModel({ messages: [{ content: tenant }] }, response) {
+    this.bills.set(tenant, (this.bills.get(tenant) ?? 0) + 0.5);
+    await sleep(this.#dice.below(400));
+    const choices = [{ message: { role: "assistant", content: "Done." }, finish_reason: "stop" }];
+    response.setHeader("connection", "close");
+    response.end(JSON.stringify({ choices, usage: { prompt_tokens: 1, completion_tokens: 500 } }));
   }
 
   async #model({ model: address, messages, stream }, response) {

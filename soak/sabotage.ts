@@ -42,6 +42,8 @@ export const SABOTAGES = {
   /** 10: a history that the model refuses is not repaired. */
   "jam-chats": ["src/ai/attempts.ts", "isRefusal && rules.climb(", "false && rules.climb("],
   "exceed-limits": ["src/gates/limit.ts", "this.#queue.totals.held <", "this.#queue.totals.held - 1 <"],
+  /** 11: calls at once do not see each other's reservations. */
+  "ignore-reservations": ["src/budgets/books.ts", "return this.#reserved.get(scope) ?? 0;", "return 0;"],
   /** The last run to leave a queue keeps its slot. */
   "leak-slots": [
     "src/gates/limit.ts",

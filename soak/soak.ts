@@ -2,6 +2,7 @@ import { dice } from "../test/harness/dice.ts";
 import { audit } from "./checks/audit.ts";
 import { deal, inflict } from "./faults.ts";
 import { Ledger } from "./ledger.ts";
+import { capped } from "./load/budgets.ts";
 import { chat } from "./load/chats.ts";
 import { edited } from "./load/edits.ts";
 import { approval, cancel, fanOut, limited, poison, schedule, steps, token } from "./load/runs.ts";
@@ -22,6 +23,7 @@ const LANES = [
   [token, cancel],
   [schedule],
   [edited],
+  [capped],
   [poison, steps, steps],
 ];
 /** After so many faults, the system is left alone and audited. A later fault might rescue what an earlier one stranded. */

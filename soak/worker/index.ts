@@ -1,6 +1,7 @@
 // The app under load: an ordinary Stint app, with two routes of its own for what Cloudflare would do to its objects.
 import { exports } from "cloudflare:workers";
 import { createApp } from "stint";
+import { budgets } from "stint/budgets";
 import * as objects from "stint/objects";
 import { support } from "./agent.ts";
 import { tasks } from "./tasks.ts";
@@ -19,7 +20,12 @@ export const StintScheduler = resettable(objects.StintScheduler);
 export const { StintSettings, StintTraces } = objects;
 
 const CLASSES = { chat: "StintChat", run: "StintRun", gate: "StintGate", scheduler: "StintScheduler" };
-const app = createApp({ agents: [support], tasks });
+const app = createApp({
+  agents: [support],
+  tasks,
+  prices: { priced: { input: 0, output: 1000 } },
+  plugins: [budgets()],
+});
 
 function objectAt(address) {
   const [kind, name] = address.split(":");

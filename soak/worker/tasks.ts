@@ -72,6 +72,14 @@ const clerk = job("clerk", async ({ act, address, prompt }) => {
   return outcomes.map(({ toolName, output, error }) => ({ toolName, output, errorText: error?.message }));
 });
 
+/** Its call reserves a dollar. */
+const spender = job("spender", ({ tenant }) =>
+  generateText({ model: assistant("priced").model, prompt: tenant, maxOutputTokens: 1000 }).then(
+    ({ text }) => text,
+    (error) => (error.code === "budget_exceeded" ? "refused" : Promise.reject(error)),
+  ),
+);
+
 const sleeper = job("sleeper", async ({ act, scope, depth }) => {
   await act("first");
   await (depth > 0 ? sleeper.triggerAndWait({ scope: `${scope}/child`, depth: depth - 1 }) : wait.for("1h"));
@@ -96,6 +104,7 @@ export const tasks = [
   waiter,
   payer,
   clerk,
+  spender,
   sleeper,
   scheduled,
   research,

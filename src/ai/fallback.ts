@@ -1,8 +1,8 @@
 import { gateway, type LanguageModel, wrapLanguageModel } from "ai";
 import { asError } from "../engine/errors.ts";
-import type { WorkContext } from "../engine/scope.ts";
+import type { Scope } from "../engine/scope.ts";
 import { StintError } from "../engine/stint-error.ts";
-import { withMiddleware } from "./middleware.ts";
+import { aiCallIn, withMiddleware } from "./middleware.ts";
 import { namedModel } from "./named-models.ts";
 import { causeOf } from "./provider-errors.ts";
 import type { Model, ModelParams } from "./provider-types.ts";
@@ -46,14 +46,14 @@ export function paramsFor(model: Model, first: Model, params: ModelParams): Mode
 }
 
 /** For a call that is not durable. Without a replay, a stream that has begun cannot be taken back. */
-export function withFallbacks(given: LanguageModel, fallbacks: Model[], context?: WorkContext): LanguageModel {
-  if (fallbacks.length === 0 && !context) return models.substitute?.(given) ?? given;
+export function withFallbacks(given: LanguageModel, fallbacks: Model[], scope?: Scope): LanguageModel {
+  if (fallbacks.length === 0 && !scope) return models.substitute?.(given) ?? given;
   const first = resolveModel(given);
   async function inTurn<Result>(params: ModelParams, ask: (model: Model, params: ModelParams) => PromiseLike<Result>) {
     let failure: unknown;
     for (const model of [first, ...fallbacks]) {
       try {
-        return await ask(context ? withMiddleware(model, { context }) : model, paramsFor(model, first, params));
+        return await ask(scope ? withMiddleware(model, aiCallIn(scope)) : model, paramsFor(model, first, params));
       } catch (error) {
         const isOurs = model === first && ["refused", "final"].includes(causeOf(asError(error)));
         if (isOurs || params.abortSignal?.aborted) throw error;

@@ -1,10 +1,18 @@
 import { wrapLanguageModel } from "ai";
 import { capabilities } from "../capability/capability.ts";
 import type { AiCall, ToolOptions } from "../capability/middleware.ts";
+import type { Scope } from "../engine/scope.ts";
 import type { Model, ModelParams } from "./provider-types.ts";
 
 const forModels = (call: AiCall) => capabilities().flatMap(({ modelMiddleware }) => modelMiddleware?.(call) ?? []);
 const forTools = (call: AiCall) => capabilities().flatMap(({ toolMiddleware }) => toolMiddleware?.(call) ?? []);
+
+export function aiCallIn({ caller, step }: Scope, { isOwn = false } = {}): AiCall {
+  return {
+    context: caller.context,
+    step: step && { journalId: caller.id, key: step.key, attempt: step.attempt, isOwn },
+  };
+}
 
 export function withMiddleware(model: Model, call: AiCall): Model {
   return wrapLanguageModel({ model, middleware: forModels(call) });

@@ -1,7 +1,9 @@
 import type { OutputInterface } from "ai";
+import type { StepScope } from "../engine/call.ts";
 import { asError } from "../engine/errors.ts";
 import type { Attributes } from "../engine/journal.ts";
 import type { RetryPolicy } from "../engine/retry.ts";
+import { Unsent } from "../engine/stint-error.ts";
 import { isWatched } from "../platform/context.ts";
 import { findUnfit, requireFinished } from "./answers.ts";
 import { type Failure, nextPlan, type Plan } from "./attempts.ts";
@@ -10,7 +12,7 @@ import { withLinksFetched } from "./downloads.ts";
 import { modelKey, paramsFor } from "./fallback.ts";
 import { Ladder } from "./ladder/climb.ts";
 import type { Loop } from "./loop.ts";
-import { withMiddleware } from "./middleware.ts";
+import { aiCallIn, withMiddleware } from "./middleware.ts";
 import { describeModelCall, type ModelResponse } from "./model-spans.ts";
 import { causeOf, recordable } from "./provider-errors.ts";
 import type { GenerateResult, Model, ModelParams, StreamPart } from "./provider-types.ts";
@@ -51,6 +53,7 @@ export class ModelAttempt {
   #sent: { params: ModelParams; leftOut: string[] };
   #watchdog: Watchdog | undefined;
   #response: ModelResponse | undefined;
+  #unsent = false;
   #failure: Pick<Failure, "cause" | "correction"> | undefined;
 
   constructor(
@@ -65,10 +68,11 @@ export class ModelAttempt {
   }
 
   /** Rejects unless the answer is whole, and what the call asked for. */
-  async run<Result extends GenerateResult | Recording>(ask: Ask<Result>, stepSignal: AbortSignal) {
+  async run<Result extends GenerateResult | Recording>(ask: Ask<Result>, step: StepScope) {
     const { loop, models, streams, output, timeouts, params: asked } = this.call;
     const { turn, correction } = this.plan;
-    const { clock, context } = loop.scope.caller;
+    const { caller } = loop.scope;
+    const { clock } = caller;
     const model = this.#model;
     const { prompt, leftOut, repairs } = this.#ladder.at((this.plan.models[turn] as Plan["models"][number]).height);
     const told = correction ? [{ role: "user" as const, content: [{ type: "text" as const, text: correction }] }] : [];
@@ -82,7 +86,7 @@ export class ModelAttempt {
     const watchdog = new Watchdog(model.modelId, deadlines, clock);
     this.#watchdog = watchdog;
     const abortSignal = AbortSignal.any([
-      stepSignal,
+      step.signal,
       watchdog.signal,
       ...(asked.abortSignal ? [asked.abortSignal] : []),
     ]);
@@ -93,15 +97,15 @@ export class ModelAttempt {
     try {
       const asking = async () => {
         const prompt = turn > 0 ? await withLinksFetched(model, params.prompt, abortSignal) : params.prompt;
-        return ask(withMiddleware(model, { context }), { ...params, prompt, abortSignal }, (part) =>
-          watchdog.hear(part),
-        );
+        const wrapped = withMiddleware(model, aiCallIn({ caller, step }, { isOwn: true }));
+        return ask(wrapped, { ...params, prompt, abortSignal }, (part) => watchdog.hear(part));
       };
       result = await Promise.race([aborted.promise, asking()]);
       this.#response = responseOf(result);
       requireFinished(this.#response);
     } catch (error) {
       const spoke = watchdog.spokeAt !== undefined;
+      this.#unsent = error instanceof Unsent;
       this.#failure = { cause: asked.abortSignal?.aborted ? "final" : causeOf(asError(error), { spoke }) };
       throw recordable(error);
     } finally {
@@ -124,6 +128,7 @@ export class ModelAttempt {
       ...describeModelCall(request, this.#response, this.call.loop.recorded),
       ...(this.plan.turn > 0 && { fallbackFor: (this.call.models[0] as Model).modelId }),
       ...(leftOut.length > 0 && { leftOut }),
+      ...(this.#unsent && { sent: false }),
     };
   }
 

@@ -125,9 +125,9 @@ async function modelStep<Result extends GenerateResult | Recording>(
       retry,
       timeoutMs: ATTEMPT_MS,
       onInterrupt: once ? "fail" : "retry",
-      async body({ signal, memo }): Promise<Stored<Result>> {
-        attempt = new ModelAttempt(call, planFrom(memo as Plan | undefined));
-        return { ...(await attempt.run(ask, signal)), turn: attempt.plan.turn, prompt: promptHash() };
+      async body(step): Promise<Stored<Result>> {
+        attempt = new ModelAttempt(call, planFrom(step.memo as Plan | undefined));
+        return { ...(await attempt.run(ask, step)), turn: attempt.plan.turn, prompt: promptHash() };
       },
       describe: () => (attempt ?? new ModelAttempt(call, planFrom())).describe(),
       planRetry: (error) => attempt?.planRetry(error, { once }) ?? null,

@@ -3,7 +3,10 @@ import { asError } from "../engine/errors.ts";
 import type { Attributes, SpanStatus } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import { currentScope, inScope, type Scope } from "../engine/scope.ts";
+import { Unsent } from "../engine/stint-error.ts";
 import { clock } from "../platform/clock.ts";
+import { EmbeddingRequests } from "./embeddings.ts";
+import { aiCallIn } from "./middleware.ts";
 import {
   describeModelCall,
   describeTool,
@@ -35,10 +38,12 @@ class Operation {
   recorded: Recorded = {};
   /** As middleware sees it. */
   readonly call: AiCall;
+  readonly embeddings: EmbeddingRequests;
   labels: Attributes | undefined;
 
   constructor(readonly scope: Scope) {
-    this.call = { context: scope.caller.context };
+    this.call = aiCallIn(scope);
+    this.embeddings = new EmbeddingRequests(scope, this.call);
   }
 
   begin(request: Attempt["request"], id = "", work?: unknown): void {
@@ -57,6 +62,7 @@ class Operation {
   }
 
   fail(status: SpanStatus, error?: unknown): void {
+    this.embeddings.failAll(error);
     for (const id of this.#attempts.keys()) this.#end(id, status, undefined, error);
   }
 
@@ -80,6 +86,7 @@ class Operation {
     attempt?.end(status, {
       ...describeModelCall(attempt.request, response, { ...attempt.request, labels: this.labels }),
       ...(error !== undefined && { error: previewError(recordable(error)) }),
+      ...(error instanceof Unsent && { sent: false }),
     });
   }
 }

@@ -88,14 +88,17 @@ const integration: Telemetry = {
       ?.succeed({ ...event, modelId: response.modelId, parts, tokens: tokensOf(usage), firstChunkMs: msToFirstChunk });
   },
 
-  onEmbedStart({ callId, embedCallId, values, ...event }) {
+  async onEmbedStart({ callId, embedCallId, values, ...event }) {
     // `embedMany` makes its calls at once, and gives a retry the same array.
     const work = event.operationId === "ai.embed.doEmbed" ? undefined : values;
-    operations.find(callId)?.begin({ ...event, operation: "embeddings", input: values }, embedCallId, work);
+    const operation = operations.find(callId);
+    await operation?.embeddings.start(embedCallId, { ...event, values }, work);
+    operation?.begin({ ...event, operation: "embeddings", input: values }, embedCallId, work);
   },
   onEmbedEnd({ callId, embedCallId, embeddings, usage }) {
     const output = { count: embeddings.length, dimensions: embeddings[0]?.length };
     operations.find(callId)?.succeed({ output, tokens: { input: usage.tokens } }, embedCallId);
+    return operations.find(callId)?.embeddings.succeed(embedCallId, { embeddings, usage });
   },
 
   onRerankStart({ callId, query, documents, ...event }) {

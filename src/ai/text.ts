@@ -184,7 +184,7 @@ function own({ key, toolPolicy, fallback, ...options }: Options): Options {
 function plain(options: Options, scope: Scope | undefined, labels: Attributes | undefined): Options {
   const { model, prepareStep } = options;
   const fallbacks = readFallbacks(options);
-  const wrap = (model: sdk.LanguageModel) => withFallbacks(model, fallbacks, scope?.caller.context);
+  const wrap = (model: sdk.LanguageModel) => withFallbacks(model, fallbacks, scope);
   const naming: typeof prepareStep = async (step) => {
     // A step in a chat may pass on the transcript.
     const messages = step.stepNumber === 0 ? await withModelOutputs(step.messages, options.tools) : step.messages;

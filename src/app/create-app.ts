@@ -42,7 +42,7 @@ export interface AppOptions
     RetentionOptions,
     UrlOptions,
     Placement {
-  /** `dashboard()` from "stint/dashboard", and `mcp()` from "stint/mcp". */
+  /** `dashboard()` from "stint/dashboard", `mcp()` from "stint/mcp", and `budgets()` from "stint/budgets". */
   plugins?: Plugin[];
 }
 

@@ -8,7 +8,7 @@ import { type SettingsPart, settingsPart } from "../platform/settings.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { alertDispatcher, alertedRecord, alertOn, type Standing } from "./alerts.ts";
 import { Books, type Reservation } from "./books.ts";
-import { type Claim, HOLDERS, toAmount, type Verdict } from "./claim.ts";
+import { type Claim, HOLDERS, supersedes, toAmount, type Verdict } from "./claim.ts";
 import { type Budget, settings } from "./options.ts";
 import { periodAt } from "./periods.ts";
 
@@ -30,8 +30,10 @@ export class Account implements SettingsPart {
   readonly #host: Host;
   #books: Books;
   #own: Budget | undefined;
-  /** Calls that fit once others have settled, in the order that they came. Each decides again, and answers if it can. */
-  readonly #crowd = new Set<() => void>();
+  /** Until then it has sleepers to wake and alerts not to repeat, even if nothing was ever charged. */
+  #idleUntil: number;
+  /** Calls that fit once others have settled, in the order that they came. */
+  readonly #crowd = new Map<Claim, { decideAgain(): void; answer(): void }>();
 
   constructor(ctx: DurableObjectState) {
     this.#host = new Host(ctx, {
@@ -54,35 +56,29 @@ export class Account implements SettingsPart {
     this.#idleUntil = this.#host.storage.readJson("refusing") ?? 0;
   }
 
-  /** Until then it has sleepers to wake and alerts not to repeat, even if nothing was ever charged. */
-  #idleUntil: number;
-
   alarm(): void {
     this.#host.alarm();
   }
 
   reserve(claim: Claim): Verdict | Promise<Verdict> {
     // An earlier attempt at the same step was cut off, so its usage will never be known.
-    const { journalId, key, number = 0 } = claim.attempt ?? {};
-    this.#chargeAsReserved(
-      ({ claim: { attempt } }) =>
-        attempt !== undefined && attempt.journalId === journalId && attempt.key === key && attempt.number < number,
-    );
+    for (const [waiting, { answer }] of this.#crowd) if (supersedes(claim, waiting)) answer();
+    this.#chargeAsReserved((reservation) => supersedes(claim, reservation.claim));
 
     let verdict = this.#decide(claim);
     if (verdict.is !== "crowded") return verdict;
     return new Promise((resolve) => {
       const answer = () => {
-        this.#crowd.delete(again);
+        this.#crowd.delete(claim);
         cancel();
         resolve(verdict);
       };
-      const again = () => {
+      const decideAgain = () => {
         verdict = this.#decide(claim);
         if (verdict.is !== "crowded") answer();
       };
       const cancel = clock.after(PATIENCE_MS, answer);
-      this.#crowd.add(again);
+      this.#crowd.set(claim, { decideAgain, answer });
     });
   }
 
@@ -94,7 +90,7 @@ export class Account implements SettingsPart {
     this.#host.commit(() => {
       this.#books.settle(reservation, amount ?? claim.amount ?? 0);
       for (const standing of this.#standings(claim)) alertOn(this.#host, standing, claim);
-      for (const again of this.#crowd) again();
+      for (const { decideAgain } of this.#crowd.values()) decideAgain();
     });
   }
 
@@ -115,21 +111,26 @@ export class Account implements SettingsPart {
       if (budget) storage.writeJson("budget", budget);
       else storage.delete("budget");
       for (const sleeper of storage.takeAll("sleeper")) wakeStep(this.#host.outbox, JSON.parse(sleeper) as Watcher);
-      for (const again of this.#crowd) again();
+      for (const { decideAgain } of this.#crowd.values()) decideAgain();
     });
     return this.view();
   }
 
-  /** What it holds of one subject, or all that it holds. */
-  erase(scope?: string): void {
+  /** What it holds of one subject, or all that it holds. False if there was no budget or charge. */
+  erase(scope?: string): boolean {
     const { storage } = this.#host;
-    if (!storage.exists) return;
-    this.#host.commit(() => {
-      this.#books.erase(scope);
-      if (scope !== undefined) return storage.delete(alertedRecord(scope));
+    if (!storage.exists) return false;
+    return this.#host.commit(() => {
+      const hadCharges = this.#books.erase(scope);
+      if (scope !== undefined) {
+        storage.delete(alertedRecord(scope));
+        return hadCharges;
+      }
+      const hadBudget = this.#own !== undefined;
       storage.clearRecords();
       this.#own = undefined;
       this.#idleUntil = 0;
+      return hadCharges || hadBudget;
     });
   }
 

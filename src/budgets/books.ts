@@ -85,16 +85,17 @@ export class Books {
       .run();
   }
 
-  /** One scope's charges, or everything. */
-  erase(scope?: string): void {
-    this.storage.db
-      .delete(charges)
-      .where(scope === undefined ? undefined : eq(charges.scope, scope))
-      .run();
+  /** One scope's charges, or everything. False if there were none. */
+  erase(scope?: string): boolean {
+    const { db } = this.storage;
+    const which = scope === undefined ? undefined : eq(charges.scope, scope);
+    const found = db.select().from(charges).where(which).limit(1).get() !== undefined;
+    db.delete(charges).where(which).run();
     this.#totals.clear();
-    if (scope !== undefined) return;
+    if (scope !== undefined) return found;
     for (const reservation of this.open.values()) this.settle(reservation, 0);
     this.#lastChargeAt = 0;
+    return found;
   }
 
   #hold(reservation: Reservation): void {

@@ -29,6 +29,12 @@ export interface Claim {
   site: Pick<Incident, "task" | "agent" | "runId" | "chatId" | "turnId" | "tags"> & { tenant?: string };
 }
 
+/** Whether it comes from a later attempt at the same step. */
+export function supersedes({ attempt: later }: Claim, { attempt: earlier }: Claim): boolean {
+  if (!later || !earlier) return false;
+  return later.journalId === earlier.journalId && later.key === earlier.key && later.number > earlier.number;
+}
+
 export interface Refusal {
   /** "crowded": it would fit, but for the reservations of calls in progress. */
   is: "spent" | "crowded" | "unpriced";

@@ -1,4 +1,5 @@
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { Watcher } from "../platform/context.ts";
 import type { Claim } from "./claim.ts";
 
 /** What a tenant, subject or run was charged in a quarter of an hour, so that any period in any time zone adds up. */
@@ -19,3 +20,19 @@ export const reservations = sqliteTable("reservations", {
   at: integer().notNull(),
   claim: text({ mode: "json" }).$type<Claim>().notNull(),
 });
+
+/** In a model's limiter: a call that waits for its turn, or has had it within the last minute. */
+export const turns = sqliteTable(
+  "turns",
+  {
+    place: text().primaryKey(),
+    line: text().notNull(),
+    round: integer().notNull(),
+    askedAt: integer("asked_at").notNull(),
+    tokens: integer().notNull(),
+    step: text({ mode: "json" }).$type<Watcher>(),
+    givenAt: integer("given_at"),
+    used: integer({ mode: "boolean" }).notNull(),
+  },
+  (t) => [index("turns_next").on(t.givenAt, t.round, t.askedAt), index("turns_line").on(t.line, t.round)],
+);

@@ -1,4 +1,4 @@
-import type { LanguageModelMiddleware, streamText, ToolSet } from "ai";
+import type { EmbeddingModelMiddleware, LanguageModelMiddleware, streamText, ToolSet } from "ai";
 import type { WorkContext } from "../engine/scope.ts";
 
 /** One `generateText` or `streamText`, in a run or a turn. */
@@ -9,6 +9,8 @@ export interface AiCall {
    * but not change them: no `transform…` applies, and files in `params.prompt` are as the app gave them.
    */
   plain?: { tools: ToolSet | undefined };
+  /** The attempt that it is part of. `isOwn` if the step is this request and nothing else. */
+  step?: { journalId: string; key: string; attempt: number; isOwn: boolean };
 }
 
 export type ToolOptions = Pick<
@@ -27,8 +29,10 @@ export interface ToolMiddleware {
 export interface Middleware {
   /**
    * Surrounds each request to a language model, be it a retry, a fallback's or a summary's, and never a replay.
-   * Throw a `StintError` to refuse one for good.
+   * Throw `Unsent` to refuse one for good, or `Postponed` to put its step off.
    */
   modelMiddleware?(call: AiCall): LanguageModelMiddleware | undefined;
+  /** Surrounds each request for embeddings, and cannot change it. What it throws ends the run or turn. */
+  embeddingMiddleware?(call: AiCall): Pick<EmbeddingModelMiddleware, "wrapEmbed"> | undefined;
   toolMiddleware?(call: AiCall): ToolMiddleware | undefined;
 }

@@ -3,7 +3,7 @@ import { asError } from "./errors.ts";
 import type { Attributes, Consequences, Entry, Identity, Write } from "./journal.ts";
 import { type Json, preview, previewError } from "./json.ts";
 import { nextAttemptAt, type RetryPolicy } from "./retry.ts";
-import { StintError } from "./stint-error.ts";
+import { Postponed, StintError } from "./stint-error.ts";
 import { encode, encodeError } from "./values.ts";
 
 export interface StepScope {
@@ -77,6 +77,10 @@ export async function attempt(
   } catch (thrown) {
     const error = asError(thrown);
     call.onFailure?.();
+    if (error instanceof Postponed && mayPostpone(call)) {
+      const attributes = describeFailure(call, error);
+      return { op: "backoff", key: call.key, wakeAt: Math.ceil(error.wakeAt), postponed: true, attributes };
+    }
     const next = call.planRetry
       ? call.planRetry(error)
       : { wakeAt: nextAttemptAt(error, failures + 1, call.retry, clock) };
@@ -85,6 +89,11 @@ export async function attempt(
   } finally {
     cancelTimeout?.();
   }
+}
+
+/** A model call has done nothing yet. Any other step would repeat what it did before its call. */
+function mayPostpone({ kind, retry, onInterrupt }: StepCall): boolean {
+  return kind === "llm" || (retry.maxAttempts > 1 && onInterrupt === "retry");
 }
 
 /** Makes a decision, and says what to write. */

@@ -117,7 +117,7 @@ export type Write =
   | ({ op: "attempt"; attempt: number; undo?: boolean } & Identity)
   /** A deploy has given a recorded step an `undo`. */
   | { op: "undoable"; key: string }
-  | { op: "backoff"; key: string; wakeAt: number; memo?: Json; attributes: Attributes }
+  | { op: "backoff"; key: string; wakeAt: number; memo?: Json; postponed?: true; attributes: Attributes }
   | ({ op: "wait"; wakeAt: number | null } & Identity & Consequences)
   | ({ op: "settle"; ok: boolean; value: Encoded; attributes: Attributes } & Identity & Consequences)
   | { op: "amend"; amendments: Amendments }

@@ -71,6 +71,8 @@ export class Ledger {
   #wakeAt: number | null | undefined;
   /** How many items of each batch are still waiting. */
   readonly #batches = new Map<string, number>();
+  /** Steps that were woken before they had gone to sleep. */
+  readonly #wokenEarly = new Set<string>();
   readonly #spanTracker: SpanTracker;
   #urgent: number;
   #counters: Counters;
@@ -139,6 +141,14 @@ export class Ledger {
     const entry = this.#entries.get(key);
     if (entry?.state === "waiting") this.#settle(entry, ok, value, attributes);
     this.#saveCounters();
+  }
+
+  /** Lets a step that was postponed try again now. */
+  wake(key: string): void {
+    const entry = this.#entries.get(key);
+    if (entry?.state === "running") this.#wokenEarly.add(key);
+    if (entry?.state === "backoff") this.#put({ ...entry, wakeAt: this.clock.now() });
+    this.commit([]);
   }
 
   /** Counts an interruption. Returns the error to end with if the budget is spent. */
@@ -238,8 +248,9 @@ export class Ledger {
       }
       case "backoff": {
         if (entry?.state !== "running") return;
-        const { wakeAt, memo, attributes } = write;
-        this.#put({ ...entry, state: "backoff", failures: entry.failures + 1, wakeAt, memo });
+        const { postponed, memo, attributes } = write;
+        const wakeAt = this.#wokenEarly.delete(entry.key) && postponed ? this.clock.now() : write.wakeAt;
+        this.#put({ ...entry, state: "backoff", wakeAt, ...(!postponed && { failures: entry.failures + 1, memo }) });
         this.observer.span(entry, "error", { ...attributes, retryInMs: Math.max(wakeAt - this.clock.now(), 0) });
         return;
       }

@@ -83,6 +83,20 @@ export class StintError extends Error {
   }
 }
 
+/** Middleware kept a request from leaving, so it is not counted as a model call. */
+export class Unsent extends StintError {}
+
+/** Not yet. A step that may be tried again sleeps until `wakeAt`, or until `wakeStep`, and that is no failure. */
+export class Postponed extends Unsent {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    readonly wakeAt: number,
+  ) {
+    super(code, message);
+  }
+}
+
 /** Quotes someone else's text for an error message, cut to a readable length. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 80 ? `${cut(text, 80)}…` : text);

@@ -15,6 +15,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   invalid_cron: 400,
   unauthorized: 401,
   token_expired: 401,
+  budget_exceeded: 402,
   forbidden: 403,
   not_found: 404,
   unknown_agent: 404,

@@ -1,6 +1,5 @@
 import type { Attributes } from "../engine/journal.ts";
 import type { Json } from "../engine/json.ts";
-import { encodeTrusted } from "../engine/values.ts";
 import { type Answer, callObject } from "./calls.ts";
 import { type Address, type Auth, type Parent, type Place, parseAddress, type Watcher } from "./context.ts";
 import type { Dispatcher, Envelope, Outbox } from "./outbox.ts";
@@ -73,6 +72,8 @@ export interface Result {
   key: string;
   ok: boolean;
   attributes: Attributes;
+  /** It only wakes a step that was postponed, and has no value. */
+  wakes?: true;
 }
 
 /** To a chat, from a run that is one of its tools. It skips the outbox: only the latest matters, and it may be lost. */
@@ -116,8 +117,8 @@ export function wakeObject(address: Address): Promise<void> {
 
 /** Ends the wait of a step that was `Postponed`. Call inside a commit. */
 export function wakeStep(outbox: Outbox, { address, journalId, key }: Watcher): void {
-  const message: Result = { type: "result", journalId, key, ok: true, attributes: {} };
-  outbox.post(address, { message, value: encodeTrusted(null) });
+  const message: Result = { type: "result", journalId, key, ok: true, attributes: {}, wakes: true };
+  outbox.post(address, { message });
 }
 
 export const objectDispatcher: Dispatcher = {

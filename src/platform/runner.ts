@@ -139,9 +139,9 @@ export class Runner {
 
   /** Call inside a commit. A result for a journal that is gone is dropped. */
   receive({ message, value }: Envelope<Result>): void {
-    if (message.journalId === this.journalId && value) {
-      this.ledger.resolve(message.key, message.ok, value, message.attributes);
-    }
+    if (message.journalId !== this.journalId) return;
+    if (message.wakes) this.ledger.wake(message.key);
+    else if (value) this.ledger.resolve(message.key, message.ok, value, message.attributes);
   }
 
   /** Fences the execution off at once. Its abort listeners are the user's code, so they run after the commit. */

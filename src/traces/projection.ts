@@ -18,7 +18,7 @@ export function project({ row: span }: SpanEvent): Projected[] {
     const errorName = status === "error" ? errorOf(span).name : null;
     rows.push({ table: "turns", row: { ...span, id: turnId, chatId, agent, errorName } });
   }
-  if (kind === "llm" && endedAt !== null)
+  if (endedAt !== null && isModelAttempt(span))
     rows.push({ table: "modelCalls", row: { ...span, endedAt, ...figuresOf(span) } });
   return rows;
 }

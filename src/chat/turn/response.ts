@@ -65,7 +65,7 @@ export class AgentResponse {
 
   /** Whether a step is waiting for its next attempt. */
   get backingOff(): boolean {
-    return this.#runner.ledger.snapshot().entries.some(({ state }) => state === "backoff");
+    return this.#runner.ledger.snapshot().entries.some(({ state, failures }) => state === "backoff" && failures > 0);
   }
 
   dueAt(): number | null {
