@@ -38,6 +38,7 @@ export class Limiter implements SettingsPart {
   readonly #window = new Map<string, Turn>();
   #tokens = 0;
   #round = 0;
+  #askedAt = 0;
 
   constructor(ctx: DurableObjectState) {
     this.#name = String(ctx.id.name).slice(PREFIX.length);
@@ -72,7 +73,9 @@ export class Limiter implements SettingsPart {
           .where(eq(turns.line, line))
           .get();
         const round = Math.max((last?.round ?? -1) + 1, this.#round);
-        this.#db.insert(turns).values({ place, line, round, askedAt: clock.now(), tokens, step, used: false }).run();
+        // Calls that come in one millisecond keep their order.
+        this.#askedAt = Math.max(clock.now(), this.#askedAt + 1);
+        this.#db.insert(turns).values({ place, line, round, askedAt: this.#askedAt, tokens, step, used: false }).run();
         this.#giveTurns(place);
       }
       const turn = this.#window.get(place);
