@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
@@ -34,6 +35,7 @@ export class Runtime {
   #folder = mkdtempSync(join(tmpdir(), "stint-"));
   #options;
   #miniflare;
+  #watchdog;
 
   constructor(options) {
     this.#options = { classes: CLASSES, queue: true, state: join(this.#folder, "state"), ...options };
@@ -62,6 +64,8 @@ export class Runtime {
     this.pid = children.find(({ spawnargs }) =>
       spawnargs.includes(`--socket-addr=entry=${new URL(this.url).host}`),
     ).pid;
+    // Its input ends when this process does, even by SIGKILL, and then it ends workerd.
+    this.#watchdog = spawn("sh", ["-c", `read _; kill -9 ${this.pid}`], { stdio: ["pipe", "ignore", "ignore"] });
     return this;
   }
 
@@ -101,6 +105,7 @@ export class Runtime {
   async kill() {
     const [miniflare, pid] = [this.#miniflare, this.pid];
     this.#miniflare = this.pid = undefined;
+    this.#watchdog?.kill("SIGKILL");
     const disposing = miniflare?.dispose(); // first, or Miniflare would start another
     if (pid) process.kill(pid, "SIGKILL");
     await disposing;
