@@ -45,7 +45,7 @@ function object(fields, required = undefined) {
   return { type: "object", properties, required: required ?? Object.keys(properties) };
 }
 
-function types() {
+async function types() {
   const routes = operations.map(({ route, query, body, response }) => [
     route,
     object(Object.entries({ query: query.length > 0 && object(query, []), body, response })),
@@ -58,7 +58,11 @@ function types() {
       return { ...value, tsType: "unknown" };
     return key === "additionalProperties" && JSON.stringify(value) === "{}" ? true : value;
   });
-  return compile(schema, "Routes", { bannerComment: BANNER, additionalProperties: false });
+  const source = await compile(schema, "Routes", { bannerComment: BANNER, additionalProperties: false });
+  // As a person would write a short comment, and a record.
+  return source
+    .replace(/\/\*\*\n +\* (.*)\n +\*\//g, "/** $1 */")
+    .replace(/\{\n +\[k: string\]: (.*);\n *\}/g, "Record<string, $1>");
 }
 
 function table() {

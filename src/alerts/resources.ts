@@ -83,7 +83,7 @@ const delivery = lazyObject(() => ({
   waiting: z.number().describe("Incidents that are yet to be delivered"),
   nextAttemptAt: z.string().nullable(),
   dropped: z.number().describe("Incidents that were given up on"),
-}));
+})).meta({ title: "AlertDelivery" });
 
 export const destinationResource = lazyObject(() => ({
   id: z.string(),
@@ -108,7 +108,7 @@ export const destinationResource = lazyObject(() => ({
 export const destinationWithSecret = lazyObject(() => ({
   ...destinationResource.unwrap().shape,
   secret: z.string().nullable().describe("A webhook's signing secret. It is not shown again"),
-}));
+})).meta({ title: "AlertDestinationWithSecret" });
 
 export const testResult = z.object({ ok: z.boolean(), error: z.string().nullable() });
 

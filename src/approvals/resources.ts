@@ -31,7 +31,7 @@ export const answerBody = lazyStrictObject(() => ({
     .datetime()
     .optional()
     .describe("The approval's own. The answer is refused if it has been asked again since"),
-}));
+})).meta({ title: "ApprovalAnswer" });
 
 export const approvalListQuery = z.lazy(() =>
   listQuery.extend({

@@ -37,9 +37,7 @@ export interface Routes {
     query: {
       reason?: string;
       actor?: string;
-      /**
-       * The updatedAt of the override that you saw, or "none". If it has changed since, this is refused
-       */
+      /** The updatedAt of the override that you saw, or "none". If it has changed since, this is refused */
       ifOverride?: string;
     };
     response: Prompt;
@@ -96,17 +94,11 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
-      /**
-       * Words that must all be in the entry, in any case: its actor, action, target, details or outcome
-       */
+      /** Words that must all be in the entry, in any case: its actor, action, target, details or outcome */
       q?: string;
-      /**
-       * Such as "key:ci", or just a key's name or a person's email address
-       */
+      /** Such as "key:ci", or just a key's name or a person's email address */
       actor?: string;
-      /**
-       * Such as "run.cancel", or "run" for every action on runs
-       */
+      /** Such as "run.cancel", or "run" for every action on runs */
       action?: string;
       target?: string;
     };
@@ -123,9 +115,7 @@ export interface Routes {
   };
   "GET /v1/auth/login": {
     query: {
-      /**
-       * Where to go once signed in. By default, the dashboard
-       */
+      /** Where to go once signed in. By default, the dashboard */
       next?: string;
     };
   };
@@ -141,9 +131,7 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
-      /**
-       * Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase
-       */
+      /** Words that must all be in the title, id, owner or tags, in any case. "Quotes" make a phrase */
       q?: string;
       owner?: string;
       agent?: string;
@@ -156,9 +144,7 @@ export interface Routes {
         owner: string | null;
         title: string | null;
         tags: string[];
-        metadata: {
-          [k: string]: unknown;
-        };
+        metadata: Record<string, unknown>;
         status: "idle" | "running" | "waiting" | "closed";
         createdAt: string;
         expiresAt: string | null;
@@ -177,17 +163,11 @@ export interface Routes {
     };
     response: {
       data: {
-        /**
-         * US dollars, for the calls that have a price. Null if there were calls and none has
-         */
+        /** US dollars, for the calls that have a price. Null if there were calls and none has */
         cost: number | null;
-        /**
-         * Failed attempts included
-         */
+        /** Failed attempts included */
         calls: number;
-        /**
-         * Calls that succeeded, and are not in `cost`
-         */
+        /** Calls that succeeded, and are not in `cost` */
         unpricedCalls: number;
         inputTokens: number;
         cachedInputTokens: number;
@@ -222,14 +202,10 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
-      /**
-       * An assistant message's id
-       */
+      /** An assistant message's id */
       turn?: string;
     };
-    /**
-     * Spans in the order that they began, each subtask's after its parent's
-     */
+    /** Spans in the order that they began, each subtask's after its parent's */
     response: {
       data: Span[];
       nextCursor: string | null;
@@ -354,25 +330,17 @@ export interface Routes {
     query: {
       limit?: number;
       cursor?: string;
-      /**
-       * Words that must all be in the message or its fields, in any case. "Quotes" make a phrase
-       */
+      /** Words that must all be in the message or its fields, in any case. "Quotes" make a phrase */
       q?: string;
-      /**
-       * This level and those above it
-       */
+      /** This level and those above it */
       level?: "debug" | "info" | "warn" | "error";
       task?: string;
       agent?: string;
       runId?: string;
       chatId?: string;
-      /**
-       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
-       */
+      /** A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h" */
       since?: string;
-      /**
-       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
-       */
+      /** A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h" */
       until?: string;
     };
     response: {
@@ -405,13 +373,9 @@ export interface Routes {
   };
   "GET /v1/prompts/{id}/stats": {
     query: {
-      /**
-       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
-       */
+      /** A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h" */
       since?: string;
-      /**
-       * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
-       */
+      /** A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h" */
       until?: string;
       traffic?: "real" | "evals";
     };
@@ -469,18 +433,12 @@ export interface Routes {
         | "EXPIRED"
         | "TIMED_OUT"
         | "CRASHED";
-      /**
-       * Only those that failed, crashed, timed out or expired
-       */
+      /** Only those that failed, crashed, timed out or expired */
       failed?: "true";
       tag?: string;
-      /**
-       * The start of an id, such as a page shows
-       */
+      /** The start of an id, such as a page shows */
       id?: string;
-      /**
-       * Only those that have yet to end, with sub-agents and Stint's own tasks
-       */
+      /** Only those that have yet to end, with sub-agents and Stint's own tasks */
       live?: "true";
     };
     response: {
@@ -510,9 +468,7 @@ export interface Routes {
         parentRunId: string | null;
         chatId: string | null;
         scheduleId: string | null;
-        /**
-         * The eval that it is part of
-         */
+        /** The eval that it is part of */
         evalId: string | null;
         deployment: string | null;
         createdAt: string;
@@ -533,9 +489,7 @@ export interface Routes {
   };
   "GET /v1/runs/{id}/events": {
     query: {
-      /**
-       * The position of the last stream event that you have
-       */
+      /** The position of the last stream event that you have */
       after?: number;
     };
   };
@@ -551,9 +505,7 @@ export interface Routes {
       limit?: number;
       cursor?: string;
     };
-    /**
-     * Spans in the order that they began, each subtask's after its parent's
-     */
+    /** Spans in the order that they began, each subtask's after its parent's */
     response: {
       data: Span[];
       nextCursor: string | null;
@@ -561,9 +513,7 @@ export interface Routes {
   };
   "GET /v1/runs/{id}/ws": {
     query: {
-      /**
-       * The position of the last stream event that you have
-       */
+      /** The position of the last stream event that you have */
       after?: number;
       token?: string;
     };
@@ -599,13 +549,9 @@ export interface Routes {
       limit?: number;
       cursor?: string;
       runId?: string;
-      /**
-       * With those of its subtasks
-       */
+      /** With those of its subtasks */
       chatId?: string;
-      /**
-       * With chatId: an assistant message's id
-       */
+      /** With chatId: an assistant message's id */
       turnId?: string;
       scorer?: string;
       origin?: "live" | "feedback" | "eval";
@@ -633,17 +579,11 @@ export interface Routes {
   "PATCH /v1/alerts/destinations/{id}": {
     body: {
       name?: string;
-      /**
-       * For a webhook or Slack
-       */
+      /** For a webhook or Slack */
       url?: string;
-      /**
-       * For email
-       */
+      /** For email */
       from?: string;
-      /**
-       * For email
-       */
+      /** For email */
       to?: string | string[];
       events?: (
         | "run.failed"
@@ -659,9 +599,7 @@ export interface Routes {
       agents?: string[];
       tags?: string[];
       enabled?: boolean;
-      /**
-       * The revision that this change was made from. It is refused with 409 if the settings have changed since
-       */
+      /** The revision that this change was made from. It is refused with 409 if the settings have changed since */
       ifRevision?: number;
     };
     response: AlertDestination;
@@ -670,9 +608,7 @@ export interface Routes {
     body: {
       title?: string | null;
       tags?: string[];
-      metadata?: {
-        [k: string]: unknown;
-      };
+      metadata?: Record<string, unknown>;
       expiresAt?: string | null;
     };
     response: Chat;
@@ -690,18 +626,9 @@ export interface Routes {
       externalId?: string | null;
       options?: TriggerOptions | null;
       overlap?: "allow" | "skip";
-      jitter?:
-        | (
-            | string
-            | {
-                [k: string]: number;
-              }
-          )
-        | null;
+      jitter?: (string | Record<string, number>) | null;
       active?: boolean;
-      /**
-       * The revision that this change was made from. It is refused with 409 if the settings have changed since
-       */
+      /** The revision that this change was made from. It is refused with 409 if the settings have changed since */
       ifRevision?: number;
     };
     response: Schedule;
@@ -719,17 +646,11 @@ export interface Routes {
     body: {
       type: "webhook" | "slack" | "email";
       name: string;
-      /**
-       * For a webhook or Slack
-       */
+      /** For a webhook or Slack */
       url?: string;
-      /**
-       * For email
-       */
+      /** For email */
       from?: string;
-      /**
-       * For email
-       */
+      /** For email */
       to?: string | string[];
       events?: (
         | "run.failed"
@@ -746,110 +667,10 @@ export interface Routes {
       tags?: string[];
       enabled?: boolean;
     };
-    response: {
-      id: string;
-      type: "webhook" | "slack" | "email";
-      name: string;
-      /**
-       * Of its URL. The rest may be a secret, and is never shown
-       */
-      origin: string | null;
-      from: string | null;
-      to: string[];
-      events: (
-        | "run.failed"
-        | "run.diverged"
-        | "turn.failed"
-        | "error.new"
-        | "error.returned"
-        | "approval.pending"
-        | "tool.outcome_unknown"
-        | "undo.failed"
-      )[];
-      tasks: string[];
-      agents: string[];
-      tags: string[];
-      enabled: boolean;
-      /**
-       * Failing if the last attempt at this address failed. Disabled if the address answered 410
-       */
-      state: "active" | "failing" | "paused" | "disabled";
-      revision: number;
-      createdAt: string;
-      delivery: {
-        lastSuccessAt: string | null;
-        lastError: {
-          at: string;
-          message: string;
-        } | null;
-        /**
-         * Incidents that are yet to be delivered
-         */
-        waiting: number;
-        nextAttemptAt: string | null;
-        /**
-         * Incidents that were given up on
-         */
-        dropped: number;
-      };
-      /**
-       * A webhook's signing secret. It is not shown again
-       */
-      secret: string | null;
-    };
+    response: AlertDestinationWithSecret;
   };
   "POST /v1/alerts/destinations/{id}/rotate-secret": {
-    response: {
-      id: string;
-      type: "webhook" | "slack" | "email";
-      name: string;
-      /**
-       * Of its URL. The rest may be a secret, and is never shown
-       */
-      origin: string | null;
-      from: string | null;
-      to: string[];
-      events: (
-        | "run.failed"
-        | "run.diverged"
-        | "turn.failed"
-        | "error.new"
-        | "error.returned"
-        | "approval.pending"
-        | "tool.outcome_unknown"
-        | "undo.failed"
-      )[];
-      tasks: string[];
-      agents: string[];
-      tags: string[];
-      enabled: boolean;
-      /**
-       * Failing if the last attempt at this address failed. Disabled if the address answered 410
-       */
-      state: "active" | "failing" | "paused" | "disabled";
-      revision: number;
-      createdAt: string;
-      delivery: {
-        lastSuccessAt: string | null;
-        lastError: {
-          at: string;
-          message: string;
-        } | null;
-        /**
-         * Incidents that are yet to be delivered
-         */
-        waiting: number;
-        nextAttemptAt: string | null;
-        /**
-         * Incidents that were given up on
-         */
-        dropped: number;
-      };
-      /**
-       * A webhook's signing secret. It is not shown again
-       */
-      secret: string | null;
-    };
+    response: AlertDestinationWithSecret;
   };
   "POST /v1/alerts/destinations/{id}/test": {
     response: {
@@ -859,9 +680,7 @@ export interface Routes {
   };
   "POST /v1/auth/links": {
     body: {
-      /**
-       * Where to go once signed in. By default, the dashboard
-       */
+      /** Where to go once signed in. By default, the dashboard */
       next?: string;
     };
     response: {
@@ -894,14 +713,8 @@ export interface Routes {
         };
       };
       subject?: string;
-      claims?: {
-        [k: string]: unknown;
-      };
-      expiresIn?:
-        | string
-        | {
-            [k: string]: number;
-          };
+      claims?: Record<string, unknown>;
+      expiresIn?: string | Record<string, number>;
     };
     response: {
       token: string;
@@ -911,9 +724,7 @@ export interface Routes {
     body: {
       title?: string | null;
       tags?: string[];
-      metadata?: {
-        [k: string]: unknown;
-      };
+      metadata?: Record<string, unknown>;
       expiresAt?: string | null;
       id?: string;
       agent: string;
@@ -922,9 +733,7 @@ export interface Routes {
     response: Chat;
   };
   "POST /v1/chats/{chatId}/actions": {
-    /**
-     * { type: "undo", messageId }, { type: "regenerate", messageId? }, { type: "edit", messageId, text, lastMessageId? }, or one of the agent's own
-     */
+    /** { type: "undo", messageId }, { type: "regenerate", messageId? }, { type: "edit", messageId, text, lastMessageId? }, or one of the agent's own */
     body: {
       type: string;
       clientData?: unknown;
@@ -936,15 +745,7 @@ export interface Routes {
     };
   };
   "POST /v1/chats/{chatId}/approvals/{id}": {
-    body: {
-      approved: boolean;
-      reason?: string;
-      actor?: string;
-      /**
-       * The approval's own. The answer is refused if it has been asked again since
-       */
-      requestedAt?: string;
-    };
+    body: ApprovalAnswer;
     response: Approval;
   };
   "POST /v1/chats/{chatId}/close": {
@@ -955,9 +756,7 @@ export interface Routes {
       changes: (
         | {
             op: "put";
-            /**
-             * A UIMessage of the AI SDK
-             */
+            /** A UIMessage of the AI SDK */
             message: unknown;
           }
         | {
@@ -975,52 +774,38 @@ export interface Routes {
   "POST /v1/chats/{chatId}/messages": {
     body: {
       id?: string;
-      /**
-       * By default "user" with `reply`, else "assistant"
-       */
+      /** By default "user" with `reply`, else "assistant" */
       role?: "user" | "assistant" | "system";
       text?: string;
       parts?: unknown[];
       metadata?: unknown;
       reply?: boolean;
       clientData?: unknown;
-      /**
-       * Creates the chat with this agent, if it does not exist
-       */
+      /** Creates the chat with this agent, if it does not exist */
       agent?: string;
-      /**
-       * Ask for a reply, and wait up to 5 minutes for it
-       */
+      /** Ask for a reply, and wait up to 5 minutes for it */
       wait?: boolean;
     };
     response: {
       messageId: string;
       replyId: string | null;
       queued: boolean;
-      /**
-       * With `wait`: the text of the reply's last step
-       */
+      /** With `wait`: the text of the reply's last step */
       text?: string;
-      /**
-       * With `wait`: the reply
-       */
+      /** With `wait`: the reply */
       message?: unknown;
     };
   };
   "POST /v1/chats/{chatId}/stop": {
     body: {
-      /**
-       * The turn that the sender saw. If another is in progress, it is not stopped
-       */
+      /** The turn that the sender saw. If another is in progress, it is not stopped */
       turnId?: string;
     };
     response: Chat;
   };
   "POST /v1/chats/{chatId}/transcript": {
     body: {
-      /**
-       * Items: A UIMessage of the AI SDK
-       */
+      /** Items: A UIMessage of the AI SDK */
       messages?: unknown[];
     };
     response: Chat;
@@ -1033,36 +818,20 @@ export interface Routes {
   };
   "POST /v1/datasets/{id}/save": {
     body: {
-      /**
-       * Pairs it with the baseline's. By default, a hash of what the target is given
-       */
+      /** Pairs it with the baseline's. By default, a hash of what the target is given */
       id?: string | number;
       expected?: unknown;
-      /**
-       * For a prompt
-       */
-      variables?: {
-        [k: string]: unknown;
-      };
+      /** For a prompt */
+      variables?: Record<string, unknown>;
       clientData?: unknown;
       auth?: {
         subject?: string;
-        claims?: {
-          [k: string]: unknown;
-        };
+        claims?: Record<string, unknown>;
       };
-      /**
-       * What a tool gives in place of running, by its name
-       */
-      mocks?: {
-        [k: string]: unknown;
-      };
-      /**
-       * For scorers
-       */
-      metadata?: {
-        [k: string]: unknown;
-      };
+      /** What a tool gives in place of running, by its name */
+      mocks?: Record<string, unknown>;
+      /** For scorers */
+      metadata?: Record<string, unknown>;
       from:
         | {
             runId: string;
@@ -1076,9 +845,7 @@ export interface Routes {
   };
   "POST /v1/evals": {
     body: {
-      /**
-       * An eval in the code. The other fields override it
-       */
+      /** An eval in the code. The other fields override it */
       eval?: string;
       target?:
         | {
@@ -1090,49 +857,23 @@ export interface Routes {
         | {
             prompt: string;
           };
-      /**
-       * A stored dataset's id, or cases
-       */
+      /** A stored dataset's id, or cases */
       dataset?: string | unknown[];
-      /**
-       * The eval's, the target's own, exact-match, contains or tool-called
-       */
+      /** The eval's, the target's own, exact-match, contains or tool-called */
       scorers?: string[];
-      /**
-       * The tools that run for real. By default none does
-       */
+      /** The tools that run for real. By default none does */
       liveTools?: string[];
-      /**
-       * The version to use, by prompt
-       */
-      prompts?: {
-        [k: string]: number;
-      };
-      /**
-       * For each case. Default 1
-       */
+      /** The version to use, by prompt */
+      prompts?: Record<string, number>;
+      /** For each case. Default 1 */
       trials?: number;
-      /**
-       * Trials at once. Default 5
-       */
+      /** Trials at once. Default 5 */
       concurrency?: number;
-      /**
-       * For the target in one trial, waits included. Default 5 minutes
-       */
-      timeout?:
-        | string
-        | {
-            [k: string]: number;
-          };
-      /**
-       * What a tool gives in place of running, by its name
-       */
-      mocks?: {
-        [k: string]: unknown;
-      };
-      /**
-       * An earlier eval's id, or "latest" for the last with this name that completed
-       */
+      /** For the target in one trial, waits included. Default 5 minutes */
+      timeout?: string | Record<string, number>;
+      /** What a tool gives in place of running, by its name */
+      mocks?: Record<string, unknown>;
+      /** An earlier eval's id, or "latest" for the last with this name that completed */
       baseline?: string;
       label?: string;
     };
@@ -1145,20 +886,14 @@ export interface Routes {
     body: {
       name: string;
       role: "viewer" | "approver" | "operator" | "admin";
-      expiresIn?:
-        | string
-        | {
-            [k: string]: number;
-          };
+      expiresIn?: string | Record<string, number>;
     };
     response: {
       id: string;
       name: string;
       role: "viewer" | "approver" | "operator" | "admin";
       status: "active" | "expired" | "revoked";
-      /**
-       * The key's last four characters
-       */
+      /** The key's last four characters */
       hint: string;
       createdBy: string | null;
       createdAt: string;
@@ -1171,9 +906,7 @@ export interface Routes {
     body: {
       content?: string;
       model?: string;
-      /**
-       * Merged over the code's. A setting of null takes the code's away
-       */
+      /** Merged over the code's. A setting of null takes the code's away */
       settings?: {
         maxOutputTokens?: number | null;
         temperature?: number | null;
@@ -1185,18 +918,12 @@ export interface Routes {
         seed?: number | null;
         reasoning?: ("provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
         providerOptions?: {
-          [k: string]: {
-            [k: string]: unknown;
-          };
+          [k: string]: Record<string, unknown>;
         } | null;
       };
-      /**
-       * An earlier version, whole, in place of content, model and settings
-       */
+      /** An earlier version, whole, in place of content, model and settings */
       version?: number;
-      variables?: {
-        [k: string]: unknown;
-      };
+      variables?: Record<string, unknown>;
     };
     response: PromptPreview;
   };
@@ -1229,9 +956,7 @@ export interface Routes {
           | "EXPIRED"
           | "TIMED_OUT"
           | "CRASHED";
-        /**
-         * Only those that failed, crashed, timed out or expired
-         */
+        /** Only those that failed, crashed, timed out or expired */
         failed?: "true";
         tag?: string;
         ids?: string[];
@@ -1243,15 +968,7 @@ export interface Routes {
     };
   };
   "POST /v1/runs/{id}/approvals/{approvalId}": {
-    body: {
-      approved: boolean;
-      reason?: string;
-      actor?: string;
-      /**
-       * The approval's own. The answer is refused if it has been asked again since
-       */
-      requestedAt?: string;
-    };
+    body: ApprovalAnswer;
     response: Approval;
   };
   "POST /v1/runs/{id}/cancel": {
@@ -1259,13 +976,9 @@ export interface Routes {
   };
   "POST /v1/runs/{id}/fork": {
     body: {
-      /**
-       * The key of a call, or a name, which means the first call with it
-       */
+      /** The key of a call, or a name, which means the first call with it */
       from: string;
-      /**
-       * The same request gives the same fork. Give another key for another fork
-       */
+      /** The same request gives the same fork. Give another key for another fork */
       idempotencyKey?: string;
     };
     response: {
@@ -1281,14 +994,7 @@ export interface Routes {
   };
   "POST /v1/runs/{id}/reschedule": {
     body: {
-      delay:
-        | string
-        | (
-            | string
-            | {
-                [k: string]: number;
-              }
-          );
+      delay: string | (string | Record<string, number>);
     };
     response: Run;
   };
@@ -1297,13 +1003,9 @@ export interface Routes {
   };
   "POST /v1/runs/{id}/retry": {
     body: {
-      /**
-       * Go on although work may have been taken back
-       */
+      /** Go on although work may have been taken back */
       force?: boolean;
-      /**
-       * A repeat with this key changes nothing, even if the run has failed again
-       */
+      /** A repeat with this key changes nothing, even if the run has failed again */
       idempotencyKey?: string;
     };
     response: Run;
@@ -1317,14 +1019,7 @@ export interface Routes {
       externalId?: string | null;
       options?: TriggerOptions | null;
       overlap?: "allow" | "skip";
-      jitter?:
-        | (
-            | string
-            | {
-                [k: string]: number;
-              }
-          )
-        | null;
+      jitter?: (string | Record<string, number>) | null;
     };
     response: Schedule;
   };
@@ -1360,11 +1055,7 @@ export interface Routes {
   };
   "POST /v1/waitpoints": {
     body: {
-      timeout?:
-        | string
-        | {
-            [k: string]: number;
-          };
+      timeout?: string | Record<string, number>;
     };
     response: {
       id: string;
@@ -1395,9 +1086,7 @@ export interface Routes {
   };
   "PUT /v1/datasets/{id}": {
     query: {
-      /**
-       * With false, a dataset that has other cases is left as it is
-       */
+      /** With false, a dataset that has other cases is left as it is */
       replace?: "true" | "false";
     };
     response: Dataset;
@@ -1406,15 +1095,11 @@ export interface Routes {
     body: {
       reason?: string;
       actor?: string;
-      /**
-       * The updatedAt of the override that you saw, or "none". If it has changed since, this is refused
-       */
+      /** The updatedAt of the override that you saw, or "none". If it has changed since, this is refused */
       ifOverride?: string;
       content?: string;
       model?: string;
-      /**
-       * Merged over the code's. A setting of null takes the code's away
-       */
+      /** Merged over the code's. A setting of null takes the code's away */
       settings?: {
         maxOutputTokens?: number | null;
         temperature?: number | null;
@@ -1426,18 +1111,12 @@ export interface Routes {
         seed?: number | null;
         reasoning?: ("provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
         providerOptions?: {
-          [k: string]: {
-            [k: string]: unknown;
-          };
+          [k: string]: Record<string, unknown>;
         } | null;
       };
-      /**
-       * An earlier version, whole, in place of content, model and settings
-       */
+      /** An earlier version, whole, in place of content, model and settings */
       version?: number;
-      /**
-       * Of chats and runs. By default, all
-       */
+      /** Of chats and runs. By default, all */
       percentage?: number;
     };
     response: Prompt;
@@ -1450,11 +1129,7 @@ export interface Routes {
       };
       rateLimit?: {
         limit: number;
-        per:
-          | string
-          | {
-              [k: string]: number;
-            };
+        per: string | Record<string, number>;
       };
     };
     response: Queue;
@@ -1462,24 +1137,18 @@ export interface Routes {
 }
 export interface Erasure {
   id: string;
-  /**
-   * Runs that it started and did not await, or itself while it undoes its steps. Each is erased when it ends, or at eraseBy
-   */
+  /** Runs that it started and did not await, or itself while it undoes its steps. Each is erased when it ends, or at eraseBy */
   finishing: {
     id: string;
     taskIdentifier: string;
     eraseBy: string;
   }[];
-  /**
-   * Subtasks past the first 500. They get the same time, but are not named
-   */
+  /** Subtasks past the first 500. They get the same time, but are not named */
   unchecked: number;
 }
 export interface Feedback {
   messageId: string;
-  /**
-   * Null once it is taken back
-   */
+  /** Null once it is taken back */
   rating: ("up" | "down") | null;
   comment: string | null;
   updatedAt: string;
@@ -1495,9 +1164,7 @@ export interface ApiKey {
   name: string;
   role: "viewer" | "approver" | "operator" | "admin";
   status: "active" | "expired" | "revoked";
-  /**
-   * The key's last four characters
-   */
+  /** The key's last four characters */
   hint: string;
   createdBy: string | null;
   createdAt: string;
@@ -1514,21 +1181,15 @@ export interface Prompt {
     source: "code" | "override";
     content: string;
     model: string | null;
-    settings: {
-      [k: string]: unknown;
-    };
+    settings: Record<string, unknown>;
     createdAt: string;
-    /**
-     * What it sets. The rest follows the code
-     */
+    /** What it sets. The rest follows the code */
     fields: ("content" | "model" | "settings")[];
     percentage: number;
     actor: string | null;
     reason: string | null;
     updatedAt: string;
-    /**
-     * Why this deployment ignores it
-     */
+    /** Why this deployment ignores it */
     problem: string | null;
   } | null;
 }
@@ -1537,17 +1198,13 @@ export interface PromptVersion {
   source: "code" | "override";
   content: string;
   model: string | null;
-  settings: {
-    [k: string]: unknown;
-  };
+  settings: Record<string, unknown>;
   createdAt: string;
 }
 export interface Queue {
   name: string;
   paused: boolean;
-  /**
-   * Other queues that are paused, and that all of its runs need
-   */
+  /** Other queues that are paused, and that all of its runs need */
   pausedBy: string[];
   overridden: boolean;
   concurrency: {
@@ -1560,9 +1217,7 @@ export interface Queue {
   } | null;
   running: number;
   queued: number;
-  /**
-   * The 100 concurrency keys with most runs queued
-   */
+  /** The 100 concurrency keys with most runs queued */
   keys: {
     key: string;
     running: number;
@@ -1572,17 +1227,13 @@ export interface Queue {
 export interface AgentInfo {
   id: string;
   description: string | null;
-  clientDataSchema: {
-    [k: string]: unknown;
-  } | null;
+  clientDataSchema: Record<string, unknown> | null;
 }
 export interface AlertDestination {
   id: string;
   type: "webhook" | "slack" | "email";
   name: string;
-  /**
-   * Of its URL. The rest may be a secret, and is never shown
-   */
+  /** Of its URL. The rest may be a secret, and is never shown */
   origin: string | null;
   from: string | null;
   to: string[];
@@ -1600,28 +1251,23 @@ export interface AlertDestination {
   agents: string[];
   tags: string[];
   enabled: boolean;
-  /**
-   * Failing if the last attempt at this address failed. Disabled if the address answered 410
-   */
+  /** Failing if the last attempt at this address failed. Disabled if the address answered 410 */
   state: "active" | "failing" | "paused" | "disabled";
   revision: number;
   createdAt: string;
-  delivery: {
-    lastSuccessAt: string | null;
-    lastError: {
-      at: string;
-      message: string;
-    } | null;
-    /**
-     * Incidents that are yet to be delivered
-     */
-    waiting: number;
-    nextAttemptAt: string | null;
-    /**
-     * Incidents that were given up on
-     */
-    dropped: number;
-  };
+  delivery: AlertDelivery;
+}
+export interface AlertDelivery {
+  lastSuccessAt: string | null;
+  lastError: {
+    at: string;
+    message: string;
+  } | null;
+  /** Incidents that are yet to be delivered */
+  waiting: number;
+  nextAttemptAt: string | null;
+  /** Incidents that were given up on */
+  dropped: number;
 }
 export interface Approval {
   id: string;
@@ -1643,37 +1289,23 @@ export interface AuditEntry {
   role: "viewer" | "approver" | "operator" | "admin";
   keyId: string | null;
   action: string;
-  /**
-   * The id of what was changed. For an approval, its chat or run
-   */
+  /** The id of what was changed. For an approval, its chat or run */
   target: string | null;
-  details: {
-    [k: string]: unknown;
-  };
-  /**
-   * Unknown while the change is being made, or if that was cut off
-   */
+  details: Record<string, unknown>;
+  /** Unknown while the change is being made, or if that was cut off */
   outcome: "done" | "refused" | "unknown";
-  /**
-   * The refusal's code
-   */
+  /** The refusal's code */
   error: string | null;
 }
 export interface Caller {
-  /**
-   * The secret key, an API key, single sign-on, the app's own login, or a public token
-   */
+  /** The secret key, an API key, single sign-on, the app's own login, or a public token */
   kind: "secret" | "key" | "person" | "user" | "token";
   name: string;
   role: ("viewer" | "approver" | "operator" | "admin") | null;
-  /**
-   * How approvals, overrides and the audit log name the caller
-   */
+  /** How approvals, overrides and the audit log name the caller */
   actor: string | null;
   expiresAt: string | null;
-  /**
-   * The routes that the role allows, and those that scopes may
-   */
+  /** The routes that the role allows, and those that scopes may */
   routes: string[];
 }
 export interface Chat {
@@ -1682,30 +1314,20 @@ export interface Chat {
   owner: string | null;
   title: string | null;
   tags: string[];
-  metadata: {
-    [k: string]: unknown;
-  };
+  metadata: Record<string, unknown>;
   status: "idle" | "running" | "waiting" | "closed";
   createdAt: string;
   expiresAt: string | null;
-  /**
-   * Of the turn in progress, which is its reply's id
-   */
+  /** Of the turn in progress, which is its reply's id */
   turnId: string | null;
   pendingApprovals: Approval[];
 }
 export interface Spend {
-  /**
-   * US dollars, for the calls that have a price. Null if there were calls and none has
-   */
+  /** US dollars, for the calls that have a price. Null if there were calls and none has */
   cost: number | null;
-  /**
-   * Failed attempts included
-   */
+  /** Failed attempts included */
   calls: number;
-  /**
-   * Calls that succeeded, and are not in `cost`
-   */
+  /** Calls that succeeded, and are not in `cost` */
   unpricedCalls: number;
   inputTokens: number;
   cachedInputTokens: number;
@@ -1715,64 +1337,40 @@ export interface Spend {
 export interface Span {
   id: string;
   parentId: string | null;
-  /**
-   * run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action, span or log
-   */
+  /** run, turn, step, llm, tool, approval, verdict, wait, token, trigger, subtask, steering, hook, action, span or log */
   kind: string;
   name: string;
   status: "running" | "ok" | "error" | "interrupted" | "canceled";
   startedAt: string;
   endedAt: string | null;
-  attributes: {
-    [k: string]: unknown;
-  };
-  /**
-   * The run that it is part of
-   */
+  attributes: Record<string, unknown>;
+  /** The run that it is part of */
   runId: string | null;
-  /**
-   * The id of the assistant message that it went into
-   */
+  /** The id of the assistant message that it went into */
   turnId: string | null;
 }
 export interface EvalCase {
   id: string;
   input: unknown;
   expected?: unknown;
-  /**
-   * For a prompt
-   */
-  variables?: {
-    [k: string]: unknown;
-  };
+  /** For a prompt */
+  variables?: Record<string, unknown>;
   clientData?: unknown;
   auth?: {
     subject?: string;
-    claims?: {
-      [k: string]: unknown;
-    };
+    claims?: Record<string, unknown>;
   };
-  /**
-   * What a tool gives in place of running, by its name
-   */
-  mocks?: {
-    [k: string]: unknown;
-  };
-  /**
-   * For scorers
-   */
-  metadata?: {
-    [k: string]: unknown;
-  };
+  /** What a tool gives in place of running, by its name */
+  mocks?: Record<string, unknown>;
+  /** For scorers */
+  metadata?: Record<string, unknown>;
 }
 export interface ErrorGroup {
   fingerprint: string;
   task: string | null;
   agent: string | null;
   name: string;
-  /**
-   * Of the latest failure that is still stored
-   */
+  /** Of the latest failure that is still stored */
   message: string | null;
   status: "open" | "resolved" | "ignored";
   count: number;
@@ -1780,13 +1378,9 @@ export interface ErrorGroup {
   lastSeenAt: string;
 }
 export interface Eval {
-  /**
-   * Also the id of its run
-   */
+  /** Also the id of its run */
   id: string;
-  /**
-   * The eval in the code, or else the target
-   */
+  /** The eval in the code, or else the target */
   name: string;
   label: string | null;
   status: "running" | "completed" | "failed" | "canceled";
@@ -1802,36 +1396,24 @@ export interface Eval {
         prompt: string;
       };
   dataset: string | null;
-  /**
-   * The version that each prompt was pinned to, used or not
-   */
-  prompts: {
-    [k: string]: number;
-  };
-  /**
-   * Those in the target's model calls. Known when its cost is
-   */
+  /** The version that each prompt was pinned to, used or not */
+  prompts: Record<string, number>;
+  /** Those in the target's model calls. Known when its cost is */
   promptsUsed:
     | {
         id: string;
         version: number;
       }[]
     | null;
-  /**
-   * The tools that may run for real
-   */
+  /** The tools that may run for real */
   liveTools: string[];
-  /**
-   * The tools that were kept from running, being neither mocked nor live
-   */
+  /** The tools that were kept from running, being neither mocked nor live */
   blockedTools: string[];
   baseline: string | null;
   cases: number;
   trials: number;
   concurrency: number;
-  /**
-   * In trials
-   */
+  /** In trials */
   progress: {
     total: number;
     done: number;
@@ -1839,25 +1421,17 @@ export interface Eval {
   };
   scores: {
     mean: number | null;
-    /**
-     * Of the 95% interval
-     */
+    /** Of the 95% interval */
     low: number | null;
     high: number | null;
     cases: number;
     scorer: string;
-    /**
-     * Trials that it could not score. They are not in the mean
-     */
+    /** Trials that it could not score. They are not in the mean */
     errors: number;
-    /**
-     * From the baseline, over the cases that both have
-     */
+    /** From the baseline, over the cases that both have */
     difference: {
       mean: number | null;
-      /**
-       * Of the 95% interval
-       */
+      /** Of the 95% interval */
       low: number | null;
       high: number | null;
       cases: number;
@@ -1870,9 +1444,7 @@ export interface Eval {
     p50Ms: number | null;
     p95Ms: number | null;
   };
-  /**
-   * US dollars, and the target's tokens. Null until it ends, or if the trace store did not answer
-   */
+  /** US dollars, and the target's tokens. Null until it ends, or if the trace store did not answer */
   cost: {
     target: number | null;
     perTrial: number | null;
@@ -1886,26 +1458,16 @@ export interface Eval {
 }
 export interface EvalResult {
   case: EvalCase;
-  /**
-   * Each scorer's mean over the trials
-   */
-  scores: {
-    [k: string]: number | null;
-  };
-  baseline: {
-    [k: string]: number | null;
-  } | null;
+  /** Each scorer's mean over the trials */
+  scores: Record<string, number | null>;
+  baseline: Record<string, number | null> | null;
   change: ("better" | "worse" | "mixed" | "same" | "new") | null;
   trials: {
-    /**
-     * The target's run
-     */
+    /** The target's run */
     runId: string | null;
     output: unknown;
     toolCalls: unknown;
-    /**
-     * Why the target failed
-     */
+    /** Why the target failed */
     error: string | null;
     scores: {
       scorer: string;
@@ -1919,18 +1481,14 @@ export interface EvalResult {
 }
 export interface Health {
   status: "ok" | "degraded";
-  /**
-   * Each with its fix
-   */
+  /** Each with its fix */
   problems: string[];
   traceStore: {
     driver: "libsql" | "embedded";
     reachable: boolean;
     schemaVersion: number | null;
   };
-  /**
-   * In the last 24 hours
-   */
+  /** In the last 24 hours */
   dropped: {
     content: number;
     spans: number;
@@ -1938,9 +1496,7 @@ export interface Health {
   } | null;
   lastCronTickAt: string | null;
   parkedRuns: number | null;
-  /**
-   * Whose agent's storage is not taking their changes. The oldest 100
-   */
+  /** Whose agent's storage is not taking their changes. The oldest 100 */
   stuckChats: string[] | null;
 }
 export interface LogLine {
@@ -1967,18 +1523,14 @@ export interface PromptChange {
 export interface PromptStats {
   data: {
     version: number;
-    /**
-     * Failed attempts included
-     */
+    /** Failed attempts included */
     calls: number;
     failedCalls: number;
     unpricedCalls: number;
     inputTokens: number | null;
     cachedInputTokens: number | null;
     outputTokens: number | null;
-    /**
-     * US dollars
-     */
+    /** US dollars */
     cost: number | null;
     costPerCall: number | null;
     p50Ms: number | null;
@@ -2018,42 +1570,30 @@ export interface Run {
   parentRunId: string | null;
   chatId: string | null;
   scheduleId: string | null;
-  /**
-   * The eval that it is part of
-   */
+  /** The eval that it is part of */
   evalId: string | null;
   deployment: string | null;
   createdAt: string;
   startedAt: string | null;
   finishedAt: string | null;
   output: unknown;
-  metadata: {
-    [k: string]: unknown;
-  };
+  metadata: Record<string, unknown>;
   attempt: number;
   priority: number;
   concurrencyKey: string | null;
   delayedUntil: string | null;
-  /**
-   * What started it was erased. It goes when it ends, or at this time
-   */
+  /** What started it was erased. It goes when it ends, or at this time */
   eraseBy: string | null;
-  /**
-   * Where its steps execute now, or last did
-   */
+  /** Where its steps execute now, or last did */
   runOn: "object" | "consumer";
-  /**
-   * How often it has returned continueWith
-   */
+  /** How often it has returned continueWith */
   generation: number;
   forkedFrom: {
     runId: string;
     key: string;
   } | null;
   pendingApprovals: Approval[];
-  /**
-   * While it is DIVERGED: the call in its journal, and what the code now asks for in its place
-   */
+  /** While it is DIVERGED: the call in its journal, and what the code now asks for in its place */
   divergence: {
     message: string;
     recorded: string;
@@ -2061,24 +1601,14 @@ export interface Run {
   } | null;
 }
 export interface Journal {
-  /**
-   * If it differs between two pages, the run moved on: read it again from the start
-   */
+  /** If it differs between two pages, the run moved on: read it again from the start */
   revision: string;
-  /**
-   * The rest of what a replay needs. On the first page only
-   */
+  /** The rest of what a replay needs. On the first page only */
   start: {
-    state: {
-      [k: string]: unknown;
-    };
-    /**
-     * As it is stored: a format number, then devalue's text
-     */
+    state: Record<string, unknown>;
+    /** As it is stored: a format number, then devalue's text */
     payload: string;
-    snapshot: {
-      [k: string]: unknown;
-    };
+    snapshot: Record<string, unknown>;
   } | null;
   data: {
     key: string;
@@ -2086,9 +1616,7 @@ export interface Journal {
     name: string;
     state: string;
     attempts: number;
-    /**
-     * Its place in the order of completions
-     */
+    /** Its place in the order of completions */
     seq: number | null;
     value: string | null;
     [k: string]: unknown;
@@ -2102,9 +1630,7 @@ export interface Schedule {
   timezone: string;
   declared: boolean;
   active: boolean;
-  /**
-   * Its task is not deployed, so it starts no runs
-   */
+  /** Its task is not deployed, so it starts no runs */
   orphaned: boolean;
   deduplicationKey: string | null;
   externalId: string | null;
@@ -2112,9 +1638,7 @@ export interface Schedule {
   overlap: "allow" | "skip";
   jitterMs: number;
   nextRun: string | null;
-  /**
-   * At one of its times, or by "run now"
-   */
+  /** At one of its times, or by "run now" */
   lastRun: string | null;
   revision: number;
   createdAt: string;
@@ -2123,9 +1647,7 @@ export interface Score {
   id: string;
   origin: "live" | "feedback" | "eval";
   scorer: string;
-  /**
-   * From 0 to 1. Null if the scorer gave an error
-   */
+  /** From 0 to 1. Null if the scorer gave an error */
   value: number | null;
   reason: string | null;
   error: string | null;
@@ -2140,71 +1662,75 @@ export interface TaskInfo {
   id: string;
   version: number;
   description: string | null;
-  payloadSchema: {
-    [k: string]: unknown;
-  } | null;
+  payloadSchema: Record<string, unknown> | null;
   scheduled: boolean;
   queues: string[];
 }
 export interface TriggerOptions {
-  delay?:
-    | string
-    | (
-        | string
-        | {
-            [k: string]: number;
-          }
-      );
-  ttl?:
-    | string
-    | {
-        [k: string]: number;
-      };
+  delay?: string | (string | Record<string, number>);
+  ttl?: string | Record<string, number>;
   priority?: number;
   concurrencyKey?: string;
   tags?: string | string[];
-  metadata?: {
-    [k: string]: unknown;
-  };
+  metadata?: Record<string, unknown>;
   idempotencyKey?: string;
-  idempotencyKeyTTL?:
-    | string
-    | {
-        [k: string]: number;
-      };
+  idempotencyKeyTTL?: string | Record<string, number>;
   idempotencyKeyScope?: "run" | "global";
   debounce?: {
     key: string;
-    delay:
-      | string
-      | {
-          [k: string]: number;
-        };
-    maxDelay?:
-      | string
-      | {
-          [k: string]: number;
-        };
+    delay: string | Record<string, number>;
+    maxDelay?: string | Record<string, number>;
     mode?: "leading" | "trailing";
   };
 }
+export interface AlertDestinationWithSecret {
+  id: string;
+  type: "webhook" | "slack" | "email";
+  name: string;
+  /** Of its URL. The rest may be a secret, and is never shown */
+  origin: string | null;
+  from: string | null;
+  to: string[];
+  events: (
+    | "run.failed"
+    | "run.diverged"
+    | "turn.failed"
+    | "error.new"
+    | "error.returned"
+    | "approval.pending"
+    | "tool.outcome_unknown"
+    | "undo.failed"
+  )[];
+  tasks: string[];
+  agents: string[];
+  tags: string[];
+  enabled: boolean;
+  /** Failing if the last attempt at this address failed. Disabled if the address answered 410 */
+  state: "active" | "failing" | "paused" | "disabled";
+  revision: number;
+  createdAt: string;
+  delivery: AlertDelivery;
+  /** A webhook's signing secret. It is not shown again */
+  secret: string | null;
+}
+export interface ApprovalAnswer {
+  approved: boolean;
+  reason?: string;
+  actor?: string;
+  /** The approval's own. The answer is refused if it has been asked again since */
+  requestedAt?: string;
+}
 export interface PromptPreview {
   id: string;
-  /**
-   * Null for a draft
-   */
+  /** Null for a draft */
   version: number | null;
   text: string;
   model: string | null;
-  settings: {
-    [k: string]: unknown;
-  };
+  settings: Record<string, unknown>;
 }
 export interface Query {
   from: "runs" | "turns" | "modelCalls" | "scores";
-  /**
-   * Fields, or "count", and sum, mean, min, max, distinct or p50 to p99.9 of a field, as "sum(cost)"
-   */
+  /** Fields, or "count", and sum, mean, min, max, distinct or p50 to p99.9 of a field, as "sum(cost)" */
   select?: string | string[];
   where?: {
     [k: string]:
@@ -2223,40 +1749,22 @@ export interface Query {
         };
   };
   groupBy?: string | string[];
-  /**
-   * Also groups by time, in the column "time"
-   */
-  bucket?:
-    | string
-    | {
-        [k: string]: number;
-      };
-  /**
-   * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
-   */
+  /** Also groups by time, in the column "time" */
+  bucket?: string | Record<string, number>;
+  /** A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h" */
   since?: string;
-  /**
-   * A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"
-   */
+  /** A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h" */
   until?: string;
-  /**
-   * Such as "America/New_York", for dates, buckets and the times in the result. Default UTC
-   */
+  /** Such as "America/New_York", for dates, buckets and the times in the result. Default UTC */
   timezone?: string;
-  /**
-   * Columns of the result. "-sum(cost)" puts the highest first
-   */
+  /** Columns of the result. "-sum(cost)" puts the highest first */
   orderBy?: string | string[];
   limit?: number;
   format?: "json" | "csv";
 }
 export interface QueryResult {
   columns: string[];
-  data: {
-    [k: string]: string | number | null;
-  }[];
-  /**
-   * Whether there were more rows than `limit`, or than fit in about 8 MB
-   */
+  data: Record<string, string | number | null>[];
+  /** Whether there were more rows than `limit`, or than fit in about 8 MB */
   truncated: boolean;
 }

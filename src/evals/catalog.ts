@@ -23,7 +23,7 @@ export class Catalog implements SettingsPart {
     const deliver = (lane: string) => reportOf(lane.slice("erase:".length)).erase();
     const dispatchers = { erase: { delayMs: 0, deliver } };
     const backstop = backstopFor(`settings:${ctx.id.name}`);
-    this.#host = new Host(ctx, { migrations: MIGRATIONS.evals, dispatchers, backstop, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.evals, dispatchers, backstop });
     this.#host.storage.create();
   }
 

@@ -53,7 +53,7 @@ export class Report implements SettingsPart {
   #plan: Plan | undefined;
 
   constructor(private readonly ctx: DurableObjectState) {
-    this.#host = new Host(ctx, { migrations: MIGRATIONS.evals, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.evals });
     this.#plan = this.#host.storage.readJson("plan");
   }
 

@@ -20,9 +20,9 @@ export interface HostOptions {
   /** How the cron trigger hears that the object must be woken, should its alarm be lost. */
   backstop?: BackstopOptions;
   /** When the object next has something to do, from its stored state alone. 0 means now. */
-  dueAt(): number | null;
+  dueAt?(): number | null;
   /** Does what is due. Starts work, but does not wait for it. */
-  wake(): void;
+  wake?(): void;
 }
 
 /** What every object is built on: transactions, the outbox, and the one alarm, which is derived and never set by hand. */
@@ -136,7 +136,7 @@ export class Host {
       return;
     }
     try {
-      this.options.wake();
+      this.options.wake?.();
     } catch (error) {
       report("an alarm failed", error);
       this.#pausedUntil = clock.now() + PAUSE_AFTER_FAULT_MS;
@@ -158,7 +158,7 @@ export class Host {
     if (!this.#holdingMessages) for (const delivery of this.outbox.flush()) this.background(delivery);
 
     this.#backstop?.review();
-    const work = this.options.dueAt();
+    const work = this.options.dueAt?.() ?? null;
     const next = earliest(
       work === null ? null : Math.max(work, this.#pausedUntil),
       this.#messagesDueAt(),

@@ -48,7 +48,7 @@ export class PromptStore implements SettingsPart {
   #state: State;
 
   constructor(ctx: DurableObjectState) {
-    this.#host = new Host(ctx, { migrations: MIGRATIONS.prompts, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.prompts });
     this.#versions = new VersionStore(this.#host.storage);
     this.#state = this.#host.storage.readJson("prompt") ?? {};
   }

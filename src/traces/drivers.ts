@@ -1,4 +1,4 @@
-import type { InValue } from "@libsql/client/web";
+import type { InValue } from "@libsql/client/http";
 import { type Answer, callObject } from "../platform/calls.ts";
 import { within } from "../platform/clock.ts";
 import { env } from "../platform/env.ts";
@@ -11,7 +11,7 @@ const LIBSQL_TIMEOUT_MS = 10_000;
 
 const libsql: Driver = (statements, mode) =>
   within(LIBSQL_TIMEOUT_MS, async (signal) => {
-    const { createClient } = await import("@libsql/client/web");
+    const { createClient } = await import("@libsql/client/http");
     // A client for each batch, since its limiter's promises must not be shared between requests.
     const client = createClient({
       // Over a WebSocket the connection would belong to one request, and block hibernation.

@@ -28,7 +28,7 @@ export class Keyring {
   #revision = randomId("roster");
 
   constructor(ctx: DurableObjectState) {
-    this.#host = new Host(ctx, { migrations: MIGRATIONS.keys, dueAt: () => null, wake() {} });
+    this.#host = new Host(ctx, { migrations: MIGRATIONS.keys });
     this.#host.storage.create();
   }
 

@@ -1,10 +1,10 @@
 import { Bug } from "lucide-react";
 import { api } from "../api/client.ts";
-import { LIVE, useList, useTasks } from "../api/queries.ts";
+import { LIVE, useList } from "../api/queries.ts";
 import type { ErrorGroup } from "../api/types.ts";
 import { count } from "../lib/format.ts";
 import { path, useParams } from "../lib/url.ts";
-import { FilterSelect, Segments } from "../ui/filters.tsx";
+import { Segments, TaskFilter } from "../ui/filters.tsx";
 import { Time } from "../ui/labels.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
@@ -56,13 +56,7 @@ export default function Errors() {
             value={filter.status}
             onChange={(status) => setParams({ status })}
           />
-          <FilterSelect
-            label="Task"
-            any="Any task"
-            options={useTasks().data?.map(({ id }) => id)}
-            value={filter.task}
-            onChange={(task) => setParams({ task })}
-          />
+          <TaskFilter value={filter.task} onChange={(task) => setParams({ task })} />
         </>
       }
     >

@@ -1,6 +1,5 @@
-import { useAgents, useTasks } from "../api/queries.ts";
 import { useParams } from "../lib/url.ts";
-import { FilterSelect } from "../ui/filters.tsx";
+import { AgentFilter, TaskFilter } from "../ui/filters.tsx";
 import { Page } from "../ui/page.tsx";
 import { PeriodFilter } from "../ui/period.tsx";
 import { LogList } from "./list.tsx";
@@ -10,20 +9,8 @@ export default function Logs() {
   return (
     <Page title="Logs" layout="panes" badge={<span className="live">Live</span>}>
       <LogList scope={{ task, agent, since }}>
-        <FilterSelect
-          label="Task"
-          any="Any task"
-          options={useTasks().data?.map(({ id }) => id)}
-          value={task}
-          onChange={(task) => setParams({ task })}
-        />
-        <FilterSelect
-          label="Agent"
-          any="Any agent"
-          options={useAgents().data?.map(({ id }) => id)}
-          value={agent}
-          onChange={(agent) => setParams({ agent })}
-        />
+        <TaskFilter value={task} onChange={(task) => setParams({ task })} />
+        <AgentFilter value={agent} onChange={(agent) => setParams({ agent })} />
         <PeriodFilter value={since} onChange={(since) => setParams({ since })} />
       </LogList>
     </Page>

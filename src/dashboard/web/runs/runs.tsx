@@ -2,12 +2,12 @@ import { Activity } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { api } from "../api/client.ts";
-import { LIVE, useList, useTasks } from "../api/queries.ts";
+import { LIVE, useList } from "../api/queries.ts";
 import type { Filters, RunSummary } from "../api/types.ts";
 import { useCan } from "../api/viewer.ts";
 import { sentence, shortId } from "../lib/format.ts";
 import { useParams } from "../lib/url.ts";
-import { FilterSelect, FilterText } from "../ui/filters.tsx";
+import { FilterSelect, FilterText, TaskFilter } from "../ui/filters.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, ListTable } from "../ui/table.tsx";
@@ -69,13 +69,7 @@ export default function Runs() {
               setParams(status === FAILURES ? { status: "", failed: "true" } : { status, failed: "" })
             }
           />
-          <FilterSelect
-            label="Task"
-            any="Any task"
-            options={useTasks().data?.map(({ id }) => id)}
-            value={params.task}
-            onChange={(task) => setParams({ task })}
-          />
+          <TaskFilter value={params.task} onChange={(task) => setParams({ task })} />
           <FilterText label="Tag" value={params.tag} onChange={(tag) => setParams({ tag })} />
           <FilterText label="Run id" value={params.id} onChange={(id) => setParams({ id })} />
           {filtered && <Link href="/runs">Clear</Link>}

@@ -1,11 +1,11 @@
 import { MessagesSquare } from "lucide-react";
 import { Link } from "wouter";
 import { api } from "../api/client.ts";
-import { LIVE, SLOW, useAgents, useList } from "../api/queries.ts";
+import { LIVE, SLOW, useList } from "../api/queries.ts";
 import type { ChatSummary } from "../api/types.ts";
 import { NONE, shortId } from "../lib/format.ts";
 import { path, useParams } from "../lib/url.ts";
-import { FilterSelect, FilterText } from "../ui/filters.tsx";
+import { AgentFilter, FilterText } from "../ui/filters.tsx";
 import { Status, Tags, Time } from "../ui/labels.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
@@ -38,13 +38,7 @@ export default function Sessions() {
       toolbar={
         <>
           <FilterText label="Search" value={filter.q} onChange={(q) => setParams({ q })} />
-          <FilterSelect
-            label="Agent"
-            any="Any agent"
-            options={useAgents().data?.map(({ id }) => id)}
-            value={filter.agent}
-            onChange={(agent) => setParams({ agent })}
-          />
+          <AgentFilter value={filter.agent} onChange={(agent) => setParams({ agent })} />
           <FilterText label="Owner" value={filter.owner} onChange={(owner) => setParams({ owner })} />
           <FilterText label="Tag" value={filter.tag} onChange={(tag) => setParams({ tag })} />
           {filtered && <Link href="/sessions">Clear</Link>}

@@ -1,5 +1,6 @@
 import { Search } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
+import { useAgents, useTasks } from "../api/queries.ts";
 import { TYPING_MS } from "../lib/settled.ts";
 import { type Option, Options, pairOf } from "./fields.tsx";
 
@@ -26,6 +27,14 @@ export function FilterSelect(props: Filter & { options: readonly Option[] | unde
       <Options options={known ? all : [...all, value]} />
     </select>
   );
+}
+
+export function TaskFilter(props: Omit<Filter, "label">) {
+  return <FilterSelect label="Task" any="Any task" options={useTasks().data?.map(({ id }) => id)} {...props} />;
+}
+
+export function AgentFilter(props: Omit<Filter, "label">) {
+  return <FilterSelect label="Agent" any="Any agent" options={useAgents().data?.map(({ id }) => id)} {...props} />;
 }
 
 export function FilterText({ label, value = "", onChange }: Filter) {
