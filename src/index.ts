@@ -7,7 +7,7 @@ export { generateText, streamText } from "./ai/text.ts";
 export type { Usage } from "./ai/usage.ts";
 export { alerts } from "./alerts/operations.ts";
 export { approvals } from "./app/approvals.ts";
-export { type App, type AppOptions, createApp, type Plugin } from "./app/create-app.ts";
+export { type App, type AppOptions, createApp } from "./app/create-app.ts";
 export { traces } from "./app/traces.ts";
 export { wait } from "./app/wait.ts";
 export { audit } from "./audit/operations.ts";
@@ -18,6 +18,7 @@ export { type CloudflareAccessOptions, cloudflareAccess } from "./auth/sso/cloud
 export { type OidcOptions, oidc } from "./auth/sso/oidc.ts";
 export type { Sso } from "./auth/sso/port.ts";
 export type { PublicTokenOptions } from "./auth/tokens.ts";
+export type { Capability as Plugin } from "./capability/capability.ts";
 export type { RunContext } from "./capability/task.ts";
 export { type Agent, chat } from "./chat/agent.ts";
 export { chats, type MessagePage } from "./chat/api.ts";

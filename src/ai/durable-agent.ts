@@ -51,7 +51,8 @@ export function durable<
 >(
   agent: ToolLoopAgent<CallOptions, Tools, RuntimeContext, Out>,
   defaults?: Omit<StintOptions<Tools>, "key">,
-): DurableAgent<CallOptions, Tools, RuntimeContext, Out>;
+  // The context is spelled out, since a project's declarations cannot name the SDK's default for it.
+): DurableAgent<CallOptions, Tools, { [Key in keyof RuntimeContext]: RuntimeContext[Key] }, Out>;
 export function durable(given: object, defaults: Options = {}): unknown {
   const agent = given as ToolLoopAgent;
   if (agent?.generate !== ToolLoopAgent.prototype.generate || agent.stream !== ToolLoopAgent.prototype.stream) {

@@ -23,9 +23,6 @@ import type { TraceOptions } from "../traces/settings.ts";
 import { createApi } from "./api.ts";
 import { BUILT_IN } from "./built-in.ts";
 
-/** From `dashboard()` or `mcp()`. */
-export type Plugin = Capability;
-
 export interface AppOptions
   extends AgentAppOptions,
     TaskAppOptions,
@@ -39,7 +36,7 @@ export interface AppOptions
     UrlOptions,
     Placement {
   /** `dashboard()` from "stint/dashboard", and `mcp()` from "stint/mcp". */
-  plugins?: Plugin[];
+  plugins?: Capability[];
 }
 
 /** A Worker's handlers. Export it as the default, or call them from your own. */
@@ -106,7 +103,7 @@ export function createApp(options: AppOptions = {}): App {
   };
 }
 
-function withPlugins(plugins: Plugin[]): Capability[] {
+function withPlugins(plugins: Capability[]): Capability[] {
   const all = [...BUILT_IN, ...plugins];
   for (const [index, plugin] of all.entries()) {
     if (typeof plugin !== "object" || typeof plugin?.name !== "string")

@@ -9,14 +9,16 @@ import { queryBody } from "../traces/query/request.ts";
 import { type QueryResult, runQuery } from "../traces/query/run.ts";
 import { healthOperations } from "./health.ts";
 
+type LogsInput = z.output<typeof logQuery>;
+type QueryInput = z.output<typeof queryBody>;
 type Moments = { since?: string | Date; until?: string | Date };
-export type WithDates<Schema extends z.ZodType> = Omit<Partial<z.output<Schema>>, keyof Moments | "format"> & Moments;
+export type WithDates<Query> = Omit<Partial<Query>, keyof Moments | "format"> & Moments;
 
 /** Questions across runs and chats. The trace store answers them, and may lag by a second or two. */
 export const traces = {
-  ...inProcess<typeof traceOperations, { logs: WithDates<typeof logQuery> }>("traces", traceOperations),
+  ...inProcess<typeof traceOperations, { logs: WithDates<LogsInput> }>("traces", traceOperations),
   ...inProcess("traces", healthOperations),
 
-  query: (query: WithDates<typeof queryBody> & Pick<z.output<typeof queryBody>, "from">): Promise<QueryResult> =>
+  query: (query: WithDates<QueryInput> & Pick<QueryInput, "from">): Promise<QueryResult> =>
     journaled("traces.query", () => runQuery(checkInput(queryBody.unwrap().omit({ format: true }), toJson(query)))),
 };

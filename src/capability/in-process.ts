@@ -28,13 +28,16 @@ type Method<Declared, Taken> =
       ) => Promise<[Result] extends [undefined] ? void : z.output<Result>>
     : never;
 
-/** `Inputs` has the types of those inputs that may hold more than JSON, such as dates. */
+/**
+ * `Inputs` has the types of those inputs that may hold more than JSON, such as dates. With `& {}`, a project's
+ * declarations list the methods instead of our zod's schemas, which it could not name.
+ */
 export type InProcess<Declared, Inputs> = {
   [Name in keyof Declared as Declared[Name] extends { httpOnly: true } ? never : Name]: Method<
     Declared[Name],
     Name extends keyof Inputs ? Inputs[Name] : unknown
   >;
-};
+} & {};
 
 /** The operations as functions of their parameters and input. In a task or an agent, each call is a step. */
 export function inProcess<Declared extends Operations, Inputs = unknown>(

@@ -54,7 +54,10 @@ export interface Declaration<Path extends Route, Params, Input, Result> {
   tool?: { name: string; effect: "reads" | "adds" | "ends" | "runsCode" };
 }
 
-type Schema = z.ZodType | undefined;
+/** Under a name of ours, which a project with another zod can use in its declarations. */
+export interface AnySchema extends z.ZodType {}
+
+type Schema = AnySchema | undefined;
 type Output<Given extends Schema, Otherwise = undefined> = Given extends z.ZodType ? z.output<Given> : Otherwise;
 type Eventually<T> = T | Promise<T>;
 

@@ -37,7 +37,8 @@ async function declare(name, files) {
 /** For each entry point, a file that exports each of its values, then their parts, then the parts of those, and so on. */
 async function everyExport() {
   const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
-  const entries = Object.keys(exports).filter((path) => !/\*|\.json$|workers$/.test(path));
+  // Only the command imports "stint/replay-check", which is a Worker and loads nowhere else.
+  const entries = Object.keys(exports).filter((path) => !/\*|\.json$|workers$|replay-check$/.test(path));
   const files = entries.map(async (path) => {
     const entry = join("stint", path);
     const names = await run(project, `node -p 'Object.keys(require("${entry}")).join(" ")'`);
