@@ -4,12 +4,14 @@ import { defineConfig } from "vitest/config";
 
 const INSTALL = "test/install/*.test.ts";
 
-/** Slow by nature: they run the compiler or wrangler, or work at scale. */
+/** Slow by nature: they run the compiler or wrangler, work at scale, or take a browser through every control. */
 const SLOW = [
   "test/app/example-types.test.ts",
   "test/app/reference-app.test.ts",
   "test/cli/replay-check.test.ts",
   "test/client/package.test.ts",
+  "test/dashboard/{chats,controls,settings}.test.ts", // dashboard.test.ts has every page, and the main journeys
+  "test/patterns/bundle.test.ts",
   "test/prompts/types.test.ts",
   "test/soak/soak.test.ts",
   "test/tasks/large-batches.test.ts",

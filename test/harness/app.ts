@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { get } from "node:http";
+import { text as readText } from "node:stream/consumers";
 import { afterAll, beforeAll, expect } from "vitest";
 import { Runtime } from "./runtime.ts";
 import { TEST_WORKER } from "./setup.ts";
@@ -7,6 +10,13 @@ import { World } from "./world.ts";
 export const SECRET = "test-secret-0123456789abcdef";
 export const PROVIDER_KEY = "sk-provider-0123456789abcdef";
 const FINAL = /COMPLETED|FAILED|CANCELED|CRASHED|EXPIRED|TIMED_OUT/;
+
+const answer = (status, type, text) => ({ status, body: type?.includes("json") ? JSON.parse(text) : text });
+
+function bodyOf(request, { status, body }) {
+  if (status !== 200) throw new Error(`${request}: ${status} ${JSON.stringify(body)}`);
+  return body;
+}
 
 /** The test Worker in a real workerd, with the world that it talks to. */
 export class TestApp {
@@ -50,21 +60,18 @@ export class TestApp {
       },
       body: raw ?? (body === undefined ? undefined : JSON.stringify(body)),
     });
-    const text = await response.text();
-    return {
-      status: response.status,
-      body: response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text,
-    };
+    return answer(response.status, response.headers.get("content-type"), await response.text());
   }
 
-  async #succeed(method, path, options) {
-    const { status, body } = await this.request(method, path, options);
-    if (status !== 200) throw new Error(`${method} ${path}: ${status} ${JSON.stringify(body)}`);
-    return body;
+  /** Most requests are polls, and this takes a third of the CPU that `fetch` does. */
+  async #read(path, token = SECRET) {
+    const headers = token ? { authorization: `Bearer ${token}` } : {};
+    const [response] = await once(get(this.url + path, { headers, agent: false }), "response");
+    return answer(response.statusCode, response.headers["content-type"], await readText(response));
   }
 
-  get = (path, token) => this.#succeed("GET", path, { token });
-  post = (path, body, token) => this.#succeed("POST", path, { body, token });
+  get = async (path, token) => bodyOf(`GET ${path}`, await this.#read(path, token));
+  post = async (path, body, token) => bodyOf(`POST ${path}`, await this.request("POST", path, { body, token }));
 
   async token(scopes, options) {
     return (await this.post("/v1/auth/tokens", { scopes, ...options })).token;
@@ -155,7 +162,7 @@ export class TestApp {
       plan: (name, ...plans) => this.world.plan(id, name, ...plans),
       evict: () => this.runtime.evict("StintChat", id),
       until: async (status) => {
-        await expect.poll(async () => (await this.request("GET", path)).body.status).toBe(status);
+        await expect.poll(async () => (await this.#read(path)).body.status).toBe(status);
         return chat.read();
       },
       /** A send as the stock SSE transport makes it, read to its end. */

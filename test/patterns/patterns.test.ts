@@ -1,7 +1,4 @@
 // Each pattern under `stint/test`. Where no model is given, it runs on its stand-in, as it does with no key.
-import { execFile } from "node:child_process";
-import { join, resolve } from "node:path";
-import { promisify } from "node:util";
 import { approvals, chats, schedules } from "stint";
 import { mockChatAgent, mockTask, scriptedModel } from "stint/test";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -18,8 +15,6 @@ import { analyst } from "../../workers/patterns/sql-chat.ts";
 import { standInCrm } from "../../workers/patterns/stand-ins/crm.ts";
 import { standInTracker } from "../../workers/patterns/stand-ins/tracker.ts";
 import { booker, scout, tripPlanner } from "../../workers/patterns/sub-agents.ts";
-import { TestApp } from "../harness/app.ts";
-import { bundle } from "../harness/bundle.ts";
 import { findChromium } from "../harness/chromium.ts";
 import { browserBinding, salesDatabase, serve } from "./outside.ts";
 
@@ -282,25 +277,3 @@ test.skipIf(!findChromium() && !process.env.CI)(
     expect(await Promise.all(BROWSER.sessions.map(({ closed }) => closed))).toHaveLength(2);
   },
 );
-
-test("wrangler bundles the Worker, whose tasks and agents a form can start with nothing filled in", async () => {
-  const out = resolve(".cache/test/patterns");
-  const args = ["deploy", "--dry-run", "--config", "workers/patterns/wrangler.toml", "--outdir", out];
-  await promisify(execFile)("node_modules/.bin/wrangler", args);
-  // Wrangler keeps the SQL in modules of its own, and the harness takes one file.
-  const script = await bundle(join(out, "index.js"), join(out, "whole.js"), { packages: "external" });
-  const app = await new TestApp().start({ script });
-  onTestFinished(() => app.stop());
-
-  const [tasks, agents] = [(await app.get("/v1/tasks")).data, (await app.get("/v1/agents")).data];
-  expect([tasks.length, agents.length]).toEqual([11, 5]);
-  expect([...tasks, ...agents].filter(({ description }) => !description)).toEqual([]);
-  expect(tasks.filter(({ payloadSchema }) => payloadSchema.required)).toEqual([]);
-  expect(tasks.find(({ scheduled }) => scheduled).payloadSchema.properties.timestamp).toEqual({
-    type: "string",
-    format: "date-time",
-    description: "By default, now",
-  });
-  const message = { agent: "ticket-agent", text: "Which tickets are open?", wait: true };
-  expect((await app.post("/v1/chats/first/messages", message)).text).toContain("Order emails arrive twice");
-});
