@@ -104,7 +104,10 @@ test("a consumer that has lost its lease cannot commit", async () => {
   const run = await pinned([["step", "work"]], { work: [stale, fresh] });
   const first = deliver(run);
   await stale.reached;
-  await expect.poll(() => app.advance(11_000, run.address).then(async () => (await run.read()).status)).toBe("QUEUED");
+  // Past the longest silence in one move, since any heartbeat between two moves would renew the lease.
+  await expect
+    .poll(() => app.advance(7 * 60_000, run.address).then(async () => (await run.read()).status))
+    .toBe("QUEUED");
   const second = deliver(run);
   await fresh.reached;
 
