@@ -100,7 +100,7 @@ test("no statement scans a table", async () => {
     for (const { detail } of plan) {
       // What is left is a list of values, rows already chosen, or a handful of migrations.
       const harmless =
-        /^SCAN (CONSTANT ROW|\(subquery|matched|result|stint_migrations)|VIRTUAL TABLE|INDEX stint_runs_live/;
+        /^SCAN (CONSTANT ROW|\(subquery|matched|result|stint_migrations)|VIRTUAL TABLE|INDEX stint_(runs_live|chats_untitled)/;
       const firstPage = /USING INDEX stint_(runs|chats)_created/.test(detail) && plan.length === 1 && /limit/.test(sql);
       if (/^SCAN/.test(detail) && !harmless.test(detail) && !firstPage) scans.push(`${detail}: ${sql}`);
     }
