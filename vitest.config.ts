@@ -4,13 +4,15 @@ import { defineConfig } from "vitest/config";
 
 const INSTALL = "test/install/*.test.ts";
 
-/** Slow by nature: they run the compiler or wrangler, work at scale, or take a browser through every control. */
+/** Slow by nature: they run the compiler or wrangler, generate cases, work at scale, or try every control of a page. */
 const SLOW = [
+  "test/ai/same-requests.test.ts",
   "test/app/example-types.test.ts",
   "test/app/reference-app.test.ts",
   "test/cli/replay-check.test.ts",
   "test/client/package.test.ts",
   "test/dashboard/{chats,controls,settings}.test.ts", // dashboard.test.ts has every page, and the main journeys
+  "test/models/histories.test.ts",
   "test/patterns/bundle.test.ts",
   "test/prompts/types.test.ts",
   "test/soak/soak.test.ts",
