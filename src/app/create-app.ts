@@ -25,9 +25,6 @@ import type { UsageAppOptions } from "../usage/meter.ts";
 import { createApi } from "./api.ts";
 import { BUILT_IN } from "./built-in.ts";
 
-/** From `dashboard()` or `mcp()`. */
-export type Plugin = Capability;
-
 export interface AppOptions
   extends AgentAppOptions,
     TaskAppOptions,
@@ -43,7 +40,7 @@ export interface AppOptions
     UrlOptions,
     Placement {
   /** `dashboard()` from "stint/dashboard", `mcp()` from "stint/mcp", and `budgets()` from "stint/budgets". */
-  plugins?: Plugin[];
+  plugins?: Capability[];
 }
 
 /** A Worker's handlers. Export it as the default, or call them from your own. */
@@ -110,7 +107,7 @@ export function createApp(options: AppOptions = {}): App {
   };
 }
 
-function withPlugins(plugins: Plugin[]): Capability[] {
+function withPlugins(plugins: Capability[]): Capability[] {
   const all = [...BUILT_IN, ...plugins];
   for (const [index, plugin] of all.entries()) {
     if (typeof plugin !== "object" || typeof plugin?.name !== "string")
