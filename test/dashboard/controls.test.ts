@@ -271,6 +271,19 @@ describe.skipIf(!findChromium())("an operator's controls, in Chromium", () => {
     expect((await shop.get(`/evals/${id}`)).status).toBe("canceled");
   });
 
+  test("the lists of runs and sessions filter by tenant, and show it", async () => {
+    await shop.trigger("sync-inventory", {}, { delay: "1h", tenant: "initech" });
+    await shop.post("/chats", { agent: "support", tenant: "initech" });
+    for (const list of ["/runs", "/sessions"]) {
+      await page.open(list);
+      await page.getByLabel("Tenant", { exact: true }).fill("initech");
+      await page.keyboard.press("Enter");
+      await expect
+        .poll(() => page.getByRole("row").allTextContents())
+        .toEqual([expect.stringContaining("Tenant"), expect.stringContaining("initech")]);
+    }
+  });
+
   test("Query counts the viewer's days, and its CSV has the filters in the form", async () => {
     const { createdAt } = await shop.get(`/runs/${await delayed("csv")}`);
     await until(async () => (await shop.get("/runs?tag=csv")).data[0]);

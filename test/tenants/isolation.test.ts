@@ -140,6 +140,11 @@ test("a tenant's own credentials reach its work, and lists filter by tenant", as
     expect((await app.get(`/v1/${list}?tenant=acme`)).data).toMatchObject([{ id }]);
   }
   expect((await app.get("/v1/logs?tenant=acme&q=paying")).data).toMatchObject([{ runId: acme.runId, tenant: "acme" }]);
+  const feedback = `/v1/chats/${acme.chatId}/messages/${acme.messageId}/feedback`;
+  await app.request("PUT", feedback, { body: { rating: "up" } });
+  await expect
+    .poll(async () => (await app.get("/v1/scores?tenant=acme")).data)
+    .toMatchObject([{ chatId: acme.chatId }]);
   const turns = await app.post("/v1/query", { from: "turns", select: "chatId", where: { tenant: "acme" } });
   expect(turns.data).toEqual([{ chatId: acme.chatId }]);
   expect(await app.get(`/v1/runs/${acme.runId}`, await tokenFor("acme"))).toMatchObject({ tenant: "acme" });
