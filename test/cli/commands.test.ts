@@ -239,6 +239,10 @@ describe.concurrent("managing", () => {
     expect((await get("/schedules")).data).toEqual([]);
   });
 
+  test("an erasure prints its receipt", async () => {
+    expect(await output("erase --tenant nobody --subject none --wait")).toMatch(/"chats": ?0/);
+  });
+
   test("prompt overrides", async () => {
     await output("prompts override greeting --file - --percentage 10%", { input: windows("Hello,\n{{name}}\n") });
     expect((await get("/prompts/greeting")).override).toMatchObject({ content: "Hello,\n{{name}}", percentage: 10 });
@@ -366,6 +370,7 @@ describe.concurrent("bad input", () => {
     ["trigger echo 12345678901234567890", 2, "too large to keep"],
     ["trigger ship {}", 1, "scope"],
     ["datasets delete mistyped", 1, "mistyped"],
+    ["erase", 1, "Give a tenant, a subject, or both"],
     ["rnus", 2, "Did you mean runs?"],
   ])("%s: %i, %s", ([args, code, message, input]) => fails(args, code, message, { input }));
 

@@ -21,6 +21,7 @@ export async function prepareTour(shop) {
     shop.chat(["What is your returns policy?", "My tent is torn. Please refund order 1042"], {
       title: "Torn flysheet on order 1042",
       owner: "customer-4821",
+      tenant: "trailhead",
       tags: ["refund"],
     }),
     evaluate({ label: "main" }).then((baseline) =>
@@ -79,6 +80,8 @@ export async function prepareTour(shop) {
     error: [`/errors/${fingerprint}`, "Latest message"],
     logs: ["/logs", "Charged the card"],
     query: ["/query", "acme-large"],
+    tenants: ["/tenants", "trailhead"],
+    tenant: ["/tenants/trailhead", "customer-4821"],
     keys: ["/settings", "support-desk"],
     alerts: ["/settings?tab=alerts", "On-call"],
     audit: ["/settings?tab=audit", "key.create"],

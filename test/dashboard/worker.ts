@@ -2,6 +2,7 @@
 import { env } from "cloudflare:workers";
 import { customProvider, isStepCount, tool } from "ai";
 import * as stint from "stint";
+import { budgets } from "stint/budgets";
 import { dashboard } from "stint/dashboard";
 import { z } from "zod";
 import { clock } from "../../src/platform/clock.ts";
@@ -174,7 +175,7 @@ const app = stint.createApp({
   evals: [supportEval],
   models: customProvider({ languageModels: { large: model("acme-large"), small: model("acme-small") } }),
   prices: { "acme-large": { input: 5, cachedInput: 0.5, output: 25 }, "acme-small": { input: 1, output: 5 } },
-  plugins: [dashboard()],
+  plugins: [dashboard(), ...(env.BUDGETS ? [budgets(env.BUDGETS)] : [])],
 });
 
 export default {

@@ -138,6 +138,10 @@ describe.each(DRIVERS)("erasure, with the %s trace store", (driver) => {
       converse({ tenant: "initech", subject: "cy" }, "bilby"),
     ]);
     await Promise.all([first, second, colleague].map((path) => app.traced({ path })));
+    await app.traced(await start({ tenant: "hooli", subject }, [["log", "numbat"]]));
+    // As 0.1.0 saved it, naming only its chat.
+    const older = { input: "numbat", metadata: { chatId: second.split("/").at(-1) } };
+    await app.post("/v1/datasets/older/cases", { cases: [older] });
     const statuses = () => Promise.all([first, second, colleague].map(status));
 
     expect((await receiptOf(await erase({ tenant: "initech", subject }))).erased).toMatchObject({ chats: 1 });
@@ -166,13 +170,7 @@ describe.each(DRIVERS)("erasure, with the %s trace store", (driver) => {
       const late = await start(whose, [["approval", "dingo"]]);
       const lateChat = await converse(whose, "dingo");
       const erasure = await erase({ tenant: "umbrella" });
-      await expect
-        .poll(() =>
-          app.wire.requests.some(
-            ({ body }) => /SELECT/i.test(body) && body.includes("umbrella") && !body.includes("INSERT"),
-          ),
-        )
-        .toBe(true);
+      await erasure.until("WAITING"); // to try a step again
 
       // The store is back, but those two are still backing off.
       const isLate = ({ body }) => body.includes(late.id) || body.includes(lateChat.split("/").at(-1));

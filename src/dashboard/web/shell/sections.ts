@@ -1,6 +1,7 @@
 import {
   Activity,
   Bug,
+  Building2,
   CalendarClock,
   ChartColumn,
   FlaskConical,
@@ -41,6 +42,8 @@ export const PAGES: Record<string, ComponentType> = {
   "/errors/:id": lazy(() => import("../errors/error.tsx")),
   "/logs": lazy(() => import("../logs/logs.tsx")),
   "/query": lazy(() => import("../query/query.tsx")),
+  "/tenants": lazy(() => import("../tenants/tenants.tsx")),
+  "/tenants/:id": lazy(() => import("../tenants/tenant.tsx")),
   "/settings": lazy(() => import("../settings/settings.tsx")),
 };
 
@@ -73,6 +76,7 @@ const SECTIONS: Section[] = [
   { group: "Observe", name: "Errors", href: "/errors", icon: Bug, route: "GET /v1/errors" },
   { group: "Observe", name: "Logs", href: "/logs", icon: ScrollText, route: "GET /v1/logs" },
   { group: "Observe", name: "Query", href: "/query", icon: ChartColumn, route: "POST /v1/query" },
+  { group: "Manage", name: "Tenants", href: "/tenants", icon: Building2, route: "GET /v1/usage" },
   { group: "Manage", name: "Settings", href: "/settings", icon: Settings, route: "GET /v1/alerts/destinations" },
 ];
 
