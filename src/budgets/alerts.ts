@@ -37,7 +37,7 @@ export function alertOn(host: Host, standing: Standing, { id, site }: Claim, { r
   const fresh = due.filter((type) => !sent.includes(period + type));
   if (fresh.length === 0) return;
 
-  const { tenant, ...place } = site;
+  const tenant = site.whose?.tenant;
   const name = holder === "tenant" ? `Tenant ${tenant}` : tenant ? `A person of tenant ${tenant}` : "A person";
   const dollars = (amount: number) => `$${Number(toUsd(amount).toFixed(4))}`;
   const message = `${dollars(spent)} of ${dollars(cap)} is spent${refused ? ", and a call did not fit in the rest" : ""}.`;
@@ -45,7 +45,7 @@ export function alertOn(host: Host, standing: Standing, { id, site }: Claim, { r
     const marks = [...sent.filter((mark) => mark.startsWith(period)), ...fresh.map((type) => period + type)];
     host.storage.writeJson(alertedRecord(scope), marks);
     for (const type of fresh) {
-      const incident = { ...place, id: `${type}/${holder}/${id}`, type, at: clock.now(), name, message };
+      const incident = { ...site, id: `${type}/${holder}/${id}`, type, at: clock.now(), name, message };
       host.outbox.post("alerts", { message: { ...incident, fingerprint: null, approvalId: null } satisfies Incident });
     }
   });

@@ -26,7 +26,7 @@ export interface Claim {
   /** Wake its step when the budget changes, if that is spent. */
   sleeps: boolean;
   /** For alerts. */
-  site: Pick<Incident, "task" | "agent" | "runId" | "chatId" | "turnId" | "tags"> & { tenant?: string };
+  site: Pick<Incident, "task" | "agent" | "runId" | "chatId" | "turnId" | "tags" | "whose">;
 }
 
 /** Whether it comes from a later attempt at the same step. */

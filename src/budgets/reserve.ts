@@ -41,7 +41,7 @@ export interface Reserved {
 export async function reserve(request: ModelRequest): Promise<Reserved | undefined> {
   const { context, model, tokens, providerOptions, attempt, signal, isStep } = request;
   const { tenant, subject } = context.auth;
-  const { traceId, task, agent, runId, chatId, turnId, tags } = context.site;
+  const { traceId, task, agent, runId, chatId, turnId, tags, owner } = context.site;
   const options = settings();
   // A tenant's spending is always counted, since it may be given a budget at any time.
   const scopes: Claim["scopes"] = {
@@ -59,7 +59,7 @@ export async function reserve(request: ModelRequest): Promise<Reserved | undefin
     scopes,
     attempt,
     sleeps: options.whenSpent === "wait" && !watched,
-    site: { tenant, task, agent, runId, chatId, turnId, tags },
+    site: { task, agent, runId, chatId, turnId, tags, whose: { tenant, subject: owner } },
   };
   const books = account(accountName({ tenant, subject: scopes.subject ? subject : null }, traceId));
   for (;;) {

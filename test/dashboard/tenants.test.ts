@@ -45,7 +45,7 @@ describe.skipIf(!findChromium())("tenants, in Chromium", () => {
 
   test("the list leads to a tenant's spending by model and person, in the browser's own days", async () => {
     await page.open("/tenants");
-    await see(row(page, "acme"), "of $50.00");
+    await see(row(page, "acme"), /\$0\.0\d*[1-9]\d* of \$50\.00/);
     await page.getByRole("link", { name: ODD }).click();
     await page.getByRole("heading", { name: ODD }).waitFor();
     await row(page, "cy").waitFor();
