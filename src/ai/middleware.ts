@@ -10,7 +10,7 @@ const forTools = (call: AiCall) => capabilities().flatMap(({ toolMiddleware }) =
 export function aiCallIn({ caller, step }: Scope, { isOwn = false } = {}): AiCall {
   return {
     context: caller.context,
-    step: step && { journalId: caller.id, key: step.key, attempt: step.attempt, isOwn },
+    step: step && { journalId: caller.id, key: step.key, attempt: step.attempt, signal: step.signal, isOwn },
   };
 }
 

@@ -9,9 +9,9 @@ const MAX_CAUSES = 16;
 /** A registered symbol outlasts the journal, and stays out of the trace. */
 const FROM_PROVIDER = Symbol.for("stint.fromProvider");
 
-/** The `PublicError` that was thrown, here or in a subtask at any depth. */
-export function publicErrorIn(error: unknown): PublicError | undefined {
-  if (error instanceof PublicError) return error;
+/** The error whose message was written for a person, be it thrown here or in a subtask at any depth. */
+export function publicErrorIn(error: unknown): Error | undefined {
+  if (error instanceof PublicError || (error instanceof StintError && error.code === "budget_exceeded")) return error;
   return error instanceof Error && error.name === "SubtaskError" ? publicErrorIn(error.cause) : undefined;
 }
 

@@ -20,8 +20,10 @@ interface Admitted {
 async function admit(call: AiCall, given: Omit<ModelRequest, "context" | "attempt" | "isStep">): Promise<Admitted> {
   const { context, step } = call;
   const attempt = step && { address: context.address, journalId: step.journalId, key: step.key, number: step.attempt };
-  const request = { ...given, context, attempt, isStep: step?.isOwn ?? false };
-  const { signal } = request;
+  const { signal } = given;
+  // A call that is still waiting when its step ends must not start later.
+  const waiting = AbortSignal.any([signal, step?.signal].filter((each) => each !== undefined));
+  const request = { ...given, signal: waiting, context, attempt, isStep: step?.isOwn ?? false };
 
   const turn = await takeTurn(request);
   const reserved = await reserve(request).catch(async (error) => {
@@ -39,8 +41,8 @@ async function admit(call: AiCall, given: Omit<ModelRequest, "context" | "attemp
     );
     return ending;
   };
-  if (signal?.aborted) await end("unsent");
-  signal?.throwIfAborted();
+  if (waiting.aborted) await end("unsent");
+  waiting.throwIfAborted();
   signal?.addEventListener("abort", cutOff);
   return { capped: reserved?.capped ?? false, end };
 }

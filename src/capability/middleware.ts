@@ -10,7 +10,7 @@ export interface AiCall {
    */
   plain?: { tools: ToolSet | undefined };
   /** The attempt that it is part of. `isOwn` if the step is this request and nothing else. */
-  step?: { journalId: string; key: string; attempt: number; isOwn: boolean };
+  step?: { journalId: string; key: string; attempt: number; signal: AbortSignal; isOwn: boolean };
 }
 
 export type ToolOptions = Pick<

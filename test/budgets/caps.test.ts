@@ -74,6 +74,14 @@ describe("a cap", () => {
     expect((await session.send("Two")).error).toBe("Your usage limit has been reached. It renews in 3 hours.");
   });
 
+  test("does so from a subtask too", async () => {
+    const child = task({ id: "child", run: () => ask(modelOf()) });
+    const agent = chat.agent({ id: "a", run: () => child.triggerAndWait(null).unwrap() });
+    const plugins = [budgets({ run: { usd: 0.5 }, whenSpent: "wait" })];
+    const { error } = await mockChatAgent(agent, { tasks: [child], plugins, prices }).send("Hi");
+    expect(error).toBe("This request's usage limit has been reached.");
+  });
+
   test("gives a call with no maxOutputTokens the default, and refuses rather than cut it short", async () => {
     const model = modelOf();
     const app = harness(() => ask(model, { maxOutputTokens: undefined }), {});
@@ -156,6 +164,16 @@ describe("what is charged", () => {
     expect(await spentBy(() => step("both", async () => [await ask(modelOf()), await plain()]))).toEqual([1, 0]);
     // Its answer cannot be limited, so the longest must fit.
     await expect(spentBy(() => step("plain", plain), { tenant: daily(100) })).rejects.toThrow("usage limit");
+  });
+
+  test("a chat's summary", async () => {
+    const [model, summariser] = [modelOf(), modelOf()];
+    const run = ({ messages, streamText }) => streamText({ model, messages });
+    const agent = chat.agent({ id: "a", compaction: { model: summariser, maxMessages: 8 }, run });
+    const session = mockChatAgent(agent, { plugins: [budgets({ tenant: daily(200) })], prices, auth });
+    for (const text of "abcdefg") await session.send(text);
+    expect(summariser.calls).not.toEqual([]);
+    expect((await budgets.retrieve("acme")).spent).toBe((7 + summariser.calls.length) / 2);
   });
 
   test("embeddings", async () => {

@@ -47,3 +47,13 @@ test("a chat is told at once that it waits, and is answered in its turn", async 
   await session.advance("62s");
   expect(await session.reply()).toMatchObject({ text: "Hi.", working: null });
 });
+
+test("a call whose step times out while it waits is never made", async () => {
+  const { heard, ask, options } = limited({ requestsPerMinute: 1 });
+  const run = () =>
+    step("twice", async () => [await ask("x"), await ask("y")], { timeout: "5s", retry: { maxAttempts: 1 } });
+  const app = mockTask(task({ id: "ask", run }), options);
+  await expect((await app.trigger(null)).result()).rejects.toThrow("timed out");
+  await app.advance("2m");
+  expect(heard).toEqual(["x 0"]);
+});
