@@ -2,7 +2,9 @@
 import { chat, createApp } from "stint";
 import { chatPath } from "../../src/traces/paths.ts";
 import { readTrace } from "../../src/traces/reading.ts";
+import { execute } from "../../src/traces/store.ts";
 import { writeEvents } from "../../src/traces/writing.ts";
+import { book } from "../../src/usage/booking.ts";
 import { eventsOf } from "../history.ts";
 
 export * from "stint/objects";
@@ -18,7 +20,22 @@ globalThis.fetch = async (...args) => {
   return new Response(text, response);
 };
 
+/** One of a month's calls, spread evenly over 100 tenants, 50 subjects in each, and 3 models. */
+function modelCall(index, of) {
+  const startedAt = Date.parse("2026-03-01") + Math.floor((index / of) * 30 * 86_400_000);
+  const attributes = { "gen_ai.usage.input_tokens": 900, "gen_ai.usage.output_tokens": 80, "gen_ai.usage.cost": 0.002 };
+  const whose = { tenant: `tenant-${index % 100}`, subject: `user-${Math.floor(index / 100) % 50}`, agent: "support" };
+  const span = { id: String(index).padStart(16, "0"), kind: "llm", name: `model-${index % 3}`, status: "ok" };
+  return { ...whose, ...span, startedAt, endedAt: startedAt + 900, attributes };
+}
+
 const own = {
+  async "/bookings"(request) {
+    const { from, to, of } = await request.json();
+    const statements = book(Array.from({ length: to - from }, (_, index) => modelCall(from + index, of)));
+    await execute(statements, "write").catch(() => execute(statements, "write"));
+    return Response.json({});
+  },
   async "/history"(request) {
     const { from, to, now } = await request.json();
     const events = Array.from({ length: to - from }, (_, index) => eventsOf(to - index - 1, now)).flat();

@@ -48,7 +48,8 @@ CREATE TABLE `stint_usage_hours` (
 
 -- The calls that the trace store holds already. They are from before tenants.
 INSERT INTO stint_usage
-SELECT '', coalesce(agent, ''), coalesce(task, ''), model, eval_id IS NOT NULL, CAST(started_at AS INTEGER), id, owner, status,
+SELECT '', coalesce(agent, ''), coalesce(task, ''), model, eval_id IS NOT NULL, CAST(started_at AS INTEGER), id,
+  iif(eval_id IS NULL, owner, NULL), status,
   1, status <> 'ok', cost IS NULL AND (status = 'ok' OR coalesce(input_tokens, output_tokens) IS NOT NULL),
   coalesce(input_tokens, 0), coalesce(cached_input_tokens, 0), coalesce(cache_write_tokens, 0),
   coalesce(output_tokens, 0), coalesce(reasoning_tokens, 0), coalesce(cost, 0)

@@ -1,10 +1,13 @@
 import { gateway, type LanguageModel, wrapLanguageModel } from "ai";
 import { asError } from "../engine/errors.ts";
+import type { Attributes } from "../engine/journal.ts";
+import { previewError } from "../engine/json.ts";
 import type { Scope } from "../engine/scope.ts";
-import { StintError } from "../engine/stint-error.ts";
+import { StintError, Unsent } from "../engine/stint-error.ts";
 import { aiCallIn, withMiddleware } from "./middleware.ts";
+import { describeModelCall } from "./model-spans.ts";
 import { namedModel } from "./named-models.ts";
-import { causeOf } from "./provider-errors.ts";
+import { causeOf, recordable } from "./provider-errors.ts";
 import type { Model, ModelParams } from "./provider-types.ts";
 
 const MAX_FALLBACKS = 8;
@@ -52,9 +55,15 @@ export function withFallbacks(given: LanguageModel, fallbacks: Model[], scope?: 
   async function inTurn<Result>(params: ModelParams, ask: (model: Model, params: ModelParams) => PromiseLike<Result>) {
     let failure: unknown;
     for (const model of [first, ...fallbacks]) {
+      // The SDK reports the whole call as one attempt, which ends as the answer or as the first failure. This is the other.
+      const end = model === first ? undefined : scope?.caller.emitter.modelCall(scope, model.modelId);
       try {
-        return await ask(scope ? withMiddleware(model, aiCallIn(scope)) : model, paramsFor(model, first, params));
+        const wrapped = scope ? withMiddleware(model, aiCallIn(scope)) : model;
+        const result = await ask(wrapped, paramsFor(model, first, params));
+        end?.("error", describeFailure(first, failure));
+        return result;
       } catch (error) {
+        end?.("error", describeFailure(model, error));
         const isOurs = model === first && ["refused", "final"].includes(causeOf(asError(error)));
         if (isOurs || params.abortSignal?.aborted) throw error;
         failure ??= error;
@@ -69,4 +78,12 @@ export function withFallbacks(given: LanguageModel, fallbacks: Model[], scope?: 
       wrapStream: ({ params }) => inTurn(params, (model, own) => model.doStream(own)),
     },
   });
+}
+
+function describeFailure({ provider, modelId }: Model, error: unknown): Attributes {
+  return {
+    ...describeModelCall({ operation: "chat", provider, modelId }, undefined, { recordInputs: false }),
+    error: previewError(recordable(error)),
+    ...(error instanceof Unsent && { sent: false }),
+  };
 }

@@ -129,6 +129,10 @@ async function modelStep<Result extends GenerateResult | Recording>(
         attempt = new ModelAttempt(call, planFrom(step.memo as Plan | undefined));
         return { ...(await attempt.run(ask, step)), turn: attempt.plan.turn, prompt: promptHash() };
       },
+      aliasOf(memo) {
+        const { turn } = planFrom(memo as Plan | undefined);
+        return turn > 0 ? models[turn]?.modelId : undefined;
+      },
       describe: () => (attempt ?? new ModelAttempt(call, planFrom())).describe(),
       planRetry: (error) => attempt?.planRetry(error, { once }) ?? null,
       onFailure,

@@ -2,7 +2,7 @@ import type { StepScope } from "../engine/call.ts";
 import { createEmitter } from "../engine/emitter.ts";
 import { asError } from "../engine/errors.ts";
 import { deriveId } from "../engine/ids.ts";
-import { type Attributes, SELF, type Write } from "../engine/journal.ts";
+import { type Attributes, type Note, SELF, type Write } from "../engine/journal.ts";
 import { previewError } from "../engine/json.ts";
 import { DEFAULT_RETRY } from "../engine/retry.ts";
 import { type Caller, counter, inScope, type WorkContext } from "../engine/scope.ts";
@@ -11,6 +11,7 @@ import { clock, within } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import { adoptFrom, eraseChildren } from "../tasks/children.ts";
 import { entrySpanId } from "../traces/paths.ts";
+import { withoutContent } from "../traces/privacy.ts";
 import { journalTracing } from "../traces/spans.ts";
 import { Tracer } from "../traces/tracer.ts";
 
@@ -43,8 +44,14 @@ export async function runCallback<T>(
   const spanId = entrySpanId(id, { key: name, attempt });
   const spanTracker = new SpanTracker([], journalTracing(tracer, { journalId: id, site, auth, rootId: spanId }));
   const record = (change: () => void) => exists() && host.commit(change);
+  const note = (given: Note) => {
+    if (exists()) host.commit(() => spanTracker.write(given));
+    // A model call is paid for, even if its chat has been erased meanwhile.
+    else if (given.kind === "llm")
+      host.commit(() => spanTracker.write({ ...given, attributes: withoutContent(given.attributes) }));
+  };
   const send = (write: Write) => {
-    if (write.op === "note") record(() => spanTracker.write(write.note));
+    if (write.op === "note") note(write.note);
     if (write.op !== "emit" || write.effect.to !== SELF) return;
     host.commit(() => {
       adoptFrom(host.storage, write.effect);

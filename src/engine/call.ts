@@ -36,6 +36,8 @@ export interface StepCall extends Question {
   undo?(result: unknown, context: Pick<StepScope, "signal" | "attempt" | "idempotencyKey">): unknown;
   /** The span's attributes, given the result if the attempt succeeded. By default, the result itself. */
   describe?(result?: unknown): Attributes;
+  /** Another name for the attempt that gets this `memo`. It is stored first, so it stands even after a crash. */
+  aliasOf?(memo: Json | undefined): string | undefined;
   /** Decides in place of `retry` whether there is another attempt, and when. That attempt is given the `memo`. */
   planRetry?(error: Error): { wakeAt: number; memo?: Json } | null;
   /** Called when an attempt fails, before that is committed. */

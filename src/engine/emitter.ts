@@ -55,6 +55,8 @@ export function createEmitter(snapshot: Snapshot, { clock, send, attempts, outst
 
     modelCall(scope, name) {
       const note = { ...place(scope), id: `${pass}:${++counts.calls}`, kind: "llm", name } as const;
+      // So that it is counted even if a crash cuts it off.
+      send({ op: "note", note: { ...note, status: "running", attributes: {} } });
       return (status, attributes) => send({ op: "note", note: { ...note, status, attributes } });
     },
 

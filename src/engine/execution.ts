@@ -341,7 +341,8 @@ export class Execution implements Caller {
     if (refusal) return refusal;
 
     const step = this.#stepScope(call.key, (entry?.attempts ?? 0) + 1, controller);
-    await this.#writer.send({ op: "attempt", ...identityOf(call), attempt: step.attempt, undo: hasUndo(call) });
+    const alias = call.aliasOf?.(step.memo);
+    await this.#writer.send({ op: "attempt", ...identityOf(call), attempt: step.attempt, undo: hasUndo(call), alias });
     const body = async () => {
       controller.signal.throwIfAborted();
       return inScope({ caller: this, step }, () => call.body(step));

@@ -64,6 +64,8 @@ export interface Marks {
   redone?: number;
   /** The number of its first completion, which is where a replay delivers it. */
   place?: number;
+  /** What its latest attempt is traced as, if not its name. */
+  alias?: string;
 }
 
 export type Attributes = Record<string, Json>;
@@ -114,7 +116,7 @@ export interface Mark {
 
 /** Every write is idempotent, since a remote journal may be sent one twice. */
 export type Write =
-  | ({ op: "attempt"; attempt: number; undo?: boolean } & Identity)
+  | ({ op: "attempt"; attempt: number; undo?: boolean; alias?: string } & Identity)
   /** A deploy has given a recorded step an `undo`. */
   | { op: "undoable"; key: string }
   | { op: "backoff"; key: string; wakeAt: number; memo?: Json; postponed?: true; attributes: Attributes }

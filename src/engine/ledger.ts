@@ -10,6 +10,7 @@ import {
   isSettled,
   type Mark,
   type Marks,
+  type Note,
   type Snapshot,
   type SpanStatus,
   type Write,
@@ -233,7 +234,10 @@ export class Ledger {
       case "attempt": {
         if (entry && entry.attempts >= write.attempt) return;
         if (entry?.state === "running") this.observer.span(entry, "interrupted", {});
-        if (entry) this.#spanTracker.cutOff("interrupted", entry.key);
+        // A model call that outlasts its step's timeout may yet say what it cost.
+        const isOver = ({ kind, step }: Note) =>
+          step?.key === write.key && (kind !== "llm" || entry?.state === "running");
+        if (entry) this.#spanTracker.cutOff("interrupted", isOver);
         this.#put({
           ...this.#blank(write),
           ...(entry && { askedAfter: entry.askedAfter }),
@@ -242,6 +246,7 @@ export class Ledger {
           seq: entry?.seq ?? null,
           memo: entry?.memo,
           ...(write.undo && { marks: { ...entry?.marks, undo: "due" } }),
+          ...((write.alias ?? entry?.marks?.alias) && { marks: { ...entry?.marks, alias: write.alias } }),
         });
         this.observer.begin?.(this.#entries.get(write.key) as Entry);
         return;

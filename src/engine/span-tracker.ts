@@ -24,9 +24,7 @@ export class SpanTracker {
     this.observer.note(placed);
   }
 
-  /** Ends those inside a step, or all. */
-  cutOff(status: SpanStatus, stepKey?: string): void {
-    for (const note of this.open)
-      if (stepKey === undefined || note.step?.key === stepKey) this.write({ ...note, status });
+  cutOff(status: SpanStatus, which: (note: Note) => boolean = () => true): void {
+    for (const note of this.open.filter(which)) this.write({ ...note, status });
   }
 }

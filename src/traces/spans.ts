@@ -20,7 +20,7 @@ export function journalTracing(
   return {
     position: () => tracer.position(),
 
-    span({ key, kind, name, within, position, attempts, startedAt, wakeAt, ref }: Entry, status, attributes) {
+    span({ key, kind, name, within, position, attempts, startedAt, wakeAt, ref, marks }: Entry, status, attributes) {
       // An approval's own record has its span.
       if (kind === "approval" || ((kind === "verdict" || kind === "stream") && status === "ok")) return;
       trace({
@@ -28,7 +28,7 @@ export function journalTracing(
         parentId: within ? noteId(within) : rootId,
         kind: kind === "item" ? "subtask" : kind,
         // An attempt at a model call may have gone to a fallback.
-        name: kind === "llm" ? String(attributes["gen_ai.request.model"] ?? name) : name,
+        name: kind === "llm" ? String(attributes["gen_ai.request.model"] ?? marks?.alias ?? name) : name,
         status,
         position,
         startedAt,
@@ -44,10 +44,12 @@ export function journalTracing(
     },
 
     note({ id, step, within, ...note }) {
-      const { kind, status, startedAt } = note;
+      const { kind, status, startedAt, attributes } = note;
+      const name = kind === "llm" ? String(attributes["gen_ai.request.model"] ?? note.name) : note.name;
+      if (kind === "llm" && status === "running") return; // its span comes when it ends, which saves a row
       const parentId = within ? noteId(within) : step ? entrySpanId(journalId, step) : rootId;
       const endedAt = status === "running" ? null : kind === "log" ? startedAt : clock.now();
-      trace({ ...note, id: noteId(id), parentId, endedAt });
+      trace({ ...note, name, id: noteId(id), parentId, endedAt });
     },
   };
 }

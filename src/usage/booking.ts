@@ -14,11 +14,13 @@ export type Booking = typeof bookings.$inferSelect;
 export function bookingOf(span: SpanEvent["row"]): Booking {
   const call = figuresOf(span);
   const used = span.status === "ok" || call.inputTokens !== null || call.outputTokens !== null;
+  // An eval's case may name a customer, but it is the team that asked for it.
+  const payer = span.evalId ? {} : { tenant: span.tenant, subject: span.subject ?? span.owner };
   return {
-    tenant: span.tenant ?? "",
+    tenant: payer.tenant ?? "",
     time: Math.floor(span.startedAt),
     id: span.id,
-    subject: span.subject ?? span.owner,
+    subject: payer.subject ?? null,
     agent: span.agent ?? "",
     task: span.task ?? "",
     model: call.model,

@@ -4,7 +4,7 @@ import { deriveId } from "../engine/ids.ts";
 import type { SpanStatus } from "../engine/journal.ts";
 import { iso, within } from "../platform/clock.ts";
 import { setting } from "../platform/config.ts";
-import type { Auth } from "../platform/context.ts";
+import { type Auth, NOBODY } from "../platform/context.ts";
 import { checkSettings } from "../platform/input.ts";
 import type { Dispatcher } from "../platform/outbox.ts";
 import type { ModelAttemptEnded } from "../traces/hooks.ts";
@@ -17,6 +17,7 @@ const TIMEOUT_MS = 30_000;
 export interface ModelCallEvent {
   /** The same each time that this attempt is delivered. */
   idempotencyKey: string;
+  /** For an eval, it has no tenant or subject. */
   auth: Auth;
   agent: string | null;
   task: string | null;
@@ -54,7 +55,7 @@ export function postToMeter({ host, auth, span }: ModelAttemptEnded): void {
   const totalTokens = inputTokens + outputTokens;
   const message: ModelCallEvent = {
     idempotencyKey: deriveId("call", tenant, String(time), id),
-    auth,
+    auth: evalId ? NOBODY : auth,
     agent,
     task,
     chatId,

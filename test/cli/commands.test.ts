@@ -291,6 +291,12 @@ describe.concurrent("managing", () => {
     expect(rows).toMatch(/^run_\w{32} +[\d-]+…$/m); // an id is there to be copied
   });
 
+  test("usage, as a table and as CSV", async () => {
+    expect(await output("usage --tenant nobody")).toMatch(/^cost\tcalls\t.*\n0\t0\t/);
+    expect(await output("usage --tenant nobody --group-by day,eval --csv")).toMatch(/^day,eval,calls,.*,cost\s+$/);
+    await fails("usage --group-by colour", 2, "colour");
+  });
+
   test("an eval fails below its threshold, and shows the worst case first", async () => {
     const { code, stdout, stderr } = await stint("eval --threshold 80%");
     expect([code, stderr]).toEqual([1, expect.stringContaining("error: exact-match scored 0.5, below 0.8.")]);

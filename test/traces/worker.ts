@@ -6,6 +6,7 @@ import * as stint from "stint";
 import * as objects from "stint/objects";
 import { z } from "zod";
 import { toJson } from "../../src/engine/json.ts";
+import { Unsent } from "../../src/engine/stint-error.ts";
 import { clock } from "../../src/platform/clock.ts";
 import { writeEvents } from "../../src/traces/writing.ts";
 import { forgetSubjects } from "../../src/usage/forget.ts";
@@ -92,6 +93,9 @@ async function perform({ scope, actions }, { ctx }) {
 
     generate: async (options, name) =>
       (await stint.generateText({ model: model(name), prompt: "Hi", ...options })).text,
+    fallBack: (to) => verbs.generate({ fallback: provider()(to) }),
+    impatient: (list) =>
+      step("impatient", ({ attempt }) => each(list).then(() => attempt), { timeout: "1s", retry: { maxAttempts: 20 } }),
     stream: (options) => stint.streamText({ model: model(), prompt: "Hi", ...options }).text,
     plainGenerate: async (options) => (await ai.generateText({ model: model(), prompt: "Hi", ...options })).text,
     plainStream: (options) => ai.streamText({ model: model(), prompt: "Hi", onError() {}, ...options }).text,
@@ -161,6 +165,20 @@ function redact(text, { field }) {
   return field === "password" || field === "code" ? "[hidden]" : text.replace(/\d{16}/g, "[card]");
 }
 
+async function refuse({ params }) {
+  if (params.temperature === 0.13) throw new Unsent("invalid_call", "Unlucky.");
+  return params;
+}
+
+const metering = {
+  onModelCall: (call) => effect("meter", "call", { call }),
+  authenticate: (request) =>
+    request.headers.get("authorization") === "Bearer viewer-of-chat"
+      ? { subject: "carol", role: "viewer", tenant: "chat" }
+      : null,
+  plugins: [{ name: "refusing", modelMiddleware: () => ({ transformParams: refuse }) }],
+};
+
 const app = stint.createApp({
   agents: [support, hooked],
   subagents: [helper],
@@ -171,6 +189,7 @@ const app = stint.createApp({
     "text-embedder": { input: 3, output: 0 },
   },
   ...(env.REDACT && { redact }),
+  ...(env.METER && metering),
   ...env.OPTIONS,
 });
 

@@ -9,7 +9,7 @@ const START = Date.parse("2026-03-06T00:00:00Z");
 const FORMULA = '=HYPERLINK("x"),\ny';
 
 /** A call every 37 minutes for five days, each at a different cost. */
-const CALLS = Array.from({ length: 195 }, (_, index) => ({
+const MADE = Array.from({ length: 195 }, (_, index) => ({
   id: `call-${index}`,
   time: START + index * 37 * 60_000,
   tenant: ["acme", "globex", undefined][index % 3],
@@ -21,7 +21,10 @@ const CALLS = Array.from({ length: 195 }, (_, index) => ({
   cost: (index + 1) / 1000,
 }));
 
-function spanOf({ id, time, model, cost, eval: isEval, ...site }) {
+/** As they are booked: an eval is on nobody's bill. */
+const CALLS = MADE.map((call) => ({ ...call, made: call, ...(call.eval && { tenant: undefined, subject: null }) }));
+
+function spanOf({ id, time, made: { model, cost, eval: isEval, ...site } }) {
   const attributes = { "gen_ai.usage.input_tokens": 10, "gen_ai.usage.output_tokens": 2, "gen_ai.usage.cost": cost };
   const place = { source: "run_1", path: "a/", traceId: "t", owner: null, tags: [], position: 1, revision: 1 };
   const span = { id, kind: "llm", name: model, status: "ok", startedAt: time, endedAt: time + HOUR_MS, attributes };
@@ -83,8 +86,8 @@ describe.each(DRIVERS)("on the %s store", (driver) => {
 
   test("in CSV, a subject is never a formula", async () => {
     const { body } = await app.request("GET", "/v1/usage?groupBy=subject&format=csv");
-    expect(body).toMatch(/^subject,calls,failedCalls,.*,cost\r\n,49,/);
-    expect(body).toContain(`\r\n"'=HYPERLINK(""x""),\ny",48,`);
+    expect(body).toMatch(/^subject,calls,failedCalls,.*,cost\r\n,70,/);
+    expect(body).toContain(`\r\n"'=HYPERLINK(""x""),\ny",41,`);
     const accepted = await app.request("GET", "/v1/usage?groupBy=subject", { headers: { accept: "text/csv" } });
     expect(accepted.body).toBe(body);
   });
@@ -105,7 +108,7 @@ describe.each(DRIVERS)("on the %s store", (driver) => {
     const names = async (tenant) => (await read({ tenant, groupBy: "subject" })).map(({ subject }) => subject);
     const forget = (whose) => app.post("/test/forget", whose);
     const before = await read({ groupBy: "tenant" });
-    expect(await forget({ tenant: "acme", subject: "bob" })).toBe(16);
+    expect(await forget({ tenant: "acme", subject: "bob" })).toBe(13);
     expect([await names("acme"), await names("globex")]).toEqual([
       [null, FORMULA, "alice"],
       [null, FORMULA, "alice", "bob"],
@@ -125,7 +128,7 @@ describe.each(DRIVERS)("on the %s store", (driver) => {
     expect(JSON.stringify(await app.sql("SELECT * FROM stint_usage_forgotten"))).not.toMatch(/alice|bob/);
 
     // Someone who comes back is billed by name again.
-    await write([{ ...CALLS[0], id: "new", time: Date.now() + HOUR_MS }]);
+    await write([{ ...CALLS[12], id: "new", time: Date.now() + HOUR_MS }]);
     expect(await names("acme")).toContain("alice");
   });
 });
