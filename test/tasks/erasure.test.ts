@@ -1,7 +1,7 @@
 import { tool } from "ai";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { chat, chats, logger, metadata, runs, step, streams, task, traces, wait } from "../../src/index.ts";
+import { chat, chats, erasures, logger, metadata, runs, step, streams, task, traces, wait } from "../../src/index.ts";
 import { mockChatAgent, mockTask } from "../../src/testing/index.ts";
 import { MemoryObject } from "../../src/testing/runtime/object.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
@@ -66,7 +66,7 @@ test.each(["object", "consumer"])("deleting a run in its %s leaves its data nowh
   expect([onCancel.mock.calls.length, onApprovalResolved.mock.calls.length]).toEqual([1, 1]);
 });
 
-test("deleting a chat leaves its data nowhere", async () => {
+test("deleting a chat leaves only its subject in the usage ledger, which an erasure takes", async () => {
   const model = scriptedModel([{ toolCalls: [{ name: "pay", input: { name: PRIVATE } }] }, PRIVATE]);
   const tools = { pay: tool({ inputSchema: z.object({ name: z.string() }), execute: fillToken }) };
   const agent = chat.agent({
@@ -84,6 +84,10 @@ test("deleting a chat leaves its data nowhere", async () => {
 
   await chats.delete(app.chatId);
   await app.advance("5s");
+  expect(holders()).toEqual(["traces stint_usage"]);
+
+  await erasures.create({ subject: PRIVATE });
+  await app.advance("10s");
   expect(holders()).toEqual([]);
 });
 
