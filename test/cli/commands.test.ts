@@ -294,7 +294,7 @@ describe.concurrent("managing", () => {
   test("usage, as a table and as CSV", async () => {
     expect(await output("usage --tenant nobody")).toMatch(/^cost\tcalls\t.*\n0\t0\t/);
     expect(await output("usage --tenant nobody --group-by day,eval --csv")).toMatch(/^day,eval,calls,.*,cost\s+$/);
-    await fails("usage --group-by colour", 2, "colour");
+    await fails("usage --group-by colour", 1, "colour");
   });
 
   test("an eval fails below its threshold, and shows the worst case first", async () => {
