@@ -142,6 +142,16 @@ describe.skipIf(!executablePath)("the reference app, under wrangler dev, in Chro
     await sees(/Your receipt is R-\w+/);
     await sees("repaired or replaced for two years");
 
+    // A large refund is a manager's to approve.
+    await press("Refund order 1043");
+    const opening = page.context().waitForEvent("page");
+    await page.getByRole("link", { name: "Open the managers' inbox" }).click();
+    const inbox = await opening;
+    await inbox.getByRole("region", { name: "Large refund" }).getByRole("button", { name: "Approve" }).click();
+    await sees("$220 is on its way back");
+    await inbox.close();
+    expect((await stint.budgets.retrieve("alpine")).spent).toBeGreaterThan(0);
+
     // The sub-agent's progress and its approval show in this chat.
     await press("Redirect order 1043 to my office");
     await sees("The courier can change the address.");

@@ -97,4 +97,5 @@ test("with a real model, the reference app gives visitors a token only on localh
   expect(await statusAt("https://shop.example", { OPENAI_API_KEY: "unused" })).toBe(403);
   expect(await statusAt("http://localhost:8787", { OPENAI_API_KEY: "unused" })).toBe(200);
   expect(await statusAt("https://shop.example", {})).toBe(200);
+  expect(await statusAt("https://shop.example?as=manager", {})).toBe(403);
 });

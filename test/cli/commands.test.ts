@@ -128,6 +128,16 @@ describe.concurrent("runs", () => {
     await until(`/runs/${run}`, { output: { approved: false, reason: "Late" } });
   });
 
+  test("an approval is answered in a person's name, only if they may", async () => {
+    const run = await trigger("ship", { scope: "as", ask: true });
+    await until(`/approvals?runId=${run}`, { data: [{ toolName: "customs" }] });
+    const [{ id }] = await json(`approvals --run ${run}`);
+    const approve = (as) => stint(["approvals", "approve", id, "--as", JSON.stringify(as)]);
+    expect((await approve({ subject: "dana", tenant: "acme" })).stderr).toContain("no such approval for this person");
+    expect((await approve({ subject: "dana" })).code).toBe(0);
+    await until(`/runs/${run}`, { output: { approved: true, actor: "dana" } });
+  });
+
   test("no text can put an escape sequence on the terminal", async () => {
     const text = "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202eend";
     const { stderr } = await stint(["trigger", "parrot", JSON.stringify(text), "--wait"]);

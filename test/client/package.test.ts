@@ -78,14 +78,14 @@ test("the hooks render on a server, and start nothing", async () => {
     "render.js",
     `import { createElement } from "react";
     import { renderToString } from "react-dom/server";
-    import { useRun, useStintChat, useTask } from "stint/react";
+    import { useApprovals, useRun, useStintChat, useTask } from "stint/react";
     const token = () => process.exit(1);
     function Page() {
       const { status, connection, messages } = useStintChat({ agent: "support", chatId: "a", token });
-      return [status, connection, messages.length, useRun("a", { token }).run, useTask("a", { token }).busy].join();
+      return [status, connection, messages.length, useRun("a", { token }).run, useTask("a", { token }).busy, useApprovals({ token }).loaded].join();
     }
     console.log(renderToString(createElement(Page)));`,
   );
   // With a socket or a timer left, it would never exit.
-  expect((await run(process.execPath, [join(project, "render.js")])).stdout).toBe("ready,connecting,0,,false\n");
+  expect((await run(process.execPath, [join(project, "render.js")])).stdout).toBe("ready,connecting,0,,false,false\n");
 });

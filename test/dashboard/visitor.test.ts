@@ -1,7 +1,7 @@
 // The reference app's own page, on its own Worker. `test/app/reference-app.test.ts` runs both under `wrangler dev`.
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
-import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { bundle } from "../harness/bundle.ts";
 import { findChromium } from "../harness/chromium.ts";
@@ -154,6 +154,17 @@ describe.skipIf(!findChromium())("a visitor's page, in Chromium", () => {
 
     // The same browser, as a visitor of the other company.
     await see(await open("tent&company=harbor"), "This chat could not be opened");
+  });
+
+  test("a company whose budget is spent is told so, while the other chats on", async () => {
+    world.script("scripted", ["Hello from Alpine."]);
+    await stint.budgets.set("harbor", { usd: 0, per: "month" });
+    onTestFinished(() => stint.budgets.remove("harbor"));
+    const [harbor, alpine] = [await open("spent&company=harbor"), await open("funded&company=alpine")];
+    await harbor.say("Hello");
+    await see(harbor, "usage limit has been reached");
+    await alpine.say("Hello");
+    await see(alpine, "Hello from Alpine.");
   });
 
   test("a sub-agent's denial stays on the page, with its reason", async () => {

@@ -1,9 +1,12 @@
 import { Hono } from "hono";
 import { createApp, runs } from "stint";
+import { budgets } from "stint/budgets";
 import { dashboard } from "stint/dashboard";
 import { mcp } from "stint/mcp";
 import { delivery, support, supportPrompt } from "./agent.ts";
+import { companyOf } from "./companies.ts";
 import { supportEval } from "./evals.ts";
+import { standInPrices } from "./model.ts";
 import { session } from "./session.ts";
 import { digest, research } from "./tasks.ts";
 
@@ -15,7 +18,9 @@ const stint = createApp({
   tasks: [research, digest],
   prompts: [supportPrompt],
   evals: [supportEval],
-  plugins: [dashboard(), mcp()],
+  prices: standInPrices(),
+  // Each company has this cap, until you give it another on the dashboard.
+  plugins: [dashboard(), mcp(), budgets({ tenant: { usd: 20, per: "month" } })],
 });
 const site = new Hono();
 
@@ -23,7 +28,8 @@ site.route("/api/session", session);
 
 site.get("/api/digest", async (c) => {
   const [latest] = (await runs.list({ task: digest.id, status: "COMPLETED", limit: 1 })).data;
-  return c.json(latest ? (await runs.retrieve(latest.id)).output : null);
+  const reports = latest && (await runs.retrieve(latest.id)).output;
+  return c.json(Object(reports)[companyOf(c.req.query("company"))] ?? null);
 });
 
 site.on("ALL", ["/v1/*", "/dashboard/*", "/mcp"], (c) => stint.fetch(c.req.raw, c.env, c.executionCtx));

@@ -15,6 +15,12 @@ interface Settings {
   AI?: Ai;
 }
 
+/** A cap needs a price. These made-up ones are for models that the catalogue cannot know: put in your server's own. */
+export function standInPrices() {
+  const rates = { input: 1, output: 4 };
+  return { "offline:scripted": rates, [`compatible:${(env as Settings).MODEL}`]: rates };
+}
+
 /** The first provider that is configured, else the offline script. */
 export function chooseModel(): { model: LanguageModel; label: string; offline: boolean } {
   const settings = env as Settings;

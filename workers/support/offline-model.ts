@@ -58,10 +58,14 @@ function nextMove(prompt: LanguageModelV4Prompt, toolNames: string[]): Move {
   return { say: `${found} I can refund it in full once you confirm.`, call: ["refund", { orderId, amount: total }] };
 }
 
-const usage = {
-  inputTokens: { total: undefined, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
-  outputTokens: { total: undefined, text: undefined, reasoning: undefined },
-};
+/** A token for every four characters, so that usage and budgets have something to count. */
+function usageOf(prompt: LanguageModelV4Prompt, reply: string) {
+  const [input, output] = [JSON.stringify(prompt), reply].map(({ length }) => Math.ceil(length / 4));
+  return {
+    inputTokens: { total: input, noCache: input, cacheRead: undefined, cacheWrite: undefined },
+    outputTokens: { total: output, text: output, reasoning: undefined },
+  };
+}
 
 export const offlineModel: LanguageModelV4 = {
   specificationVersion: "v4",
@@ -76,7 +80,7 @@ export const offlineModel: LanguageModelV4 = {
     return {
       content: [{ type: "text", text }],
       finishReason: { unified: "stop", raw: undefined },
-      usage,
+      usage: usageOf(prompt, text),
       warnings: [],
     };
   },
@@ -99,6 +103,7 @@ export const offlineModel: LanguageModelV4 = {
         input: JSON.stringify(call[1]),
       });
     }
+    const usage = usageOf(prompt, say);
     chunks.push({ type: "finish", finishReason: { unified: call ? "tool-calls" : "stop", raw: undefined }, usage });
     return { stream: simulateReadableStream({ chunks, chunkDelayInMs: 60 }) };
   },

@@ -1,5 +1,6 @@
 import { approvals, chats, generateText, logger, metadata, schedules, step, task, wait } from "stint";
 import { z } from "zod";
+import { COMPANIES } from "./companies.ts";
 import { chooseModel } from "./model.ts";
 import { searchArticles } from "./shop.ts";
 
@@ -33,9 +34,13 @@ export const digest = schedules.task({
   // Every minute, so that you can see it fire. For weekday mornings, use "0 9 * * 1-5".
   cron: { pattern: "* * * * *", timezone: "Europe/Paris" },
   async run({ timestamp }) {
-    const [recent, pending] = await Promise.all([chats.list({ limit: 100 }), approvals.list({ limit: 100 })]);
-    const report = { at: timestamp, chats: recent.data.length, pendingApprovals: pending.data.length };
-    logger.info("Support digest", report);
-    return report;
+    const reports: Record<string, object> = {};
+    for (const tenant of Object.keys(COMPANIES)) {
+      const filter = { tenant, limit: 100 };
+      const [recent, pending] = await Promise.all([chats.list(filter), approvals.list(filter)]);
+      reports[tenant] = { at: timestamp, chats: recent.data.length, pendingApprovals: pending.data.length };
+    }
+    logger.info("Support digest", reports);
+    return reports;
   },
 });

@@ -34,5 +34,5 @@ export async function token(): Promise<string> {
 }
 
 export async function getDigest(): Promise<Digest | null> {
-  return read(await fetch("/api/digest"));
+  return read(await fetch(`/api/digest${location.search}`));
 }

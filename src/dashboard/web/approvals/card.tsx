@@ -38,6 +38,7 @@ export function Question({ approval, origin, unlisted, certain }: QuestionProps)
   return (
     <Frame approval={approval} status={answered?.status ?? (ended ? "ended" : "pending")} origin={origin}>
       <Value label={ended ? "Input" : "Will run with"} value={approval.input ?? null} />
+      {approval.rule && <p className="dim">{describeRule(approval.rule)}</p>}
       <footer>
         {ended ? (
           <p role="status">{answered ? <Outcome approval={answered} /> : "It is no longer waiting."}</p>
@@ -65,6 +66,12 @@ export function Question({ approval, origin, unlisted, certain }: QuestionProps)
       </footer>
     </Frame>
   );
+}
+
+function describeRule({ claims = {}, notRequester }: NonNullable<Approval["rule"]>): string {
+  const needs = Object.entries(claims).map(([name, accepted]) => `whose ${name} is ${[accepted].flat().join(" or ")}`);
+  if (notRequester) needs.push("who did not ask for it");
+  return needs.length > 0 ? `This is for someone ${needs.join(", and ")}. An admin can always deny it.` : "";
 }
 
 export function Answered({ approval }: { approval: Approval }) {
