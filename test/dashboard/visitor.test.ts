@@ -80,6 +80,8 @@ describe.skipIf(!findChromium())("a visitor's page, in Chromium", () => {
     const card = (amount) => page.getByRole("region", { name: "Refund" }).filter({ hasText: `amount${amount}` });
     await button(card(7), "Approve").waitFor();
     const approve = button(card(16), "Approve");
+    // New buttons take no clicks for a moment, and Playwright would scroll to try again.
+    await page.evaluate(() => Promise.all(document.getAnimations().map(({ finished }) => finished)));
     const stayed = await pin(card(16));
     const [above, , below] = (await stint.chats.retrieve(size)).pendingApprovals;
     await stint.approvals.answer(above, {
