@@ -67,6 +67,8 @@ test("a judge works after the turn, at no cost to it, and is erased with it", as
   const calls = async () =>
     (await app.post("/v1/query", { from: "modelCalls", select: "runId", where: { model: "judge" } })).data;
   const [{ runId }] = await calls();
+  const booked = (await app.get("/v1/usage?groupBy=subject,model")).data;
+  expect(booked).toContainEqual(expect.objectContaining({ subject: null, model: "judge", calls: 1 }));
   await chat.rate({ rating: "down", comment: "Cold" });
   await expect.poll(() => scores({ chatId: chat.id })).toHaveLength(2);
   await app.request("DELETE", chat.path);

@@ -70,9 +70,10 @@ class TraceApp extends TestApp {
   }
 
   /** Everything in the store, as text. */
-  async dump() {
+  async dump({ withLedger = true } = {}) {
     const tables = await this.sql("SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'stint_*'");
-    return JSON.stringify(await Promise.all(tables.map(({ name }) => this.sql(`SELECT * FROM ${name}`))));
+    const wanted = tables.filter(({ name }) => withLedger || !name.startsWith("stint_usage"));
+    return JSON.stringify(await Promise.all(wanted.map(({ name }) => this.sql(`SELECT * FROM ${name}`))));
   }
 
   /** Starts a run of the Worker's actions, whose model gives these replies. */

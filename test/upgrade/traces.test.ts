@@ -41,6 +41,10 @@ const traces = {
       await chat.send({ messages: [userMessage("Thanks")] });
       await expect.poll(() => outline(chat)).toEqual([...first, "turn ok", "llm ok"]);
       expect((await app.get(`${chat.path}/cost`)).total).toMatchObject({ calls: 3, cost: expect.closeTo(3 * COST, 9) });
+      const { data } = await app.get("/v1/usage?subject=alice&groupBy=model");
+      // 0.1.0 named a call after the model that was asked for, which here is the chat's id.
+      expect(data).toContainEqual(expect.objectContaining({ model: chat.id, calls: 2, cost: 2 * COST }));
+      expect(data).toContainEqual(expect.objectContaining({ model: "gpt-4o", calls: 1, cost: COST }));
       expect((await app.get("/v1/chats?agent=support")).data.map(({ id }) => id)).toContain(chat.id);
     };
   },
