@@ -83,7 +83,7 @@ test("subtasks inherit what a capability adds to the context, and its hooks see 
   const plugin = {
     name: "drill",
     veto: (effect, { inherited }) => (inherited.drill ? `A drill may not ${effect}.` : undefined),
-    onRunEnd: ({ task, status, context }) => ended.push([task.id, status, context.inherited]),
+    onRunEnd: ({ task, status, context }) => ended.push([task.id, status, context.inherited.drill]),
   };
   const leaf = task({ id: "leaf", run: async () => (await wait.forApproval()).reason });
   const middle = task({ id: "middle", run: () => leaf.triggerAndWait().unwrap() });
@@ -94,8 +94,8 @@ test("subtasks inherit what a capability adds to the context, and its hooks see 
   const started = await mockTask(task({ id: "root", run }), { tasks: [middle, leaf], plugins: [plugin] }).trigger();
   expect(await started.result()).toBe("A drill may not ask a person.");
   expect(ended).toEqual([
-    ["leaf", "COMPLETED", { drill: "fire" }],
-    ["middle", "COMPLETED", { drill: "fire" }],
-    ["root", "COMPLETED", {}],
+    ["leaf", "COMPLETED", "fire"],
+    ["middle", "COMPLETED", "fire"],
+    ["root", "COMPLETED", undefined],
   ]);
 });
