@@ -44,6 +44,7 @@ export async function bundleBench(entry, { source, ...options } = {}) {
   const published = {
     stint: `./${PACKAGE}/index.js`,
     "stint/objects": `./${PACKAGE}/objects.js`,
+    "stint/client": "./src/client/index.ts", // for the browser's side, which is not in this build
     "stint/budgets": `./${PACKAGE}/budgets/index.js`,
   };
   return bundle(`bench/${entry}.ts`, `.cache/bench/${basename(entry)}.js`, {

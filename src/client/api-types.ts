@@ -474,6 +474,8 @@ export interface Routes {
         tags: string[];
         error: {
           name: string;
+          /** "budget_exceeded", if a spent budget ended it */
+          code?: string;
           message: string;
         } | null;
         parentRunId: string | null;
@@ -1668,6 +1670,8 @@ export interface Run {
   tags: string[];
   error: {
     name: string;
+    /** "budget_exceeded", if a spent budget ended it */
+    code?: string;
     message: string;
   } | null;
   parentRunId: string | null;

@@ -22,7 +22,13 @@ export const runSummary = lazyObject(() => ({
   status,
   tenant: z.string().nullable(),
   tags: z.array(z.string()),
-  error: z.object({ name: z.string(), message: z.string() }).nullable(),
+  error: z
+    .object({
+      name: z.string(),
+      code: z.string().optional().describe('"budget_exceeded", if a spent budget ended it'),
+      message: z.string(),
+    })
+    .nullable(),
   parentRunId: z.string().nullable(),
   chatId: z.string().nullable(),
   scheduleId: z.string().nullable(),

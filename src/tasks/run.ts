@@ -1,4 +1,4 @@
-import { toPublicError } from "../ai/public-errors.ts";
+import { publicErrorIn, toPublicError } from "../ai/public-errors.ts";
 import { setAside } from "../engine/amendments.ts";
 import type { Entry, Write } from "../engine/journal.ts";
 import { cut, previewError } from "../engine/json.ts";
@@ -310,7 +310,9 @@ export class Run {
   #close(status: FinalStatus, value: Encoded, culprit?: string): void {
     const { phase } = this.state;
     const error = status === "COMPLETED" ? null : (decode(value) as Error);
-    const brief = ({ name, message }: Error) => ({ name, message: cut(redact(message), 4000) });
+    const cause = publicErrorIn(error);
+    const code = cause instanceof StintError && { code: cause.code };
+    const brief = ({ name, message }: Error) => ({ name, ...code, message: cut(redact(message), 4000) });
     const shown = error && toPublicError(error);
     const publicError = shown && shown !== error ? brief(shown) : undefined;
     this.#suspend({ is: "done", status, culprit });

@@ -76,7 +76,7 @@ export interface RunState extends Omit<Start, "type" | "watcher"> {
   createdAt: number;
   startedAt: number | null;
   finishedAt: number | null;
-  error: { name: string; message: string } | null;
+  error: { name: string; code?: string; message: string } | null;
   /** What someone outside the team is told in place of `error`, if that differs. */
   publicError?: { name: string; message: string };
 }

@@ -32,6 +32,7 @@ describe("a cap", () => {
     const app = harness(() => ask(model), { tenant: daily(1.5) });
     expect(await outcomes(app, [{}, {}, {}])).toEqual(["COMPLETED", "COMPLETED", "FAILED"]);
     expect(await budgets.retrieve("acme")).toMatchObject({ spent: 1, reserved: 0 });
+    expect((await (await app.trigger(null)).retrieve()).error.code).toBe("budget_exceeded");
 
     await budgets.set("acme", { usd: 2, per: "month" });
     expect(await outcomes(app, [{}, {}])).toEqual(["COMPLETED", "FAILED"]);
