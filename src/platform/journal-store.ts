@@ -46,8 +46,8 @@ export class JournalStore implements LedgerStore {
   put(entry: Entry, value?: Encoded): void {
     const memo = entry.memo === undefined ? null : jsonBytes(entry.memo);
     const packed = value ? this.storage.large.pack(`entry/${entry.key}`, value) : memo;
-    const row = { ...entry, within: JSON.stringify([entry.within, entry.askedAfter, entry.digest, entry.marks]) };
-    this.storage.exec(PUT, ...FIELDS.map((field) => row[field] ?? null), packed);
+    const within = JSON.stringify([entry.within, entry.askedAfter, entry.digest, entry.marks]);
+    this.storage.exec(PUT, ...FIELDS.map((field) => (field === "within" ? within : (entry[field] ?? null))), packed);
   }
 
   value(key: string): Encoded {

@@ -13,6 +13,8 @@ const URL_TOKEN = /:\/\/[\w.~%-]{20,2048}@/g;
 const URL_PARAMETER =
   /([?&;](?:password|passwd|pwd|api[_-]?key|(?:client_?)?secret|(?:(?:auth|access|refresh|id)_?)?token)=)[^\s&;#"']+/gi;
 
+const SUSPECT = new RegExp(`://|=|${KEY_PREFIX}`);
+
 let variables: object = {};
 let secrets: string[] | undefined;
 
@@ -28,6 +30,8 @@ export function keepSecretsOf(env: object): void {
 export function redact(text: string): string {
   if (text.length < MIN_SECRET_LENGTH) return text;
   secrets ??= secretsIn(variables);
+  // Every text of every span comes this way, and almost none has anything to remove.
+  if (!SUSPECT.test(text) && !secrets.some((secret) => text.includes(secret))) return text;
   return secrets
     .reduce((clean, secret) => clean.replaceAll(secret, REDACTED), text)
     .replace(API_KEY, REDACTED)

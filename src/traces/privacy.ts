@@ -84,18 +84,18 @@ function redacted<T extends Json>(value: T, field: string | null): T {
   // In no scope, and one at a time, or a line that it logged would come back to be redacted, for ever.
   redacting = true;
   try {
-    return inScope(undefined, () => mapText(value, change, field, { numbers: true })) as T;
+    return inScope(undefined, () => mapText(value, change, field, true)) as T;
   } finally {
     redacting = false;
   }
 }
 
-/** A copy in which each text has been changed, the names of fields included. */
+/** A copy in which each text has been changed, the names of fields included, and with `numbers` each number too. */
 function mapText(
   value: Json,
   change: (text: string, field: string | null) => string,
   field: string | null = null,
-  { numbers = false } = {},
+  numbers = false,
 ): Json {
   if (typeof value === "number" && numbers) {
     const changed = change(String(value), field);
@@ -103,11 +103,13 @@ function mapText(
   }
   if (typeof value === "string") return change(value, field);
   if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => mapText(item, change, field, { numbers }));
-  return Object.fromEntries(
-    Object.entries(value).map(([name, item]) => [
-      change(name, null),
-      NEVER_RECORDED.has(name) ? NOT_RECORDED : mapText(item, change, name, { numbers }),
-    ]),
-  );
+  if (Array.isArray(value)) return value.map((item) => mapText(item, change, field, numbers));
+  // This runs for every span, and a spread copy is much quicker to make and to store than one built field by field.
+  const copy = { ...value };
+  let renames = false;
+  for (const name of Object.keys(copy)) {
+    copy[name] = NEVER_RECORDED.has(name) ? NOT_RECORDED : mapText(copy[name] as Json, change, name, numbers);
+    renames ||= change(name, null) !== name;
+  }
+  return renames ? Object.fromEntries(Object.entries(copy).map(([name, item]) => [change(name, null), item])) : copy;
 }
