@@ -41,7 +41,9 @@ async function waitingChat(tool = "wire") {
 describe("the table", () => {
   /** What the manual promises, said without the table. */
   function needed(route) {
-    if (/ \/v1\/(keys|audit|erasures)|\/journal$|^(?!GET).* \/v1\/alerts|^DELETE \/v1\/(chats|runs)\/{\w+}$/.test(route))
+    if (
+      / \/v1\/(keys|audit|erasures)|\/journal$|^(?!GET).* \/v1\/alerts|^DELETE \/v1\/(chats|runs)\/{\w+}$/.test(route)
+    )
       return "admin";
     if (/^GET|\/(query|preview|links)$/.test(route)) return "viewer";
     return route.includes("/approvals/") ? "approver" : "operator";
