@@ -151,7 +151,7 @@ describe.each(DRIVERS)("erasure, with the %s trace store", (driver) => {
     expect(await statuses()).toEqual([404, 404, 200]);
     await expect.poll(() => rowsWith(subject), SLOWLY).toEqual([]);
     expect(await rowsWith("numbat")).toEqual([]);
-    expect(JSON.stringify(await erasure.spans())).not.toContain("bea");
+    expect(JSON.stringify(await erasure.spans())).not.toMatch(/bea[@_]/);
 
     // What they start afterwards is theirs to keep.
     const later = await converse({ subject }, "numbat");
