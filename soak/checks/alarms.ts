@@ -25,6 +25,7 @@ export async function untilQuiet({ system, ledger, patienceMs }) {
   let fewest = Number.POSITIVE_INFINITY;
   let deadline;
   let before;
+  const hurried = new Set();
   for (;;) {
     const alarms = readAlarms(system.state);
     const now = Date.now();
@@ -33,6 +34,14 @@ export async function untilQuiet({ system, ledger, patienceMs }) {
     const seen = JSON.stringify(alarms);
     if (left.length === 0 && seen === before) return alarms.length;
     before = seen;
+
+    // A gate that could not list itself while sqld was down waits five minutes to try again, unless it starts afresh.
+    for (const { kind, name, at } of left) {
+      if (kind !== "StintGate" || at < now + 10_000 || at > now + LONGEST_BACKOFF_MS || hurried.has(name)) continue;
+      hurried.add(name);
+      await system.reset(`gate:${name}`);
+      await system.attempt("POST", "/object", { body: { address: `gate:${name}`, method: "wake" } });
+    }
 
     if (left.length < fewest) {
       fewest = left.length;
