@@ -1,13 +1,35 @@
 // Looks at a running workerd from outside.
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** The CPU time that a runtime's workerd has used, on all its threads. It is NaN where there is no Linux /proc. */
 export function cpuMs(runtime) {
   if (process.platform !== "linux") return Number.NaN;
-  const [user, system] = readFileSync(`/proc/${runtime.pid}/stat`, "utf8").split(" ").slice(13);
-  return (Number(user) + Number(system)) * 10;
+  // The process's own count moves in ticks of 10 ms, which is a fifteenth of a start.
+  const threads = `/proc/${runtime.pid}/task`;
+  const nanoseconds = (thread) => Number.parseInt(readFileSync(`${threads}/${thread}/schedstat`, "utf8"), 10);
+  return readdirSync(threads).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
+}
+
+/**
+ * Calls `work` with this process on one core, and each runtime's main thread on another. Linux would often wake the
+ * client on its server's core, where it waits some 3 ms for its turn, although the chunk has been sent.
+ */
+export async function onSeparateCores(runtimes, work) {
+  if (process.platform !== "linux" || availableParallelism() < 2) return work();
+  const allowed = readFileSync("/proc/self/status", "utf8").match(/^Cpus_allowed_list:\s*(.+)/m)[1];
+  const cores = allowed.match(/\d+/g);
+  const pin = (...args) => execFileSync("taskset", ["--cpu-list", "--pid", ...args.map(String)]);
+  for (const { pid } of runtimes) pin(cores.at(-1), pid);
+  pin("--all-tasks", cores[0], process.pid);
+  try {
+    return await work();
+  } finally {
+    pin("--all-tasks", allowed, process.pid);
+  }
 }
 
 /** Connects to the Worker's isolate. `call` takes a method of the Chrome DevTools Protocol. */

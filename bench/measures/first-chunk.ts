@@ -1,8 +1,14 @@
 import { compare } from "../compare.ts";
+import { onSeparateCores } from "../probes.ts";
 import { atMost } from "../targets.ts";
 
 export async function firstChunk(lab) {
   const { workers, sides } = await lab.startAll(["bare", "bareChat", "agent", "stint"]);
+  const runtimes = Object.values(workers).map(({ runtime }) => runtime);
+  return { chats: await onSeparateCores(runtimes, () => timeFirstChunks(workers, sides)) };
+}
+
+async function timeFirstChunks(workers, sides) {
   const rows = [];
   for (const [kind, earlierTurns, limit, limitOverSse] of [
     ["warm", 2, 1.1, 1.25],
@@ -22,5 +28,5 @@ export async function firstChunk(lab) {
       ["The same, over SSE", "", "", "", sse.text, atMost(sse.ratio, limitOverSse)],
     );
   }
-  return { chats: rows };
+  return rows;
 }

@@ -12,9 +12,11 @@ function isDelta(part: StreamPart | undefined): part is Delta {
 function append(parts: StreamPart[], part: StreamPart): void {
   const last = parts.at(-1);
   if (isDelta(part) && isDelta(last) && last.type === part.type && last.id === part.id) {
-    parts[parts.length - 1] = { ...last, ...(part.providerMetadata && part), delta: last.delta + part.delta };
+    const delta = last.delta + part.delta;
+    if (part.providerMetadata) Object.assign(last, part);
+    last.delta = delta;
   } else {
-    parts.push(part);
+    parts.push(isDelta(part) ? { ...part } : part);
   }
 }
 

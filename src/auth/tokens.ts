@@ -7,6 +7,7 @@ import { clock } from "../platform/clock.ts";
 import type { Auth } from "../platform/context.ts";
 import { anyJson, duration } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
+import { lazyStrictObject } from "../platform/lazy.ts";
 import {
   OPERATOR,
   type Principal,
@@ -25,13 +26,13 @@ export const MAX_TOKEN_LENGTH = 8000;
 /** A token cannot be revoked, so one that a key or a person makes must not outlive their access by much. */
 const MAX_DELEGATED_MS = 24 * 3_600_000;
 
-export const tokenOptionsSchema = z.strictObject({
+export const tokenOptionsSchema = lazyStrictObject(() => ({
   scopes: scopesSchema,
   subject: subjectSchema.optional(),
   tenant: tenantSchema.optional(),
   claims: z.record(z.string(), anyJson).optional(),
   expiresIn: duration.optional(),
-});
+}));
 
 export interface PublicTokenOptions {
   scopes: Scopes;

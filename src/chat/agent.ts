@@ -4,6 +4,7 @@ import type { Json } from "../engine/json.ts";
 import { retryPolicy } from "../engine/retry.ts";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { checkDefinition, checkSchema, checkSettings } from "../platform/input.ts";
+import { lazyStrictObject } from "../platform/lazy.ts";
 import { readScoring, SCORING_OPTIONS } from "../tasks/scoring.ts";
 import { type AskOptions, ask } from "./ask.ts";
 import { type AgentDefinition, type AgentOptions, CHAT_HOOKS, definitions } from "./definition.ts";
@@ -27,14 +28,12 @@ const settings = z.object({
   onAction: callable.optional(),
   messageMetadata: callable.optional(),
   storage: z.object({ load: callable, save: callable }).optional(),
-  compaction: z
-    .strictObject({
-      model: z.custom(Boolean, "Expected a model"),
-      maxTokens: z.number().int().min(1000).max(2_000_000).optional(),
-      maxMessages: z.number().int().min(8).max(1000).optional(),
-      instructions: z.string().optional(),
-    })
-    .optional(),
+  compaction: lazyStrictObject(() => ({
+    model: z.custom(Boolean, "Expected a model"),
+    maxTokens: z.number().int().min(1000).max(2_000_000).optional(),
+    maxMessages: z.number().int().min(8).max(1000).optional(),
+    instructions: z.string().optional(),
+  })).optional(),
   ...Object.fromEntries(CHAT_HOOKS.map((name) => [name, callable.optional()])),
 });
 

@@ -6,6 +6,7 @@ import { cut, type Json } from "../engine/json.ts";
 import { StintError } from "../engine/stint-error.ts";
 import { anyJson } from "../platform/http.ts";
 import { checkInput } from "../platform/input.ts";
+import { lazyObject } from "../platform/lazy.ts";
 import { jsonBytes } from "../platform/storage.ts";
 import { changesOnArrival } from "./message/arrival.ts";
 import type { Part } from "./message/parts.ts";
@@ -32,45 +33,48 @@ export const sendBody = z.object({
 
 export type SendBody = z.infer<typeof sendBody>;
 
-/** Unknown fields are dropped: provider metadata from a client would become options of the model call. */
 /** A page acts on Stint's own parts, such as by following a sign-in link, so nobody may forge one. */
-const dataType = z
-  .templateLiteral(["data-", z.string()])
-  .refine((type) => !type.startsWith("data-stint-"), 'Types that begin with "data-stint-" are for Stint itself');
+const dataType = () =>
+  z
+    .templateLiteral(["data-", z.string()])
+    .refine((type) => !type.startsWith("data-stint-"), 'Types that begin with "data-stint-" are for Stint itself');
 
-const userPart = z.union(
-  [
-    z.object({ type: z.literal("text"), text: z.string() }),
-    z.object({
-      type: z.literal("file"),
-      mediaType: z.string().max(256),
-      filename: z.string().max(1024).optional(),
-      url: z
-        .string()
-        .refine((url) => /^(data:[^,]*,|https?:)/i.test(url) && URL.canParse(url), "Must be a data or https URL"),
-    }),
-    z.object({ type: dataType, id: z.string().optional(), data: anyJson }),
-  ],
-  'Must be { type: "text", text }, { type: "file", mediaType, url } or { type: "data-…", data }',
-);
+/** Unknown fields are dropped: provider metadata from a client would become options of the model call. */
+const userPart = () =>
+  z.union(
+    [
+      z.object({ type: z.literal("text"), text: z.string() }),
+      z.object({
+        type: z.literal("file"),
+        mediaType: z.string().max(256),
+        filename: z.string().max(1024).optional(),
+        url: z
+          .string()
+          .refine((url) => /^(data:[^,]*,|https?:)/i.test(url) && URL.canParse(url), "Must be a data or https URL"),
+      }),
+      z.object({ type: dataType(), id: z.string().optional(), data: anyJson }),
+    ],
+    'Must be { type: "text", text }, { type: "file", mediaType, url } or { type: "data-…", data }',
+  );
 
-const userMessage = z.object({
-  id: identifier,
-  role: z.literal("user"),
-  metadata: anyJson.optional(),
-  parts: z
-    .array(userPart)
-    .max(1000)
-    .refine(
-      (parts) => parts.some((part) => part.type === "file" || ("text" in part && part.text.trim() !== "")),
-      "The message is empty: give it some text or a file",
-    ),
-});
+const userMessage = () =>
+  z.object({
+    id: identifier,
+    role: z.literal("user"),
+    metadata: anyJson.optional(),
+    parts: z
+      .array(userPart())
+      .max(1000)
+      .refine(
+        (parts) => parts.some((part) => part.type === "file" || ("text" in part && part.text.trim() !== "")),
+        "The message is empty: give it some text or a file",
+      ),
+  });
 
 /** An error's path then begins with "message". */
-const lastMessage = z.object({ message: userMessage });
+const lastMessage = lazyObject(() => ({ message: userMessage() }));
 
-const assistantCopy = z.object({
+const assistantCopy = lazyObject(() => ({
   id: identifier,
   parts: z.array(
     z.looseObject({
@@ -83,7 +87,7 @@ const assistantCopy = z.object({
         .optional(),
     }),
   ),
-});
+}));
 
 /** A client's copy of an assistant message. It says what the client has seen, and may carry answers. */
 export interface Copy {

@@ -68,7 +68,7 @@ function valueFor<Value>(option: From<unknown, Value>, data: unknown): Value {
 
 export function triggerOn(event: EventDefinition, task: object, given: object = {}): Subscription {
   const what = `${event.id}.trigger()`;
-  const { tenant, idempotencyKeyScope, debounce: fixed, ...passed } = triggerOptionsSchema.shape;
+  const { tenant, idempotencyKeyScope, debounce: fixed, ...passed } = triggerOptionsSchema.unwrap().shape;
   const key = z.union([z.string().min(1), callback()]).optional();
   const debounceSchema = fixed.unwrap().extend({ key });
   const schema = z.strictObject({

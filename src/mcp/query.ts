@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Body } from "../client/http.ts";
 import { RUN_STATUSES } from "../platform/run-status.ts";
 import { queryBody } from "../traces/query/request.ts";
-import { SOURCES, type Source } from "../traces/query/sources.ts";
+import { type Source, sources } from "../traces/query/sources.ts";
 import { PAGE_CHARS, textOf } from "./short.ts";
 import { tool } from "./tool.ts";
 
@@ -22,7 +22,7 @@ export const query = tool({
   name: "query",
   description: [
     "Count, total or list runs, chat turns, model calls or scores. It is not SQL. It covers the last 24 hours unless `since` says otherwise, and selects a count by default. The sources and their fields:",
-    ...Object.entries(SOURCES).map(describeSource),
+    ...Object.entries(sources()).map(describeSource),
     `Costs are in US dollars. failed is 0 or 1, so its mean is a rate. A run's status is one of ${RUN_STATUSES.join(", ")}; that of a turn or a model call is running, ok, error, interrupted or canceled. In where, every field must match: a value, any of a list, or an object of comparisons. A field that is selected beside aggregates must be in groupBy. Examples:`,
     ...EXAMPLES.map((example) => JSON.stringify(example)),
   ].join("\n"),

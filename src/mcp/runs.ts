@@ -46,6 +46,7 @@ export const runTools = [
         .optional()
         .describe("As the task's payloadSchema says: the value itself, not JSON in a string"),
       options: triggerOptionsSchema
+        .unwrap()
         .extend({ delay: duration.optional().describe("A duration, or an ISO time with its offset") })
         .optional()
         .describe('Durations are such as "90s" or "1h30m"'),

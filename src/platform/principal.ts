@@ -2,14 +2,13 @@ import * as z from "zod";
 import { quote, StintError } from "../engine/stint-error.ts";
 import { clock } from "./clock.ts";
 import { type Auth, isOwnAgent, NOBODY } from "./context.ts";
+import { lazyStrictObject } from "./lazy.ts";
 import { covers, type Role } from "./roles.ts";
 
-const ids = z.array(z.string().min(1).max(256)).max(100).optional();
-const resources = z.strictObject({ chats: ids, agents: ids, runs: ids, tasks: ids, tags: ids }).optional();
-export const scopesSchema = z.strictObject({
-  read: resources,
-  write: resources,
-  approve: z.strictObject({ agents: ids, tasks: ids }).optional(),
+export const scopesSchema = lazyStrictObject(() => {
+  const ids = z.array(z.string().min(1).max(256)).max(100).optional();
+  const resources = z.strictObject({ chats: ids, agents: ids, runs: ids, tasks: ids, tags: ids }).optional();
+  return { read: resources, write: resources, approve: z.strictObject({ agents: ids, tasks: ids }).optional() };
 });
 
 export type Scopes = z.infer<typeof scopesSchema>;

@@ -41,31 +41,36 @@ export interface TriggerOptions {
 const text = (max: number) => z.string().min(1).max(max);
 const tag = trimmed(128);
 
-export const delaySchema = z.union(
-  [z.date().meta({ type: "string", format: "date-time" }), duration],
-  'Expected a duration such as "15m", or an ISO time',
+export const delaySchema = z.lazy(() =>
+  z.union(
+    [z.date().meta({ type: "string", format: "date-time" }), duration],
+    'Expected a duration such as "15m", or an ISO time',
+  ),
 );
 
 export const triggerOptionsSchema = z
-  .strictObject({
-    tenant: tenantSchema,
-    delay: delaySchema,
-    ttl: duration,
-    priority: z.number().min(-1e9).max(1e9),
-    concurrencyKey: trimmed(256),
-    tags: z.union([tag, z.array(tag).max(MAX_TAGS)], `Expected up to ${MAX_TAGS} tags of 1 to 128 characters`),
-    metadata: z.record(z.string(), anyJson),
-    idempotencyKey: text(2048),
-    idempotencyKeyTTL: duration,
-    idempotencyKeyScope: z.enum(["run", "global"]),
-    debounce: z.strictObject({
-      key: text(2048),
-      delay: duration,
-      maxDelay: duration.optional(),
-      mode: z.enum(["leading", "trailing"]).optional(),
-    }),
-  })
-  .partial()
+  .lazy(() =>
+    z
+      .strictObject({
+        tenant: tenantSchema,
+        delay: delaySchema,
+        ttl: duration,
+        priority: z.number().min(-1e9).max(1e9),
+        concurrencyKey: trimmed(256),
+        tags: z.union([tag, z.array(tag).max(MAX_TAGS)], `Expected up to ${MAX_TAGS} tags of 1 to 128 characters`),
+        metadata: z.record(z.string(), anyJson),
+        idempotencyKey: text(2048),
+        idempotencyKeyTTL: duration,
+        idempotencyKeyScope: z.enum(["run", "global"]),
+        debounce: z.strictObject({
+          key: text(2048),
+          delay: duration,
+          maxDelay: duration.optional(),
+          mode: z.enum(["leading", "trailing"]).optional(),
+        }),
+      })
+      .partial(),
+  )
   .meta({ title: "TriggerOptions" });
 
 /** So that an error names the field as `options.tags`. */

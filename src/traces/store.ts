@@ -69,5 +69,8 @@ export async function select<Row>(columns: string[], query: SQL): Promise<Row[]>
 
 /** Half of a surrogate pair is not text that a server accepts. */
 export function asJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  // That is how one is written. A replacer is several times slower, so it is only for text that may have one.
+  if (!/\\ud[89a-f]/.test(json)) return json;
   return JSON.stringify(value, (_, field) => (typeof field === "string" ? field.toWellFormed() : field));
 }

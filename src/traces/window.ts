@@ -9,7 +9,7 @@ export const moment = z
   .max(100)
   .describe('A time such as "2027-01-31T09:00:00Z", a date, or how long ago, such as "24h"');
 
-const isoTime = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
+const isoTime = z.lazy(() => z.union([z.iso.date(), z.iso.datetime({ offset: true })]));
 
 /** With no offset, a time is in `zone`, or else in UTC. */
 export function readMoment(name: string, given: string, zone?: Zone): number {

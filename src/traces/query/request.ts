@@ -6,7 +6,7 @@ import { spelledAs, word } from "../../platform/input.ts";
 import { lazyStrictObject } from "../../platform/lazy.ts";
 import { moment, readMoment, readWindow, type Window } from "../window.ts";
 import { Zone } from "../zone.ts";
-import { type Field, SOURCES, type Source } from "./sources.ts";
+import { type Field, type Source, sources } from "./sources.ts";
 
 const DEFAULT_WINDOW_MS = toMilliseconds("24h");
 /** Each takes a parameter, of which a statement has 100. */
@@ -37,7 +37,7 @@ const names = (max: number) =>
   z.union([z.string().max(2000), z.array(z.string().max(100)).max(max)], `Expected a list of up to ${max} names`);
 
 export const queryBody = lazyStrictObject(() => ({
-  from: word(Object.keys(SOURCES) as [keyof typeof SOURCES]),
+  from: word(Object.keys(sources()) as [keyof ReturnType<typeof sources>]),
   select: names(20)
     .optional()
     .describe('Fields, or "count", and sum, mean, min, max, distinct or p50 to p99.9 of a field, as "sum(cost)"'),
@@ -97,7 +97,7 @@ const AGGREGATES: Record<string, Column["aggregate"]> = {
 const UNMOVED_BY_REPEATS: Column["aggregate"][] = ["min", "max", "distinct"];
 
 export function plan(request: z.output<typeof queryBody>): Plan {
-  const source: Source = SOURCES[request.from];
+  const source: Source = sources()[request.from];
   const zone = request.timezone === undefined ? undefined : new Zone(request.timezone);
   const find = (given: string): [string, Field] => {
     const name = spelledAs(given, Object.keys(source.fields), { tags: "tag" });

@@ -40,96 +40,103 @@ const elapsed = number(sql`item.ended_at - item.started_at`);
 const inTree: Place = (path) => beneath(path, column("path"));
 
 /** A score counts once for each version of each prompt that went into what was scored. */
-const promptsUsed = sql`LEFT JOIN json_each(${overCalls(
-  {
-    value: sql`json_group_array(DISTINCT json_array(prompt, prompt_version)) FILTER (WHERE prompt IS NOT NULL)`,
-    columns: ["prompt", "prompt_version"],
-  },
-  inTree,
-)}) AS used`;
+function promptsScored(): Record<string, Field> {
+  const join = sql`LEFT JOIN json_each(${overCalls(
+    {
+      value: sql`json_group_array(DISTINCT json_array(prompt, prompt_version)) FILTER (WHERE prompt IS NOT NULL)`,
+      columns: ["prompt", "prompt_version"],
+    },
+    inTree,
+  )}) AS used`;
+  return {
+    prompt: { ...text(sql`used.value ->> 0`), join },
+    promptVersion: { ...number(sql`used.value ->> 1`), join },
+  };
+}
 
 function spend(place: Place): Record<string, Field> {
   return Object.fromEntries(Object.entries(SPEND).map(([name, sum]) => [name, number(overCalls(sum, place))]));
 }
 
-export const SOURCES = {
-  runs: {
-    table: () => sql`${runs}`,
-    time: column("createdAt"),
-    fields: {
-      ...columns(
-        "text",
-        "id",
-        "task",
-        "agent",
-        "owner",
-        "tenant",
-        "deployment",
-        "parentRunId",
-        "chatId",
-        "scheduleId",
-        "evalId",
-      ),
-      tag,
-      status: runStatus,
-      errorName: text(sql`item.error ->> 'name'`),
-      ...columns("number", "version"),
-      ...columns("time", "createdAt", "startedAt", "finishedAt"),
-      durationMs: number(sql`item.finished_at - item.started_at`),
-      queuedMs: number(sql`item.started_at - item.created_at`),
-      failed: number(sql`item.status IN ('FAILED', 'CRASHED', 'TIMED_OUT', 'EXPIRED')`),
-      // Its own, or a sum over runs would count each subtask again for each run above it.
-      ...spend((path) => sql`${path} = item.path`),
-      treeCost: number(overCalls(SPEND.cost, inTree)),
+/** Built when a query needs them, since that would be a millisecond of every start. */
+export const sources = () =>
+  ({
+    runs: {
+      table: () => sql`${runs}`,
+      time: column("createdAt"),
+      fields: {
+        ...columns(
+          "text",
+          "id",
+          "task",
+          "agent",
+          "owner",
+          "tenant",
+          "deployment",
+          "parentRunId",
+          "chatId",
+          "scheduleId",
+          "evalId",
+        ),
+        tag,
+        status: runStatus,
+        errorName: text(sql`item.error ->> 'name'`),
+        ...columns("number", "version"),
+        ...columns("time", "createdAt", "startedAt", "finishedAt"),
+        durationMs: number(sql`item.finished_at - item.started_at`),
+        queuedMs: number(sql`item.started_at - item.created_at`),
+        failed: number(sql`item.status IN ('FAILED', 'CRASHED', 'TIMED_OUT', 'EXPIRED')`),
+        // Its own, or a sum over runs would count each subtask again for each run above it.
+        ...spend((path) => sql`${path} = item.path`),
+        treeCost: number(overCalls(SPEND.cost, inTree)),
+      },
     },
-  },
-  turns: {
-    table: (window) => rowsNear("turns", window),
-    time: column("startedAt"),
-    fields: {
-      ...columns("text", "id", "chatId", "agent", "owner", "tenant", "deployment", "errorName"),
-      tag,
-      status: spanStatus,
-      ...columns("time", "startedAt", "endedAt"),
-      durationMs: elapsed,
-      failed: number(sql`item.status = 'error'`),
-      ...spend(inTree),
+    turns: {
+      table: (window) => rowsNear("turns", window),
+      time: column("startedAt"),
+      fields: {
+        ...columns("text", "id", "chatId", "agent", "owner", "tenant", "deployment", "errorName"),
+        tag,
+        status: spanStatus,
+        ...columns("time", "startedAt", "endedAt"),
+        durationMs: elapsed,
+        failed: number(sql`item.status = 'error'`),
+        ...spend(inTree),
+      },
     },
-  },
-  modelCalls: {
-    table: (window) => rowsNear("modelCalls", window),
-    time: column("startedAt"),
-    fields: {
-      ...columns("text", "id", "runId", "chatId", "turnId", "task", "agent", "owner", "tenant", "deployment"),
-      ...columns("text", "operation", "provider", "model", "prompt", "finishReason", "evalId"),
-      tag,
-      status: spanStatus,
-      ...columns("time", "startedAt", "endedAt"),
-      ...columns("number", "promptVersion", "cost", "firstChunkMs"),
-      ...columns("number", "inputTokens", "cachedInputTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens"),
-      durationMs: elapsed,
-      failed: number(sql`item.status = 'error'`),
-      unpricedCalls: number(sql`item.status = 'ok' AND item.cost IS NULL`),
+    modelCalls: {
+      table: (window) => rowsNear("modelCalls", window),
+      time: column("startedAt"),
+      fields: {
+        ...columns("text", "id", "runId", "chatId", "turnId", "task", "agent", "owner", "tenant", "deployment"),
+        ...columns("text", "operation", "provider", "model", "prompt", "finishReason", "evalId"),
+        tag,
+        status: spanStatus,
+        ...columns("time", "startedAt", "endedAt"),
+        ...columns("number", "promptVersion", "cost", "firstChunkMs"),
+        ...columns("number", "inputTokens", "cachedInputTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens"),
+        durationMs: elapsed,
+        failed: number(sql`item.status = 'error'`),
+        unpricedCalls: number(sql`item.status = 'ok' AND item.cost IS NULL`),
+      },
     },
-  },
-  scores: {
-    table: () => sql`${scores}`,
-    time: column("createdAt"),
-    fields: {
-      ...columns("text", "runId", "chatId", "turnId", "task", "agent", "owner", "tenant", "evalId"),
-      ...columns("text", "origin", "scorer", "reason", "error", "actor"),
-      tag,
-      ...columns("number", "value"),
-      ...columns("time", "createdAt"),
-      failed: number(sql`item.error IS NOT NULL`),
-      prompt: { ...text(sql`used.value ->> 0`), join: promptsUsed },
-      promptVersion: { ...number(sql`used.value ->> 1`), join: promptsUsed },
+    scores: {
+      table: () => sql`${scores}`,
+      time: column("createdAt"),
+      fields: {
+        ...columns("text", "runId", "chatId", "turnId", "task", "agent", "owner", "tenant", "evalId"),
+        ...columns("text", "origin", "scorer", "reason", "error", "actor"),
+        tag,
+        ...columns("number", "value"),
+        ...columns("time", "createdAt"),
+        failed: number(sql`item.error IS NOT NULL`),
+        ...promptsScored(),
+      },
     },
-  },
-} satisfies Record<string, Source>;
+  }) satisfies Record<string, Source>;
 
 export function listFields() {
-  return Object.entries<Source>(SOURCES).map(([from, { fields }]) => ({
+  return Object.entries<Source>(sources()).map(([from, { fields }]) => ({
     from,
     fields: Object.entries(fields).map(([name, { type }]) => ({ name, type })),
   }));
