@@ -67,7 +67,8 @@ export function checkInput<Output>(schema: z.ZodType<Output>, input: unknown): O
 
 /** For what the app's own code defines. */
 export function checkSettings<Output>(what: string, schema: z.ZodType<Output>, given: unknown): Output {
-  const { data, error } = schema.safeParse(given);
+  // Each is checked once, as the isolate starts, so compiling a parser for it would only delay that.
+  const { data, error } = schema.safeParse(given, { jitless: true });
   if (error) throw new StintError("invalid_definition", `${what} is not valid. Fix ${describeIssues(error.issues)}`);
   return data;
 }
