@@ -41,18 +41,10 @@ export const KINDS = {
     },
   },
 
-  "sqld killed": {
+  "trace store killed": {
     share: 2,
-    targets: (soak) => (soak.system.sqld.up ? openCalls(soak) : []),
-    async strike(soak, _, dice) {
-      await soak.system.sqld.kill();
-      // It stays down until a whole run has come and gone. If work waited for the store, that would be never.
-      soak.meanwhile(`outage${soak.ledger.calls.size}`, async (scope) => {
-        await untilEnded(soak, await trigger(soak, "leaf", { scope }));
-        await soak.system.pause(dice.below(1500));
-        await soak.system.sqld.start();
-      });
-    },
+    targets: (soak) => (soak.system.sqld?.up === false ? [] : openCalls(soak)),
+    strike: (soak, _, dice) => (soak.system.sqld ? killSqld : resetEmbeddedStore)(soak, dice),
   },
 
   "socket dropped": {
@@ -116,6 +108,24 @@ export const KINDS = {
 };
 
 export const FAULT_KINDS = Object.keys(KINDS);
+
+/** It stays down until a whole run has come and gone. If work waited for the store, that would be never. */
+async function killSqld(soak, dice) {
+  await soak.system.sqld.kill();
+  soak.meanwhile(`outage${soak.ledger.calls.size}`, async (scope) => {
+    await untilEnded(soak, await trigger(soak, "leaf", { scope }));
+    await soak.system.pause(dice.below(1500));
+    await soak.system.sqld.start();
+  });
+}
+
+/** An object is back at once, so it is reset several times, for a chance of hitting a write. */
+async function resetEmbeddedStore({ system }, dice) {
+  for (let resets = 0; resets < 5; resets++) {
+    await system.reset("traces:traces");
+    await system.pause(dice.below(100));
+  }
+}
 
 export function openCalls({ ledger }) {
   return [...ledger.open];

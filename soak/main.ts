@@ -13,6 +13,8 @@ import { Soak } from "./soak.ts";
 
 /** Then a new one begins, so that a long run has many upgrades, and its last fault costs no more than its first. */
 const FAULTS_IN_A_DEPLOYMENT = 500;
+/** Deployments take turns with these, unless `--store` names one. */
+const STORES = ["sqld", "embedded"];
 
 const whole = z.coerce.number().int().min(1);
 const names = z.string().transform((text) => text.split(","));
@@ -20,6 +22,7 @@ const flags = z.object({
   seed: whole.default(randomInt(1, 1e9)),
   faults: whole.default(1000),
   patience: whole.default(90),
+  store: z.enum(STORES).optional(),
   sabotage: z.enum(Object.keys(SABOTAGES)).optional(),
   only: names.pipe(z.array(z.enum(Object.keys(JOBS)))).optional(),
 });
@@ -31,13 +34,13 @@ function readFlags() {
   } catch (error) {
     console.error(error.issues ? z.prettifyError(error) : error.message);
     console.error(
-      "Usage: npm run soak -- [--seed 1] [--faults 1000] [--patience <seconds>] [--sabotage <name>] [--only <job,job>]",
+      "Usage: npm run soak -- [--seed 1] [--faults 1000] [--patience <seconds>] [--store sqld|embedded] [--sabotage <name>] [--only <job,job>]",
     );
     process.exit(2);
   }
 }
 
-const { seed, faults, patience, sabotage, only = SABOTAGES[sabotage]?.slice(0, 1) } = readFlags();
+const { seed, faults, patience, store, sabotage, only = SABOTAGES[sabotage]?.slice(0, 1) } = readFlags();
 const startedAt = Date.now();
 const elapsed = () => `${Math.round((Date.now() - startedAt) / 1000)} s`;
 console.log(`Seed ${seed}: ${faults} faults${sabotage ? `, with the sabotage ${sabotage}` : ""}`);
@@ -64,6 +67,7 @@ for (let before = 0; before < faults && !violation; before += FAULTS_IN_A_DEPLOY
   soak = new Soak({
     ...settings,
     seed: `${seed}/${before}`,
+    store: store ?? STORES[(before / FAULTS_IN_A_DEPLOYMENT) % STORES.length],
     faults: Math.min(faults - before, FAULTS_IN_A_DEPLOYMENT),
     onProgress: (done, remark = "") => console.log(`${elapsed().padStart(7)}  ${before + done} faults${remark}`),
   });

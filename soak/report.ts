@@ -39,7 +39,7 @@ export function history({ calls, diary }, names = [""]) {
   const mentions = ({ text }) => names.some((name) => text.includes(name));
   return events
     .slice(Math.max(events.findIndex(mentions), 0))
-    .filter((event) => mentions(event) || /^FAULT (SIGKILL|swap|sqld|upgrade|runner)/.test(event.text))
+    .filter((event) => mentions(event) || /^FAULT (SIGKILL|swap|trace store|upgrade|runner)/.test(event.text))
     .map(({ at, text }) => `${time(at)} ${text}`);
 }
 

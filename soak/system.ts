@@ -8,7 +8,7 @@ import { Store } from "./store.ts";
 const SECRET = "soak-secret-0123456789abcdef";
 export const WEBHOOK_SECRET = `whsec_${btoa("a secret for the soak")}`;
 
-/** What is being tested: workerd with one of the Worker's builds, and sqld. */
+/** What is being tested: workerd with one of the Worker's builds, and sqld unless the trace store is embedded. */
 export class System {
   /** The requests on their way that concern an object, as `{ address }`. */
   requests = new Set();
@@ -19,20 +19,20 @@ export class System {
   #port;
   #stopping = new AbortController();
 
-  constructor(ledger, { builds, ports }) {
+  constructor(ledger, { builds, ports, store }) {
     this.#ledger = ledger;
     this.#port = ports.workerd;
     this.builds = builds;
-    this.sqld = new Store(ports.sqld);
+    this.sqld = store === "sqld" ? new Store(ports.sqld) : undefined;
     this.state = mkdtempSync(join(tmpdir(), "stint-soak-"));
     this.script = join(builds.folder, "worker-live.js");
   }
 
   /** On the released Stint, if that was built. */
   async start(urls) {
-    await this.sqld.start();
+    await this.sqld?.start();
     this.deploy(this.builds.workers[0] ? 0 : 1);
-    const bindings = { ...urls, STINT_SECRET_KEY: SECRET, WEBHOOK_SECRET, LIBSQL_URL: this.sqld.url };
+    const bindings = { ...urls, STINT_SECRET_KEY: SECRET, WEBHOOK_SECRET, LIBSQL_URL: this.sqld?.url };
     const { script, state } = this;
     this.runtime = new Runtime({ script, state, bindings, port: this.#port, r2Buckets: ["FILES"] });
     await this.runtime.start();
@@ -48,7 +48,7 @@ export class System {
   async stop({ keep }) {
     this.#stopping.abort();
     await this.#restart?.catch(() => {}); // it has been reported
-    await Promise.all([this.runtime?.stop(), this.sqld.stop()]);
+    await Promise.all([this.runtime?.stop(), this.sqld?.stop()]);
     if (keep) {
       writeFileSync(join(this.builds.folder, "workerd.log"), this.runtime?.output ?? "");
       cpSync(this.state, join(this.builds.folder, "state"), { recursive: true });
@@ -156,7 +156,7 @@ export class System {
   async #supervise() {
     for (;;) {
       await this.pause(2000);
-      if (await this.sqld.reviveIfHung()) this.#ledger.count("times that sqld hung, and was restarted");
+      if (await this.sqld?.reviveIfHung()) this.#ledger.count("times that sqld hung, and was restarted");
     }
   }
 }

@@ -15,7 +15,7 @@ export const StintRun = resettable(objects.StintRun);
 export const StintGate = resettable(objects.StintGate);
 export const StintScheduler = resettable(objects.StintScheduler);
 export const StintSettings = resettable(objects.StintSettings);
-export const { StintTraces } = objects;
+export const StintTraces = resettable(objects.StintTraces);
 
 function objectAt(address) {
   const [kind, name] = address.split(/:(.*)/);
