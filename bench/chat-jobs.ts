@@ -1,4 +1,4 @@
-// The chats of `bench:scale`, driven from outside as clients would. test/chat/growth.test.ts runs them too.
+// The chats of `bench:scale`, driven from outside as clients would. test/chat/growth.test.ts and test/app/slow-clients.test.ts run them too.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
@@ -27,13 +27,12 @@ function frameOf(value) {
   return Buffer.concat([Buffer.from([0x81, 0x80 + text.length, 0, 0, 0, 0]), text]);
 }
 
-/** Resumes a chat of the agent "long", and gives the connection without reading from it. */
-async function resumeUnread({ url, key }, id, transport) {
+/** Connects to `<path>/<events>` or `<path>/ws`, and gives the connection without reading from it. */
+export async function connectUnread({ url, key }, path, transport, { events, frame }) {
   const authorization = `Bearer ${key}`;
-  const path = `${url}/v1/agents/long/chat/${id}`;
   if (transport === "sse") {
     const [response] = await once(
-      request(`${path}/stream`, { agent: false, headers: { authorization } }).end(),
+      request(`${url}${path}/${events}`, { agent: false, headers: { authorization } }).end(),
       "response",
     );
     assert.equal(response.statusCode, 200);
@@ -41,8 +40,9 @@ async function resumeUnread({ url, key }, id, transport) {
   }
   const upgrade = { connection: "upgrade", upgrade: "websocket", "sec-websocket-version": "13" };
   const headers = { authorization, ...upgrade, "sec-websocket-key": randomBytes(16).toString("base64") };
-  const [, socket] = await once(request(`${path}/ws`, { agent: false, headers }).end(), "upgrade");
-  socket.pause().write(frameOf({ type: "resume", requestId: "r" }));
+  const [, socket, head] = await once(request(`${url}${path}/ws`, { agent: false, headers }).end(), "upgrade");
+  socket.pause().unshift(head);
+  if (frame) socket.write(frameOf(frame));
   await once(socket, "readable");
   return socket.on("error", () => {});
 }
@@ -54,7 +54,10 @@ export async function replyUnread(app, id, kilobytes, transport) {
     headers: { authorization: `Bearer ${app.key}`, "content-type": "application/json" },
     body: JSON.stringify({ id, messages: [message("user", String(kilobytes))] }),
   });
-  const joining = Array.from({ length: 20 }, () => resumeUnread(app, id, transport));
+  const resuming = { events: "stream", frame: { type: "resume", requestId: "r" } };
+  const joining = Array.from({ length: 20 }, () =>
+    connectUnread(app, `/v1/agents/long/chat/${id}`, transport, resuming),
+  );
   const [events, ...clients] = await Promise.all([response.text(), ...joining]);
   assert(events.length > kilobytes * 1000 && events.includes('"finishReason":"stop"'));
   return clients;

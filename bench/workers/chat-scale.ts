@@ -2,7 +2,7 @@ import { exports } from "cloudflare:workers";
 import { randomBytes } from "node:crypto";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { streamText as bareStreamText, tool } from "ai";
-import { chat, createApp } from "stint";
+import { chat, createApp, streams, task, wait } from "stint";
 import * as objects from "stint/objects";
 import { z } from "zod";
 import { clock } from "../../src/platform/clock.ts";
@@ -11,14 +11,17 @@ import { metered, totals } from "../../test/worker/meter.ts";
 /** By name, those that have been awake. */
 const chats = new Set();
 
-export class StintChat extends metered(objects.StintChat) {
+const countingSockets = (Base) =>
+  class extends Base {
+    openSockets() {
+      return this.ctx.getWebSockets().filter(({ readyState }) => readyState === WebSocket.OPEN).length;
+    }
+  };
+
+export class StintChat extends countingSockets(metered(objects.StintChat)) {
   constructor(ctx, env) {
     super(ctx, env);
     chats.add(ctx.id.name);
-  }
-
-  openSockets() {
-    return this.ctx.getWebSockets().filter(({ readyState }) => readyState === WebSocket.OPEN).length;
   }
 
   undelivered() {
@@ -29,7 +32,8 @@ export class StintChat extends metered(objects.StintChat) {
   }
 }
 export const StintTraces = metered(objects.StintTraces);
-export const { StintRun, StintGate, StintScheduler, StintSettings } = objects;
+export const StintRun = countingSockets(objects.StintRun);
+export const { StintGate, StintScheduler, StintSettings } = objects;
 
 /** A real provider package, which builds each whole request. `answer` gives the deltas of the response. */
 function modelOf(answer) {
@@ -85,7 +89,17 @@ const agents = [
     run: ({ messages, streamText }) => streamText({ model: modelOf(() => longText(sizeIn(messages))), messages }),
   }),
 ];
-const app = createApp({ agents });
+
+/** Streams that many KB, and as many again after a day. */
+const streaming = task({
+  id: "streaming",
+  async run({ kilobytes }) {
+    await streams.pipe("text", longText(kilobytes));
+    await wait.for("1d");
+    await streams.pipe("text", longText(kilobytes));
+  },
+});
+const app = createApp({ agents, tasks: [streaming] });
 
 export default {
   ...app,
@@ -95,7 +109,11 @@ export default {
     if (action === "bare")
       return bareStreamText({ ...toolLoop(Number(value)), prompt: "Go." }).toUIMessageStreamResponse();
     if (action === "advance") clock.skew += Number(value);
-    if (action === "sockets") return Response.json({ open: await exports.StintChat.getByName(value).openSockets() });
+    if (action === "wake") await exports.StintRun.getByName(value).wake();
+    if (action === "sockets") {
+      const objects = value.startsWith("run_") ? exports.StintRun : exports.StintChat;
+      return Response.json({ open: await objects.getByName(value).openSockets() });
+    }
     if (action !== "undelivered") return Response.json(totals);
     const counts = await Promise.all([...chats].map((name) => exports.StintChat.getByName(name).undelivered()));
     return Response.json({ count: counts.reduce((total, count) => total + count, 0) });

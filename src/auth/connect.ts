@@ -19,8 +19,8 @@ export async function connectAs<Peer extends { principal: Principal; relayed?: t
   id: string,
   peer: Peer,
 ): Promise<Response> {
-  // Only a chat paces its sockets. A caller that relays the socket itself also sends the receipts.
-  const givesReceipts = name === "StintChat" && !peer.relayed && isRevocable(peer.principal);
+  // A caller that relays the socket itself also sends the receipts.
+  const givesReceipts = !peer.relayed && isRevocable(peer.principal);
   const upgraded = await connect(name, id, givesReceipts ? { ...peer, relayed: true } : peer);
   const inner = upgraded.webSocket;
   if (!inner || !isRevocable(peer.principal)) return upgraded;

@@ -13,12 +13,15 @@ const RECEIPT_EVERY = WINDOW / 4;
 const RECEIPT = /^read (\d{1,9})$/;
 const TRY_AGAIN = 1013;
 
+/** A function is called when its turn comes. So what it reads from storage takes no memory while it waits. */
+export type Frame = object | (() => object | undefined);
+
 /**
  * Sends an object's frames to one socket, no faster than its client reads. Frames that wait are not yet text, so they
  * share their content with every other socket's. The timer keeps the object, and so the backlog, from hibernating.
  */
 export class Outlet {
-  #backlog: { frame: object; size: number }[] = [];
+  #backlog: { frame: Frame; size: number }[] = [];
   #backlogSize = 0;
   /** What a relay has yet to give a receipt for. */
   #unreceipted = 0;
@@ -32,15 +35,15 @@ export class Outlet {
     private readonly onGone: () => void,
   ) {}
 
-  send(frame: object): void {
-    const text = JSON.stringify(frame);
+  send(frame: Frame): void {
     const waiting = this.#backlog.length > 0;
     if (!waiting && this.#unread < WINDOW) {
-      this.#write(text);
+      this.#write(frame);
       return;
     }
-    this.#backlog.push({ frame, size: text.length });
-    this.#backlogSize += text.length;
+    const size = typeof frame === "function" ? 0 : JSON.stringify(frame).length;
+    this.#backlog.push({ frame, size });
+    this.#backlogSize += size;
     if (this.#backlogSize > MAX_BACKLOG) this.#drop();
     else if (!waiting) this.#wait({ moved: true });
   }
@@ -71,7 +74,7 @@ export class Outlet {
     let sent = 0;
     for (let next = this.#backlog[0]; next && this.#unread < WINDOW; next = this.#backlog[++sent]) {
       this.#backlogSize -= next.size;
-      this.#write(JSON.stringify(next.frame));
+      this.#write(next.frame);
     }
     this.#backlog.splice(0, sent);
     if (this.#backlog.length > 0) this.#wait({ moved });
@@ -85,7 +88,9 @@ export class Outlet {
     else this.#cancel = clock.after(this.relayed ? 1000 : Math.min(5 + stalledMs / 4, 1000), () => this.#drain());
   }
 
-  #write(text: string): void {
+  #write(frame: Frame): void {
+    const text: string | undefined = JSON.stringify(typeof frame === "function" ? frame() : frame);
+    if (text === undefined) return;
     this.#unreceipted += text.length;
     try {
       this.socket.send(text);

@@ -1,11 +1,11 @@
-import { asc, desc, gt, lte } from "drizzle-orm";
+import { asc, desc, eq, gt, lte } from "drizzle-orm";
 import * as MIGRATIONS from "../../migrations/index.js";
 import { type Json, toJson } from "../engine/json.ts";
 import { decode, type Encoded } from "../engine/values.ts";
+import type { Frame } from "../platform/flow.ts";
 import type { Host } from "../platform/host.ts";
-import { isExpired, type Principal } from "../platform/principal.ts";
-import { closeQuietly } from "../platform/sockets.ts";
 import { jsonBytes, parseBytes } from "../platform/storage.ts";
+import type { Followers } from "./followers.ts";
 import { MAX_METADATA_BYTES } from "./options.ts";
 import type { RunView } from "./protocol.ts";
 import { type RunResource, seenBy, toResource } from "./resources.ts";
@@ -41,7 +41,7 @@ export class Feed {
 
   constructor(
     private readonly host: Host,
-    private readonly sockets: () => WebSocket[],
+    private readonly followers: Followers,
     private readonly record: RunRecord,
     private readonly view: () => RunView,
   ) {}
@@ -70,13 +70,21 @@ export class Feed {
 
   /** Brings a new socket up to date. */
   join(socket: WebSocket, after: number): void {
-    const { db, large } = this.host.storage;
-    const rows = this.#streamed
-      ? db.select().from(feed).where(gt(feed.position, after)).orderBy(asc(feed.position)).all()
+    const { position } = feed;
+    const missed = this.#streamed
+      ? this.host.storage.db.select({ position }).from(feed).where(gt(position, after)).orderBy(asc(position)).all()
       : [];
-    const missed = rows.map(({ position, body }) => parseBytes<RunEvent>(large.unpack(`feed/${position}`, body)));
-    this.#send([socket], missed);
-    this.#sendStatus([socket]);
+    this.followers.send(
+      socket,
+      missed.map(
+        ({ position }) =>
+          () =>
+            this.#event(position),
+      ),
+    );
+    const view = this.view();
+    const isDone = view.run.phase.is === "done";
+    this.#sendStatus(socket, view, (seen) => () => statusEvent(seen, isDone ? this.#output : undefined));
   }
 
   /** Tells subscribers of the run's state, once, when this commit is over. */
@@ -87,8 +95,10 @@ export class Feed {
     queueMicrotask(() => {
       this.#announcing = false;
       if (this.record.state.phase.is === "done") this.#ending?.resolve();
-      const sockets = this.sockets();
-      if (sockets.length > 0 && this.host.storage.exists) this.#sendStatus(sockets);
+      const sockets = this.followers.all();
+      if (sockets.length === 0 || !this.host.storage.exists) return;
+      const [view, output] = [this.view(), this.#output];
+      for (const socket of sockets) this.#sendStatus(socket, view, (seen) => statusEvent(seen, output));
     });
   }
 
@@ -182,34 +192,35 @@ export class Feed {
       db.insert(feed)
         .values({ ...this.#last, body: large.pack(`feed/${event.position}`, json) })
         .run();
-      this.host.after(() => this.#send(this.sockets(), [event]));
+      this.host.after(() => {
+        for (const socket of this.followers.all()) this.followers.send(socket, [event]);
+      });
     }
   };
 
-  #sendStatus(sockets: WebSocket[]): void {
-    const view = this.view();
-    const stored = this.host.storage.read("output");
-    const output = stored && toJson(decode(stored));
-    const end: RunEvent[] = view.run.phase.is === "done" ? [{ type: "end" }] : [];
-    const send = (to: WebSocket[], seen: RunView) =>
-      this.#send(to, [{ type: "run", run: toResource(seen, output) }, ...end]);
-    if (!view.run.publicError && !view.run.remote) send(sockets, view);
-    else for (const socket of sockets) send([socket], seenBy(socket.deserializeAttachment(), view));
+  /** Nothing, if it has been dropped or erased since. */
+  #event(position: number): RunEvent | undefined {
+    const { storage } = this.host;
+    const row = this.#streamed && storage.db.select().from(feed).where(eq(feed.position, position)).get();
+    return row ? parseBytes(storage.large.unpack(`feed/${position}`, row.body)) : undefined;
   }
 
-  #send(sockets: WebSocket[], events: RunEvent[]): void {
-    const frames = sockets.length > 0 ? events.map((event) => JSON.stringify(event)) : [];
-    for (const socket of sockets) {
-      try {
-        if (isExpired(socket.deserializeAttachment() as Principal)) {
-          socket.close(1008, "The token has expired.");
-          continue;
-        }
-        for (const frame of frames) socket.send(frame);
-        if (events.at(-1)?.type === "end") socket.close(1000);
-      } catch {
-        closeQuietly(socket); // a subscriber that has vanished must not disturb the run
-      }
-    }
+  get #output(): Json | undefined {
+    const stored = this.host.storage.read("output");
+    return stored && toJson(decode(stored));
   }
+
+  #sendStatus(socket: WebSocket, view: RunView, frameOf: (seen: RunView) => Frame): void {
+    const { followers } = this;
+    const isDone = view.run.phase.is === "done";
+    followers.send(socket, [
+      frameOf(seenBy(followers.principalOn(socket), view)),
+      ...(isDone ? [{ type: "end" }] : []),
+    ]);
+    if (isDone) followers.end(socket);
+  }
+}
+
+function statusEvent(view: RunView, output: Json | undefined): RunEvent {
+  return { type: "run", run: toResource(view, output) };
 }

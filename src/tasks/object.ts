@@ -11,12 +11,13 @@ import { refusalResponse } from "../platform/http.ts";
 import type { ObjectMessage, Result } from "../platform/messages.ts";
 import type { Envelope } from "../platform/outbox.ts";
 import type { Principal } from "../platform/principal.ts";
-import { accept, acceptOwn, closeQuietly, peerOf } from "../platform/sockets.ts";
+import { acceptOwn, peerOf } from "../platform/sockets.ts";
 import { unwatch, watch } from "../platform/watchers.ts";
 import { traceDispatchers } from "../traces/tracer.ts";
 import { backstopFor } from "../traces/wakes.ts";
 import { childrenOf, disown } from "./children.ts";
 import { type Erasure, type Fate, graceEnd, LEAST_TIME_MS, mayFinish } from "./erasure.ts";
+import type { Follower } from "./followers.ts";
 import { forkOf } from "./forking.ts";
 import { mayBeFreed, warnStranded } from "./holding.ts";
 import { hooksTask } from "./hooks.ts";
@@ -245,11 +246,11 @@ export class StintRun extends DurableObject implements RunObject {
   /** Opens a consumer's socket, a runner's, or one that follows the run. Only the Worker can call this, and it has checked the scopes. */
   override fetch(request: Request): Response {
     try {
-      const peer = peerOf<Claimant | Holder | { principal: Principal; after: number }>(request);
+      const peer = peerOf<Claimant | Holder | Follower>(request);
       if ("fence" in peer) return this.#admitHolder(peer);
       const { feed, run } = this.#require();
       if ("claimant" in peer) return this.#admit(run, peer);
-      const { socket, response } = accept(this.ctx, peer.principal);
+      const { socket, response } = this.#sockets.followers.admit(peer);
       feed.join(socket, peer.after);
       return response;
     } catch (error) {
@@ -257,16 +258,20 @@ export class StintRun extends DurableObject implements RunObject {
     }
   }
 
-  /** Only a runner speaks. The others listen. */
+  /** Only a runner speaks, but for the receipts of a follower's relay. */
   override async webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
     const holder = holderOn(socket);
-    if (!holder) return;
+    if (!holder) return this.#sockets.followers.takeReceipt(socket, String(data));
     for (const { onHolderMessage } of capabilities())
       await onHolderMessage?.(socket, data, holder, (writes, cursor) => this.commit(holder.fence, writes, cursor));
   }
 
   override webSocketClose(socket: WebSocket): void {
-    closeQuietly(socket);
+    this.#sockets.followers.leave(socket);
+  }
+
+  override webSocketError(socket: WebSocket): void {
+    this.#sockets.followers.leave(socket);
   }
 
   /** The socket may come before its claim, or after it. Followers cannot crowd it out. */

@@ -1,5 +1,6 @@
 import { randomId } from "../engine/ids.ts";
 import { acceptOwn, closeQuietly, connect } from "../platform/sockets.ts";
+import { Followers } from "./followers.ts";
 import type { Fence } from "./protocol.ts";
 
 /** What a consumer's socket says of it. A follower's has a principal instead. */
@@ -47,10 +48,10 @@ export class Presence {
 
 /** The sockets of a run's object. */
 export class RunSockets {
-  constructor(private readonly ctx: DurableObjectState) {}
+  readonly followers: Followers;
 
-  followers(): WebSocket[] {
-    return this.ctx.getWebSockets().filter((socket) => !claimantOn(socket) && !holderOn(socket));
+  constructor(private readonly ctx: DurableObjectState) {
+    this.followers = new Followers(ctx);
   }
 
   /** A run has one holder, so what earlier ones left open is closed. */

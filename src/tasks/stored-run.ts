@@ -58,12 +58,7 @@ export class StoredRun {
     });
     this.approvals = new RunApprovals(host, tracer, this.run, () => this.feed.announce());
     this.#progress = new ProgressRelay(host, state.parent?.shownIn);
-    this.feed = new Feed(
-      host,
-      () => sockets.followers(),
-      this.run.record,
-      () => this.view(),
-    );
+    this.feed = new Feed(host, sockets.followers, this.run.record, () => this.view());
   }
 
   static create(host: Host, sockets: RunSockets, envelope: StartEnvelope | Fork): StoredRun {

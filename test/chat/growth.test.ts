@@ -1,11 +1,7 @@
-import { once } from "node:events";
-import { connect, createServer } from "node:net";
-import { text as readText } from "node:stream/consumers";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { CHAT_JOBS, CHAT_WORKER, call, replyUnread } from "../../bench/chat-jobs.ts";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { CHAT_JOBS, CHAT_WORKER, call } from "../../bench/chat-jobs.ts";
 import { bundle } from "../harness/bundle.ts";
 import { Runtime } from "../harness/runtime.ts";
-import { stockTransport, Tab, TRANSPORTS } from "../harness/stock-client.ts";
 
 const app = { key: crypto.randomUUID() };
 const ask = async (path, body) => JSON.parse(await call(app, path, body));
@@ -49,70 +45,4 @@ test.each([
 test("idle chats give back the memory of their photos", async () => {
   const ids = await CHAT_JOBS.photos.run(app, 16);
   expect((await ask(`/v1/chats/${ids[0]}/messages?limit=2`)).data[0].parts[0].url.length).toBeGreaterThan(4e6);
-});
-
-/** A link to the app that passes on only as many bytes of its answers as it has been allowed. */
-async function slowLink() {
-  const link = { passed: 0, allowed: 100_000 };
-  const upstreams = [];
-  const server = createServer((client) => {
-    const upstream = connect(Number(new URL(app.url).port), "127.0.0.1");
-    upstreams.push(upstream);
-    client.on("error", () => {}).pipe(upstream);
-    upstream.on("error", () => {}).on("close", () => client.end());
-    upstream.on("data", (bytes) => {
-      client.write(bytes);
-      link.passed += bytes.length;
-      if (link.passed >= link.allowed) upstream.pause();
-    });
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => {
-    for (const upstream of upstreams) upstream.destroy();
-    server.close();
-  });
-  link.allow = (bytes) => {
-    link.allowed = bytes;
-    for (const upstream of upstreams) upstream.resume();
-  };
-  return Object.assign(link, { url: `http://127.0.0.1:${server.address().port}` });
-}
-
-describe.each(TRANSPORTS)("on a reply of 10 MB, over %s", (kind) => {
-  // An API key's sockets pass through the Worker.
-  test.each(["the secret key", "an API key"])("twenty clients with %s that never read are dropped", async (who) => {
-    const key = who === "an API key" ? (await ask("/v1/keys", { name: kind, role: "operator" })).key : app.key;
-    const id = crypto.randomUUID();
-    const clients = await replyUnread({ ...app, key }, id, 10_000, kind);
-    onTestFinished(() => clients.map((client) => client.destroy()));
-    await expect.poll(async () => (await ask(`/sockets/${id}`)).open).toBe(20);
-
-    const openAfterAMinute = () => ask("/advance/60000").then(() => ask(`/sockets/${id}`));
-    await expect.poll(openAfterAMinute, { interval: 500 }).toEqual({ open: 0 });
-    if (kind === "websocket") clients[0].write(Buffer.from([0x88, 0x80, 0, 0, 0, 0])); // its half of the closing
-    const sent = await readText(clients[0]);
-    expect(sent.length).toBeLessThan(9e6); // nearly all of it was in the system's buffers
-    expect(sent.slice(-300)).toContain(kind === "sse" ? "resume the stream" : "The client was not reading");
-  });
-
-  test("a stock client that takes over a minute ends with all of it", async () => {
-    const id = crypto.randomUUID();
-    const scopes = { read: { chats: [id] }, write: { chats: [id] } };
-    const { token } = await ask("/v1/auth/tokens", { scopes, expiresIn: "1d" });
-    const link = await slowLink();
-    const transport = stockTransport(kind, { url: link.url, agent: "long", chatId: id, token });
-    onTestFinished(() => transport.close?.());
-    const tab = new Tab({ id, transport });
-    const sending = tab.sendMessage({ text: "10000" });
-    for (const allowed of [100_000, 2.4e6, 4.8e6, 7.2e6]) {
-      link.allow(allowed);
-      await expect.poll(() => link.passed).toBeGreaterThanOrEqual(allowed);
-      await ask("/advance/20000");
-    }
-    link.allow(Number.POSITIVE_INFINITY);
-    await sending;
-
-    const [stored] = (await ask(`/v1/chats/${id}/messages?limit=1`)).data;
-    expect([tab.error, tab.text.length, tab.text === stored.parts.at(-1).text]).toEqual([undefined, 1e7, true]);
-  });
 });

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { requireUpgrade } from "../../auth/authenticate.ts";
 import { connectAs } from "../../auth/connect.ts";
 import { httpOperation } from "../../capability/operation.ts";
+import { receiptsTo } from "../../platform/flow.ts";
 import { checkInput } from "../../platform/input.ts";
 import { EventRelay } from "../../platform/sockets.ts";
 import { permittedRun } from "../control.ts";
@@ -39,14 +40,16 @@ export const followOperations = {
     async handle({ params: { id }, input, principal, request }) {
       const after = checkInput(lastEvent, Object.fromEntries(request.headers))["last-event-id"] ?? input.after;
       await permittedRun(principal, "read", id);
-      const upgraded = await connectAs("StintRun", id, { principal, after });
+      const upgraded = await connectAs("StintRun", id, { principal, after, relayed: true as const });
       const socket = upgraded.webSocket;
       if (!socket) return upgraded;
 
       const relay = new EventRelay(socket);
+      const taken = receiptsTo(socket);
       socket.addEventListener("message", ({ data }) => {
         const event: RunEvent = JSON.parse(data as string);
-        relay.send(data as string, event.type === "stream" ? event.position : undefined);
+        const id = event.type === "stream" ? event.position : undefined;
+        relay.send(data as string, id).then(() => taken(data as string));
       });
       socket.addEventListener("close", () => relay.end());
       socket.addEventListener("error", () => relay.end());
