@@ -9,6 +9,7 @@ const SLOW = [
   "test/ai/same-requests.test.ts",
   "test/app/example-types.test.ts",
   "test/app/reference-app.test.ts",
+  "test/app/slow-clients.test.ts",
   "test/budgets/200-chats.test.ts",
   "test/chat/growth.test.ts",
   "test/cli/replay-check.test.ts",
@@ -27,11 +28,9 @@ const SLOW = [
   "test/runners/operating.test.ts",
   "test/soak/soak.test.ts",
   "test/tasks/large-batches.test.ts",
+  "test/testing/long-loop.test.ts",
   "test/webhooks/operating.test.ts",
 ];
-
-/** Slow too, and it stalls in a process that certain other files have used. */
-const ALONE = "test/testing/long-loop.test.ts";
 
 /** `npm test` runs the first tenth of their seeds, and `npm run test:slow` all of them. */
 const SEEDED = "test/{engine/random-programs,events/crash}.test.ts";
@@ -64,10 +63,9 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "all", include: ["test/**/*.test.ts"], exclude: [INSTALL, ALONE, ...SLOW], env: inMemory },
+        test: { name: "all", include: ["test/**/*.test.ts"], exclude: [INSTALL, ...SLOW], env: inMemory },
       },
       { extends: true, test: { name: "slow", include: [...SLOW, SEEDED], env: { ...inMemory, ALL_SEEDS: "true" } } },
-      { extends: true, test: { name: "alone", include: [ALONE], isolate: true } },
       {
         extends: true,
         test: {

@@ -11,6 +11,9 @@ const WATCHDOG_MS = 4000;
 const MOMENT_MS = 1000;
 const PAUSE_AFTER_FAULT_MS = 30_000;
 
+/** What keeps an object awake only for the clock. `stint/test` must not wait for these, since its clock stands still. */
+export const pauses = new WeakSet<Promise<unknown>>();
+
 export interface HostOptions {
   migrations?: Migrations;
   /** By a lane's name, or the part before its colon. Other lanes are addresses, and get object messages. */
@@ -132,6 +135,14 @@ export class Host {
     this.ctx.waitUntil(work.catch((error) => report("background work failed", error)));
   }
 
+  /** The same, for work that begins in a moment. */
+  later(ms: number, work: () => unknown): void {
+    const pause = new Promise<void>((resolve) => clock.after(ms, resolve));
+    pauses.add(pause);
+    this.ctx.waitUntil(pause);
+    void pause.then(() => this.background(Promise.resolve().then(work)));
+  }
+
   /** Resolves once everything committed so far would survive a crash. */
   durable(): Promise<void> {
     return this.ctx.storage.sync();
@@ -202,13 +213,10 @@ export class Host {
     if (due === null || this.#holdingMessages || due - clock.now() > MOMENT_MS) return due;
     if (!this.#timing) {
       this.#timing = true;
-      const moment = new Promise<void>((resolve) => clock.after(Math.max(due - clock.now(), 0), resolve));
-      this.background(
-        moment.then(() => {
-          this.#timing = false;
-          this.#settle();
-        }),
-      );
+      this.later(Math.max(due - clock.now(), 0), () => {
+        this.#timing = false;
+        this.#settle();
+      });
     }
     return this.watchdog();
   }

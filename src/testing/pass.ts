@@ -49,6 +49,12 @@ export class Pass implements Probe {
     return this.live && this.execution.divergenceGrace.pending;
   }
 
+  /** Whether it is in a step, or else waiting for its journal, and perhaps for something unjournaled beside it. */
+  get doing(): "step" | "waiting" | undefined {
+    if (!this.live || this.outstanding.size === 0) return undefined;
+    return this.#running.size > 0 ? "step" : "waiting";
+  }
+
   get lateMs(): number {
     return (this.live && this.#checker?.lateMs) || 0;
   }

@@ -59,6 +59,12 @@ export class Passes {
     return [...this.#latest.values()].some((pass) => pass.inDivergenceGrace);
   }
 
+  /** Whether some function is waiting for its journal, and none is in a step. */
+  get onlyWaiting(): boolean {
+    const doing = [...this.#latest.values()].map((pass) => pass.doing);
+    return doing.includes("waiting") && !doing.includes("step");
+  }
+
   /** New code owes nothing to the passes of the old. */
   forget(): void {
     this.#histories.clear();

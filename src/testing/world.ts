@@ -11,6 +11,7 @@ import { liveScoring } from "../evals/live.ts";
 import { buckets } from "../files/bucket.ts";
 import { clock, moments } from "../platform/clock.ts";
 import { wakeObject } from "../platform/messages.ts";
+import { PATIENCE_MS } from "../platform/runner.ts";
 import { keepSecretsOf } from "../platform/secrets.ts";
 import { wiring } from "../platform/sockets.ts";
 import { declaredSchedules } from "../schedules/declared.ts";
@@ -215,10 +216,16 @@ export class World {
   async #settle(): Promise<void> {
     const { timeline, runtime, passes } = this;
     const moment = timeline.now() + MOMENT_MS;
+    // A function that waits is kept for a moment by the clock, which stands still. So it gets that moment in real time.
+    let patience = PATIENCE_MS;
+    const executing = () => {
+      patience = passes.onlyWaiting ? patience - 1 : PATIENCE_MS;
+      return runtime.busy && patience > 0;
+    };
     for (;;) {
       await timeline.drained();
       this.#requireSound();
-      if (passes.realWork.pending(() => runtime.busy)) await timeline.pause();
+      if (passes.realWork.pending(executing)) await timeline.pause();
       else if (passes.inDivergenceGrace) timeline.step();
       else if (timeline.now() < this.#recoveredAt) timeline.step(this.#recoveredAt);
       else if (timeline.now() < moment && runtime.chatsHaveMessages) timeline.step(moment);

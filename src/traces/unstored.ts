@@ -1,5 +1,4 @@
 import { inScope } from "../engine/scope.ts";
-import { clock } from "../platform/clock.ts";
 import type { Host } from "../platform/host.ts";
 import type { TraceEvent } from "./events.ts";
 import { writeEvents } from "./writing.ts";
@@ -26,10 +25,7 @@ export class Unstored {
   add(events: TraceEvent[]): boolean {
     if (this.#events.length + events.length > MAX_UNSTORED) return false;
     this.#events.push(...events);
-    if (!this.#sending) {
-      this.#sending = true;
-      this.host.background(inScope(undefined, () => this.#send()));
-    }
+    if (!this.#sending) this.#sendLater();
     return true;
   }
 
@@ -40,13 +36,16 @@ export class Unstored {
     return events;
   }
 
+  #sendLater(): void {
+    this.#sending = true;
+    inScope(undefined, () => this.host.later(DELAY_MS, () => this.#send()));
+  }
+
   async #send(): Promise<void> {
-    do {
-      await new Promise<void>((resolve) => clock.after(DELAY_MS, resolve));
-      const sent = this.#events.length === 0 || (this.host.outbox.backlog("traces") === 0 && (await this.#write()));
-      if (!sent && this.#events.length > 0) this.host.commit(() => this.store(this.take()));
-    } while (this.#events.length > 0);
+    const sent = this.#events.length === 0 || (this.host.outbox.backlog("traces") === 0 && (await this.#write()));
+    if (!sent && this.#events.length > 0) this.host.commit(() => this.store(this.take()));
     this.#sending = false;
+    if (this.#events.length > 0) this.#sendLater();
   }
 
   async #write(): Promise<boolean> {

@@ -49,8 +49,7 @@ export class Log {
     this.#holding = true;
     write();
     this.#holding = false;
-    const moment = new Promise<void>((resolve) => clock.after(HOLD_MS, resolve));
-    this.host.background(moment.then(() => this.release()));
+    this.host.later(HOLD_MS, () => this.release());
   }
 
   release(): void {

@@ -61,7 +61,7 @@ export class Refusals implements SettingsPart {
 
   #writeAfter(ms: number): void {
     this.#writing = true;
-    this.#host.background(new Promise<void>((resolve) => clock.after(ms, resolve)).then(() => this.#write()));
+    this.#host.later(ms, () => this.#write());
   }
 
   #write(): void {

@@ -16,7 +16,7 @@ export class Life {
     return storage.getStore();
   }
 
-  /** Whether workerd would be keeping it awake. */
+  /** Whether it has work in progress. */
   get busy(): boolean {
     return this.alive && this.#holds > 0;
   }

@@ -1,4 +1,5 @@
 import { env } from "#workers";
+import { pauses } from "../../platform/host.ts";
 import { Database } from "./database.ts";
 import { Life, never } from "./life.ts";
 import type { Socket } from "./sockets.ts";
@@ -83,7 +84,7 @@ export class MemoryObject {
     const ctx = {
       id: { name: this.name },
       storage: this.#storage(life),
-      waitUntil: (work: Promise<unknown>) => life.hold(work).catch(this.onError),
+      waitUntil: (work: Promise<unknown>) => pauses.has(work) || life.hold(work).catch(this.onError),
       abort: () => {
         if (life.alive) this.reset();
         throw resetError();

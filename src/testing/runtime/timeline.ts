@@ -86,7 +86,7 @@ export class Timeline implements Clock {
     while (this.#queued > 0);
   }
 
-  /** Gives real timers and I/O a moment. */
+  /** Gives real timers and I/O a millisecond. */
   pause(): Promise<void> {
     return new Promise((resolve) => outside(() => setTimeout(resolve, 1)));
   }
