@@ -8,7 +8,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** The CPU time that a runtime's workerd has used, on all its threads. It is NaN where there is no Linux /proc. */
 export function cpuMs(runtime) {
   if (process.platform !== "linux") return Number.NaN;
-  // The process's own count moves in ticks of 10 ms, which is a fifteenth of a start.
+  const [user, system] = readFileSync(`/proc/${runtime.pid}/stat`, "utf8").split(" ").slice(13);
+  return (Number(user) + Number(system)) * 10;
+}
+
+/** That moves in ticks of 10 ms. This is exact, but leaves out threads that have ended, so it suits only a short life. */
+export function exactCpuMs(runtime) {
+  if (process.platform !== "linux") return Number.NaN;
   const threads = `/proc/${runtime.pid}/task`;
   const nanoseconds = (thread) => Number.parseInt(readFileSync(`${threads}/${thread}/schedstat`, "utf8"), 10);
   return readdirSync(threads).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { compare, figure } from "../compare.ts";
 import { bundleBench } from "../lab.ts";
-import { cpuMs } from "../probes.ts";
+import { exactCpuMs } from "../probes.ts";
 import { atMost, belowPeer } from "../targets.ts";
 
 export async function bundle() {
@@ -22,7 +22,7 @@ export async function startUp(lab) {
   const title = "CPU to start workerd";
   const { bare, agent, stint } = await compare({ title, sides, unit: "ms", rounds: 15, warmUp: 0 }, async (side) => {
     await workers[side].runtime.restart();
-    return cpuMs(workers[side].runtime);
+    return exactCpuMs(workers[side].runtime);
   });
   const verdicts = [atMost(stint.ratio, 1.5), belowPeer(stint.ratio, agent.ratio)];
   return { chats: [[title, bare.text, "", agent.text, stint.text, verdicts.join(". ")]] };
