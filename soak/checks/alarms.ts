@@ -1,6 +1,7 @@
 import { globSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { accountName } from "../../src/budgets/claim.ts";
 
 /** Retention, a key's life and a token's timeout are 30 days or more here. Every other timer is an hour at most. */
 const EXPIRY_MS = 29 * 86_400_000;
@@ -37,7 +38,11 @@ export async function untilQuiet({ system, ledger, patienceMs }) {
     const alarms = readAlarms(system.state);
     const now = Date.now();
     const looking = await system.list(`/v1/runs?status=WAITING&task=${SECOND_LOOK}`);
+    const crashed = await system.list("/v1/runs?status=CRASHED");
+    // The reservation of a call that was cut off, and never made again, is charged a quarter of an hour later.
+    const owing = crashed.flatMap(({ tenant }) => (tenant ? accountName({ tenant }) : []));
     const left = alarms
+      .filter(({ name }) => !owing.includes(name))
       .filter(({ name, at }) => !(looking.some(({ id }) => id === name) && at > now + 60_000))
       .filter(
         ({ kind, name, at }) =>
