@@ -2,7 +2,7 @@ import { exports } from "cloudflare:workers";
 import { randomBytes } from "node:crypto";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { streamText as bareStreamText, tool } from "ai";
-import { chat, createApp, streams, task, wait } from "stint";
+import { chat, continueWith, createApp, streams, task, wait } from "stint";
 import * as objects from "stint/objects";
 import { z } from "zod";
 import { clock } from "../../src/platform/clock.ts";
@@ -90,13 +90,14 @@ const agents = [
   }),
 ];
 
-/** Streams that many KB, and as many again after a day. */
+/** Streams that many KB, and as many again after a day. Then it may go on as more generations, which stream a little. */
 const streaming = task({
   id: "streaming",
-  async run({ kilobytes }) {
+  async run({ kilobytes, generations = 0, waits = true }) {
     await streams.pipe("text", longText(kilobytes));
-    await wait.for("1d");
+    if (waits) await wait.for("1d");
     await streams.pipe("text", longText(kilobytes));
+    if (generations > 0) return continueWith({ kilobytes: 10, generations: generations - 1, waits: false });
   },
 });
 const app = createApp({ agents, tasks: [streaming] });

@@ -89,10 +89,10 @@ export class Outlet {
   }
 
   #write(frame: Frame): void {
-    const text: string | undefined = JSON.stringify(typeof frame === "function" ? frame() : frame);
-    if (text === undefined) return;
-    this.#unreceipted += text.length;
     try {
+      const text: string | undefined = JSON.stringify(typeof frame === "function" ? frame() : frame);
+      if (text === undefined) return;
+      this.#unreceipted += text.length;
       this.socket.send(text);
     } catch {
       this.discard(); // a tab that has vanished must not disturb the others

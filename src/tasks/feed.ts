@@ -11,6 +11,7 @@ import type { RunView } from "./protocol.ts";
 import { type RunResource, seenBy, toResource } from "./resources.ts";
 import type { RunRecord } from "./run-record.ts";
 import { feed } from "./schema.ts";
+import { statusOf } from "./state.ts";
 
 const MAX_STREAM_BYTES = 16 * 1024 * 1024;
 
@@ -36,6 +37,10 @@ export class Feed {
   #last: Point | undefined;
   /** Stream events of the commit in progress. Neighbours from one source share a row. */
   #unsaved: Omit<RunEvent & { type: "stream" }, "position">[] = [];
+  /** The sockets that are being sent what they missed, and how far each has got. */
+  readonly #catchingUp = new Map<WebSocket, number>();
+  /** Events up to this one stay only for those. */
+  #droppedTo = 0;
   #announcing = false;
   #ending: PromiseWithResolvers<void> | undefined;
 
@@ -68,23 +73,27 @@ export class Feed {
     this.host.last(this.#saveStreams);
   }
 
-  /** Brings a new socket up to date. */
+  /** Brings a new socket up to date. What it has missed is read as its client takes it. */
   join(socket: WebSocket, after: number): void {
     const { position } = feed;
+    const isMissed = gt(position, Math.max(after, this.#droppedTo));
     const missed = this.#streamed
-      ? this.host.storage.db.select({ position }).from(feed).where(gt(position, after)).orderBy(asc(position)).all()
+      ? this.host.storage.db.select({ position }).from(feed).where(isMissed).orderBy(asc(position)).all()
       : [];
-    this.followers.send(
-      socket,
-      missed.map(
-        ({ position }) =>
-          () =>
-            this.#event(position),
-      ),
-    );
+    this.#behind().set(socket, (missed[0]?.position ?? Number.POSITIVE_INFINITY) - 1);
+    const frameAt =
+      ({ position }: { position: number }) =>
+      () => {
+        this.#catchingUp.set(socket, position);
+        return this.#event(position);
+      };
+    this.followers.send(socket, missed.map(frameAt));
+
     const view = this.view();
-    const isDone = view.run.phase.is === "done";
-    this.#sendStatus(socket, view, (seen) => () => statusEvent(seen, isDone ? this.#output : undefined));
+    this.#sendStatus(socket, view, (seen) => () => {
+      this.#catchingUp.delete(socket);
+      return statusEvent(seen, statusOf(view.run) === "COMPLETED" ? this.#output : undefined);
+    });
   }
 
   /** Tells subscribers of the run's state, once, when this commit is over. */
@@ -117,7 +126,9 @@ export class Feed {
     const { position } = this.#end;
     const before = this.#start.position;
     if (position === before) return;
-    const dropped = storage.db.delete(feed).where(lte(feed.position, before)).returning({ at: feed.position }).all();
+    this.#droppedTo = before;
+    const isUnwanted = lte(feed.position, Math.min(before, ...this.#behind().values()));
+    const dropped = storage.db.delete(feed).where(isUnwanted).returning({ at: feed.position }).all();
     for (const { at } of dropped) storage.large.drop(`feed/${at}`);
     this.#first = this.#end;
     storage.writeJson("feed start", this.#first);
@@ -125,6 +136,8 @@ export class Feed {
 
   erase(): void {
     const { storage } = this.host;
+    // With no end, so that none takes what it has for the whole. When it comes back, it hears that the run is gone.
+    for (const socket of this.#behind().keys()) this.followers.leave(socket, 1001, "The run was deleted.");
     if (this.#streamed) storage.db.delete(feed).run();
     storage.large.dropAll("feed");
     for (const name of ["metadata", "feed start"]) storage.delete(name);
@@ -198,11 +211,17 @@ export class Feed {
     }
   };
 
-  /** Nothing, if it has been dropped or erased since. */
-  #event(position: number): RunEvent | undefined {
-    const { storage } = this.host;
-    const row = this.#streamed && storage.db.select().from(feed).where(eq(feed.position, position)).get();
-    return row ? parseBytes(storage.large.unpack(`feed/${position}`, row.body)) : undefined;
+  #event(position: number): RunEvent {
+    const { db, large } = this.host.storage;
+    const [row] = db.select().from(feed).where(eq(feed.position, position)).all();
+    return parseBytes(large.unpack(`feed/${position}`, row?.body as Uint8Array));
+  }
+
+  /** Those that are still connected. */
+  #behind(): Map<WebSocket, number> {
+    for (const socket of this.#catchingUp.keys())
+      if (socket.readyState !== WebSocket.OPEN) this.#catchingUp.delete(socket);
+    return this.#catchingUp;
   }
 
   get #output(): Json | undefined {

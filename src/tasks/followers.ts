@@ -36,12 +36,12 @@ export class Followers {
 
   send(socket: WebSocket, frames: Frame[]): void {
     if (isExpired(this.principalOn(socket))) this.leave(socket, 1008, "The token has expired.");
-    else for (const frame of frames) this.#outlet(socket).send(frame);
+    for (const frame of frames) if (socket.readyState === WebSocket.OPEN) this.#outlet(socket).send(frame);
   }
 
   /** Closes the socket once it has been sent all that is waiting. */
   end(socket: WebSocket): void {
-    this.#outlet(socket).send(() => void this.leave(socket));
+    this.send(socket, [() => void this.leave(socket)]);
   }
 
   takeReceipt(socket: WebSocket, text: string): void {

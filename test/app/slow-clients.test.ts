@@ -89,10 +89,10 @@ describe.each(TRANSPORTS)("on a reply of 10 MB, over %s", (kind) => {
 });
 
 describe("on a run that streams 14 MB", () => {
-  /** Gives its id once it has streamed the first half. */
-  async function halfStreamed() {
-    const { id } = await ask("/v1/tasks/streaming/trigger", { payload: { kilobytes: 7000 } });
-    await expect.poll(async () => (await ask(`/v1/runs/${id}`)).status).toBe("WAITING");
+  /** Gives its id once it has streamed the first half, or all if it does not wait. */
+  async function streamed(options) {
+    const { id } = await ask("/v1/tasks/streaming/trigger", { payload: { kilobytes: 7000, ...options } });
+    await expect.poll(async () => (await ask(`/v1/runs/${id}`)).status).toMatch(/WAITING|COMPLETED/);
     return id;
   }
   const streamTheRest = (id) => ask("/advance/86400000").then(() => ask(`/wake/${id}`));
@@ -102,7 +102,7 @@ describe("on a run that streams 14 MB", () => {
     async (kind, who) => {
       const key =
         who === "an API key" ? (await ask("/v1/keys", { name: `${kind} follower`, role: "viewer" })).key : app.key;
-      const id = await halfStreamed();
+      const id = await streamed();
       const follow = () => connectUnread({ ...app, key }, `/v1/runs/${id}`, kind, { events: "events" });
       const clients = await Promise.all(Array.from({ length: 20 }, follow));
       onTestFinished(() => clients.map((client) => client.destroy()));
@@ -113,8 +113,8 @@ describe("on a run that streams 14 MB", () => {
     },
   );
 
-  test("a follower that falls behind gets every chunk once, in order, and then the end", async () => {
-    const id = await halfStreamed();
+  /** Follows it over a link that has stalled. `caughtUp` lets all pass, and resolves at the end. */
+  async function fallBehind(id) {
     const link = await slowLink();
     const events = [];
     const following = (async () => {
@@ -122,14 +122,35 @@ describe("on a run that streams 14 MB", () => {
         events.push(event);
     })();
     await expect.poll(() => link.passed).toBeGreaterThanOrEqual(100_000);
-    await streamTheRest(id);
-    await expect.poll(async () => (await ask(`/v1/runs/${id}`)).status).toBe("COMPLETED");
-    link.allow(Number.POSITIVE_INFINITY);
-    await following;
+    const caughtUp = () => {
+      link.allow(Number.POSITIVE_INFINITY);
+      return following;
+    };
+    return { events, caughtUp };
+  }
+  const completed = (id) => expect.poll(async () => (await ask(`/v1/runs/${id}`)).status).toBe("COMPLETED");
 
-    const streamed = events.filter(({ type }) => type === "stream");
-    expect(streamed.map(({ position }) => position)).toEqual(streamed.map((_, index) => index + 1));
-    expect(streamed.flatMap(({ chunks }) => chunks).length).toBe(1400);
-    expect(events.at(-1).run.status).toBe("COMPLETED");
+  test.each([0, 3])(
+    "a follower that falls behind gets every chunk once, in order, through %i more generations",
+    async (generations) => {
+      const id = await streamed({ generations });
+      const { events, caughtUp } = await fallBehind(id);
+      await streamTheRest(id);
+      await completed(id);
+      await caughtUp();
+
+      const received = events.filter(({ type }) => type === "stream");
+      expect(received.map(({ position }) => position)).toEqual(received.map((_, index) => index + 1));
+      expect(received.flatMap(({ chunks }) => chunks).length).toBe(1400 + generations * 2);
+      expect(events.at(-1).run.status).toBe("COMPLETED");
+    },
+  );
+
+  test("if the run is deleted meanwhile, it is told so, and not that it has had all", async () => {
+    const id = await streamed({ waits: false });
+    const { events, caughtUp } = await fallBehind(id);
+    await createClient({ baseUrl: app.url, token: app.key }).runs.delete(id);
+    await expect(caughtUp()).rejects.toMatchObject({ code: "run_not_found" });
+    expect(events.filter(({ type }) => type === "run")).toEqual([]);
   });
 });
