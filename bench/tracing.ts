@@ -6,7 +6,7 @@ import { atMost } from "./targets.ts";
 
 const SIDES = { untraced: "Without tracing", traced: "With tracing" };
 const CUTS = {
-  "traces/tracer.ts": "Object.assign(Tracer.prototype, { record() {}, span() {}, position: () => 0 });",
+  "traces/tracer.ts": "Object.assign(Tracer.prototype, { record() {}, span() {}, modelSpan() {}, position: () => 0 });",
   "ai/model-spans.ts": "describeModelCall = () => ({});",
 };
 
