@@ -58,8 +58,7 @@ function spend(place: Place): Record<string, Field> {
   return Object.fromEntries(Object.entries(SPEND).map(([name, sum]) => [name, number(overCalls(sum, place))]));
 }
 
-/** Built when a query needs them, since that would be a millisecond of every start. */
-export const sources = () =>
+const build = () =>
   ({
     runs: {
       table: () => sql`${runs}`,
@@ -134,6 +133,14 @@ export const sources = () =>
       },
     },
   }) satisfies Record<string, Source>;
+
+let built: ReturnType<typeof build> | undefined;
+
+/** Built when a query first needs them, since that would be a millisecond of every start. */
+export function sources() {
+  built ??= build();
+  return built;
+}
 
 export function listFields() {
   return Object.entries<Source>(sources()).map(([from, { fields }]) => ({
