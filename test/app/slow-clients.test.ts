@@ -1,26 +1,13 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { text as readText } from "node:stream/consumers";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { CHAT_WORKER, call, connectUnread, replyUnread } from "../../bench/chat-jobs.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { connectUnread, replyUnread } from "../../bench/chat-jobs.ts";
 import { createClient } from "../../src/client/index.ts";
-import { bundle } from "../harness/bundle.ts";
-import { Runtime } from "../harness/runtime.ts";
+import { scaleApp } from "../harness/scale-app.ts";
 import { stockTransport, Tab, TRANSPORTS } from "../harness/stock-client.ts";
 
-const app = { key: crypto.randomUUID() };
-const ask = async (path, body) => JSON.parse(await call(app, path, body));
-let runtime;
-
-beforeAll(async () => {
-  const script = await bundle(CHAT_WORKER, ".cache/test/slow-clients.js");
-  // Past this, the process dies.
-  vi.stubEnv("MINIFLARE_WORKERD_V8_FLAGS", "--max-heap-size=128");
-  runtime = await new Runtime({ script, bindings: { STINT_SECRET_KEY: app.key } }).start();
-  vi.unstubAllEnvs();
-  app.url = runtime.url;
-});
-afterAll(() => runtime?.stop());
+const { app, ask } = scaleApp("slow-clients");
 
 /** A link to the app that passes on only as many bytes of its answers as it has been allowed. */
 async function slowLink() {

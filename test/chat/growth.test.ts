@@ -1,21 +1,8 @@
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { CHAT_JOBS, CHAT_WORKER, call } from "../../bench/chat-jobs.ts";
-import { bundle } from "../harness/bundle.ts";
-import { Runtime } from "../harness/runtime.ts";
+import { expect, test } from "vitest";
+import { CHAT_JOBS } from "../../bench/chat-jobs.ts";
+import { scaleApp } from "../harness/scale-app.ts";
 
-const app = { key: crypto.randomUUID() };
-const ask = async (path, body) => JSON.parse(await call(app, path, body));
-let runtime;
-
-beforeAll(async () => {
-  const script = await bundle(CHAT_WORKER, ".cache/test/chat-scale.js");
-  // Past this, the process dies.
-  vi.stubEnv("MINIFLARE_WORKERD_V8_FLAGS", "--max-heap-size=128");
-  runtime = await new Runtime({ script, bindings: { STINT_SECRET_KEY: app.key } }).start();
-  vi.unstubAllEnvs();
-  app.url = runtime.url;
-});
-afterAll(() => runtime?.stop());
+const { app, ask } = scaleApp("chat-scale");
 
 /** The counts, once every trace event has left the chats for the store. */
 async function settled() {
